@@ -1,0 +1,99 @@
+//! pscat-fold: add records up into folded stacks, or into merged records.
+
+use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::summary::fold::{Folder, Root, Style, folded};
+use pscat::summary::merge::{Keep, Merger};
+use pscat::summary::{OneEvent, Weighing};
+use pscat::tally::{self, Stacks};
+use pscat::{Error, Result};
+
+#[derive(Default)]
+struct Options {
+    style: Style,
+    weighing: Weighing,
+    merge: bool,
+    wants_addr2line: bool,
+}
+
+const FOLD: Tool<Options> = Tool {
+    name: "pscat-fold",
+    about: "add records up into folded stacks for a flame graph",
+    role: Role::Summary,
+    operands: "[FILE]...",
+    example: "perf script | pscat | pscat-fold --all | flamegraph.pl > cpu.svg",
+    flags: &[
+        Flag::value(
+            "event",
+            "NAME",
+            "fold this event (default: the first met)",
+            |o: &mut Options, v| o.weighing.set_event(v),
+        )
+        .alias("event-filter"),
+        Flag::switch("samples", "weigh by the number of samples", |o| o.weighing.samples = true),
+        Flag::switch("pid", "add the pid to the thread name", |o| o.style.pid = true),
+        Flag::switch("tid", "add the pid and the tid", |o| o.style.tid = true),
+        Flag::switch("no-comm", "leave out the thread name", |o| o.style.no_comm = true),
+        Flag::value(
+            "root",
+            "KEY",
+            "add a root frame: category, cpu, event or tag:NAME",
+            |o: &mut Options, v| {
+                v.list().try_for_each(|key| Root::parse(&key).map(|root| o.style.roots.push(root)))
+            },
+        )
+        .choices(&["category", "cpu", "event", "tag:"]),
+        Flag::switch("kernel", "mark kernel functions with _[k]", |o| o.style.kernel = true),
+        Flag::switch("jit", "mark JIT-compiled functions with _[j]", |o| o.style.jit = true),
+        Flag::switch("all", "mark both", |o| (o.style.kernel, o.style.jit) = (true, true)),
+        Flag::switch("addrs", "show the addresses of unknown functions", |o| o.style.addrs = true),
+        Flag::switch("srcline", "add file:line to each function", |o| o.style.srcline = true),
+        Flag::value("skip-after", "NAME", "leave out the callers of this function", |o, v| {
+            o.style.skip_after.push(v.into_bytes());
+            Ok(())
+        }),
+        Flag::switch("raw", "keep names whole", |o| o.style.raw = true),
+        Flag::switch("merge", "write merged records instead", |o| o.merge = true),
+        Flag::switch("inline", "", |o: &mut Options| o.wants_addr2line = true).alias("context"),
+    ],
+};
+
+fn main() -> std::process::ExitCode {
+    FOLD.run(|options, session| {
+        if options.wants_addr2line {
+            let message = "--inline and --context do nothing here: `perf script --inline` supplies \
+                inlined frames, and with `perf script -F+srcline`, --srcline adds their lines";
+            session.warn("options", message);
+        }
+        if options.merge { merge(options, session) } else { fold(options, session) }
+    })
+}
+
+fn fold(options: Options, session: &Session) -> Result<()> {
+    let mut event =
+        OneEvent::unless_apart(options.weighing, options.style.roots.contains(&Root::Event));
+    let mut folder = Folder::new(options.style);
+    let mut stacks = Stacks::new(tally::budget(session.memory()));
+    session.each_record(|record| {
+        let Some(weight) = event.weigh(record)? else { return Ok(()) };
+        folder.push(record, &mut stacks)?;
+        stacks.add([weight])
+    })?;
+    event.finish(session);
+    folder.finish(session);
+    folded::write(stacks, session)
+}
+
+fn merge(Options { style, weighing, .. }: Options, session: &Session) -> Result<()> {
+    if let Some(flag) = style.naming_flag().or(weighing.samples.then_some("--samples")) {
+        return Err(Error::usage(format!(
+            "{flag} has no effect with --merge; give it when you fold"
+        )));
+    }
+    let keep =
+        Keep { cpu: style.roots.contains(&Root::Cpu), pid: style.pid || style.tid, tid: style.tid };
+    let mut event = OneEvent::unless_apart(weighing, true);
+    let mut merger = Merger::new(keep, tally::budget(session.memory()));
+    session.each_record(|record| if event.keeps(record) { merger.add(record) } else { Ok(()) })?;
+    event.finish(session);
+    merger.finish(session.out())
+}

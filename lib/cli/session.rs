@@ -1,0 +1,136 @@
+//! One run of a tool: its inputs, its output, and what went wrong along the way.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use super::Role;
+use super::tool::Shared;
+use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result, plural};
+use crate::record::{Record, Records, Tags};
+
+const FAILED: u8 = 1;
+const BAD_USAGE: u8 = 2;
+const TRIPPED: u8 = 3;
+
+pub struct Session {
+    name: &'static str,
+    role: Role,
+    shared: Shared,
+    out: Output,
+    diagnostics: Diagnostics,
+    started: Instant,
+    /// Whether an input was reported and passed over.
+    failed: Cell<bool>,
+    tripped: Cell<bool>,
+}
+
+impl Session {
+    pub(super) fn new(name: &'static str, role: Role, shared: Shared, out: Output) -> Session {
+        let diagnostics = Diagnostics::stderr(name, shared.quiet);
+        let (failed, tripped) = Default::default();
+        Session { name, role, shared, out, diagnostics, started: Instant::now(), failed, tripped }
+    }
+
+    pub fn out(&self) -> &Output {
+        &self.out
+    }
+
+    pub fn diagnostics(&self) -> &Diagnostics {
+        &self.diagnostics
+    }
+
+    /// See [`Diagnostics::warn`].
+    pub fn warn(&self, kind: &'static str, message: impl Display) {
+        self.diagnostics.warn(kind, message);
+    }
+
+    /// The operands as given, which may be none.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.shared.paths
+    }
+
+    /// The tags from `--tag`, for a reader to append to each sample.
+    pub fn tags(&self) -> &Tags {
+        &self.shared.tags
+    }
+
+    /// The most memory that the whole process may use.
+    pub fn memory(&self) -> usize {
+        self.shared.memory.unwrap_or(96 << 20)
+    }
+
+    /// Opens a file, or standard input for `-`, tied to this run's output and warnings.
+    pub fn open(&self, path: &Path) -> Result<Input> {
+        let input = Input::open(path)?.with_diagnostics(self.diagnostics.clone());
+        let input = input.flushing(self.out.clone());
+        Ok(if self.role.reads() { input.with_progress(self.started) } else { input })
+    }
+
+    /// Calls `read` for each operand, or for standard input if there is none. An unreadable
+    /// input is reported and fails the run, but the others are still read.
+    pub fn each_input(&self, mut read: impl FnMut(Input) -> Result<()>) -> Result<()> {
+        let stdin = [PathBuf::from("-")];
+        for path in if self.paths().is_empty() { &stdin } else { self.paths() } {
+            self.carry_on(self.open(path).and_then(&mut read))?;
+        }
+        Ok(())
+    }
+
+    /// Calls `visit` for each record of each input. Its errors are given the file and line.
+    pub fn each_record(&self, mut visit: impl FnMut(&Record<'_>) -> Result<()>) -> Result<()> {
+        self.each_input(|input| Records::new(input)?.for_each(&mut visit))
+    }
+
+    /// Reports an unreadable input and fails the run without ending it. Other errors pass through.
+    pub fn carry_on(&self, result: Result<()>) -> Result<()> {
+        match result {
+            Err(err) if err.kind() == ErrorKind::Unreadable => {
+                self.diagnostics.say(err);
+                self.failed.set(true);
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
+    /// Whether an input has been reported as unreadable. That explains an empty result, so
+    /// nothing more need be said about one.
+    pub fn has_failed(&self) -> bool {
+        self.failed.get()
+    }
+
+    /// Makes the exit status 3, unless something fails.
+    pub fn trip(&self) {
+        self.tripped.set(true);
+    }
+
+    pub(super) fn finish(self, result: Result<()>) -> ExitCode {
+        let flushed = self.out.flush();
+        let warnings = self.diagnostics.finish();
+        match result.and(flushed) {
+            Err(err) if err.kind() != ErrorKind::ClosedPipe => {
+                Session::report(self.name, &self.diagnostics, &err)
+            }
+            _ if self.has_failed() => FAILED.into(),
+            _ if self.shared.strict && warnings > 0 => {
+                let warnings = plural(warnings, "warning");
+                self.diagnostics.say(format_args!("failing because of --strict and {warnings}"));
+                FAILED.into()
+            }
+            _ if self.tripped.get() => TRIPPED.into(),
+            _ => ExitCode::SUCCESS,
+        }
+    }
+
+    pub(super) fn report(name: &str, diagnostics: &Diagnostics, err: &Error) -> ExitCode {
+        if err.kind() == ErrorKind::Usage {
+            diagnostics.say(format_args!("{err}; see {name} --help"));
+            return BAD_USAGE.into();
+        }
+        diagnostics.say(err);
+        FAILED.into()
+    }
+}

@@ -1,0 +1,3 @@
+//! From records to records.
+
+pub mod select;

@@ -1,0 +1,139 @@
+//! What the input held, to explain an empty result.
+
+use std::collections::BTreeSet;
+
+use super::Criteria;
+use crate::io::{Error, Result, Seen, plural};
+use crate::record::{Column, Record, Time};
+
+/// Notes the values of the columns that are being tested, a bounded number of each.
+#[derive(Default)]
+pub(super) struct Survey {
+    records: u64,
+    span: Option<(Time, Time)>,
+    cpus: BTreeSet<i64>,
+    pids: BTreeSet<i64>,
+    tids: BTreeSet<i64>,
+    comms: Seen,
+    events: Seen,
+    categories: Seen,
+    tags: Seen,
+    symbols: Seen,
+    dsos: Seen,
+}
+
+/// Enough for the CPUs of any machine.
+const MOST_IDS: usize = 4096;
+
+impl Survey {
+    pub fn add(&mut self, criteria: &Criteria, record: &Record<'_>) -> Result<()> {
+        self.records += 1;
+        if let Some(time) = record.time() {
+            let (first, last) = self.span.get_or_insert((time, time));
+            *first = std::cmp::min_by_key(*first, time, |time| time.nanos());
+            *last = std::cmp::max_by_key(*last, time, |time| time.nanos());
+        }
+        for (seen, id) in [
+            (&mut self.cpus, record.cpu().map(i64::from)),
+            (&mut self.pids, record.pid().or(record.tid()).filter(|_| criteria.pids.is_given())),
+            (&mut self.tids, record.tid().filter(|_| criteria.tids.is_given())),
+        ] {
+            if seen.len() < MOST_IDS {
+                seen.extend(id);
+            }
+        }
+        let note = |seen: &mut Seen, text: crate::Text<'_>| {
+            if !text.is_empty() {
+                seen.add(&text.decode());
+            }
+        };
+        if criteria.comms.is_given() {
+            note(&mut self.comms, record.comm());
+        }
+        if criteria.events.is_given() {
+            note(&mut self.events, record.event());
+        }
+        if criteria.categories.is_given() {
+            note(&mut self.categories, record.category());
+        }
+        if !criteria.tags.is_empty() {
+            note(&mut self.tags, record.text(Column::Tags));
+        }
+        if criteria.symbols.is_given() || criteria.focus.is_given() || criteria.ignore.is_given() {
+            note(&mut self.symbols, record.leaf_symbol());
+        }
+        if criteria.dsos.is_given() {
+            note(&mut self.dsos, record.leaf_dso()?);
+        }
+        Ok(())
+    }
+
+    /// Fails if an option tests a column that no record had.
+    pub fn check_columns(&self, criteria: &Criteria) -> Result<()> {
+        let needs_stack = criteria.symbols.is_given() || criteria.focus.is_given();
+        let columns = [
+            (criteria.comms.is_given(), &self.comms, "thread name", "use `perf script -F+comm`"),
+            (criteria.events.is_given(), &self.events, "event", "use `perf script -F+event`"),
+            (
+                criteria.categories.is_given(),
+                &self.categories,
+                "category",
+                "pipe them through pscat-cat",
+            ),
+            (
+                !criteria.tags.is_empty(),
+                &self.tags,
+                "tags",
+                "add some with `pscat --tag KEY=VALUE`",
+            ),
+            (needs_stack, &self.symbols, "frames", "use `perf script -F+ip,+sym`"),
+            (criteria.dsos.is_given(), &self.dsos, "dso", "use `perf script -F+ip,+dso`"),
+        ];
+        match columns.iter().find(|(asked, seen, ..)| *asked && seen.is_empty()) {
+            Some((.., column, fix)) if self.records > 0 => {
+                Err(Error::invalid(format!("the records have no {column}; {fix}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Says that nothing matched, and what there was.
+    pub fn describe(&self, criteria: &Criteria) -> String {
+        if self.records == 0 {
+            return "nothing matched: the input has no records".into();
+        }
+        let mut parts = vec![plural(self.records, "record")];
+        for (name, ids) in [("CPUs", &self.cpus), ("pids", &self.pids), ("tids", &self.tids)] {
+            parts.extend((!ids.is_empty()).then(|| format!("{name} {}", ranges(ids))));
+        }
+        if let Some((first, last)) = self.span {
+            let length = Time::new(last.nanos() - first.nanos(), 6);
+            let length =
+                if criteria.window.relative { format!(" ({length} s)") } else { "".into() };
+            parts.push(format!("times {first} to {last}{length}"));
+        }
+        for (name, seen) in [
+            ("threads", &self.comms),
+            ("events", &self.events),
+            ("categories", &self.categories),
+            ("tags", &self.tags),
+            ("leaves", &self.symbols),
+            ("leaf files", &self.dsos),
+        ] {
+            parts.extend((!seen.is_empty()).then(|| format!("{name} {seen}")));
+        }
+        format!("nothing matched; the input has {}", parts.join("; "))
+    }
+}
+
+/// `0-3,8`, shortened if it is long.
+fn ranges(ids: &BTreeSet<i64>) -> String {
+    const MOST: usize = 12;
+    let ids: Vec<i64> = ids.iter().copied().collect();
+    let mut runs = ids.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    let shown: Vec<String> = runs.by_ref().take(MOST).collect();
+    shown.join(",") + if runs.next().is_some() { " and more" } else { "" }
+}

@@ -1,0 +1,151 @@
+//! A window onto text, which holds on to bytes until they are consumed.
+//!
+//! The text is UTF-8 if it was UTF-16, has no byte-order mark, and its lines end in LF. A file
+//! that mixes line endings may still have a CR before an LF, so readers trim one.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::{Error, Format, Input, Result};
+
+/// The longest line or sample that any tool accepts.
+pub const LIMIT: usize = 16 << 20;
+
+/// Large enough to make system calls rare, small enough to stay in the processor's cache.
+const READ_SIZE: usize = 128 << 10;
+
+pub struct Buffer {
+    input: Input,
+    bytes: Vec<u8>,
+    /// The part of `bytes` that has been read and not consumed.
+    pending: Range<usize>,
+    endings: Endings,
+    at_end: bool,
+}
+
+/// The first line ending decides, so that a stray CR inside a name in a Unix file is kept.
+enum Endings {
+    Unknown,
+    Lf,
+    /// CR or CRLF. `after_cr` says that the last byte read was a CR.
+    Cr {
+        after_cr: bool,
+    },
+}
+
+impl Buffer {
+    /// Starts reading. Fails if `input` is recognisably not text.
+    pub fn new(mut input: Input) -> Result<Buffer> {
+        input.decode_text()?;
+        let (bytes, endings) = (vec![0; 2 * READ_SIZE], Endings::Unknown);
+        let mut buffer = Buffer { input, bytes, pending: 0..0, endings, at_end: false };
+        buffer.reject_binary()?;
+        Ok(buffer)
+    }
+
+    /// Waits for enough bytes to know a magic number, but never for a second line.
+    fn reject_binary(&mut self) -> Result<()> {
+        let mut start = self.input.peek(1)?.to_vec();
+        while start.len() < 16 && !start.contains(&b'\n') {
+            match self.input.peek(start.len() + 1)? {
+                more if more.len() > start.len() => start = more.to_vec(),
+                _ => break,
+            }
+        }
+        match Format::of_magic(&start) {
+            Some(format) => Err(format.unexpected().at(self.input.place())),
+            None => Ok(()),
+        }
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    #[inline]
+    pub fn pending(&self) -> &[u8] {
+        &self.bytes[self.pending.clone()]
+    }
+
+    pub fn pending_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.pending.clone()]
+    }
+
+    /// Lets go of the first `len` pending bytes, and returns them.
+    #[inline]
+    pub fn consume(&mut self, len: usize) -> &[u8] {
+        let start = self.pending.start;
+        self.pending.start += len;
+        debug_assert!(self.pending.start <= self.pending.end);
+        &self.bytes[start..start + len]
+    }
+
+    /// Reads until the line at offset `start` is pending, and returns the offset of its LF, or
+    /// of the end of the input if it has none. `line` is the number to blame if it is too long.
+    #[inline]
+    pub fn line_end(&mut self, start: usize, line: u64) -> Result<usize> {
+        let mut searched = start;
+        loop {
+            if let Some(at) = memchr::memchr(b'\n', &self.pending()[searched..]) {
+                return Ok(searched + at);
+            }
+            searched = self.pending.len();
+            if !self.fill(line)? {
+                return Ok(searched);
+            }
+        }
+    }
+
+    /// Whether nothing is pending past `offset`, and nothing arrives within `patience`.
+    pub fn is_idle(&self, offset: usize, patience: Duration) -> Result<bool> {
+        let has_line = memchr::memchr(b'\n', &self.pending()[offset..]).is_some();
+        Ok(!has_line && self.input.is_idle(patience)?)
+    }
+
+    /// Reads once more. Returns false at the end of the input.
+    #[inline(never)]
+    fn fill(&mut self, line: u64) -> Result<bool> {
+        let len = self.pending.len();
+        if len > LIMIT {
+            let message = "a line or sample is over the limit of 16 MiB; is this the right file?";
+            return Err(Error::unreadable(message).at(self.input.place_at(line)));
+        }
+        if self.at_end {
+            return Ok(false);
+        }
+        if self.pending.start > 0 {
+            self.bytes.copy_within(self.pending.clone(), 0);
+            self.pending = 0..len;
+        }
+        // Stopping one byte past the limit makes it exact, wherever reads happen to end.
+        let room = (len + READ_SIZE).min(LIMIT + 1);
+        if room > self.bytes.len() {
+            self.bytes.reserve_exact(room.next_power_of_two().min(LIMIT + 1) - self.bytes.len());
+            self.bytes.resize(room, 0);
+        }
+        let got = self.input.read_some(&mut self.bytes[len..room])?;
+        self.pending.end += self.endings.normalize(&mut self.bytes[len..len + got]);
+        self.at_end = got == 0;
+        Ok(got > 0)
+    }
+}
+
+impl Endings {
+    /// Rewrites the line endings of newly read bytes, and returns their new length.
+    fn normalize(&mut self, bytes: &mut [u8]) -> usize {
+        if let (Endings::Unknown, Some(at)) = (&self, memchr::memchr2(b'\n', b'\r', bytes)) {
+            *self = if bytes[at] == b'\n' { Endings::Lf } else { Endings::Cr { after_cr: false } };
+        }
+        let Endings::Cr { after_cr } = self else { return bytes.len() };
+        let mut len = 0;
+        for at in 0..bytes.len() {
+            let byte = bytes[at];
+            if !(*after_cr && byte == b'\n') {
+                bytes[len] = if byte == b'\r' { b'\n' } else { byte };
+                len += 1;
+            }
+            *after_cr = byte == b'\r';
+        }
+        len
+    }
+}

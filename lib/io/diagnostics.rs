@@ -1,0 +1,169 @@
+//! Warnings, and the wording that all messages share.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bstr::ByteSlice;
+
+/// How many warnings of one kind are printed before the rest are only counted.
+const SHOWN: u64 = 5;
+
+/// Standard error, shared by everything in one tool. Clones write to the same place.
+#[derive(Clone)]
+pub struct Diagnostics(Arc<Mutex<State>>);
+
+struct State {
+    sink: Sink,
+    /// Warnings so far, by kind.
+    counts: BTreeMap<&'static str, u64>,
+    /// Whether the terminal's last line is a progress line, to be erased before anything else.
+    progress_shown: bool,
+}
+
+enum Sink {
+    Stderr { tool: &'static str, quiet: bool },
+    Handler(Box<dyn FnMut(&str) + Send>),
+}
+
+impl Diagnostics {
+    /// Prints to standard error under the name `tool`. With `quiet`, warnings are only counted.
+    pub fn stderr(tool: &'static str, quiet: bool) -> Diagnostics {
+        Diagnostics::new(Sink::Stderr { tool, quiet })
+    }
+
+    /// Hands every warning to `handler`.
+    pub fn handler(handler: impl FnMut(&str) + Send + 'static) -> Diagnostics {
+        Diagnostics::new(Sink::Handler(Box::new(handler)))
+    }
+
+    fn new(sink: Sink) -> Diagnostics {
+        let state = State { sink, counts: BTreeMap::new(), progress_shown: false };
+        Diagnostics(Arc::new(Mutex::new(state)))
+    }
+
+    /// Warns. `kind` is a plural that completes "12 more warnings about ...".
+    pub fn warn(&self, kind: &'static str, message: impl Display) {
+        let mut state = self.lock();
+        let count = state.counts.entry(kind).or_default();
+        *count += 1;
+        let wanted = *count <= SHOWN;
+        if matches!(state.sink, Sink::Handler(_)) || wanted && !state.is_quiet() {
+            state.say(message);
+        }
+    }
+
+    /// Prints a line that `--quiet` does not silence.
+    pub fn say(&self, message: impl Display) {
+        self.lock().say(message);
+    }
+
+    /// Prints the counts of the warnings that were held back, and returns the number of all.
+    pub fn finish(&self) -> u64 {
+        let mut state = self.lock();
+        state.erase_progress();
+        let counts = std::mem::take(&mut state.counts);
+        for (kind, count) in &counts {
+            if *count > SHOWN && !state.is_quiet() {
+                state.say(format_args!("{} about {kind}", plural(count - SHOWN, "more warning")));
+            }
+        }
+        counts.values().sum()
+    }
+
+    /// Replaces the progress line.
+    pub(super) fn show_progress(&self, text: impl Display) {
+        let mut state = self.lock();
+        if let Sink::Stderr { tool, quiet: false } = state.sink {
+            write_stderr(&format!("\r{tool}: {text}\x1b[K"));
+            state.progress_shown = true;
+        }
+    }
+
+    pub(super) fn erase_progress(&self) {
+        self.lock().erase_progress();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn is_quiet(&self) -> bool {
+        matches!(self.sink, Sink::Stderr { quiet: true, .. })
+    }
+
+    fn say(&mut self, message: impl Display) {
+        self.erase_progress();
+        match &mut self.sink {
+            Sink::Stderr { tool, .. } => write_stderr(&format!("{tool}: {message}\n")),
+            Sink::Handler(handler) => handler(&message.to_string()),
+        }
+    }
+
+    fn erase_progress(&mut self) {
+        if std::mem::take(&mut self.progress_shown) {
+            write_stderr("\r\x1b[K");
+        }
+    }
+}
+
+/// One write, so that the stages of a pipeline do not mix their lines. If it fails there is
+/// nobody left to tell.
+fn write_stderr(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+/// `bytes` as text that cannot upset a terminal: white space becomes a space, and other control
+/// characters are left out.
+pub fn printable(bytes: &[u8]) -> String {
+    let spaced = bytes.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c });
+    spaced.filter(|c| !c.is_control()).collect()
+}
+
+/// A piece of input for a message: printable, shortened and in quotes.
+pub fn quote(bytes: impl AsRef<[u8]>) -> String {
+    const WIDTH: usize = 60;
+    let bytes = bytes.as_ref();
+    match bytes.char_indices().nth(WIDTH) {
+        Some((cut, ..)) => format!("\"{}...\"", printable(&bytes[..cut])),
+        None => format!("\"{}\"", printable(bytes)),
+    }
+}
+
+/// `1 sample`, `2 samples`.
+pub fn plural(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// The first few distinct values of something, to tell the user what the input held.
+#[derive(Default)]
+pub struct Seen {
+    values: BTreeSet<Vec<u8>>,
+    more: bool,
+}
+
+impl Seen {
+    pub fn add(&mut self, value: &[u8]) {
+        if !self.more && !self.values.contains(value) {
+            self.more = self.values.len() == 8;
+            if !self.more {
+                self.values.insert(value.to_vec());
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+}
+
+impl Display for Seen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let values: Vec<String> = self.values.iter().map(quote).collect();
+        write!(f, "{}{}", values.join(", "), if self.more { " and more" } else { "" })
+    }
+}

@@ -1,0 +1,208 @@
+//! The sample being read, as positions in the buffered text, and its conversion to a [`Sample`].
+
+use super::frame::{Printed, Source};
+use super::header::{Header, Proof, Shape};
+use super::tail::Tail;
+use super::words::{Span, is_blank};
+use crate::io::{Error, Result, quote};
+use crate::record::{Frame, Sample, Stack, Text, TextBuf, UNKNOWN, number};
+
+/// The buffered text starts with this sample's first line.
+#[derive(Default)]
+pub(super) struct Draft {
+    /// `None` if the sample starts with its frames.
+    header: Option<Header>,
+    tail: Tail,
+    /// The first line: its number, and its length without the ending.
+    pub line: u64,
+    pub len: usize,
+    /// Whether the first line starts with a blank, as it does when no call chain follows.
+    pub is_indented: bool,
+    /// The call chain, leaf first.
+    pub chain: Vec<Printed>,
+    /// simpleperf's values for a tracepoint as `key=value` words, once they have been announced.
+    tracing: Option<Vec<u8>>,
+    /// Whether stray text came after the last frame. An empty line may then be its, not ours.
+    pub is_interrupted: bool,
+    /// Room to encode a symbol, a dso and a source.
+    scratch: [TextBuf; 3],
+}
+
+impl Draft {
+    /// Starts on the sample whose first line is `line`, keeping the memory of the last.
+    #[inline]
+    pub fn start(&mut self, line: &[u8], number: u64, header: Option<Header>) {
+        self.header = header;
+        self.tail = header.map(|header| Tail::parse(line, &header)).unwrap_or_default();
+        (self.line, self.len) = (number, line.len());
+        self.is_indented = line.first().is_some_and(is_blank);
+        self.chain.clear();
+        (self.tracing, self.is_interrupted) = (None, false);
+    }
+
+    /// Starts on a sample that is one frame and nothing else.
+    pub fn start_lone_frame(&mut self, line: &[u8], number: u64) {
+        self.start(line, number, None);
+        self.tail = Tail::parse(line, &Header::default());
+    }
+
+    pub fn header(&self) -> Option<&Header> {
+        self.header.as_ref()
+    }
+
+    /// The shape of the header, unless it may turn out not to be one.
+    pub fn shape(&self) -> Option<Shape> {
+        self.header.filter(|header| header.proof != Proof::Weak).map(|header| header.shape())
+    }
+
+    /// Whether `header` could be the next in a series of one-line samples that includes this.
+    pub fn is_like(&self, header: &Header) -> bool {
+        self.header.is_some_and(|own| own.shape() == header.shape() && own.proof == header.proof)
+    }
+
+    /// Whether everything so far says that no call chain will follow.
+    pub fn is_one_line(&self) -> bool {
+        let is_doubtful = self.header.is_some_and(|header| header.proof == Proof::Weak);
+        self.chain.is_empty()
+            && (self.is_indented
+                || is_doubtful
+                || self.tail.frame.is_some() && !self.tail.may_be_data)
+    }
+
+    pub fn is_lone_frame(&self) -> bool {
+        self.header.is_none() && self.tail.frame.is_some()
+    }
+
+    pub fn has_frame(&self) -> bool {
+        !self.chain.is_empty() || self.tail.frame.is_some()
+    }
+
+    /// The frame that was read last.
+    pub fn last_frame(&mut self) -> Option<&mut Printed> {
+        self.chain.last_mut().or(self.tail.frame.as_mut())
+    }
+
+    pub fn drop_last_frame(&mut self) {
+        if self.chain.pop().is_none() {
+            self.tail.frame = None;
+        }
+    }
+
+    pub fn add_source(&mut self, source: Source) {
+        if let Some(frame) = self.last_frame() {
+            frame.source = source.place;
+            frame.inlined |= source.inlined;
+        }
+    }
+
+    pub fn is_tracing(&self) -> bool {
+        self.tracing.is_some()
+    }
+
+    pub fn start_tracing(&mut self) {
+        self.tracing.get_or_insert_default();
+    }
+
+    pub fn add_tracing(&mut self, key: &[u8], value: &[u8]) {
+        self.tracing.get_or_insert_default().extend([key, b"=", value, b" "].concat());
+    }
+
+    /// Notes that an empty line ended the sample, as it ends a call chain even if that is empty.
+    pub fn end_chain(&mut self) {
+        if self.tail.may_be_data && !self.is_indented {
+            self.tail.frame = None;
+        }
+    }
+
+    /// A frame without a file among frames with one. Its line was damaged.
+    pub fn odd_frame(&self) -> Option<&Printed> {
+        let odd = self.chain.iter().find(|frame| !frame.has_file())?;
+        self.chain.iter().any(|frame| !frame.dso.is_empty()).then_some(odd)
+    }
+
+    /// A tracepoint's payload; empty if there is none.
+    fn payload<'a>(&'a self, text: &'a [u8]) -> &'a [u8] {
+        match &self.tracing {
+            Some(tracing) => tracing.trim_ascii(),
+            None if self.chain.is_empty() => self.tail.payload.of(text),
+            None => self.tail.whole_payload.of(text),
+        }
+    }
+
+    #[inline]
+    pub fn fill(&mut self, text: &[u8], sample: &mut Sample) -> Result<()> {
+        let header = self.header.unwrap_or_default();
+        (sample.time, sample.cpu) = (header.time, header.cpu);
+        (sample.pid, sample.tid) = (header.pid, header.id);
+        sample.value = match header.period.of(text) {
+            b"" => 1,
+            digits => number::parse(digits).ok_or_else(|| {
+                Error::invalid(format!("the period {} is too large for a record", quote(digits)))
+            })?,
+        };
+        sample.count = Some(1);
+        sample.event.set(header.event.of(text));
+        sample.comm.set(header.comm.of(text));
+        sample.category.copy_from(Text::default());
+        sample.tags.clear();
+        if let payload @ [_, ..] = self.payload(text) {
+            sample.tags.push("trace", payload);
+        }
+        let frames = if self.chain.is_empty() { self.tail.frame.as_slice() } else { &self.chain };
+        fill_stack(text, frames, &mut self.scratch, &mut sample.stack);
+        Ok(())
+    }
+}
+
+#[inline]
+fn fill_stack(text: &[u8], frames: &[Printed], scratch: &mut [TextBuf; 3], stack: &mut Stack) {
+    stack.clear();
+    let [symbol, dso, source] = scratch;
+    let mut host = Host::default();
+    for (index, printed) in frames.iter().enumerate().rev() {
+        let file = if printed.inlined { host.dso(text, frames, index) } else { Some(printed.dso) };
+        // The host's line may need encoding even if this one does not.
+        let plain_file = printed.plain && !printed.inlined;
+        stack.push(Frame {
+            symbol: encoded(printed.symbol.of(text), printed.plain, symbol),
+            dso: file.map_or(UNKNOWN, |file| encoded(file.of(text), plain_file, dso)),
+            address: Text::from_encoded(printed.address.of(text)),
+            offset: Text::from_encoded(printed.offset.of(text)),
+            inlined: printed.inlined,
+            source: encoded(printed.source.of(text), printed.source.is_empty(), source),
+        });
+    }
+}
+
+#[inline(always)]
+fn encoded<'a>(raw: &'a [u8], is_plain: bool, scratch: &'a mut TextBuf) -> Text<'a> {
+    if is_plain && raw != b"-" {
+        return Text::from_encoded(raw);
+    }
+    scratch.set(raw);
+    scratch.as_text()
+}
+
+/// Finds the file of an inlined frame: that of the real frame next to it at the same address.
+#[derive(Default)]
+struct Host {
+    /// The run of inlined frames that was looked at last, and the answer for all of them.
+    run: std::ops::Range<usize>,
+    dso: Option<Span>,
+}
+
+impl Host {
+    /// Call it root first, so that `index` is the outermost frame of a new run.
+    fn dso(&mut self, text: &[u8], frames: &[Printed], index: usize) -> Option<Span> {
+        if !self.run.contains(&index) {
+            let is_here =
+                |frame: &&Printed| frame.address.of(text) == frames[index].address.of(text);
+            let inner =
+                frames[..index].iter().rev().take_while(|frame| frame.inlined && is_here(frame));
+            self.run = index - inner.count()..index + 1;
+            let neighbours = [frames.get(index + 1), frames[..self.run.start].last()];
+            self.dso = neighbours.into_iter().flatten().find(is_here).map(|frame| frame.dso);
+        }
+        self.dso
+    }
+}

@@ -1,0 +1,176 @@
+//! Frames and their source lines.
+//!
+//! ```text
+//! <tab>            11f8 H<int (char)>::run+0x1e (/opt/my dir (x86)/app)
+//!   app.cc:10
+//! <tab>            11f8 step+0x1e
+//!   app.cc:11 (inlined)
+//! ```
+//!
+//! Symbols and paths may both hold spaces and parentheses, so the file is found by matching the
+//! last parenthesis, and the offset by looking back from there.
+
+use bstr::ByteSlice;
+use wide::u8x16;
+
+use super::trailer;
+use super::words::{Span, Word};
+use crate::record::{number, plain_len};
+
+/// The parts of a frame in the buffered text.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Printed {
+    pub address: Span,
+    pub symbol: Span,
+    pub offset: Span,
+    pub dso: Span,
+    pub source: Span,
+    pub inlined: bool,
+    /// Whether the symbol and dso are known to need no encoding.
+    pub plain: bool,
+}
+
+/// A tab, an address 16 wide and a space.
+const LEAD_LEN: usize = 18;
+
+impl Printed {
+    /// Reads the line at offset `at` if it is complete and exactly as perf prints a frame with a
+    /// file. Returns where the next line starts. Nearly all of the input goes through here.
+    #[inline(always)]
+    pub fn usual(text: &[u8], at: usize) -> Option<(Printed, usize)> {
+        let (lead, rest) = text[at..].split_first_chunk::<LEAD_LEN>()?;
+        let [b'\t', column @ .., b' '] = lead else { return None };
+        let address = &column[address_padding(column)?..];
+        let mut len = plain_len(rest);
+        let plain = *rest.get(len)? == b'\n';
+        if !plain {
+            len += memchr::memchr(b'\n', &rest[len..])?;
+        }
+        let (place, dso) = usual_dso(&rest[..len])?;
+        let frame = Printed { plain, ..Printed::from_parts(text, address, place, dso) };
+        Some((frame, at + LEAD_LEN + len + 1))
+    }
+
+    /// Reads `line`, a slice of `text`, if it is a frame with any padding and any of its parts.
+    pub fn parse(text: &[u8], line: &[u8]) -> Option<Printed> {
+        let address = Word::after(line, 0)?;
+        if address.text.len() > 16 || !number::is_hex(address.text) {
+            return None;
+        }
+        let frame = Printed::after_address(text, address.text, &line[address.end..]);
+        // Prose can start with a word such as `bad`, but it is not laid out like this.
+        let has_tab =
+            line[..address.start].contains(&b'\t') || line.get(address.end) == Some(&b'\t');
+        let has_file = address.start > 0 && !frame.dso.is_empty() || usual_dso(line).is_some();
+        let is_wide = address.end > 16 || address.text.len() == 16;
+        (has_tab || has_file || is_wide || frame.inlined || !frame.offset.is_empty())
+            .then_some(frame)
+    }
+
+    /// Reads the symbol and file in `rest`.
+    pub fn after_address(text: &[u8], address: &[u8], rest: &[u8]) -> Printed {
+        let rest = rest.trim_ascii();
+        let (place, dso) = split_dso(rest).unwrap_or((rest, b""));
+        Printed::from_parts(text, address, place, dso)
+    }
+
+    #[inline(always)]
+    fn from_parts(text: &[u8], address: &[u8], place: &[u8], dso: &[u8]) -> Printed {
+        let (symbol, offset) = split_offset(place.trim_ascii());
+        let inlined = dso == b"inlined";
+        Printed {
+            address: Span::locate(text, address),
+            symbol: Span::locate(text, symbol),
+            offset: Span::locate(text, offset),
+            dso: Span::locate(text, if inlined { b"" } else { split_offset(dso).0 }),
+            inlined,
+            ..Printed::default()
+        }
+    }
+
+    /// Whether the line named a file, or said `(inlined)` in its place.
+    pub fn has_file(&self) -> bool {
+        self.inlined || !self.dso.is_empty()
+    }
+}
+
+/// The number of spaces in a column that holds spaces and then hex digits.
+#[inline(always)]
+fn address_padding(column: &[u8; 16]) -> Option<usize> {
+    let lanes = u8x16::from_array(*column);
+    let within = |first: u8, last: u8| {
+        lanes.max(u8x16::splat(first)).min(u8x16::splat(last)).simd_eq(lanes).to_bitmask()
+    };
+    let padding = lanes.simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones();
+    let digits = within(b'0', b'9') | within(b'a', b'f');
+    (padding < 16 && digits == 0xffff >> padding << padding).then_some(padding as usize)
+}
+
+/// Splits `symbol (dso)` where the dso is plainly one: a path or a `[name]` with no parentheses.
+#[inline(always)]
+pub(super) fn usual_dso(rest: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inner = rest.strip_suffix(b")")?;
+    let (place, dso) = inner.split_at(memchr::memrchr2(b'(', b')', inner)?);
+    match (place, dso) {
+        ([.., b' '], [b'(', b'/' | b'[', ..] | b"(inlined") => Some((place, &dso[1..])),
+        _ => None,
+    }
+}
+
+/// Splits `symbol (dso)` at the parenthesis that matches the last one.
+fn split_dso(rest: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inner = rest.strip_suffix(b")")?;
+    let mut depth = 1;
+    let matching = memchr::memrchr2_iter(b'(', b')', inner).find(|&at| {
+        depth += if inner[at] == b')' { 1 } else { -1 };
+        depth == 0
+    });
+    let matching = matching.filter(|&at| at == 0 || inner[at - 1] == b' ');
+    let open = match matching {
+        Some(at) if matches!(inner.get(at + 1), Some(b'/' | b'[')) => at,
+        // The parentheses of a path need not balance.
+        _ => inner.rfind(" (/").map(|space| space + 1).or(matching)?,
+    };
+    // Newer perf prints `(cookie)` as a symbol.
+    (&inner[open..] != b"(cookie").then(|| (&inner[..open], &inner[open + 1..]))
+}
+
+/// Splits `name+0x1f` into `name` and `1f`.
+#[inline(always)]
+fn split_offset(text: &[u8]) -> (&[u8], &[u8]) {
+    let digits = text.iter().rev().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let (name, offset) = text.split_at(text.len() - digits);
+    match name.strip_suffix(b"+0x") {
+        Some(name) if digits > 0 => (name, offset),
+        _ => (text, b""),
+    }
+}
+
+/// The line that `-F+srcline` adds after a frame.
+pub(super) struct Source {
+    /// Empty if perf did not know.
+    pub place: Span,
+    pub inlined: bool,
+}
+
+impl Source {
+    /// Reads `line`, a slice of `text`.
+    pub fn parse(text: &[u8], line: &[u8]) -> Option<Source> {
+        let place = trailer::strip(line).trim_ascii();
+        let (place, inlined) =
+            place.strip_suffix(b" (inlined)").map_or((place, false), |p| (p, true));
+        let place = place.rsplit_once_str(" (discriminator ").map_or(place, |(place, _)| place);
+        let known = if let Some(lookup) = place.strip_suffix(b"]") {
+            // `dso[address]`
+            number::is_hex(lookup.rsplit_once_str("[")?.1).then_some(false)?
+        } else {
+            let (file, number) = place.rsplit_once_str(":")?;
+            (number == b"?" || number::is_decimal(number))
+                .then_some(!matches!(file, b"" | b"??"))?
+        };
+        // Without its indentation, only a single word is told from a stray message.
+        let is_source = line.starts_with(b" ") || line.starts_with(b"\t") || !place.contains(&b' ');
+        is_source
+            .then(|| Source { place: Span::locate(text, if known { place } else { b"" }), inlined })
+    }
+}

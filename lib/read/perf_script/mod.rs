@@ -1,0 +1,379 @@
+//! Reads the text that `perf script` prints.
+//!
+//! ```text
+//! pool 2 worker   812/815   [003]  5021.000417:     250000 cpu-clock:
+//! <tab>          4011d6 parse_row+0x16 (/opt/my app/loader)
+//! <tab>          401342 main+0x52 (/opt/my app/loader)
+//!
+//! ```
+//!
+//! The text has no version, no list of fields and no quoting. This module moves from line to
+//! line; `line` says what each one is. A sample stays in the input buffer until it is complete,
+//! so its names are copied once and memory follows the deepest stack, not the size of the input.
+
+mod complaints;
+mod draft;
+mod frame;
+mod header;
+mod line;
+mod notice;
+mod tail;
+mod trailer;
+mod weight;
+mod words;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use self::complaints::Complaints;
+use self::draft::Draft;
+use self::frame::Printed;
+use self::header::{Header, Proof, Shape};
+use self::line::{Context, Line};
+pub use self::weight::Weight;
+use crate::io::{Buffer, Format, Input, Place, Result, quote};
+use crate::record::Sample;
+
+/// How long a one-line sample from a live stream waits for a source line that may follow it.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// Reads samples from the text of `perf script`, with any choice of fields.
+///
+/// A lone id is taken for the tid. Lines that cannot be read and notices of lost samples are
+/// warnings; see [`Input::on_warning`].
+pub struct PerfScript {
+    buffer: Buffer,
+    /// Where the next line starts in the buffer, and the number of the one before it.
+    at: usize,
+    number: u64,
+    /// The sample being read, if `is_open`.
+    draft: Draft,
+    is_open: bool,
+    /// The first line of the sample that was returned last.
+    sample_line: u64,
+    /// Samples with no first line and no frames, which show only as two empty lines.
+    empty_samples: u64,
+    context: Context,
+    /// Set from a line of one of perf's messages until the next line of ours.
+    interruption: Option<Interruption>,
+    complaints: Complaints,
+    had_text: bool,
+    had_files: bool,
+    had_sources: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Interruption {
+    /// How much of our own line came before the message.
+    prefix: usize,
+    /// Whether an empty line is the message's.
+    owns_blank: bool,
+}
+
+impl PerfScript {
+    /// Starts reading `input`.
+    pub fn new(input: Input) -> Result<PerfScript> {
+        Ok(PerfScript {
+            buffer: Buffer::new(input)?,
+            at: 0,
+            number: 0,
+            draft: Draft::default(),
+            is_open: false,
+            sample_line: 0,
+            empty_samples: 0,
+            context: Context::default(),
+            interruption: None,
+            complaints: Complaints::default(),
+            had_text: false,
+            had_files: false,
+            had_sources: false,
+        })
+    }
+
+    /// Reads the next sample into `sample`. Returns false at the end of the input. It is an
+    /// error if there was text but no sample.
+    pub fn read(&mut self, sample: &mut Sample) -> Result<bool> {
+        loop {
+            if self.empty_samples > 0 {
+                self.empty_samples -= 1;
+                *sample = Sample::default();
+                return Ok(true);
+            }
+            let done = if self.take_usual_frames() {
+                self.close_chain(sample)?
+            } else if self.is_stalled()? {
+                self.close(sample)?
+            } else if let Some(line) = self.next_line()? {
+                self.take_line(line, sample)?
+            } else if self.is_open {
+                self.close(sample)?
+            } else if self.context.headless && self.context.blanks > 1 {
+                self.empty_samples = std::mem::take(&mut self.context.blanks) / 2;
+                false
+            } else {
+                let error = self.complaints.no_samples(self.buffer.input());
+                return error.filter(|_| self.had_text).map_or(Ok(false), Err);
+            };
+            if done {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// The first line of the sample that was read last.
+    #[doc(hidden)]
+    pub fn place(&self) -> Place {
+        self.buffer.input().place_at(self.sample_line)
+    }
+
+    /// Takes the frames that are exactly as perf prints them. Returns true if it also took the
+    /// empty line after them.
+    #[inline]
+    fn take_usual_frames(&mut self) -> bool {
+        // In text indented by a tab, the next one-line sample of `dd` would pass for a frame.
+        let is_chain = !self.draft.chain.is_empty() || !self.draft.is_indented;
+        if !self.is_open || !is_chain || self.interruption.is_some() {
+            return false;
+        }
+        let (text, before) = (self.buffer.pending(), self.draft.chain.len());
+        while let Some((frame, next)) = Printed::usual(text, self.at) {
+            self.draft.chain.push(frame);
+            self.at = next;
+        }
+        let taken = self.draft.chain.len() - before;
+        if taken == 0 {
+            return false;
+        }
+        (self.had_files, self.draft.is_interrupted) = (true, false);
+        let is_last = text.get(self.at) == Some(&b'\n');
+        self.at += usize::from(is_last);
+        self.number += taken as u64 + u64::from(is_last);
+        is_last
+    }
+
+    /// Whether a complete one-line sample is being held up only by a silent live stream.
+    #[inline]
+    fn is_stalled(&self) -> Result<bool> {
+        let is_complete = self.is_open && !self.had_sources && self.draft.is_one_line();
+        let is_right_aligned = || {
+            self.draft.header().is_none_or(|header| {
+                self.draft.has_frame() || !header.comm.is_empty() && header.proof != Proof::Weak
+            })
+        };
+        Ok(is_complete && is_right_aligned() && self.buffer.is_idle(self.at, PATIENCE)?)
+    }
+
+    /// The next line of our own, without its ending and with perf's messages taken out.
+    #[inline]
+    fn next_line(&mut self) -> Result<Option<Range<usize>>> {
+        loop {
+            if !self.is_open {
+                self.buffer.consume(std::mem::take(&mut self.at));
+            }
+            let blamed = if self.is_open && !self.draft.chain.is_empty() {
+                self.draft.line
+            } else {
+                self.number + 1
+            };
+            let end = self.buffer.line_end(self.at, blamed)?;
+            let text = self.buffer.pending();
+            if self.at == text.len() {
+                return Ok(None);
+            }
+            let mut line = self.at..end - usize::from(text[self.at..end].ends_with(b"\r"));
+            if text[line.clone()].starts_with("\u{feff}".as_bytes()) {
+                line.start += 3;
+            }
+            (self.at, self.number) = (text.len().min(end + 1), self.number + 1);
+            if !self.take_notice(line.clone()) {
+                return Ok(Some(line));
+            }
+        }
+    }
+
+    /// If `line` ends in a message, moves what came before that up to the next line, so that the
+    /// two halves of our own line are joined again.
+    #[inline]
+    fn take_notice(&mut self, line: Range<usize>) -> bool {
+        let (text, input) = (&self.buffer.pending()[line.clone()], self.buffer.input());
+        let earlier = self.interruption.take().filter(|earlier| earlier.prefix <= text.len());
+        let interruption = match (earlier, notice::find(text, earlier.map(|e| e.prefix))) {
+            (_, Some(found)) => {
+                if found.notice.is_loss {
+                    self.warn_of_loss(&text[found.start..]);
+                }
+                if found.is_guess {
+                    let what = "a message from perf cuts this line, so its file may be misread";
+                    self.complaints.add(input, self.number, what, text);
+                }
+                Interruption { prefix: found.start, owns_blank: found.notice.then_blank }
+            }
+            (Some(earlier), None)
+                if earlier.owns_blank && text[earlier.prefix..].trim_ascii().is_empty() =>
+            {
+                Interruption { owns_blank: false, ..earlier }
+            }
+            _ => return false,
+        };
+        // Indentation on its own is the paste's, unless it is the start of a frame.
+        let prefix = &text[..interruption.prefix];
+        let len = if prefix.iter().all(|&byte| byte == b' ') && prefix.len() <= 8 {
+            0
+        } else {
+            prefix.len()
+        };
+        self.at -= len;
+        self.buffer.pending_mut().copy_within(line.start..line.start + len, self.at);
+        self.interruption = Some(Interruption { prefix: len, ..interruption });
+        self.had_text = true;
+        true
+    }
+
+    fn warn_of_loss(&self, notice: &[u8]) {
+        let input = self.buffer.input();
+        let (place, notice) = (input.place_at(self.number), quote(notice.trim_ascii()));
+        let advice = "record with a lower -F or a larger -m";
+        let message = format_args!("{place}: perf lost samples: {notice}; {advice}");
+        input.diagnostics().warn("lost samples", message);
+    }
+
+    /// Acts on one line. Returns true if that completed a sample.
+    #[inline]
+    fn take_line(&mut self, range: Range<usize>, sample: &mut Sample) -> Result<bool> {
+        let (text, input) = (self.buffer.pending(), self.buffer.input());
+        let line = &text[range.clone()];
+        if self.context.shape.is_none() && Format::is_record(line) {
+            return Err(Format::Records.unexpected().at(input.place()));
+        }
+        let kind = self.context.classify(text, line, self.is_open.then_some(&self.draft));
+        self.had_text |= !matches!(kind, Line::Blank);
+        let is_last = range.end == text.len();
+        if !matches!(kind, Line::Ignored) {
+            self.context.after_side_band = matches!(kind, Line::SideBand(_));
+        }
+        match kind {
+            Line::Header(header) if is_last && self.is_cut_short(&header, line) => {
+                self.complaints.cut_short(input, self.number, line);
+            }
+            Line::Header(_) | Line::LoneFrame => {
+                let header = if let Line::Header(header) = kind { Some(header) } else { None };
+                let done = self.close(sample)?;
+                let line = self.open(range);
+                let line = &self.buffer.pending()[line];
+                match header {
+                    Some(header) => self.draft.start(line, self.number, Some(header)),
+                    None => self.draft.start_lone_frame(line, self.number),
+                }
+                self.check_frame(is_last, 0..line.len());
+                return Ok(done);
+            }
+            Line::Frame(frame) => {
+                if !self.is_open {
+                    // Its span counts from the start of the buffer, which stays where it is.
+                    self.draft.start(b"", self.number, None);
+                    self.empty_samples = self.context.blanks.saturating_sub(1) / 2;
+                    (self.is_open, self.context.headless) = (true, true);
+                }
+                self.draft.chain.push(frame);
+                self.draft.is_interrupted = false;
+                self.check_frame(is_last, range);
+            }
+            Line::Source(source) => {
+                self.draft.add_source(source);
+                self.had_sources = true;
+                if self.draft.chain.is_empty() {
+                    return self.close(sample);
+                }
+            }
+            Line::Blank if !self.is_open => self.context.blanks += 1,
+            Line::Blank if self.draft.is_interrupted => {}
+            Line::Blank | Line::Trailer => return self.close_chain(sample),
+            Line::SideBand(record) => {
+                if record.starts_with(b"PERF_RECORD_LOST") {
+                    self.warn_of_loss(record);
+                }
+                return self.close(sample);
+            }
+            Line::TracingData => self.draft.start_tracing(),
+            Line::TracingField(key, value) => self.draft.add_tracing(key, value),
+            Line::Rule => self.context.in_banner ^= true,
+            Line::Ignored => {}
+            Line::Unreadable if is_last => self.complaints.cut_short(input, self.number, line),
+            Line::Unreadable => {
+                self.complaints.unreadable(input, self.number, line);
+                self.draft.is_interrupted = self.draft.header().is_some();
+            }
+        }
+        Ok(false)
+    }
+
+    /// Makes `line` the start of the buffer and of a sample, and returns its new range.
+    fn open(&mut self, line: Range<usize>) -> Range<usize> {
+        self.buffer.consume(line.start);
+        self.at -= line.start;
+        self.is_open = true;
+        0..line.len()
+    }
+
+    /// Whether a header without a line ending lacks fields that it should have.
+    fn is_cut_short(&self, header: &Header, line: &[u8]) -> bool {
+        let shape = header.shape();
+        match self.draft.shape().filter(|_| self.is_open).or(self.context.shape) {
+            Some(before) => shape != before && !shape.event,
+            None => !shape.event && line.len() == header.end,
+        }
+    }
+
+    /// Drops the frame in `line` if the input ends before its file does: its name may be cut too.
+    #[inline]
+    fn check_frame(&mut self, is_last: bool, line: Range<usize>) {
+        let Some(frame) = self.draft.last_frame() else { return };
+        let line = &self.buffer.pending()[line];
+        if frame.has_file() {
+            self.had_files = true;
+        } else if is_last && (self.had_files || memchr::memmem::find(line, b" (/").is_some()) {
+            self.draft.drop_last_frame();
+            let what = "leaving out the frame on the last line, which is cut short";
+            self.complaints.add(self.buffer.input(), self.number, what, line);
+        }
+    }
+
+    #[inline]
+    fn close_chain(&mut self, sample: &mut Sample) -> Result<bool> {
+        self.draft.end_chain();
+        self.close_with(sample, true)
+    }
+
+    fn close(&mut self, sample: &mut Sample) -> Result<bool> {
+        self.close_with(sample, false)
+    }
+
+    /// Ends the open sample, if any. Returns true if it was one after all, and fills `sample`.
+    fn close_with(&mut self, sample: &mut Sample, as_chain: bool) -> Result<bool> {
+        if !std::mem::take(&mut self.is_open) {
+            return Ok(false);
+        }
+        let (text, input, draft) = (self.buffer.pending(), self.buffer.input(), &mut self.draft);
+        self.context.blanks = 0;
+        if let Some(header) = draft.header() {
+            let (line, shape) = (&text[..draft.len], header.shape());
+            let is_usual = self.context.shape == Some(shape) && shape != Shape::default();
+            let has_empty_chain = as_chain && line.ends_with(b" ") && !self.context.timed;
+            if header.proof == Proof::Weak && !(draft.has_frame() || is_usual || has_empty_chain) {
+                self.complaints.unreadable(input, draft.line, line);
+                return Ok(false);
+            }
+            self.context.shape = Some(shape);
+            self.context.timed |= shape.time;
+        }
+        self.context.in_banner = false;
+        self.sample_line = draft.line;
+        self.complaints.found_sample(input, draft.line);
+        if let Some(frame) = draft.odd_frame() {
+            let what = "a frame of this sample names no file, so its line may be damaged";
+            self.complaints.add(input, draft.line, what, frame.symbol.of(text));
+        }
+        draft.fill(text, sample).map_err(|err| err.at(input.place_at(self.sample_line)))?;
+        Ok(true)
+    }
+}

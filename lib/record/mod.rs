@@ -1,0 +1,28 @@
+//! The record format: one sample per line, in 16 tab-separated columns.
+//!
+//! [`Record`] is a borrowed view of a line that was read, and [`Sample`] is a reusable buffer
+//! for a line to be written. pscat-record(5) defines the format.
+
+pub mod dso;
+pub mod event;
+mod frames;
+pub mod number;
+mod reader;
+mod sample;
+mod stack;
+mod tags;
+mod text;
+mod time;
+mod view;
+
+pub use frames::{Frame, Frames, List};
+pub use reader::Records;
+pub use sample::Sample;
+pub use stack::Stack;
+pub use tags::Tags;
+pub use text::{Text, TextBuf, plain_len};
+pub use time::Time;
+pub use view::{Column, Record};
+
+/// The name of a symbol or file that could not be resolved.
+pub const UNKNOWN: Text<'static> = Text::from_encoded(b"[unknown]");

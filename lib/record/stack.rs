@@ -1,0 +1,145 @@
+//! The per-frame columns of a record, built frame by frame.
+
+use std::ops::Range;
+
+use super::{Frame, Frames, List, Text, UNKNOWN};
+
+/// A stack under construction. Push its frames root first.
+#[derive(Clone, Debug, Default)]
+pub struct Stack {
+    symbols: Entries,
+    dsos: Entries,
+    addrs: Entries,
+    sources: Entries,
+    depth: usize,
+    /// Where the leaf's symbol starts in `symbols`.
+    leaf_symbol: usize,
+    /// The last entry of `dsos` that was written out; those after it repeat it.
+    leaf_dso: Range<usize>,
+}
+
+/// One column. It stays empty for as long as every entry is absent; after that each entry is
+/// followed by a `;`.
+#[derive(Clone, Debug, Default)]
+struct Entries(Vec<u8>);
+
+impl Stack {
+    /// Removes all frames, keeping the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        for column in [&mut self.symbols, &mut self.dsos, &mut self.addrs, &mut self.sources] {
+            column.0.clear();
+        }
+        (self.depth, self.leaf_symbol, self.leaf_dso) = (0, 0, 0..0);
+    }
+
+    /// The number of frames.
+    pub fn len(&self) -> usize {
+        self.depth
+    }
+
+    /// Whether there are no frames.
+    pub fn is_empty(&self) -> bool {
+        self.depth == 0
+    }
+
+    /// Adds a frame called by the last one. An absent symbol becomes `[unknown]`.
+    #[inline(always)]
+    pub fn push(&mut self, frame: Frame<'_>) {
+        self.leaf_symbol = self.symbols.0.len();
+        self.symbols
+            .push(if frame.symbol.is_empty() { UNKNOWN } else { frame.symbol }.as_encoded());
+        self.push_dso(frame.dso);
+        if self.addrs.is_needed(frame.inlined || !frame.address.is_empty(), self.depth) {
+            self.push_address(&frame);
+        }
+        if self.sources.is_needed(!frame.source.is_empty(), self.depth) {
+            self.sources.push(frame.source.or_dash());
+        }
+        self.depth += 1;
+    }
+
+    /// The frames, root first.
+    pub fn frames(&self) -> Frames<'_> {
+        Frames::new(self.lists().map(List::new))
+    }
+
+    #[inline(always)]
+    fn push_dso(&mut self, dso: Text<'_>) {
+        if self.dsos.0.is_empty() {
+            if dso.is_empty() {
+                return;
+            }
+            if self.depth > 0 {
+                self.dsos.0.push(b'-');
+                self.dsos.0.resize(1 + self.depth, b';');
+            }
+        } else if self.dsos.0[self.leaf_dso.clone()] == *dso.or_dash() {
+            return self.dsos.0.push(b';');
+        }
+        self.leaf_dso = self.dsos.0.len()..self.dsos.0.len() + dso.or_dash().len();
+        self.dsos.push(dso.or_dash());
+    }
+
+    #[inline(always)]
+    fn push_address(&mut self, frame: &Frame<'_>) {
+        let addrs = &mut self.addrs.0;
+        if frame.inlined {
+            addrs.push(b'~');
+            addrs.extend_from_slice(frame.address.as_encoded());
+        } else {
+            addrs.extend_from_slice(frame.address.or_dash());
+        }
+        if !frame.offset.is_empty() && !frame.address.is_empty() {
+            addrs.extend_from_slice(b"+0x");
+            addrs.extend_from_slice(frame.offset.as_encoded());
+        }
+        addrs.push(b';');
+    }
+
+    fn lists(&self) -> [&[u8]; 4] {
+        [&self.symbols, &self.dsos, &self.addrs, &self.sources].map(|column| column.since(0))
+    }
+
+    /// Appends the six columns from `symbol` to `sources`, each followed by a tab.
+    #[inline]
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        let leaf_dso = Text::from_encoded(&self.dsos.0[self.leaf_dso.clone()]).or_dash();
+        for column in
+            [self.symbols.since(self.leaf_symbol), leaf_dso].into_iter().chain(self.lists())
+        {
+            out.extend_from_slice(column);
+            out.push(b'\t');
+        }
+    }
+}
+
+impl<'a> Extend<Frame<'a>> for Stack {
+    fn extend<I: IntoIterator<Item = Frame<'a>>>(&mut self, frames: I) {
+        frames.into_iter().for_each(|frame| self.push(frame));
+    }
+}
+
+impl Entries {
+    #[inline(always)]
+    fn push(&mut self, entry: &[u8]) {
+        self.0.extend_from_slice(entry);
+        self.0.push(b';');
+    }
+
+    /// Whether the entry at `index` must be written. The first one that is present makes up for
+    /// the absent ones before it.
+    #[inline(always)]
+    fn is_needed(&mut self, present: bool, index: usize) -> bool {
+        if present && self.0.is_empty() {
+            (0..index).for_each(|_| self.push(b"-"));
+        }
+        present || !self.0.is_empty()
+    }
+
+    /// The column from offset `start` on, as it is written.
+    #[inline]
+    fn since(&self, start: usize) -> &[u8] {
+        self.0[start..].split_last().map_or(b"-", |(_, entries)| entries)
+    }
+}

@@ -1,0 +1,71 @@
+//! The tags column: `key=value`, joined by `;`.
+
+use bstr::ByteSlice;
+
+use super::{List, Text, text};
+
+/// The tags of a [`Sample`](super::Sample), in the order given.
+#[derive(Clone, Debug, Default)]
+pub struct Tags(Vec<u8>);
+
+impl Tags {
+    /// Removes all tags, keeping the memory.
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Adds a tag. Neither part is encoded yet.
+    pub fn push(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
+        self.separate();
+        for (index, part) in key.as_ref().split(|&byte| byte == b'=').enumerate() {
+            self.0.extend_from_slice(if index > 0 { b"%3D" } else { b"" });
+            text::encode(part, &mut self.0);
+        }
+        self.0.push(b'=');
+        text::encode(value.as_ref(), &mut self.0);
+    }
+
+    /// Adds a tag from a record.
+    #[doc(hidden)]
+    pub fn push_encoded(&mut self, key: Text<'_>, value: Text<'_>) {
+        self.separate();
+        for part in [key.as_encoded(), b"=", value.as_encoded()] {
+            self.0.extend_from_slice(part);
+        }
+    }
+
+    /// The value of the first tag named `key`.
+    pub fn get(&self, key: impl AsRef<[u8]>) -> Option<Text<'_>> {
+        find(&self.0, key.as_ref())
+    }
+
+    /// Adds all of `other`.
+    #[inline]
+    pub fn append(&mut self, other: &Tags) {
+        if !other.0.is_empty() {
+            self.separate();
+            self.0.extend_from_slice(&other.0);
+        }
+    }
+
+    pub(super) fn column(&self) -> &[u8] {
+        Text::from_encoded(&self.0).or_dash()
+    }
+
+    fn separate(&mut self) {
+        if !self.0.is_empty() {
+            self.0.push(b';');
+        }
+    }
+}
+
+pub(super) fn split(column: &[u8]) -> impl Iterator<Item = (Text<'_>, Text<'_>)> {
+    List::new(column).filter(|tag| !tag.is_empty()).map(|tag| {
+        let (key, value) = tag.split_once_str("=").unwrap_or((tag, b""));
+        (Text::from_encoded(key), Text::from_encoded(value))
+    })
+}
+
+pub(super) fn find<'a>(column: &'a [u8], key: &[u8]) -> Option<Text<'a>> {
+    split(column).find(|(name, _)| *name.decode() == *key).map(|(_, value)| value)
+}

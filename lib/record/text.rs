@@ -1,0 +1,171 @@
+//! Percent-encoded text, as it stands in a record.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use wide::{i8x16, u8x16};
+
+/// A name as it is stored: percent-encoded, so that it holds no tab, newline or `;`.
+/// Empty text stands for an absent one.
+///
+/// Two `Text`s are equal when their stored forms are.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Text<'a>(&'a [u8]);
+
+/// An owned [`Text`] that can be refilled without allocating.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TextBuf(Vec<u8>);
+
+impl<'a> Text<'a> {
+    /// Wraps bytes that are already encoded. A lone `-` is absent.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn from_encoded(bytes: &'a [u8]) -> Text<'a> {
+        Text(if matches!(bytes, b"-") { b"" } else { bytes })
+    }
+
+    /// The stored form.
+    #[inline]
+    pub fn as_encoded(self) -> &'a [u8] {
+        self.0
+    }
+
+    /// Whether the text is absent.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The original bytes, which need not be UTF-8.
+    #[inline]
+    pub fn decode(self) -> Cow<'a, [u8]> {
+        if memchr::memchr(b'%', self.0).is_none() {
+            return Cow::Borrowed(self.0);
+        }
+        let mut out = Vec::with_capacity(self.0.len());
+        self.decode_into(&mut out);
+        Cow::Owned(out)
+    }
+
+    /// Appends the original bytes to `out`.
+    pub fn decode_into(self, out: &mut Vec<u8>) {
+        let digit = |byte: &u8| char::from(*byte).to_digit(16);
+        let mut rest = self.0;
+        while let Some(at) = memchr::memchr(b'%', rest) {
+            out.extend_from_slice(&rest[..at]);
+            rest = &rest[at + 1..];
+            match (rest.first().and_then(digit), rest.get(1).and_then(digit)) {
+                (Some(high), Some(low)) => {
+                    out.push((high << 4 | low) as u8);
+                    rest = &rest[2..];
+                }
+                _ => out.push(b'%'),
+            }
+        }
+        out.extend_from_slice(rest);
+    }
+
+    /// The stored form, or `-` if absent.
+    #[doc(hidden)]
+    #[inline]
+    pub fn or_dash(self) -> &'a [u8] {
+        if self.is_empty() { b"-" } else { self.0 }
+    }
+}
+
+impl TextBuf {
+    /// Encodes `raw`.
+    pub fn new(raw: impl AsRef<[u8]>) -> TextBuf {
+        let mut text = TextBuf::default();
+        text.set(raw);
+        text
+    }
+
+    /// Replaces the contents with `raw`, encoded.
+    #[inline]
+    pub fn set(&mut self, raw: impl AsRef<[u8]>) {
+        self.0.clear();
+        encode(raw.as_ref(), &mut self.0);
+    }
+
+    /// Replaces the contents with `text`.
+    #[inline]
+    pub fn copy_from(&mut self, text: Text<'_>) {
+        self.0.clear();
+        self.0.extend_from_slice(text.0);
+    }
+
+    /// Borrows the contents.
+    #[inline]
+    pub fn as_text(&self) -> Text<'_> {
+        Text(&self.0)
+    }
+}
+
+impl From<Text<'_>> for TextBuf {
+    fn from(text: Text<'_>) -> TextBuf {
+        TextBuf(text.0.to_vec())
+    }
+}
+
+impl fmt::Debug for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        bstr::BStr::new(self.0).fmt(f)
+    }
+}
+
+impl fmt::Debug for TextBuf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_text().fmt(f)
+    }
+}
+
+/// Appends `raw` to `out`, encoded.
+pub(super) fn encode(raw: &[u8], out: &mut Vec<u8>) {
+    if raw == b"-" {
+        return escape(b'-', out);
+    }
+    let mut rest = raw;
+    loop {
+        let (plain, special) = rest.split_at(plain_len(rest));
+        out.extend_from_slice(plain);
+        let Some(&first) = special.first() else { return };
+        rest = match bstr::decode_utf8(special) {
+            (Some(_), len @ 2..) => {
+                out.extend_from_slice(&special[..len]);
+                &special[len..]
+            }
+            _ => {
+                escape(first, out);
+                &special[1..]
+            }
+        };
+    }
+}
+
+fn escape(byte: u8, out: &mut Vec<u8>) {
+    const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+    out.extend([b'%', DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]);
+}
+
+/// How many bytes at the start are printable ASCII that needs no encoding.
+///
+/// A newline is not plain, so one scan can find the end of a line and prove that the line may be
+/// copied as it is.
+#[inline]
+pub fn plain_len(bytes: &[u8]) -> usize {
+    let (chunks, tail) = bytes.as_chunks::<16>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let lanes = u8x16::from_array(*chunk);
+        let is = |byte: u8| lanes.simd_eq(u8x16::splat(byte));
+        // As signed numbers, the bytes from 0x80 up are below a space too.
+        let unprintable = i8x16::from_array(chunk.map(u8::cast_signed)).simd_lt(i8x16::splat(0x20));
+        let special =
+            unprintable.to_bitmask() | (is(0x7f) | is(b'%') | is(b';') | is(b'"')).to_bitmask();
+        if special != 0 {
+            return index * 16 + special.trailing_zeros() as usize;
+        }
+    }
+    let is_plain = |byte: &&u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'%' | b';' | b'"');
+    chunks.len() * 16 + tail.iter().take_while(is_plain).count()
+}

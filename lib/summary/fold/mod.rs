@@ -1,0 +1,172 @@
+//! Folded stacks, the input of flame graphs.
+//!
+//! ```text
+//! db;main;scan 350
+//! ```
+//!
+//! Tidying a name costs far more than looking it up, so each distinct frame is tidied once: the
+//! tally is given a key that holds all that the name depends on, and asks for the name only if
+//! that key is new.
+
+pub mod folded;
+mod style;
+mod tidy;
+
+pub use self::style::{Root, Style};
+use crate::cli::Session;
+use crate::io::{Result, quote};
+use crate::record::{Column, Frame, Record, Text, UNKNOWN};
+use crate::tally::Stacks;
+
+/// Turns the stacks of records into the frames of a tally.
+pub struct Folder {
+    style: Style,
+    columns: Vec<Column>,
+    /// Room to put a key together. Keys that are more than a symbol hold a tab, which no symbol does.
+    key: Vec<u8>,
+    /// What the options need and the records had: for each root, then pids, and sources.
+    had_roots: Vec<bool>,
+    had_pids: bool,
+    had_sources: bool,
+    had_records: bool,
+}
+
+impl Folder {
+    pub fn new(style: Style) -> Folder {
+        Folder {
+            columns: style.columns(),
+            key: Vec::new(),
+            had_roots: vec![false; style.roots.len()],
+            had_pids: false,
+            had_sources: false,
+            had_records: false,
+            style,
+        }
+    }
+
+    /// Pushes the frames of `record` onto the current stack of `stacks`.
+    #[inline]
+    pub fn push<const N: usize>(
+        &mut self,
+        record: &Record<'_>,
+        stacks: &mut Stacks<N>,
+    ) -> Result<()> {
+        self.had_records = true;
+        self.had_pids |= record.pid().is_some();
+        self.had_sources |= !record.text(Column::Sources).is_empty();
+        let skipped = self.skipped(record);
+        let is_bare = record.text(Column::Stack).is_empty();
+        self.push_roots(record, skipped.is_none(), is_bare, stacks);
+
+        let is_java = record.comm().as_encoded().starts_with(b"java");
+        let mut frames = record.frames_with(&self.columns)?.skip(skipped.unwrap_or(0));
+        let mut next = frames.next();
+        while let Some(frame) = next {
+            next = frames.next();
+            self.push_frame(frame, is_java, next.is_none(), stacks);
+        }
+        Ok(())
+    }
+
+    /// How many frames `--skip-after` leaves out, if it matches.
+    fn skipped(&self, record: &Record<'_>) -> Option<usize> {
+        if self.style.skip_after.is_empty() {
+            return None;
+        }
+        let from_leaf = record.symbols().rev().position(|symbol| self.style.is_new_root(symbol))?;
+        Some(record.depth() - 1 - from_leaf)
+    }
+
+    #[inline]
+    fn push_roots<const N: usize>(
+        &mut self,
+        record: &Record<'_>,
+        with_thread: bool,
+        is_bare: bool,
+        stacks: &mut Stacks<N>,
+    ) {
+        let Folder { style, key, had_roots, .. } = self;
+        key.clear();
+        key.push(b'\t');
+        for (root, had) in style.roots.iter().zip(had_roots) {
+            *had |= root.name(record, key);
+            key.push(b';');
+        }
+        if with_thread && !style.no_comm && !record.comm().is_empty() {
+            style.thread_name(record, key);
+        } else if key.pop() == Some(b'\t') {
+            if !is_bare {
+                return;
+            }
+            // A line needs a name, and the sample must keep its weight.
+            key.push(b'\t');
+            key.extend_from_slice(UNKNOWN.as_encoded());
+        }
+        if is_bare {
+            folded::protect_leaf(&mut key[1..]);
+        }
+        stacks.push(key, |out| out.extend_from_slice(&key[1..]));
+    }
+
+    #[inline]
+    fn push_frame<const N: usize>(
+        &mut self,
+        mut frame: Frame<'_>,
+        is_java: bool,
+        is_leaf: bool,
+        stacks: &mut Stacks<N>,
+    ) {
+        let Folder { style, key, .. } = self;
+        let is_unknown = frame.symbol == UNKNOWN;
+        if !is_unknown {
+            frame.address = Text::default();
+        }
+        let key = if is_unknown || is_java || is_leaf || style.is_detailed() {
+            key.clear();
+            key.extend_from_slice(frame.symbol.as_encoded());
+            key.extend([b'\t', u8::from(is_java), u8::from(is_leaf)]);
+            if is_unknown || style.is_detailed() {
+                for part in [frame.dso, frame.address, frame.source] {
+                    key.extend_from_slice(part.as_encoded());
+                    key.push(b'\t');
+                }
+            }
+            key
+        } else {
+            frame.symbol.as_encoded()
+        };
+        stacks.push(key, |out| {
+            let start = out.len();
+            style.frame_name(&frame, is_java, out);
+            if is_leaf {
+                folded::protect_leaf(&mut out[start..]);
+            }
+        });
+    }
+
+    /// Warns about options that had nothing to work with.
+    pub fn finish(&self, session: &Session) {
+        let Folder { style, had_records: true, .. } = self else { return };
+        let lacks = |what: &str, fix: &str| {
+            session.warn("missing columns", format_args!("the records have no {what}; {fix}"));
+        };
+        if (style.pid || style.tid) && !self.had_pids {
+            lacks("pid, so it is shown as ?", "use `perf script -F+pid`");
+        }
+        if style.srcline && !self.had_sources {
+            lacks("source lines", "use `perf script -F+srcline`");
+        }
+        for (root, _) in style.roots.iter().zip(&self.had_roots).filter(|(_, had)| !**had) {
+            match root {
+                Root::Category => lacks("category", "pipe them through pscat-cat"),
+                Root::Cpu => {
+                    lacks("cpu", "record with `perf record -a` or `perf record --sample-cpu`")
+                }
+                Root::Event => lacks("event", "use `perf script -F+event`"),
+                Root::Tag(name) => {
+                    lacks(&format!("tag {}", quote(name)), "add it with `pscat --tag`")
+                }
+            }
+        }
+    }
+}

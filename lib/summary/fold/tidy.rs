@@ -1,0 +1,105 @@
+//! Shortens names as stackcollapse-perf.pl and inferno do, so that flame graphs look the same.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+
+use crate::record::number;
+
+/// Undoes what is left of Rust's old mangling in a name that ends with its hash:
+/// `_$LT$a..B$GT$::f::h0123456789abcdef` is `<a::B>::f`.
+pub(super) fn unmangle_rust(symbol: &[u8]) -> Cow<'_, [u8]> {
+    let Some((name, [b'h', hash @ ..])) = symbol.split_last_chunk::<17>() else {
+        return symbol.into();
+    };
+    if !number::is_hex(hash) || name.is_empty() {
+        return symbol.into();
+    }
+    let name = name.strip_suffix(b"::").unwrap_or(name);
+    let mut rest = if name.starts_with(b"_$") { &name[1..] } else { name };
+    let mut out = Vec::with_capacity(rest.len());
+    while let Some((&byte, after)) = rest.split_first() {
+        let (piece, len) = match (byte, after) {
+            (b'.', [b'.', ..]) => (&b"::"[..], 2),
+            (b'$', _) => match after
+                .split_once_str("$")
+                .and_then(|(code, _)| Some((escaped(code)?, code.len())))
+            {
+                Some((byte, len)) => {
+                    out.push(byte);
+                    (&b""[..], len + 2)
+                }
+                None => (rest, rest.len()),
+            },
+            _ => (&rest[..1], 1),
+        };
+        out.extend_from_slice(piece);
+        rest = &rest[len..];
+    }
+    out.into()
+}
+
+/// The character that `$code$` stands for.
+fn escaped(code: &[u8]) -> Option<u8> {
+    Some(match code {
+        b"LT" => b'<',
+        b"GT" => b'>',
+        b"LP" => b'(',
+        b"RP" => b')',
+        b"RF" => b'&',
+        b"BP" => b'*',
+        b"SP" => b'@',
+        b"C" => b',',
+        [b'u', hex @ ..] if hex.len() == 2 && number::is_hex(hex) => {
+            u8::from_str_radix(hex.to_str().ok()?, 16)
+                .ok()
+                .filter(|byte| matches!(byte, b' '..=b'~'))?
+        }
+        _ => return None,
+    })
+}
+
+/// Splits `outer->inner`, which is how JVM symbol maps show inlining. The arrows of
+/// `operator->` and of Rust's `fn() -> T` are part of a name.
+pub(super) fn split_inlined(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_split =
+        |&at: &usize| !ends_with_operator(&symbol[..at]) && !symbol[..at].ends_with(b" ");
+    let ends = memchr::memmem::find_iter(symbol, b"->").filter(is_split).chain([symbol.len()]);
+    ends.scan(0, |start, end| Some(&symbol[std::mem::replace(start, end + 2)..end]))
+}
+
+/// `name` up to its argument list: the first parenthesis outside all brackets that is not part
+/// of the name.
+pub(super) fn without_arguments(name: &[u8]) -> &[u8] {
+    let mut depth = 0i64;
+    for (at, byte) in name.iter().enumerate() {
+        let (before, rest) = name.split_at(at);
+        match byte {
+            b'(' if depth == 0 && !is_part_of_name(before, rest) => return before,
+            b'>' if before.strip_suffix(b"-").is_some_and(ends_with_operator)
+                || before.ends_with(b" -") => {}
+            b'(' | b'<' | b'[' | b'{' => depth += 1,
+            b')' | b'>' | b']' | b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    name
+}
+
+/// Go's `pkg.(*T).M`, C++'s `(anonymous namespace)` and `operator()`, and a name's first byte.
+fn is_part_of_name(before: &[u8], rest: &[u8]) -> bool {
+    before.is_empty()
+        || before.ends_with(b".")
+        || rest.starts_with(b"(anonymous namespace)")
+        || rest.starts_with(b"()") && ends_with_operator(before)
+}
+
+fn ends_with_operator(text: &[u8]) -> bool {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    text.strip_suffix(b"operator").is_some_and(|before| !before.last().is_some_and(is_word))
+}
+
+/// Drops the `L` of a JVM class descriptor such as `Ljava/io/File;`.
+pub(super) fn without_java_prefix(name: &[u8]) -> &[u8] {
+    name.strip_prefix(b"L").filter(|rest| rest.contains(&b'/')).unwrap_or(name)
+}

@@ -1,0 +1,154 @@
+//! The tally for keys that are frames joined by `;`.
+//!
+//! A profile has far fewer distinct frames than distinct stacks, and C++ names run to kilobytes.
+//! So each frame's name is made and stored once, and a stack is kept as a list of numbers.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use super::runs::{Runs, Visit};
+use super::{Sums, Table};
+use crate::io::Result;
+
+/// The number of a frame, as it is stored in a stack's key.
+type Id = [u8; 4];
+
+/// Keeps `N` sums for each distinct stack. Push the frames of a stack, then add its weight.
+pub struct Stacks<const N: usize> {
+    held: Held<N>,
+    /// The frames pushed since the last `add`.
+    current: Vec<Id>,
+    runs: Runs<N>,
+    budget: usize,
+}
+
+/// What is in memory.
+struct Held<const N: usize> {
+    /// For each frame, where its name is in `names`.
+    frames: Table<Range<usize>>,
+    names: Vec<u8>,
+    stacks: Table<Sums<N>>,
+}
+
+impl<const N: usize> Stacks<N> {
+    /// A tally that spills rather than use more than `budget` bytes.
+    pub fn new(budget: usize) -> Stacks<N> {
+        Stacks { held: Held::new(), current: Vec::new(), runs: Runs::new(budget), budget }
+    }
+
+    /// Adds a frame to the current stack. If `key` is new, `name` is called to append the frame's
+    /// name, so the name must depend on nothing but the key. Different keys may give one name,
+    /// and a name may itself be several frames joined by `;`.
+    #[inline]
+    pub fn push(&mut self, key: &[u8], name: impl FnOnce(&mut Vec<u8>)) {
+        let Held { frames, names, .. } = &mut self.held;
+        let id = frames.intern(key, || {
+            let start = names.len();
+            name(names);
+            start..names.len()
+        });
+        self.current.push(id.to_ne_bytes());
+    }
+
+    /// The number of frames in the current stack.
+    pub fn depth(&self) -> usize {
+        self.current.len()
+    }
+
+    /// Adds `sums` to the current stack, and starts a new one.
+    #[inline]
+    pub fn add(&mut self, sums: Sums<N>) -> Result<()> {
+        let Held { frames, names, stacks } = &mut self.held;
+        let id = stacks.intern(self.current.as_flattened(), || [0; N]);
+        super::add(&mut stacks[id], sums);
+        self.current.clear();
+        if frames.size() + names.len() + stacks.size() > self.budget {
+            self.spill()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Calls `visit` once for each stack, in the byte order of the joined names.
+    pub fn finish(mut self, mut visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
+        if self.runs.is_empty() {
+            return self.held.in_order(&mut visit);
+        }
+        self.spill()?;
+        self.runs.merge(&mut visit)
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        self.runs.write(|visit| self.held.in_order(visit))?;
+        self.held = Held::new();
+        Ok(())
+    }
+}
+
+impl<const N: usize> Held<N> {
+    fn new() -> Held<N> {
+        Held { frames: Table::new(), names: Vec::new(), stacks: Table::new() }
+    }
+
+    fn stack(&self, id: u32) -> &[Id] {
+        self.stacks.key(id).as_chunks().0
+    }
+
+    #[inline]
+    fn name(&self, frame: Id) -> &[u8] {
+        &self.names[self.frames[u32::from_ne_bytes(frame)].clone()]
+    }
+
+    fn in_order(&self, visit: Visit<'_, N>) -> Result<()> {
+        let mut ids: Vec<u32> = self.stacks.ids().collect();
+        ids.sort_unstable_by(|&a, &b| self.compare(self.stack(a), self.stack(b)));
+        let mut text = Vec::new();
+        // Neighbours share their first frames, so `text` is cut back to those and not rebuilt.
+        let (mut previous, mut ends): (&[Id], Vec<usize>) = (&[], vec![0]);
+        for same in ids.chunk_by(|&a, &b| self.compare(self.stack(a), self.stack(b)).is_eq()) {
+            let stack = self.stack(same[0]);
+            let shared = common_len(previous, stack);
+            ends.truncate(shared + 1);
+            text.truncate(ends[shared]);
+            for &frame in &stack[shared..] {
+                text.extend_from_slice(self.name(frame));
+                text.push(b';');
+                ends.push(text.len());
+            }
+            previous = stack;
+            let mut sums = [0; N];
+            same.iter().for_each(|&id| super::add(&mut sums, self.stacks[id]));
+            visit(&text[..text.len().saturating_sub(1)], sums)?;
+        }
+        Ok(())
+    }
+
+    /// Orders two stacks as their joined names would be.
+    #[inline]
+    fn compare(&self, mut a: &[Id], mut b: &[Id]) -> Ordering {
+        loop {
+            let shared = common_len(a, b);
+            (a, b) = (&a[shared..], &b[shared..]);
+            let (Some(&x), Some(&y)) = (a.first(), b.first()) else { return a.len().cmp(&b.len()) };
+            let (x, y) = (self.name(x), self.name(y));
+            let len = x.len().min(y.len());
+            match x[..len].cmp(&y[..len]) {
+                Ordering::Equal if x.len() == y.len() => (a, b) = (&a[1..], &b[1..]),
+                Ordering::Equal => return self.bytes(a, len).cmp(self.bytes(b, len)),
+                unequal => return unequal,
+            }
+        }
+    }
+
+    /// The joined names of `stack`, which is not empty, from offset `start` in the first.
+    fn bytes(&self, stack: &[Id], start: usize) -> impl Iterator<Item = &u8> {
+        let rest = stack[1..].iter().flat_map(|&frame| b";".iter().chain(self.name(frame)));
+        self.name(stack[0])[start..].iter().chain(rest)
+    }
+}
+
+#[inline]
+fn common_len(a: &[Id], b: &[Id]) -> usize {
+    super::runs::common_len(a.as_flattened(), b.as_flattened()) / size_of::<Id>()
+}
