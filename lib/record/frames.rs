@@ -33,11 +33,34 @@ impl<'a> List<'a> {
         List { rest: (!Text::from_encoded(column).is_empty()).then_some(column) }
     }
 
+    /// Moves past `count` entries, and returns them as they are joined.
+    #[inline]
+    fn pass(&mut self, count: usize) -> &'a [u8] {
+        let (Some(rest), 1..) = (self.rest, count) else { return b"" };
+        let end = nth_separator(rest, count - 1);
+        self.rest = end.map(|end| &rest[end + 1..]);
+        &rest[..end.unwrap_or(rest.len())]
+    }
+
     /// Counts the entries that are left, faster than stepping through them.
     #[inline]
     pub fn remaining(&self) -> usize {
         self.rest.map_or(0, |rest| memchr::memchr_iter(b';', rest).count() + 1)
     }
+}
+
+/// Counting is much quicker than finding, so whole blocks are counted first.
+fn nth_separator(bytes: &[u8], mut index: usize) -> Option<usize> {
+    const BLOCK: usize = 128;
+    for (number, block) in bytes.chunks(BLOCK).enumerate() {
+        match index.checked_sub(memchr::memchr_iter(b';', block).count()) {
+            Some(left) => index = left,
+            None => {
+                return memchr::memchr_iter(b';', block).nth(index).map(|at| number * BLOCK + at);
+            }
+        }
+    }
+    None
 }
 
 impl<'a> Iterator for List<'a> {
@@ -106,5 +129,15 @@ impl<'a> Iterator for Frames<'a> {
         }
         frame.source = self.sources.next().map(Text::from_encoded).unwrap_or_default();
         Some(frame)
+    }
+
+    #[inline]
+    fn nth(&mut self, skipped: usize) -> Option<Frame<'a>> {
+        for list in [&mut self.symbols, &mut self.addrs, &mut self.sources] {
+            list.pass(skipped);
+        }
+        let mut dsos = self.dsos.pass(skipped).rsplit(|&byte| byte == b';');
+        self.dso = dsos.find(|dso| !dso.is_empty()).map_or(self.dso, Text::from_encoded);
+        self.next()
     }
 }

@@ -46,10 +46,25 @@ impl Stack {
     /// Adds a frame called by the last one. An absent symbol becomes `[unknown]`.
     #[inline(always)]
     pub fn push(&mut self, frame: Frame<'_>) {
+        self.push_dso(frame.dso);
+        self.push_other_parts(frame);
+    }
+
+    /// Adds a frame in the same file as the last one, whatever its own `dso` says.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn push_in_same_file(&mut self, frame: Frame<'_>) {
+        if !self.dsos.0.is_empty() {
+            self.dsos.0.push(b';');
+        }
+        self.push_other_parts(frame);
+    }
+
+    #[inline(always)]
+    fn push_other_parts(&mut self, frame: Frame<'_>) {
         self.leaf_symbol = self.symbols.0.len();
         self.symbols
             .push(if frame.symbol.is_empty() { UNKNOWN } else { frame.symbol }.as_encoded());
-        self.push_dso(frame.dso);
         if self.addrs.is_needed(frame.inlined || !frame.address.is_empty(), self.depth) {
             self.push_address(&frame);
         }

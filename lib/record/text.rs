@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use wide::{i8x16, u8x16};
+use wide::i8x16;
 
 /// A name as it is stored: percent-encoded, so that it holds no tab, newline or `;`.
 /// Empty text stands for an absent one.
@@ -152,20 +152,29 @@ fn escape(byte: u8, out: &mut Vec<u8>) {
 ///
 /// A newline is not plain, so one scan can find the end of a line and prove that the line may be
 /// copied as it is.
-#[inline]
+#[inline(always)]
 pub fn plain_len(bytes: &[u8]) -> usize {
-    let (chunks, tail) = bytes.as_chunks::<16>();
-    for (index, chunk) in chunks.iter().enumerate() {
-        let lanes = u8x16::from_array(*chunk);
-        let is = |byte: u8| lanes.simd_eq(u8x16::splat(byte));
-        // As signed numbers, the bytes from 0x80 up are below a space too.
-        let unprintable = i8x16::from_array(chunk.map(u8::cast_signed)).simd_lt(i8x16::splat(0x20));
-        let special =
-            unprintable.to_bitmask() | (is(0x7f) | is(b'%') | is(b';') | is(b'"')).to_bitmask();
+    let (pairs, tail) = bytes.as_chunks::<32>();
+    for (index, pair) in pairs.iter().enumerate() {
+        let halves = pair.as_chunks().0;
+        let special = special_bytes(&halves[0]) | special_bytes(&halves[1]) << 16;
         if special != 0 {
-            return index * 16 + special.trailing_zeros() as usize;
+            return index * 32 + special.trailing_zeros() as usize;
         }
     }
-    let is_plain = |byte: &&u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'%' | b';' | b'"');
-    chunks.len() * 16 + tail.iter().take_while(is_plain).count()
+    // Zeros are special, so padding with them ends the search at the end of the tail.
+    let mut padded = [[0; 16]; 2];
+    padded.as_flattened_mut()[..tail.len()].copy_from_slice(tail);
+    let special = special_bytes(&padded[0]) | special_bytes(&padded[1]) << 16;
+    pairs.len() * 32 + special.trailing_zeros() as usize
+}
+
+/// One bit for each byte that is not plain.
+#[inline(always)]
+fn special_bytes(chunk: &[u8; 16]) -> u32 {
+    let lanes = i8x16::from_array(chunk.map(u8::cast_signed));
+    let is = |byte: u8| lanes.simd_eq(i8x16::splat(byte.cast_signed()));
+    // One more than 0x7f, or than any byte above it, is negative or zero as a signed number.
+    let unprintable = (lanes + i8x16::splat(1)).simd_lt(i8x16::splat(0x21));
+    (unprintable | is(b'%') | is(b';') | is(b'"')).to_bitmask()
 }

@@ -24,10 +24,16 @@ pub struct Stacks<const N: usize> {
 
 /// What is in memory.
 struct Held<const N: usize> {
-    /// For each frame, where its name is in `names`.
-    frames: Table<Range<usize>>,
+    frames: Table<Known>,
     names: Vec<u8>,
     stacks: Table<Sums<N>>,
+}
+
+struct Known {
+    /// Where the frame's name is in `names`.
+    name: Range<usize>,
+    /// The frame that was pushed after this one last time; itself at first.
+    callee: u32,
 }
 
 impl<const N: usize> Stacks<N> {
@@ -42,12 +48,27 @@ impl<const N: usize> Stacks<N> {
     #[inline]
     pub fn push(&mut self, key: &[u8], name: impl FnOnce(&mut Vec<u8>)) {
         let Held { frames, names, .. } = &mut self.held;
+        let callee = frames.len() as u32;
         let id = frames.intern(key, || {
             let start = names.len();
             name(names);
-            start..names.len()
+            Known { name: start..names.len(), callee }
         });
+        if let Some(caller) = self.current.last() {
+            frames[u32::from_ne_bytes(*caller)].callee = id;
+        }
         self.current.push(id.to_ne_bytes());
+    }
+
+    /// Offers `accept` the key that followed the current frame last time, and pushes that frame
+    /// if it is accepted. A function mostly calls what it called before, and to check a guess is
+    /// much quicker than to make a key and look it up.
+    #[inline]
+    pub fn push_guess<T>(&mut self, accept: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        let id = self.held.frames[u32::from_ne_bytes(*self.current.last()?)].callee;
+        let accepted = accept(self.held.frames.key(id))?;
+        self.current.push(id.to_ne_bytes());
+        Some(accepted)
     }
 
     /// The number of frames in the current stack.
@@ -97,7 +118,7 @@ impl<const N: usize> Held<N> {
 
     #[inline]
     fn name(&self, frame: Id) -> &[u8] {
-        &self.names[self.frames[u32::from_ne_bytes(frame)].clone()]
+        &self.names[self.frames[u32::from_ne_bytes(frame)].name.clone()]
     }
 
     fn in_order(&self, visit: Visit<'_, N>) -> Result<()> {

@@ -154,12 +154,26 @@ impl Draft {
     }
 }
 
-#[inline]
+#[inline(never)]
 fn fill_stack(text: &[u8], frames: &[Printed], scratch: &mut [TextBuf; 3], stack: &mut Stack) {
     stack.clear();
     let [symbol, dso, source] = scratch;
     let mut host = Host::default();
     for (index, printed) in frames.iter().enumerate().rev() {
+        let is_like = |caller: &Printed| caller.dso == printed.dso && !caller.inlined;
+        if printed.plain
+            && printed.source.is_empty()
+            && !printed.inlined
+            && frames.get(index + 1).is_some_and(is_like)
+        {
+            stack.push_in_same_file(Frame {
+                symbol: encoded(printed.symbol.of(text), true, symbol),
+                address: Text::from_encoded(printed.address.of(text)),
+                offset: Text::from_encoded(printed.offset.of(text)),
+                ..Frame::default()
+            });
+            continue;
+        }
         let file = if printed.inlined { host.dso(text, frames, index) } else { Some(printed.dso) };
         // The host's line may need encoding even if this one does not.
         let plain_file = printed.plain && !printed.inlined;

@@ -30,25 +30,69 @@ pub(super) struct Printed {
     pub plain: bool,
 }
 
+/// The end of a frame's line, and what it says.
+#[derive(Default)]
+struct File<'a> {
+    printed: &'a [u8],
+    dso: Span,
+    inlined: bool,
+}
+
 /// A tab, an address 16 wide and a space.
 const LEAD_LEN: usize = 18;
 
 impl Printed {
-    /// Reads the line at offset `at` if it is complete and exactly as perf prints a frame with a
-    /// file. Returns where the next line starts. Nearly all of the input goes through here.
+    /// Reads lines from offset `at` for as long as they are complete and exactly as perf prints a
+    /// frame with a file. Returns where it stopped. Nearly all of the input goes through here.
+    #[inline(never)]
+    pub fn read_usual(text: &[u8], mut at: usize, chain: &mut Vec<Printed>) -> usize {
+        let mut file = File::default();
+        while let Some((frame, next)) = Printed::usual(text, at, &mut file) {
+            chain.push(frame);
+            at = next;
+        }
+        at
+    }
+
+    /// `file` is the end of the line before, such as ` (/usr/bin/app)`. Most lines end the same,
+    /// and checking that is quicker than searching.
     #[inline(always)]
-    pub fn usual(text: &[u8], at: usize) -> Option<(Printed, usize)> {
+    fn usual<'a>(text: &'a [u8], at: usize, file: &mut File<'a>) -> Option<(Printed, usize)> {
         let (lead, rest) = text[at..].split_first_chunk::<LEAD_LEN>()?;
         let [b'\t', column @ .., b' '] = lead else { return None };
-        let address = &column[address_padding(column)?..];
+        let address = at + 1 + address_padding(column)?;
         let mut len = plain_len(rest);
         let plain = *rest.get(len)? == b'\n';
         if !plain {
             len += memchr::memchr(b'\n', &rest[len..])?;
         }
-        let (place, dso) = usual_dso(&rest[..len])?;
-        let frame = Printed { plain, ..Printed::from_parts(text, address, place, dso) };
-        Some((frame, at + LEAD_LEN + len + 1))
+        let line = &rest[..len];
+        if file.printed.is_empty() || !line.ends_with(file.printed) {
+            let (place, dso) = usual_dso(line)?;
+            let parts = Printed::from_parts(text, b"", b"", dso);
+            *file =
+                File { printed: &line[place.len() - 1..], dso: parts.dso, inlined: parts.inlined };
+        }
+        let (start, end) = (at + LEAD_LEN, at + LEAD_LEN + len - file.printed.len());
+        // The last 16 bytes may reach back into the address, but a space comes between.
+        let digits = (hex_digits(text[..end].last_chunk()?) << 16).leading_ones() as usize;
+        let symbol_end = match text[..end - digits].ends_with(b"+0x") {
+            true if digits > 0 => end - digits - 3,
+            _ => end,
+        };
+        if digits == 16 || text[start] == b' ' || text[symbol_end - 1] == b' ' {
+            return None;
+        }
+        let frame = Printed {
+            address: Span::new(address, start - 1),
+            symbol: Span::new(start, symbol_end),
+            offset: Span::new((symbol_end + 3).min(end), end),
+            dso: file.dso,
+            source: Span::default(),
+            inlined: file.inlined,
+            plain,
+        };
+        Some((frame, start + len + 1))
     }
 
     /// Reads `line`, a slice of `text`, if it is a frame with any padding and any of its parts.
@@ -74,7 +118,6 @@ impl Printed {
         Printed::from_parts(text, address, place, dso)
     }
 
-    #[inline(always)]
     fn from_parts(text: &[u8], address: &[u8], place: &[u8], dso: &[u8]) -> Printed {
         let (symbol, offset) = split_offset(place.trim_ascii());
         let inlined = dso == b"inlined";
@@ -97,13 +140,18 @@ impl Printed {
 /// The number of spaces in a column that holds spaces and then hex digits.
 #[inline(always)]
 fn address_padding(column: &[u8; 16]) -> Option<usize> {
-    let lanes = u8x16::from_array(*column);
-    let within = |first: u8, last: u8| {
-        lanes.max(u8x16::splat(first)).min(u8x16::splat(last)).simd_eq(lanes).to_bitmask()
-    };
-    let padding = lanes.simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones();
-    let digits = within(b'0', b'9') | within(b'a', b'f');
-    (padding < 16 && digits == 0xffff >> padding << padding).then_some(padding as usize)
+    let padding =
+        u8x16::from_array(*column).simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones();
+    (padding < 16 && hex_digits(column) == 0xffff >> padding << padding).then_some(padding as usize)
+}
+
+/// One bit for each byte that is a hex digit as perf prints them.
+#[inline(always)]
+fn hex_digits(chunk: &[u8; 16]) -> u32 {
+    let lanes = u8x16::from_array(*chunk);
+    let within =
+        |first: u8, last: u8| lanes.max(u8x16::splat(first)).min(u8x16::splat(last)).simd_eq(lanes);
+    (within(b'0', b'9') | within(b'a', b'f')).to_bitmask()
 }
 
 /// Splits `symbol (dso)` where the dso is plainly one: a path or a `[name]` with no parentheses.
@@ -136,7 +184,6 @@ fn split_dso(rest: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 /// Splits `name+0x1f` into `name` and `1f`.
-#[inline(always)]
 fn split_offset(text: &[u8]) -> (&[u8], &[u8]) {
     let digits = text.iter().rev().take_while(|byte| byte.is_ascii_hexdigit()).count();
     let (name, offset) = text.split_at(text.len() - digits);

@@ -136,10 +136,7 @@ impl PerfScript {
             return false;
         }
         let (text, before) = (self.buffer.pending(), self.draft.chain.len());
-        while let Some((frame, next)) = Printed::usual(text, self.at) {
-            self.draft.chain.push(frame);
-            self.at = next;
-        }
+        self.at = Printed::read_usual(text, self.at, &mut self.draft.chain);
         let taken = self.draft.chain.len() - before;
         if taken == 0 {
             return false;

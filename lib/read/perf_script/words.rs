@@ -6,13 +6,18 @@
 use crate::record::number;
 
 /// A piece of the buffered text. Unlike a slice, it stays valid while more is read.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Span {
     start: u32,
     end: u32,
 }
 
 impl Span {
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
     /// Where `part`, a slice of `text`, lies in it.
     #[inline]
     pub fn locate(text: &[u8], part: &[u8]) -> Span {
@@ -20,7 +25,7 @@ impl Span {
             return Span::default();
         }
         let start = part.as_ptr().addr() - text.as_ptr().addr();
-        Span { start: start as u32, end: (start + part.len()) as u32 }
+        Span::new(start, start + part.len())
     }
 
     #[inline]

@@ -22,13 +22,33 @@ use crate::tally::Stacks;
 pub struct Folder {
     style: Style,
     columns: Vec<Column>,
-    /// Room to put a key together. Keys that are more than a symbol hold a tab, which no symbol does.
+    /// Room to put a key together.
     key: Vec<u8>,
     /// What the options need and the records had: for each root, then pids, and sources.
     had_roots: Vec<bool>,
     had_pids: bool,
     had_sources: bool,
     had_records: bool,
+}
+
+/// The first byte of a key says what the rest is.
+#[derive(Clone, Copy)]
+enum Kind {
+    /// The finished names of the frames above the stack.
+    Roots,
+    /// A symbol.
+    Caller,
+    Leaf,
+    /// A symbol with its file, address and source.
+    DetailedCaller,
+    DetailedLeaf,
+}
+
+impl Kind {
+    /// Names in a thread of the JVM are tidied differently.
+    fn tag(self, is_java: bool) -> u8 {
+        (self as u8) << 1 | u8::from(is_java)
+    }
 }
 
 impl Folder {
@@ -58,12 +78,56 @@ impl Folder {
         let is_bare = record.text(Column::Stack).is_empty();
         self.push_roots(record, skipped.is_none(), is_bare, stacks);
 
+        if is_bare {
+            return Ok(());
+        }
         let is_java = record.comm().as_encoded().starts_with(b"java");
-        let mut frames = record.frames_with(&self.columns)?.skip(skipped.unwrap_or(0));
-        let mut next = frames.next();
-        while let Some(frame) = next {
-            next = frames.next();
-            self.push_frame(frame, is_java, next.is_none(), stacks);
+        if skipped.is_some() || self.style.is_detailed() {
+            let mut frames =
+                record.frames_with(&self.columns)?.skip(skipped.unwrap_or(0)).peekable();
+            while let Some(frame) = frames.next() {
+                self.push_frame(frame, is_java, frames.peek().is_none(), stacks);
+            }
+            return Ok(());
+        }
+        self.push_symbols(record, is_java, stacks)
+    }
+
+    /// Pushes a stack whose names depend on their symbols alone, `[unknown]` aside.
+    #[inline(never)]
+    fn push_symbols<const N: usize>(
+        &mut self,
+        record: &Record<'_>,
+        is_java: bool,
+        stacks: &mut Stacks<N>,
+    ) -> Result<()> {
+        let caller = Kind::Caller.tag(is_java);
+        let mut rest = record.column(Column::Stack);
+        // Opened at the first `[unknown]`, with the number of frames that it has given.
+        let mut details = None;
+        for index in 0.. {
+            let guessed = stacks.push_guess(|key| match key.split_first()? {
+                (&tag, symbol) if tag == caller && rest.get(symbol.len()) == Some(&b';') => {
+                    rest.starts_with(symbol).then_some(symbol.len())
+                }
+                _ => None,
+            });
+            let len = guessed.or_else(|| memchr::memchr(b';', rest)).unwrap_or(rest.len());
+            if guessed.is_none() {
+                let mut frame =
+                    Frame { symbol: Text::from_encoded(&rest[..len]), ..Frame::default() };
+                if frame.symbol.is_empty() || frame.symbol == UNKNOWN {
+                    let (frames, given) = match &mut details {
+                        Some(details) => details,
+                        None => details.insert((record.frames_with(&self.columns)?, 0)),
+                    };
+                    frame =
+                        frames.nth(index - std::mem::replace(given, index + 1)).unwrap_or(frame);
+                }
+                self.push_frame(frame, is_java, len == rest.len(), stacks);
+            }
+            let Some(more) = rest.get(len + 1..) else { break };
+            rest = more;
         }
         Ok(())
     }
@@ -87,20 +151,20 @@ impl Folder {
     ) {
         let Folder { style, key, had_roots, .. } = self;
         key.clear();
-        key.push(b'\t');
+        key.push(Kind::Roots.tag(false));
         for (root, had) in style.roots.iter().zip(had_roots) {
             *had |= root.name(record, key);
             key.push(b';');
         }
         if with_thread && !style.no_comm && !record.comm().is_empty() {
             style.thread_name(record, key);
-        } else if key.pop() == Some(b'\t') {
-            if !is_bare {
-                return;
-            }
+        } else if !style.roots.is_empty() {
+            key.pop();
+        } else if is_bare {
             // A line needs a name, and the sample must keep its weight.
-            key.push(b'\t');
             key.extend_from_slice(UNKNOWN.as_encoded());
+        } else {
+            return;
         }
         if is_bare {
             folded::protect_leaf(&mut key[1..]);
@@ -117,24 +181,24 @@ impl Folder {
         stacks: &mut Stacks<N>,
     ) {
         let Folder { style, key, .. } = self;
-        let is_unknown = frame.symbol == UNKNOWN;
-        if !is_unknown {
+        let kind = match (frame.symbol == UNKNOWN || style.is_detailed(), is_leaf) {
+            (false, false) => Kind::Caller,
+            (false, true) => Kind::Leaf,
+            (true, false) => Kind::DetailedCaller,
+            (true, true) => Kind::DetailedLeaf,
+        };
+        if frame.symbol != UNKNOWN {
             frame.address = Text::default();
         }
-        let key = if is_unknown || is_java || is_leaf || style.is_detailed() {
-            key.clear();
-            key.extend_from_slice(frame.symbol.as_encoded());
-            key.extend([b'\t', u8::from(is_java), u8::from(is_leaf)]);
-            if is_unknown || style.is_detailed() {
-                for part in [frame.dso, frame.address, frame.source] {
-                    key.extend_from_slice(part.as_encoded());
-                    key.push(b'\t');
-                }
+        key.clear();
+        key.push(kind.tag(is_java));
+        key.extend_from_slice(frame.symbol.as_encoded());
+        if matches!(kind, Kind::DetailedCaller | Kind::DetailedLeaf) {
+            for part in [frame.dso, frame.address, frame.source] {
+                key.push(b'\t');
+                key.extend_from_slice(part.as_encoded());
             }
-            key
-        } else {
-            frame.symbol.as_encoded()
-        };
+        }
         stacks.push(key, |out| {
             let start = out.len();
             style.frame_name(&frame, is_java, out);
