@@ -1,0 +1,43 @@
+//! `make bench`: our tools timed beside their peers. pscat-performance(7) has the method.
+//!
+//! Arguments that name files replace the default `perf script` text; any others choose groups.
+
+mod calls;
+mod cat;
+mod data;
+mod edit;
+mod growth;
+mod inputs;
+mod measure;
+mod pipeline;
+mod report;
+mod top;
+
+use std::path::PathBuf;
+
+use inputs::Inputs;
+
+type Group = (&'static str, fn(&Inputs));
+
+const GROUPS: &[Group] = &[
+    ("pipeline", pipeline::run),
+    ("cat", cat::run),
+    ("top", top::run),
+    ("data", data::run),
+    ("edit", edit::run),
+    ("calls", calls::run),
+    ("report", report::run),
+    ("growth", growth::run),
+];
+
+fn main() {
+    let args = std::env::args().skip(1).filter(|arg| !arg.starts_with("--"));
+    let (chosen, files): (Vec<String>, Vec<String>) =
+        args.partition(|arg| GROUPS.iter().any(|(name, _)| name == arg));
+    let inputs = Inputs::new(files.into_iter().map(PathBuf::from).collect());
+    for (name, run) in GROUPS {
+        if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+            run(&inputs);
+        }
+    }
+}
