@@ -40,6 +40,9 @@ pub mod cli;
 pub mod tally;
 
 #[doc(hidden)]
+pub mod symbols;
+
+#[doc(hidden)]
 pub mod read;
 
 #[doc(hidden)]

@@ -13,8 +13,18 @@ use util::{assert_contains, files, read, root, sh, tools};
 
 /// Commands that use one of these run in `make test-interop`.
 const OUTSIDE: &[&str] = &[
-    "go ", "mlr ", "duckdb ", "parallel ", "callgrind_annotate", "dot ", "zstd", "inferno-", "jq ",
-    "python3 ", "spark-submit ", "gawk ",
+    "go ",
+    "mlr ",
+    "duckdb ",
+    "parallel ",
+    "callgrind_annotate",
+    "dot ",
+    "zstd",
+    "inferno-",
+    "jq ",
+    "python3 ",
+    "spark-submit ",
+    "gawk ",
 ];
 
 /// `make test` has neither perf nor Perl. The live tests use the real ones.
@@ -69,7 +79,8 @@ fn run_examples(with_outside: bool) {
             let outcome = sh(script).arg(dir.path()).env("EXAMPLES", root("man/examples")).run();
             let context = format!("{}: $ {command}\n{}", page.display(), outcome.stderr);
             assert_eq!(outcome.status, 0, "{context}");
-            let wanted: Vec<String> = output.iter().map(|line| words(line)).take_while(|line| line != "...").collect();
+            let wanted: Vec<String> =
+                output.iter().map(|line| words(line)).take_while(|line| line != "...").collect();
             let printed = outcome.stderr.clone() + &outcome.text();
             let printed: Vec<String> = printed.lines().take(wanted.len()).map(words).collect();
             assert_eq!(printed, wanted, "{context}");
@@ -93,8 +104,11 @@ fn every_flag_is_in_its_page() {
     for tool in tools() {
         let page = root(&format!("man/{tool}.1"));
         let text = read(&page);
-        let listed: Vec<&str> =
-            text.lines().filter(|line| line.starts_with(".It ")).flat_map(str::split_whitespace).collect();
+        let listed: Vec<&str> = text
+            .lines()
+            .filter(|line| line.starts_with(".It "))
+            .flat_map(str::split_whitespace)
+            .collect();
         let completions = sh(format!("{tool} --completions fish")).stdout();
         for line in completions.lines() {
             let words: Vec<&str> = line.split(" -d ").next().unwrap().split(' ').collect();
@@ -104,7 +118,10 @@ fn every_flag_is_in_its_page() {
                     "-s" => pair[1].to_string(),
                     _ => continue,
                 };
-                assert!(listed.windows(2).any(|it| it == ["Fl", &flag]), "-{flag} is not in {tool}(1)");
+                assert!(
+                    listed.windows(2).any(|it| it == ["Fl", &flag]),
+                    "-{flag} is not in {tool}(1)"
+                );
             }
         }
         assert!(!examples(&page).is_empty(), "{tool}(1) has no example");
@@ -120,7 +137,8 @@ fn the_pages_are_clean() {
         let outcome = sh(r#"mandoc -Tlint "$1""#).arg(&page).run();
         assert_eq!(outcome.stderr, "");
         let text = outcome.text();
-        let faults: Vec<&str> = text.lines().filter(|line| !line.contains("referenced manual not found")).collect();
+        let faults: Vec<&str> =
+            text.lines().filter(|line| !line.contains("referenced manual not found")).collect();
         assert!(faults.is_empty(), "{}", faults.join("\n"));
     }
 }

@@ -1,3 +1,5 @@
 //! From records to records.
 
+pub mod category;
+pub mod edit;
 pub mod select;

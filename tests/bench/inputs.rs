@@ -34,7 +34,11 @@ impl Inputs {
     }
 
     /// The scratch file `name`, quoted. `write` fills it if it is new.
-    pub fn generated(&self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
+    pub fn generated(
+        &self,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> String {
         let path = self.path(name);
         if !path.exists() {
             let mut out = BufWriter::new(File::create(&path).unwrap());

@@ -64,7 +64,10 @@ pub fn measure<S: AsRef<str>>(scripts: &[S]) -> Vec<Figures> {
 
 /// Measures labelled scripts and prints how many times as fast as the first each one is.
 pub fn compare<S: AsRef<str>>(title: &str, rows: &[(&str, S)]) {
-    println!("\n{title}\n  {:52} {:>8} {:>8} {:>9} {:>7}", "", "wall s", "cpu s", "peak MiB", "speed");
+    println!(
+        "\n{title}\n  {:52} {:>8} {:>8} {:>9} {:>7}",
+        "", "wall s", "cpu s", "peak MiB", "speed"
+    );
     let figures = measure(&rows.iter().map(|(_, script)| script).collect::<Vec<_>>());
     for ((label, _), row) in rows.iter().zip(&figures) {
         let Figures { seconds, cpu_seconds, peak_mib } = row;

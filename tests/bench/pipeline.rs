@@ -7,14 +7,17 @@ pub fn run(inputs: &Inputs) {
     let has_inferno = has("inferno-collapse-perf");
     for Recording { name, text, records } in inputs.recordings() {
         // A recording without CPUs gets a test that costs as much.
-        let has_cpus = shell(&format!("psfilter --cpu 0-999 {records} &> /dev/null")).status().unwrap();
+        let has_cpus =
+            shell(&format!("psfilter --cpu 0-999 {records} &> /dev/null")).status().unwrap();
         let filter = if has_cpus.success() { "psfilter --cpu 0-999" } else { "psfilter" };
         let piped = [
             "inferno-collapse-perf -q".to_string(),
             format!("pscat --quiet | {filter} | pscat-fold --quiet"),
             "cat | cat | cat".to_string(),
         ];
-        let labels = piped.clone().map(|stages| format!("cat | {}", stages.replace(" --quiet", "").replace(" -q", "")));
+        let labels = piped
+            .clone()
+            .map(|stages| format!("cat | {}", stages.replace(" --quiet", "").replace(" -q", "")));
         let mut rows: Vec<(&str, String)> = (labels.iter().zip(&piped))
             .skip(usize::from(!has_inferno))
             .map(|(label, stages)| (label.as_str(), format!("cat {text} | {stages}")))

@@ -47,22 +47,24 @@ pub fn public(path: &str) -> PathBuf {
 /// The files in `dir` whose names end in `suffix`, sorted. There must be some.
 pub fn files(dir: impl AsRef<Path>, suffix: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(&dir).unwrap().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<PathBuf> = entries.filter(|path| path.to_str().unwrap().ends_with(suffix)).collect();
+    let mut paths: Vec<PathBuf> =
+        entries.filter(|path| path.to_str().unwrap().ends_with(suffix)).collect();
     assert!(!paths.is_empty(), "no *{suffix} in {}", dir.as_ref().display());
     paths.sort();
     paths
 }
 
 pub fn read(path: impl AsRef<Path>) -> String {
-    std::fs::read_to_string(&path).unwrap_or_else(|err| panic!("{}: {err}", path.as_ref().display()))
+    std::fs::read_to_string(&path)
+        .unwrap_or_else(|err| panic!("{}: {err}", path.as_ref().display()))
 }
 
 /// A record from words such as `cpu=3 stack=main;work`, or from parts between `|` if a value has
 /// spaces. The value and count are 1, the event is `cycles`, and other columns are absent.
 pub fn record(columns: &str) -> String {
     const NAMES: [&str; 16] = [
-        "time", "cpu", "pid", "tid", "value", "count", "event", "comm", "category", "symbol", "dso",
-        "stack", "dsos", "addrs", "sources", "tags",
+        "time", "cpu", "pid", "tid", "value", "count", "event", "comm", "category", "symbol",
+        "dso", "stack", "dsos", "addrs", "sources", "tags",
     ];
     let mut line = ["-"; 16];
     line[4..7].copy_from_slice(&["1", "1", "cycles"]);
@@ -153,7 +155,12 @@ impl Script {
         feeder.join().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         assert!(!stderr.contains("panicked at"), "{}\n{stderr}", self.script);
-        Outcome { status: output.status.code().unwrap_or(-1), stdout: output.stdout, stderr, dir: self.dir }
+        Outcome {
+            status: output.status.code().unwrap_or(-1),
+            stdout: output.stdout,
+            stderr,
+            dir: self.dir,
+        }
     }
 
     /// Standard output. The script must succeed and print nothing on standard error.

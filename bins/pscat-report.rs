@@ -1,0 +1,6 @@
+//! pscat-report
+
+fn main() -> std::process::ExitCode {
+    eprintln!("pscat-report: not built yet");
+    std::process::ExitCode::FAILURE
+}

@@ -1,0 +1,1 @@
+//! Stack edits.

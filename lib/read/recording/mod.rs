@@ -1,0 +1,1 @@
+//! perf.data and perfprofd records.

@@ -1,0 +1,1 @@
+//! Pickled timer snapshots.

@@ -1,0 +1,3 @@
+//! Not measured yet.
+
+pub fn run(_: &crate::inputs::Inputs) {}
