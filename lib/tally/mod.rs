@@ -27,6 +27,6 @@ pub fn budget(cap: usize) -> usize {
 }
 
 #[inline]
-fn add<const N: usize>(total: &mut Sums<N>, more: Sums<N>) {
+pub fn add<const N: usize>(total: &mut Sums<N>, more: Sums<N>) {
     total.iter_mut().zip(more).for_each(|(total, more)| *total += more);
 }

@@ -1,1 +1,209 @@
-//! Keys to group by.
+//! The one way to group records by what `--by` says.
+//!
+//! [`Groups`] adds records up and hands back each group's *name*: one encoded part for each of
+//! [`Keys::headings`], joined by tabs. [`Keys::cells`] and [`Keys::label`] make it readable.
+//! [`Ranking`] then puts the groups in another order than by name.
+
+mod groups;
+mod ranking;
+mod threads;
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+
+pub use self::groups::{Groups, Rename};
+pub use self::ranking::Ranking;
+use super::table::{Cell, Heading};
+use crate::cli::Value;
+use crate::io::{Result, printable, quote};
+use crate::record::{Column, Text, number};
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Key {
+    Symbol,
+    Dso,
+    Source,
+    Comm,
+    /// The `process` tag, else the name of the process's main thread, else the thread's own.
+    Process,
+    Pid,
+    Tid,
+    Cpu,
+    Event,
+    Category,
+    Tag(Vec<u8>),
+}
+
+impl Key {
+    pub const WORDS: &[&str] = &[
+        "symbol", "dso", "source", "comm", "process", "pid", "tid", "cpu", "event", "category",
+        "tag:",
+    ];
+
+    /// In the order of `WORDS`.
+    const PLAIN: [Key; 10] = {
+        use Key::*;
+        [Symbol, Dso, Source, Comm, Process, Pid, Tid, Cpu, Event, Category]
+    };
+
+    pub fn parse(word: &Value) -> Result<Key> {
+        if let Some(name @ [_, ..]) = word.as_bytes().strip_prefix(b"tag:") {
+            return Ok(Key::Tag(name.to_vec()));
+        }
+        let known = Key::PLAIN.into_iter().find(|key| key.word().as_bytes() == word.as_bytes());
+        known.ok_or_else(|| word.is_not(&format!("one of {}NAME", Key::WORDS.join(", "))))
+    }
+
+    /// As it is written after `--by`.
+    pub fn word(&self) -> Cow<'static, str> {
+        match self {
+            Key::Tag(name) => format!("tag:{}", name.as_bstr()).into(),
+            _ => Key::WORDS[Key::PLAIN.iter().take_while(|key| *key != self).count()].into(),
+        }
+    }
+
+    /// The per-frame column that it comes from, if it differs from frame to frame.
+    fn column(&self) -> Option<Column> {
+        match self {
+            Key::Symbol => Some(Column::Stack),
+            Key::Dso => Some(Column::Dsos),
+            Key::Source => Some(Column::Sources),
+            _ => None,
+        }
+    }
+
+    fn is_number(&self) -> bool {
+        matches!(self, Key::Pid | Key::Tid | Key::Cpu)
+    }
+
+    /// What to say if no record has this key.
+    pub fn missing(&self) -> String {
+        let fix = match self {
+            Key::Symbol => "use `perf script -F+ip,+sym`",
+            Key::Dso => "use `perf script -F+ip,+dso`",
+            Key::Source => "use `perf script -F+srcline`",
+            Key::Comm | Key::Process => "use `perf script -F+comm`",
+            Key::Pid => "use `perf script -F+pid`, or group by tid",
+            Key::Tid => "use `perf script -F+tid`",
+            Key::Cpu => "record with `perf record -a` or `perf record --sample-cpu`",
+            Key::Event => "use `perf script -F+event`",
+            Key::Category => "pipe them through pscat-cat",
+            Key::Tag(name) => {
+                return format!(
+                    "the records have no tag {}; add it with `pscat --tag`",
+                    quote(name)
+                );
+            }
+        };
+        format!("the records have no {}; {fix}", self.word())
+    }
+
+    /// The name that stands for a record without this key.
+    fn placeholder(&self) -> Vec<u8> {
+        match self {
+            Key::Symbol => b"[no stack]".to_vec(),
+            Key::Tag(name) => [b"[no ", &name[..], b"]"].concat(),
+            _ => format!("[no {}]", self.word()).into_bytes(),
+        }
+    }
+
+    fn cell<'a>(&self, part: &'a [u8]) -> Cell<'a> {
+        match part {
+            [] if self.is_number() => Cell::Absent,
+            [] => Cell::Text(self.placeholder().into()),
+            [_length, digits @ ..] if self.is_number() => {
+                number::parse(digits).map_or(Cell::Absent, Cell::Integer)
+            }
+            _ => Cell::Text(Text::from_encoded(part).decode()),
+        }
+    }
+}
+
+/// Appends a number as part of a name. A letter for its length makes 9 sort before 10.
+fn push_number(number: i64, out: &mut Vec<u8>) {
+    out.push(b'a' + number.checked_ilog10().map_or(0, |log| log as u8 + 1));
+    number::push(out, number);
+}
+
+/// What to group by. The default is the symbol.
+#[derive(Clone, Default)]
+pub struct Keys(Vec<Key>);
+
+impl Keys {
+    pub fn new(keys: impl IntoIterator<Item = Key>) -> Keys {
+        Keys(keys.into_iter().collect())
+    }
+
+    /// Adds the keys in a list with commas.
+    pub fn add(&mut self, list: &Value) -> Result<()> {
+        for word in list.split(b',') {
+            let key = Key::parse(&word)?;
+            if !self.0.contains(&key) {
+                self.0.push(key);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_given(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    pub fn as_slice(&self) -> &[Key] {
+        if self.is_given() { &self.0 } else { &[Key::Symbol] }
+    }
+
+    pub fn has(&self, key: &Key) -> bool {
+        self.as_slice().contains(key)
+    }
+
+    /// Whether the frames of one sample can be in different groups, so that a group's total can
+    /// differ from its own cost.
+    pub fn is_per_frame(&self) -> bool {
+        self.as_slice().iter().any(|key| key.column().is_some())
+    }
+
+    /// The key that gives a name to the id `key`, unless that is among the keys anyway.
+    fn companion(&self, key: &Key) -> Option<&'static Key> {
+        let companion = match key {
+            Key::Pid => &Key::Process,
+            Key::Tid => &Key::Comm,
+            _ => return None,
+        };
+        (!self.has(companion)).then_some(companion)
+    }
+
+    /// What each part of a group's name is.
+    fn parts(&self) -> impl Iterator<Item = &Key> {
+        self.as_slice().iter().flat_map(|key| [Some(key), self.companion(key)]).flatten()
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = Heading> {
+        let heading = |key: &Key| match key.is_number() {
+            true => Heading::number(key.word()),
+            false => Heading::text(key.word()),
+        };
+        self.parts().map(heading)
+    }
+
+    /// One cell for each heading.
+    pub fn cells<'a>(&self, name: &'a [u8]) -> impl Iterator<Item = Cell<'a>> {
+        self.parts().zip(name.split_str("\t")).map(|(key, part)| key.cell(part))
+    }
+
+    /// The name as printable text, such as `main` or `812 nginx`.
+    pub fn label(&self, name: &[u8]) -> String {
+        let word = |(key, cell): (&Key, Cell<'_>)| match cell {
+            Cell::Absent => printable(&key.placeholder()),
+            cell => cell.readable(),
+        };
+        self.parts().zip(self.cells(name)).map(word).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The part of `name` that is the text `key`.
+    pub fn part<'a>(&self, name: &'a [u8], key: &Key) -> Option<Text<'a>> {
+        let found = self.parts().zip(name.split_str("\t")).find(|(known, _)| *known == key);
+        found.map(|(_, part)| Text::from_encoded(part))
+    }
+}

@@ -1,0 +1,273 @@
+//! Sums for each group.
+//!
+//! A function counts once in a sample however often it recurs. So each group remembers the last
+//! sample that it was seen in, which keeps the time in step with the depth of the stack.
+
+use bstr::ByteSlice;
+
+use super::threads::{self, Names};
+use super::{Key, Keys, push_number};
+use crate::cli::Session;
+use crate::io::Result;
+use crate::record::{Column, Frame, Record, Text, number};
+use crate::tally::{self, Sums, Table, Tally};
+
+/// Appends another name for one part of a group's name. Both are encoded.
+pub type Rename = fn(&Key, Text<'_>, &mut Vec<u8>);
+
+/// Starts a process that is known by its pid until the end. Encoded text never has this byte.
+const UNNAMED: u8 = 1;
+
+/// Keeps `N` sums for each group. Beyond its budget it holds a name for each pid or tid, if the
+/// keys call for those.
+pub struct Groups<const N: usize> {
+    keys: Keys,
+    /// The per-frame columns that the keys come from.
+    columns: Vec<Column>,
+    /// For each key, whether some record had it.
+    had: Vec<bool>,
+    processes: Option<Names>,
+    threads: Option<Names>,
+    held: Held<N>,
+    /// Takes over from `held` when that is full.
+    spilled: Tally<N>,
+    budget: usize,
+    /// Room to put a name together.
+    name: Vec<u8>,
+    /// The parts of the current record's name that all its frames share, each ended by a tab.
+    shared: Vec<u8>,
+}
+
+struct Held<const N: usize> {
+    groups: Table<Group<N>>,
+    rename: Option<Rename>,
+    /// The group of each name as it is in the records, if there is renaming.
+    renamed: Table<u32>,
+    /// The number of the current sample, from 1.
+    sample: u64,
+}
+
+struct Group<const N: usize> {
+    sums: Sums<N>,
+    last_sample: u64,
+}
+
+impl<const N: usize> Groups<N> {
+    /// Groups that spill rather than use more than `budget` bytes.
+    pub fn new(keys: &Keys, budget: usize) -> Groups<N> {
+        Groups {
+            keys: keys.clone(),
+            columns: keys.as_slice().iter().filter_map(Key::column).collect(),
+            had: vec![false; keys.as_slice().len()],
+            processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
+            threads: keys.has(&Key::Tid).then(Names::default),
+            held: Held { groups: Table::new(), rename: None, renamed: Table::new(), sample: 0 },
+            spilled: Tally::new(budget / 3),
+            budget,
+            name: Vec::new(),
+            shared: Vec::new(),
+        }
+    }
+
+    /// Makes one group of those whose names `rename` makes the same.
+    pub fn renaming(mut self, rename: Option<Rename>) -> Groups<N> {
+        self.held.rename = rename;
+        self
+    }
+
+    /// Adds `leaf` to the group of the record's leaf, and `callers`, if given, once to each other
+    /// group in its stack.
+    #[inline]
+    pub fn add(
+        &mut self,
+        record: &Record<'_>,
+        leaf: Sums<N>,
+        callers: Option<Sums<N>>,
+    ) -> Result<()> {
+        self.held.sample += 1;
+        if self.keys.as_slice() == [Key::Symbol] {
+            self.add_symbols(record, leaf, callers);
+        } else {
+            self.add_frames(record, leaf, callers)?;
+        }
+        if self.held.groups.size() + self.held.renamed.size() > self.budget / 3 {
+            self.spill()?;
+        }
+        Ok(())
+    }
+
+    /// The usual case, in which each name can be looked up where it stands in the line.
+    #[inline]
+    fn add_symbols(&mut self, record: &Record<'_>, leaf: Sums<N>, callers: Option<Sums<N>>) {
+        let Groups { keys, held, had, .. } = self;
+        let mut symbols = record.symbols();
+        let last = symbols.next_back().unwrap_or_default();
+        had[0] |= !last.is_empty();
+        held.add(keys, last.as_encoded(), leaf);
+        if let Some(sums) = callers {
+            symbols.for_each(|symbol| held.add(keys, symbol.as_encoded(), sums));
+        }
+    }
+
+    fn add_frames(
+        &mut self,
+        record: &Record<'_>,
+        leaf: Sums<N>,
+        callers: Option<Sums<N>>,
+    ) -> Result<()> {
+        self.share(record);
+        if self.columns.is_empty() {
+            self.add_frame(&Frame::default(), leaf);
+            return Ok(());
+        }
+        let frames = record.frames_with(&self.columns)?;
+        let last = frames.clone().nth(record.depth().saturating_sub(1));
+        self.add_frame(&last.unwrap_or_default(), leaf);
+        if let Some(sums) = callers {
+            frames.for_each(|frame| self.add_frame(&frame, sums));
+        }
+        Ok(())
+    }
+
+    /// Fills in `shared`, and learns the names of the record's ids.
+    fn share(&mut self, record: &Record<'_>) {
+        let Groups { keys, had, shared, processes, threads, .. } = self;
+        processes.iter_mut().for_each(|names| names.learn_process(record));
+        threads.iter_mut().for_each(|names| names.learn_thread(record));
+        shared.clear();
+        for (key, had) in keys.as_slice().iter().zip(had).filter(|(key, _)| key.column().is_none())
+        {
+            let start = shared.len();
+            push_shared(key, record, shared);
+            *had |= shared.len() > start;
+            shared.push(b'\t');
+        }
+    }
+
+    #[inline]
+    fn add_frame(&mut self, frame: &Frame<'_>, sums: Sums<N>) {
+        let Groups { keys, had, held, name, shared, .. } = self;
+        let mut shared = shared.split(|&byte| byte == b'\t');
+        name.clear();
+        for (key, had) in keys.as_slice().iter().zip(had) {
+            let part = match key {
+                Key::Symbol => frame.symbol.as_encoded(),
+                Key::Dso => frame.dso.as_encoded(),
+                Key::Source => frame.source.as_encoded(),
+                _ => shared.next().unwrap_or_default(),
+            };
+            *had |= !part.is_empty();
+            name.extend_from_slice(part);
+            name.push(b'\t');
+        }
+        name.pop();
+        held.add(keys, name, sums);
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        let Held { groups, renamed, .. } = &mut self.held;
+        groups.ids().try_for_each(|id| self.spilled.add(groups.key(id), groups[id].sums))?;
+        groups.clear();
+        renamed.clear();
+        Ok(())
+    }
+
+    /// Warns about the keys that no record had.
+    pub fn warn(&self, session: &Session) {
+        for (key, had) in self.keys.as_slice().iter().zip(&self.had) {
+            if !had && self.held.sample > 0 {
+                session.warn("missing columns", key.missing());
+            }
+        }
+    }
+
+    /// Calls `visit` once for each group, in the order of their names. By then no more than a
+    /// third of the budget is in use.
+    pub fn finish(mut self, visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
+        self.spill()?;
+        let Groups { keys, spilled, processes, threads, budget, mut name, .. } = self;
+        if processes.is_none() && threads.is_none() {
+            return spilled.finish(visit);
+        }
+        let (processes, threads) = (processes.unwrap_or_default(), threads.unwrap_or_default());
+        let mut named = Tally::new(budget / 3);
+        spilled.finish(|unnamed, sums| {
+            name.clear();
+            for (key, part) in keys.as_slice().iter().zip(unnamed.split_str("\t")) {
+                let id = part.get(1..).and_then(number::parse);
+                let is_unnamed = *key == Key::Process && part.first() == Some(&UNNAMED);
+                name.extend_from_slice(if is_unnamed {
+                    processes.get(id).as_encoded()
+                } else {
+                    part
+                });
+                name.push(b'\t');
+                if keys.companion(key).is_some() {
+                    let names = if *key == Key::Pid { &processes } else { &threads };
+                    name.extend_from_slice(names.get(id).as_encoded());
+                    name.push(b'\t');
+                }
+            }
+            name.pop();
+            named.add(&name, sums)
+        })?;
+        named.finish(visit)
+    }
+}
+
+impl<const N: usize> Held<N> {
+    /// Adds to a group, unless the current sample has done so.
+    #[inline]
+    fn add(&mut self, keys: &Keys, name: &[u8], sums: Sums<N>) {
+        let Held { groups, renamed, .. } = self;
+        let mut find = |name: &[u8]| groups.intern(name, || Group { sums: [0; N], last_sample: 0 });
+        let id = match self.rename {
+            None => find(name),
+            Some(rename) => {
+                let known = renamed.intern(name, || find(&rename_parts(keys, name, rename)));
+                renamed[known]
+            }
+        };
+        let group = &mut self.groups[id];
+        if std::mem::replace(&mut group.last_sample, self.sample) != self.sample {
+            tally::add(&mut group.sums, sums);
+        }
+    }
+}
+
+#[cold]
+fn rename_parts(keys: &Keys, name: &[u8], rename: Rename) -> Vec<u8> {
+    let mut renamed = Vec::with_capacity(name.len() + 1);
+    for (key, part) in keys.as_slice().iter().zip(name.split(|&byte| byte == b'\t')) {
+        rename(key, Text::from_encoded(part), &mut renamed);
+        renamed.push(b'\t');
+    }
+    renamed.pop();
+    renamed
+}
+
+/// Appends the part for a key that is the same for all frames.
+fn push_shared(key: &Key, record: &Record<'_>, out: &mut Vec<u8>) {
+    let mut id = |id: Option<i64>| id.into_iter().for_each(|id| push_number(id, out));
+    let text = match key {
+        Key::Symbol | Key::Dso | Key::Source => return,
+        Key::Pid => return id(record.pid()),
+        Key::Tid => return id(record.tid()),
+        Key::Cpu => return id(record.cpu().map(i64::from)),
+        Key::Comm => record.comm(),
+        Key::Event => record.event(),
+        Key::Category => record.category(),
+        Key::Tag(name) => record.tag(name).unwrap_or_default(),
+        Key::Process => match (record.tag("process").filter(|name| !name.is_empty()), record.pid())
+        {
+            (Some(name), _) => name,
+            (None, Some(pid)) if !threads::is_main(record) => {
+                out.push(UNNAMED);
+                return number::push(out, pid);
+            }
+            (None, _) => record.comm(),
+        },
+    };
+    out.extend_from_slice(text.as_encoded());
+}

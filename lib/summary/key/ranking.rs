@@ -1,0 +1,59 @@
+//! Groups in order of a score, within a memory cap.
+
+use crate::io::Result;
+use crate::tally::{Sums, Tally};
+
+/// Sorts by putting the score in front of the name, in a tally that can spill.
+pub struct Ranking<const N: usize> {
+    tally: Tally<N>,
+    key: Vec<u8>,
+}
+
+impl<const N: usize> Ranking<N> {
+    pub fn new(budget: usize) -> Ranking<N> {
+        Ranking { tally: Tally::new(budget), key: Vec::new() }
+    }
+
+    /// Adds a group. All of a lower `section` come first, whatever their scores.
+    pub fn add(&mut self, section: u32, score: i128, name: &[u8], sums: Sums<N>) -> Result<()> {
+        self.key.clear();
+        self.key.extend(section.to_be_bytes());
+        self.key.extend((score ^ i128::MAX).to_be_bytes());
+        self.key.extend_from_slice(name);
+        self.tally.add(&self.key, sums)
+    }
+
+    /// A score that orders as `real` does, with not-a-number lowest.
+    pub fn score(real: f64) -> i128 {
+        let size = i128::from(real.abs().to_bits());
+        match real {
+            _ if real.is_nan() => i128::MIN,
+            ..0.0 => -size,
+            _ => size,
+        }
+    }
+
+    /// Calls `visit` for the first `limit` groups of each section, or all if that is 0: highest
+    /// score first, and ties by name. Returns how many were left out.
+    pub fn finish(
+        self,
+        limit: usize,
+        mut visit: impl FnMut(&[u8], Sums<N>) -> Result<()>,
+    ) -> Result<u64> {
+        let (mut current, mut shown, mut left_out) = ([0; 4], 0, 0);
+        self.tally.finish(|key, sums| {
+            let (section, name) = (&key[..4], &key[4 + size_of::<i128>()..]);
+            if section != current {
+                current.copy_from_slice(section);
+                shown = 0;
+            }
+            if limit != 0 && shown == limit {
+                left_out += 1;
+                return Ok(());
+            }
+            shown += 1;
+            visit(name, sums)
+        })?;
+        Ok(left_out)
+    }
+}
