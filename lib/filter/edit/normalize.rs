@@ -1,0 +1,139 @@
+//! Takes out of a name what differs between two runs or two builds of the same code.
+//!
+//! ```text
+//! JS:*parse app.js:9:14                       JS:parse app.js:9:14
+//! Work$$Lambda$4/0x00007f960c000c28.apply     Work$$Lambda.apply
+//! core::fmt::write::h0123456789abcdef         core::fmt::write
+//! unlink_chunk.constprop.0                    unlink_chunk
+//! /tmp/perf-12782.map                         /tmp/perf-PID.map
+//! ```
+//!
+//! Nothing that is looked for or put in needs encoding, so names may be encoded or not.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use crate::record::{UNKNOWN, dso, number};
+
+/// What V8 puts before a function's tier mark.
+const V8_KINDS: &[&str] = &["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"];
+
+/// The numbered suffixes that GCC and LLVM give to copies and pieces of a function.
+const CLONES: &[&str] = &[
+    "isra",
+    "constprop",
+    "part",
+    "cold",
+    "lto_priv",
+    "localalias",
+    "llvm",
+    "__uniq",
+    "specialized",
+];
+
+/// Numbers in the middle of a name. The groups are what is kept.
+static SERIALS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x-u)
+        (\$\$Lambda | LambdaForm\$[A-Z]+) (?: [$/.][0-9]+\b | [/.+]0x[0-9a-f]+ )+
+        | (MethodAccessor | ConstructorAccessor | \$Proxy) [0-9]+\b
+        | /0x[0-9a-f]{8,}             # any other hidden class
+        | \[[0-9a-f]{12,16}\] (::)    # a crate in Rust's v0 mangling
+    ";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// The lasting name of the function `name` in `file`, which is empty if absent.
+pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
+    // Folded stacks name an unknown function after its file.
+    if let [b'[', inner @ .., b']'] = name
+        && let Cow::Owned(inner) = dso(inner)
+    {
+        return [b"[", &inner[..], b"]"].concat().into();
+    }
+    let mut name = name;
+    while let Some(shorter) = without_suffix(name).filter(|shorter| !shorter.is_empty()) {
+        name = shorter;
+    }
+    let name = without_tier(name, file);
+    if !SERIALS.is_match(&name) {
+        return name;
+    }
+    SERIALS.replace_all(&name, b"$1$2$3").into_owned().into()
+}
+
+/// The lasting name of a file. That of JIT-compiled code is still recognised as such.
+pub fn dso(file: &[u8]) -> Cow<'_, [u8]> {
+    if file.strip_prefix(b"[JIT] tid ").is_some_and(number::is_decimal) {
+        return b"[JIT]".into();
+    }
+    let name = dso::base_name(file);
+    let is_numbered = |prefix: &[u8], suffix: &[u8]| {
+        let numbers = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
+        numbers.is_some_and(|numbers| numbers.split_str("-").all(number::is_decimal))
+    };
+    if is_numbered(b"perf-", b".map") {
+        let directory = &file[..file.rfind_byte(b'/').map_or(0, |slash| slash + 1)];
+        [directory, b"perf-PID.map"].concat().into()
+    } else if is_numbered(b"jitted-", b".so") {
+        // `perf inject` makes a file for each function, in a directory with a random name.
+        b"jitted-PID.so".to_vec().into()
+    } else {
+        file.into()
+    }
+}
+
+/// Drops the mark that says which of V8's compilers made the code.
+fn without_tier<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
+    let kind = V8_KINDS.iter().find(|kind| name.starts_with(kind.as_bytes()));
+    let (kind, marked) = name.split_at(kind.map_or(0, |kind| kind.len()));
+    match (kind, marked) {
+        ([], [b'~', rest @ ..]) if is_destructor(rest, file) => name.into(),
+        ([], [b'*' | b'^' | b'~', rest @ ..]) if !rest.is_empty() => rest.into(),
+        ([_, ..], [b'*' | b'+', b'\'', rest @ ..] | [b'*' | b'^' | b'~' | b'+', rest @ ..]) => {
+            [kind, rest].concat().into()
+        }
+        _ => name.into(),
+    }
+}
+
+/// perf prints an inlined C++ destructor without its class, as `~vector`.
+fn is_destructor(class: &[u8], file: &[u8]) -> bool {
+    let is_native = !file.is_empty() && file != UNKNOWN.as_encoded() && !dso::is_jit(file);
+    let has_position = class.contains(&b' ') && class.last().is_some_and(u8::is_ascii_digit);
+    !has_position && (is_native || class.ends_with(b")") || class.ends_with(b">"))
+}
+
+/// `name` without its last hash or clone suffix, if it ends in one.
+fn without_suffix(name: &[u8]) -> Option<&[u8]> {
+    // The demanglers print a suffix as `f() [clone .cold]` or as `f() (.cold)`.
+    let (open, inside): (&[u8], _) = match name {
+        [inside @ .., b']'] => (b" [clone ", inside),
+        [inside @ .., b')'] => (b" (", inside),
+        _ => return without_clone(name).or_else(|| without_rust_hash(name)),
+    };
+    std::iter::successors(without_clone(inside), |rest| without_clone(rest))
+        .last()?
+        .strip_suffix(open)
+}
+
+fn without_clone(name: &[u8]) -> Option<&[u8]> {
+    let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let (stem, kinds) = match digits {
+        0 => (name, &["cold", "localalias"][..]),
+        _ => (name[..name.len() - digits].strip_suffix(b".")?, CLONES),
+    };
+    kinds.iter().find_map(|kind| stem.strip_suffix(kind.as_bytes())?.strip_suffix(b"."))
+}
+
+/// Drops `::h0123456789abcdef`, or the same from a name that is still mangled.
+fn without_rust_hash(name: &[u8]) -> Option<&[u8]> {
+    let (name, before) = match name.strip_suffix(b"E") {
+        Some(mangled) => (mangled, b"17h"),
+        None => (name, b"::h"),
+    };
+    let (stem, hash) = name.split_last_chunk::<16>()?;
+    stem.strip_suffix(before).filter(|_| number::is_hex(hash))
+}

@@ -1,0 +1,97 @@
+//! The edits that the user can ask for.
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use crate::cli::Value;
+use crate::filter::select::Patterns;
+use crate::io::{Error, Result, quote};
+use crate::record::{Text, TextBuf, UNKNOWN, number};
+
+/// One flag of pscat-edit.
+pub enum Step {
+    Cut(Cut, Patterns),
+    Rename(Rename),
+    Normalize,
+    DropKernelTop,
+    UserOnly,
+    KernelOnly,
+    NoInlines,
+    CollapseRecursion,
+    MaxDepth(usize),
+}
+
+/// What to do about the frames that match a pattern. Each means what it does in pprof.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cut {
+    Hide,
+    Show,
+    ShowFrom,
+    PruneFrom,
+}
+
+impl Step {
+    pub fn cut(cut: Cut, pattern: &Value) -> Result<Step> {
+        let mut patterns = Patterns::default();
+        patterns.add(pattern)?;
+        Ok(Step::Cut(cut, patterns))
+    }
+
+    pub fn rename(pattern: &Value, replacement: Value) -> Result<Step> {
+        let rename = Rename { regex: pattern.regex()?, replacement: replacement.into_bytes() };
+        match rename.missing_group() {
+            None => Ok(Step::Rename(rename)),
+            Some(group) => Err(Error::usage(format!(
+                "the pattern has no group {}; write ${{1}} before a letter or _, and $$ for a $",
+                quote(group)
+            ))),
+        }
+    }
+
+    /// The warning for a step that found no frame to work on, if that is worth one.
+    pub(super) fn complaint(&self) -> Option<&'static str> {
+        Some(match self {
+            Step::Cut(Cut::Hide, _) => "--hide matched no frame",
+            Step::Cut(Cut::Show, _) => "--show matched no frame, so every stack is empty",
+            Step::Cut(Cut::ShowFrom, _) => "--show-from matched no frame, so no sample is left",
+            Step::Cut(Cut::PruneFrom, _) => "--prune-from matched no function",
+            Step::Rename(_) => "--rename matched no function",
+            Step::KernelOnly => "--kernel-only found no kernel frame, so every stack is empty",
+            _ => return None,
+        })
+    }
+}
+
+pub struct Rename {
+    regex: Regex,
+    replacement: Vec<u8>,
+}
+
+impl Rename {
+    /// The new name, if the pattern matches.
+    pub(super) fn apply(&self, symbol: Text<'_>) -> Option<TextBuf> {
+        let symbol = symbol.decode();
+        self.regex.is_match(&symbol).then(|| {
+            let name = self.regex.replace_all(&symbol, &self.replacement[..]);
+            if name.is_empty() { UNKNOWN.into() } else { TextBuf::new(name) }
+        })
+    }
+
+    /// A group that the replacement names and the pattern lacks. It would silently stand for
+    /// nothing, and both `$1_new` and a Java name such as `Map$Entry` have one.
+    fn missing_group(&self) -> Option<&[u8]> {
+        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        let references = self.replacement.split_str("$$").flat_map(|s| s.split_str("$").skip(1));
+        let mut groups = references.filter_map(|rest| match rest.strip_prefix(b"{") {
+            Some(braced) => braced.split_once_str("}").map(|(group, _)| group),
+            None => Some(&rest[..rest.iter().take_while(is_word).count()]),
+        });
+        groups.find(|group| match number::parse::<usize>(group) {
+            Some(index) => index >= self.regex.captures_len(),
+            None => {
+                let mut names = self.regex.capture_names().flatten();
+                !group.is_empty() && !names.any(|name| name.as_bytes() == *group)
+            }
+        })
+    }
+}
