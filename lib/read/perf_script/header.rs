@@ -20,6 +20,7 @@ const COMM_LEN: usize = 15;
 const COMM_WIDTH: usize = 16;
 const LATENCY_COMM_WIDTH: usize = 8;
 const ID_WIDTH: usize = 5;
+const WIDE_ID_WIDTH: usize = 7;
 const MISC_WIDTH: usize = 6;
 const SECONDS_WIDTH: usize = 5;
 const PERIOD_WIDTH: usize = 10;
@@ -116,7 +117,10 @@ impl Header {
         // holds if perf did the padding, and not a person or simpleperf.
         let is_exact =
             |padding: usize, len: usize, width: usize| padding == width.saturating_sub(len);
-        let by_perf = is_exact(stamp.padding(), seconds, SECONDS_WIDTH)
+        let misc = Word::before(line, stamp.start)
+            .filter(|word| is_misc(word.text) && !is_whole_name(*word));
+        let misc_padding = misc.map_or(0, |word| MISC_WIDTH - word.text.len() - 1);
+        let by_perf = is_exact(stamp.padding().wrapping_sub(misc_padding), seconds, SECONDS_WIDTH)
             && period.is_none_or(|word| is_exact(word.padding(), word.text.len(), PERIOD_WIDTH));
         let has_padding = stamp.padding() > 0 || period.is_some_and(|word| word.padding() > 0);
         let strict = had_id.map_or(by_perf && has_padding, |had_id| !had_id);
@@ -154,9 +158,7 @@ impl Header {
     }
 
     fn without_time(line: &[u8], had_id: Option<bool>) -> Option<Header> {
-        // Only a right-aligned name can end in column 16; an address has a space before it.
-        let is_address = |word: &Word<'_>| word.is_address() && word.end > COMM_WIDTH;
-        let fields = || Word::all(line, 0).take(24).take_while(|word| !is_address(word));
+        let fields = || Word::all(line, 0).take(24).take_while(|word| !is_address(line, *word));
         if let Some(word) = fields().find(|word| is_side_band(*word)) {
             let proof = Proof::Certain;
             return Some(Header { end: word.gap, side_band: true, proof, ..Header::default() });
@@ -176,8 +178,9 @@ impl Header {
             }
         }
         let end = fields().last().map_or(0, |word| word.end);
+        let next = Word::after(line, end).map_or(line.len(), |word| word.start);
         let mut plain = Header { end, ..Header::default() };
-        let is_valid = end > 0 && plain.take_timeless_lead(line, end, line.len(), had_id);
+        let is_valid = end > 0 && plain.take_timeless_lead(line, end, next, had_id);
         // `a: b  1234 ` is a name and an id, not the event `a`.
         let is_better =
             |best: Header| best.proof == Proof::Weak && plain.shape() != Shape::default();
@@ -195,9 +198,8 @@ impl Header {
     ) -> bool {
         let is_id_or_cpu = |word: Word<'_>| ids(word.text).is_some() || cpu(word.text).is_some();
         let period = Word::before(line, end).filter(|word| {
-            let is_alone = word.gap == 0 && word.end == COMM_WIDTH;
             number::is_decimal(word.text)
-                && !is_alone
+                && !is_whole_name(*word)
                 && (word.width() >= PERIOD_WIDTH
                     || latency_cpu(line, *word).is_none()
                         && Word::before(line, word.start).is_some_and(|before| {
@@ -247,11 +249,12 @@ impl Header {
         {
             (word, end, padded) = (before(date), date.start, true);
         }
-        if let Some(misc) = word.filter(|word| word.text.iter().all(|b| b"KUHGgMESp".contains(b))) {
+        if let Some(misc) = word.filter(|word| is_misc(word.text) && !is_whole_name(*word)) {
             let follows_number = before(misc)
                 .is_some_and(|word| ids(word.text).is_some() || cpu(word.text).is_some());
-            if misc.text.len() < MISC_WIDTH && (follows_number || end >= misc.start + MISC_WIDTH) {
+            if follows_number || end >= misc.start + MISC_WIDTH {
                 word = before(misc);
+                padded |= word.is_none();
             }
         }
         if let Some(field) = word
@@ -269,8 +272,7 @@ impl Header {
             let digits = field.text.find_byte(b'/').unwrap_or(field.text.len());
             let is_padded = field.padding() + digits >= ID_WIDTH || line[field.gap] == b'\t';
             let fits_in_name = line[..field.end].trim_ascii_start().len() <= COMM_LEN;
-            let is_whole_name = field.gap == 0 && field.end == COMM_WIDTH && field.start > 0;
-            if !(strict && fits_in_name && (!is_padded || is_whole_name)) {
+            if !(strict && fits_in_name && (!is_padded || is_whole_name(field))) {
                 (self.pid, self.id, word) = (pid, Some(id), before(field));
                 padded |= is_padded || pid.is_some();
             }
@@ -317,6 +319,27 @@ fn is_event(word: Word<'_>) -> bool {
 #[inline]
 fn is_side_band(word: Word<'_>) -> bool {
     word.text.starts_with(b"PERF_RECORD_")
+}
+
+/// Whether `word` is all of a right-aligned name, whatever else it looks like.
+#[inline]
+fn is_whole_name(word: Word<'_>) -> bool {
+    word.gap == 0 && word.start > 0 && word.end == COMM_WIDTH
+}
+
+/// Whether `word` is an address, and not a period that the padding of `pid/tid` makes as wide.
+fn is_address(line: &[u8], word: Word<'_>) -> bool {
+    let follows_pair = Word::before(line, word.start).is_some_and(|pair| {
+        let slash = pair.text.find_byte(b'/').filter(|_| ids(pair.text).is_some());
+        slash.is_some_and(|slash| word.end - (pair.start + slash) < WIDE_ID_WIDTH + 16)
+    });
+    word.is_address() && word.end > COMM_WIDTH && !follows_pair
+}
+
+/// The letters of `-F+misc`, such as `U` for user mode.
+#[inline]
+fn is_misc(text: &[u8]) -> bool {
+    text.len() < MISC_WIDTH && text.iter().all(|letter| b"KUHGgMESp".contains(letter))
 }
 
 /// `tid` or `pid/tid`.

@@ -283,6 +283,9 @@ impl PerfScript {
                 }
             }
             Line::Blank if !self.is_open => self.context.blanks += 1,
+            Line::Trailer if !self.is_open && self.context.shape.is_none() => {
+                self.empty_samples = std::mem::take(&mut self.context.blanks).min(1);
+            }
             Line::Blank if self.draft.is_interrupted => {}
             Line::Blank | Line::Trailer => return self.close_chain(sample),
             Line::SideBand(record) => {

@@ -14,7 +14,9 @@ pub(super) fn strip(line: &[u8]) -> &[u8] {
         end = word.gap;
     }
     // The physical address is the one column with no space before it.
-    let is_physical = |word: &Word<'_>| word.end - word.gap == 16 && number::is_hex(word.text);
+    let is_physical = |word: &Word<'_>| {
+        word.end - word.gap == 16 && line[word.gap] != b'\t' && number::is_hex(word.text)
+    };
     &line[..Word::before(line, end).filter(is_physical).map_or(end, |word| word.gap)]
 }
 
