@@ -135,7 +135,7 @@ fn the_pages_are_clean() {
     for page in pages() {
         // mandoc looks for the pages that this one refers to among those installed.
         let outcome = sh(r#"mandoc -Tlint "$1""#).arg(&page).run();
-        assert_eq!(outcome.stderr, "");
+        assert!(outcome.status <= 1, "{}{}", outcome.text(), outcome.stderr);
         let text = outcome.text();
         let faults: Vec<&str> =
             text.lines().filter(|line| !line.contains("referenced manual not found")).collect();

@@ -82,9 +82,12 @@ impl Folder {
             return Ok(());
         }
         let is_java = record.comm().as_encoded().starts_with(b"java");
-        if skipped.is_some() || self.style.is_detailed() {
-            let mut frames =
-                record.frames_with(&self.columns)?.skip(skipped.unwrap_or(0)).peekable();
+        // Records made from folded stacks have no addresses, and may have marks to give back.
+        let has_marks = matches!(record.column(Column::Addrs), b"~" | [b'-' | b'~', b';', ..]);
+        if skipped.is_some() || has_marks || self.style.is_detailed() {
+            let columns =
+                [&self.columns[..], if has_marks { &[Column::Addrs] } else { &[] }].concat();
+            let mut frames = record.frames_with(&columns)?.skip(skipped.unwrap_or(0)).peekable();
             while let Some(frame) = frames.next() {
                 self.push_frame(frame, is_java, frames.peek().is_none(), stacks);
             }
@@ -181,19 +184,23 @@ impl Folder {
         stacks: &mut Stacks<N>,
     ) {
         let Folder { style, key, .. } = self;
-        let kind = match (frame.symbol == UNKNOWN || style.is_detailed(), is_leaf) {
+        // The peers do not mark the frames that perf calls inlined.
+        frame.inlined &= frame.address.is_empty();
+        let kind = match (frame.symbol == UNKNOWN || frame.inlined || style.is_detailed(), is_leaf)
+        {
             (false, false) => Kind::Caller,
             (false, true) => Kind::Leaf,
             (true, false) => Kind::DetailedCaller,
             (true, true) => Kind::DetailedLeaf,
         };
-        if frame.symbol != UNKNOWN {
+        if frame.symbol != UNKNOWN || !style.addrs {
             frame.address = Text::default();
         }
         key.clear();
         key.push(kind.tag(is_java));
         key.extend_from_slice(frame.symbol.as_encoded());
         if matches!(kind, Kind::DetailedCaller | Kind::DetailedLeaf) {
+            key.push(u8::from(frame.inlined));
             for part in [frame.dso, frame.address, frame.source] {
                 key.push(b'\t');
                 key.extend_from_slice(part.as_encoded());

@@ -116,6 +116,7 @@ impl Style {
     pub(super) fn frame_name(&self, frame: &Frame<'_>, is_java: bool, out: &mut Vec<u8>) {
         let (symbol, file) = (frame.symbol.decode(), frame.dso.decode());
         let mut mark: &[u8] = match &*file {
+            _ if frame.inlined => b"_[i]",
             file if self.kernel && dso::is_kernel(file) => b"_[k]",
             file if self.jit && dso::is_jit(file) => b"_[j]",
             _ => b"",
