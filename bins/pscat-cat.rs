@@ -1,6 +1,123 @@
-//! pscat-cat
+//! pscat-cat: give each sample a category.
+
+use std::path::{Path, PathBuf};
+
+use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
+use pscat::summary::categories::Breakdown;
+use pscat::summary::{OneEvent, Weighing};
+use pscat::{Error, Result};
+
+#[derive(Default)]
+struct Options {
+    sources: Vec<Source>,
+    explain: bool,
+    report: bool,
+    weighing: Weighing,
+    list_presets: bool,
+    print_rules: bool,
+}
+
+enum Source {
+    File(PathBuf),
+    Preset(Preset),
+}
+
+const CAT: Tool<Options> = Tool {
+    name: "pscat-cat",
+    about: "give each sample the category of the first rule that it matches",
+    role: Role::Filter,
+    operands: "[FILE]...",
+    example: "perf script | pscat | pscat-cat --preset jvm --preset system --report",
+    flags: &[
+        Flag::value("rules", "FILE", "add these rules; see pscat-rules(5)", |o, v| {
+            o.sources.push(Source::File(v.into_path()));
+            Ok(())
+        }),
+        Flag::value(
+            "preset",
+            "NAME",
+            "add built-in rules (default: system)",
+            |o: &mut Options, v| {
+                Preset::parse(&v).map(|preset| o.sources.push(Source::Preset(preset)))
+            },
+        )
+        .choices(Preset::NAMES),
+        Flag::switch("list-presets", "list the built-in rules", |o| o.list_presets = true),
+        Flag::switch("print-rules", "print the rules that would be used", |o| o.print_rules = true),
+        Flag::switch("explain", "add a tag that says which rule matched", |o| o.explain = true),
+        Flag::switch("report", "print weight by category and function", |o| o.report = true),
+        Flag::value("event", "NAME", "report on this event (default: the first met)", |o, v| {
+            o.weighing.set_event(v)
+        }),
+        Flag::switch("samples", "report the number of samples", |o| o.weighing.samples = true),
+    ],
+};
 
 fn main() -> std::process::ExitCode {
-    eprintln!("pscat-cat: not built yet");
-    std::process::ExitCode::FAILURE
+    CAT.run(|options, session| {
+        check(&options, session.paths())?;
+        let out = session.out();
+        if options.list_presets {
+            let describe = |preset: &Preset| writeln!(out, "{:7} {}", preset.name, preset.about());
+            return Preset::ALL.iter().try_for_each(describe);
+        }
+        let rules = load(&options.sources, session)?;
+        if options.print_rules {
+            out.write(rules.text())
+        } else if options.report {
+            report(Matcher::new(rules), options.weighing, session)
+        } else {
+            label(Matcher::new(rules), options.explain, session)
+        }
+    })
+}
+
+fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
+    let is_stdin = |path: &PathBuf| path == Path::new("-");
+    let rules_on_stdin =
+        options.sources.iter().any(|source| matches!(source, Source::File(path) if is_stdin(path)));
+    let reads_records = !options.print_rules && !options.list_presets;
+    Err(Error::usage(if options.explain && options.report {
+        "--explain adds a tag to records, and --report prints none"
+    } else if !options.report && (options.weighing.samples || options.weighing.event.is_some()) {
+        "--event and --samples need --report"
+    } else if !reads_records && !paths.is_empty() {
+        "--print-rules and --list-presets read no records; name rules with --preset or --rules"
+    } else if reads_records && rules_on_stdin && (paths.is_empty() || paths.iter().any(is_stdin)) {
+        "rules and records cannot both come from standard input"
+    } else {
+        return Ok(());
+    }))
+}
+
+fn load(sources: &[Source], session: &Session) -> Result<Rules> {
+    let mut rules = Rules::default();
+    for source in if sources.is_empty() { &[Source::Preset(Preset::DEFAULT)] } else { sources } {
+        rules.read(match source {
+            Source::File(path) => session.open(path)?,
+            Source::Preset(preset) => preset.open(),
+        })?;
+    }
+    Ok(rules)
+}
+
+fn label(mut matcher: Matcher, explain: bool, session: &Session) -> Result<()> {
+    session.each_record(|record| match matcher.first_match(record)? {
+        Some(rule) => {
+            session.out().with(|out| category::write_labelled(record, rule, explain, out))
+        }
+        None => session.out().write_line(record.as_bytes()),
+    })
+}
+
+fn report(mut matcher: Matcher, weighing: Weighing, session: &Session) -> Result<()> {
+    let (mut event, mut breakdown) = (OneEvent::new(weighing), Breakdown::default());
+    session.each_record(|record| {
+        let Some(weight) = event.weigh(record)? else { return Ok(()) };
+        let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
+        breakdown.add(record, category, weight)
+    })?;
+    event.finish(session);
+    breakdown.write(session.out())
 }

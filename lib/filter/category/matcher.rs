@@ -1,0 +1,141 @@
+//! Finds the first rule that a record matches.
+//!
+//! A profile repeats a few thousand names without end, so each name is tested against the
+//! conditions once and the verdicts are remembered. After that a record costs one look-up for each
+//! name that the rules ask about, however many rules there are.
+
+use std::ops::Range;
+
+use super::rules::{Condition, Field, Rule, Rules};
+use crate::io::Result;
+use crate::record::{Column, Record, Text};
+use crate::tally::Table;
+
+/// When the remembered verdicts outgrow this, they are forgotten.
+const MEMORY: usize = 6 << 20;
+
+pub struct Matcher {
+    rules: Vec<Rule>,
+    conditions: Vec<Condition>,
+    /// By condition, the index of its rule.
+    owners: Vec<usize>,
+    probes: Vec<Probe>,
+    /// The conditions that hold if no name passes any test: the negated ones.
+    negated: Bits,
+    /// The conditions that hold for the current record.
+    holding: Bits,
+}
+
+/// The conditions that look at the same names.
+struct Probe {
+    field: Field,
+    any: bool,
+    conditions: Vec<usize>,
+    /// By encoded name, its part of `admitting`.
+    names: Table<Range<usize>>,
+    /// Lists of the conditions that admit a name.
+    admitting: Vec<usize>,
+}
+
+impl Matcher {
+    pub fn new(Rules { rules, conditions, .. }: Rules) -> Matcher {
+        let mut probes: Vec<Probe> = Vec::new();
+        let mut negated = Bits(vec![0; conditions.len().div_ceil(64)]);
+        for (index, condition) in conditions.iter().enumerate() {
+            let Condition { field, any, .. } = *condition;
+            negated.set(index, condition.negated);
+            match probes.iter_mut().find(|probe| (probe.field, probe.any) == (field, any)) {
+                Some(probe) => probe.conditions.push(index),
+                None => {
+                    let (names, admitting) = Default::default();
+                    probes.push(Probe { field, any, conditions: vec![index], names, admitting });
+                }
+            }
+        }
+        let owners = (rules.iter().enumerate())
+            .flat_map(|(index, rule)| rule.conditions.clone().map(move |_| index))
+            .collect();
+        Matcher { rules, conditions, owners, probes, holding: negated.clone(), negated }
+    }
+
+    #[inline]
+    pub fn first_match(&mut self, record: &Record<'_>) -> Result<Option<&Rule>> {
+        let Matcher { rules, conditions, owners, probes, negated, holding } = self;
+        if probes.iter().map(Probe::size).sum::<usize>() > MEMORY {
+            probes.iter_mut().for_each(Probe::forget);
+        }
+        holding.0.copy_from_slice(&negated.0);
+        for probe in probes {
+            let (field, any) = (probe.field, probe.any);
+            let mut try_name = |name: Text<'_>| {
+                for &index in probe.admitting(name, conditions) {
+                    holding.set(index, !conditions[index].negated);
+                }
+            };
+            match (field, any) {
+                (Field::Symbol, false) => try_name(record.leaf_symbol()),
+                (Field::Symbol, true) => record.symbols().for_each(try_name),
+                (Field::Dso, false) => try_name(record.leaf_dso()?),
+                (Field::Dso, true) => {
+                    let mut last = None;
+                    let dsos = record.frames_with(&[Column::Dsos])?.map(|frame| frame.dso);
+                    dsos.filter(|dso| last.replace(*dso) != Some(*dso)).for_each(try_name);
+                }
+                (Field::Comm, _) => try_name(record.comm()),
+                (Field::Event, _) => try_name(record.event()),
+            }
+        }
+        let mut candidates = holding.ones().map(|index| &rules[owners[index]]);
+        Ok(candidates.find(|rule| rule.conditions.clone().all(|index| holding.get(index))))
+    }
+}
+
+impl Probe {
+    /// Those of this probe's conditions that admit `name`.
+    #[inline]
+    fn admitting(&mut self, name: Text<'_>, all: &[Condition]) -> &[usize] {
+        let id = self.names.intern(name.as_encoded(), || {
+            let (name, start) = (name.decode(), self.admitting.len());
+            self.admitting.extend(self.conditions.iter().filter(|&&at| all[at].admits(&name)));
+            start..self.admitting.len()
+        });
+        &self.admitting[self.names[id].clone()]
+    }
+
+    #[inline]
+    fn size(&self) -> usize {
+        self.names.size() + size_of_val(&self.admitting[..])
+    }
+
+    fn forget(&mut self) {
+        (self.names, self.admitting) = Default::default();
+    }
+}
+
+#[derive(Clone)]
+struct Bits(Vec<u64>);
+
+impl Bits {
+    #[inline]
+    fn get(&self, index: usize) -> bool {
+        self.0[index / 64] >> (index % 64) & 1 == 1
+    }
+
+    #[inline]
+    fn set(&mut self, index: usize, on: bool) {
+        let word = &mut self.0[index / 64];
+        *word = *word & !(1 << (index % 64)) | u64::from(on) << (index % 64);
+    }
+
+    /// The indices of the bits that are set, in order.
+    #[inline]
+    fn ones(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().enumerate().flat_map(|(number, &(mut word))| {
+            std::iter::from_fn(move || {
+                let bit = (word != 0).then_some(word.trailing_zeros() as usize)?;
+                word &= word - 1;
+                Some(number * 64 + bit)
+            })
+        })
+    }
+}

@@ -1,0 +1,186 @@
+//! The syntax of one line of a rule file.
+
+use bstr::ByteSlice;
+use memchr::memmem::Finder;
+use regex::bytes::Regex;
+
+use super::rules::{Condition, Field, Test};
+use crate::io::quote;
+
+pub enum Line<'a> {
+    Blank,
+    Section(&'a [u8]),
+    Rule { text: &'a [u8], conditions: Vec<Condition> },
+}
+
+pub struct Fault {
+    /// In characters, from 1.
+    pub column: usize,
+    pub message: String,
+}
+
+type Result<T> = std::result::Result<T, Fault>;
+
+/// `in_section` says whether the file has had a section heading yet.
+pub fn line(line: &[u8], in_section: bool) -> Result<Line<'_>> {
+    let mut cursor = Cursor { line, start: 0, end: 0 };
+    if cursor.is_done() {
+        return Ok(Line::Blank);
+    }
+    if cursor.rest().starts_with(b"[") {
+        return cursor.section().map(Line::Section);
+    }
+    if !in_section {
+        return Err(cursor.fault("a rule needs a category; put a line such as [GC] above it"));
+    }
+    let (start, mut conditions) = (cursor.start, Vec::new());
+    loop {
+        conditions.push(cursor.condition()?);
+        let text = &line[start..cursor.end];
+        if cursor.is_done() {
+            return Ok(Line::Rule { text, conditions });
+        }
+        match cursor.word() {
+            b"and" => {}
+            b"or" => return Err(cursor.fault("there is no or; give each alternative a line")),
+            _ => return Err(cursor.expected("and, or the end; quote a value that has spaces")),
+        }
+    }
+}
+
+struct Cursor<'a> {
+    line: &'a [u8],
+    /// Where the current word is. Faults point at its start.
+    start: usize,
+    end: usize,
+}
+
+impl<'a> Cursor<'a> {
+    fn section(&mut self) -> Result<&'a [u8]> {
+        let inside = &self.rest()[1..];
+        let is_last = |at: &usize| is_comment(&inside[at + 1..]);
+        let close = memchr::memchr_iter(b']', inside).find(is_last);
+        let close = close.ok_or_else(|| self.fault("a category must end its line with ]"))?;
+        match inside[..close].trim_ascii() {
+            b"" => Err(self.fault("the category has no name; write one between [ and ]")),
+            name => Ok(name),
+        }
+    }
+
+    fn condition(&mut self) -> Result<Condition> {
+        let negated = self.accept("not");
+        let any = self.accept("any");
+        let inverted = any && self.accept("not");
+        let field = match self.word() {
+            b"symbol" => Field::Symbol,
+            b"dso" => Field::Dso,
+            b"comm" | b"event" if any => {
+                return Err(self.fault("only symbol and dso differ by frame; leave out any"));
+            }
+            b"comm" => Field::Comm,
+            b"event" => Field::Event,
+            _ => return Err(self.expected("symbol, dso, comm or event")),
+        };
+        let inverted = inverted != self.accept("not");
+        let test = match self.word() {
+            b"is" => Test::Is(self.literal()?),
+            b"starts" => Test::Starts(self.literal()?),
+            b"ends" => Test::Ends(self.literal()?),
+            b"contains" => Test::Contains(Finder::new(&self.literal()?).into_owned().into()),
+            b"matches" => Test::Matches(self.regex()?),
+            _ => return Err(self.expected("is, starts, ends, contains or matches")),
+        };
+        Ok(Condition { negated, any, field, inverted, test })
+    }
+
+    fn literal(&mut self) -> Result<Vec<u8>> {
+        let (text, Some(mark)) = self.value()? else {
+            return Ok(self.line[self.start..self.end].to_vec());
+        };
+        let (mut bytes, mut value) = (text.iter().copied().peekable(), Vec::new());
+        while let Some(byte) = bytes.next() {
+            let escaped = bytes.next_if(|&next| byte == b'\\' && [mark, b'\\'].contains(&next));
+            value.push(escaped.unwrap_or(byte));
+        }
+        Ok(value)
+    }
+
+    /// Backslashes are left for the regular expression, to which `\"` and `\\` mean the same.
+    fn regex(&mut self) -> Result<Regex> {
+        let pattern = self.value()?.0.to_str();
+        let pattern = pattern.map_err(|_| {
+            self.fault("the pattern is not UTF-8; write other bytes as (?-u:\\xFF)")
+        })?;
+        Regex::new(pattern).map_err(|err| {
+            let text = err.to_string();
+            let reason = text.rsplit("error: ").next().unwrap_or_default();
+            self.fault(format!("{} is not a regular expression: {reason}", quote(pattern)))
+        })
+    }
+
+    /// A word, or else the text between quotes and the mark that they use.
+    fn value(&mut self) -> Result<(&'a [u8], Option<u8>)> {
+        self.skip_spaces();
+        let [mark @ (b'"' | b'\''), inside @ ..] = self.rest() else {
+            return match self.word() {
+                b"" => Err(self.expected("a value")),
+                word => Ok((word, None)),
+            };
+        };
+        let mut escaped = false;
+        let close = inside.iter().position(|byte| {
+            let closes = byte == mark && !escaped;
+            escaped = *byte == b'\\' && !escaped;
+            closes
+        });
+        let close = close.ok_or_else(|| self.fault("this quote is never closed"))?;
+        self.end = self.start + close + 2;
+        Ok((&inside[..close], Some(*mark)))
+    }
+
+    /// Moves past the next word if it is `keyword`.
+    fn accept(&mut self, keyword: &str) -> bool {
+        let found = self.word() == keyword.as_bytes();
+        if !found {
+            self.end = self.start;
+        }
+        found
+    }
+
+    /// Moves to the next word, which is empty at the end of the line.
+    fn word(&mut self) -> &'a [u8] {
+        self.skip_spaces();
+        self.end += self.rest().iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+        &self.line[self.start..self.end]
+    }
+
+    fn is_done(&mut self) -> bool {
+        self.skip_spaces();
+        is_comment(self.rest())
+    }
+
+    fn skip_spaces(&mut self) {
+        self.end = self.line.len() - self.rest().trim_ascii_start().len();
+        self.start = self.end;
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.line[self.end..]
+    }
+
+    fn expected(&self, what: &str) -> Fault {
+        self.fault(match &self.line[self.start..self.end] {
+            b"" => format!("the line ends too soon; expected {what}"),
+            word => format!("found {} but expected {what}", quote(word)),
+        })
+    }
+
+    fn fault(&self, message: impl Into<String>) -> Fault {
+        Fault { column: self.line[..self.start].chars().count() + 1, message: message.into() }
+    }
+}
+
+/// Whether `rest` is nothing but spaces and perhaps a comment.
+fn is_comment(rest: &[u8]) -> bool {
+    matches!(rest.trim_ascii_start(), [] | [b'#', ..])
+}
