@@ -1,6 +1,148 @@
-//! pscat-top
+//! pscat-top: rank functions, files or threads by what they cost.
+
+use bstr::ByteSlice;
+use pscat::cli::{self, Flag, Role, Session, Tool, Value};
+use pscat::summary::key::{Key, Keys};
+use pscat::summary::table::Format;
+use pscat::summary::top::print::Printer;
+use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
+use pscat::summary::{OneEvent, Weighing};
+use pscat::{Error, Result, tally};
+
+#[derive(Default)]
+struct Options {
+    keys: Keys,
+    sort: Option<Sort>,
+    limit: Option<usize>,
+    format: Format,
+    weighing: Weighing,
+    ratio: Weighing,
+    per: Weighing,
+    name: Option<String>,
+    min_per: Option<i128>,
+    summary: bool,
+    timeline: bool,
+    interval: Option<u64>,
+}
+
+const SORTS: &[(&str, Sort)] = &[
+    ("self", Sort::Own),
+    ("total", Sort::Total),
+    ("samples", Sort::Samples),
+    ("name", Sort::Name),
+];
+
+/// A timeline has no more rows than this unless it is given an interval.
+const BUCKETS: u64 = 40;
+
+const TOP: Tool<Options> = Tool {
+    name: "pscat-top",
+    about: "rank functions, files or threads by what they cost",
+    role: Role::Summary,
+    operands: "[FILE]...",
+    example: "perf script | pscat | pscat-top --by comm,symbol --sort total -n 10",
+    flags: &[
+        Flag::value(
+            "by",
+            "KEY[,KEY]",
+            "symbol (default), dso, source, comm, process, pid,\n\
+             tid, cpu, event, category or tag:NAME",
+            |o: &mut Options, v| o.keys.add(&v),
+        )
+        .choices(Key::WORDS),
+        Flag::value("sort", "COLUMN", "self (default), total, samples or name", set_sort)
+            .choices(&["self", "total", "samples", "name"]),
+        Flag::value("limit", "N", "print N rows (default 25; 0 for all)", set_limit).short('n'),
+        Flag::value("format", "FORMAT", "table (default), tsv, csv or json", set_format)
+            .choices(Format::WORDS),
+        Flag::value("event", "NAME", "add up this event (default: the first met)", |o, v| {
+            o.weighing.set_event(v)
+        }),
+        Flag::switch("samples", "weigh by the number of samples", |o| o.weighing.samples = true),
+        Flag::value("ratio", "EVENT", "rank by the sum of this event", |o, v| o.ratio.set_event(v)),
+        Flag::value("per", "EVENT", "divided by the sum of this one", |o, v| o.per.set_event(v)),
+        Flag::value("name", "NAME", "call the ratio's column this", |o, v| {
+            o.name = Some(v.as_bytes().to_str_lossy().into());
+            Ok(())
+        }),
+        Flag::value("min-per", "N", "hide ratios whose denominator is less", |o, v| {
+            v.integer().map(|least| o.min_per = Some(least))
+        }),
+        Flag::switch("summary", "list each thread name's CPUs and files", |o| o.summary = true),
+        Flag::optional("timeline", "INTERVAL", "draw the weight over time", set_timeline),
+    ],
+};
+
+fn set_sort(options: &mut Options, word: Value) -> Result<()> {
+    word.one_of(SORTS).map(|sort| options.sort = Some(sort))
+}
+
+fn set_limit(options: &mut Options, rows: Value) -> Result<()> {
+    rows.integer().map(|rows| options.limit = Some(rows))
+}
+
+fn set_format(options: &mut Options, word: Value) -> Result<()> {
+    Format::parse(&word).map(|format| options.format = format)
+}
+
+fn set_timeline(options: &mut Options, interval: Option<Value>) -> Result<()> {
+    (options.timeline, options.interval) = (true, interval.map(|time| time.nanos()).transpose()?);
+    if options.interval == Some(0) { Err(Error::usage("the interval is zero")) } else { Ok(()) }
+}
+
+/// Refuses a flag that would have no effect.
+fn check(o: &Options) -> Result<()> {
+    let (ratio, listing) = (o.ratio.event.is_some(), o.summary || o.timeline);
+    let mixes_events = o.keys.has(&Key::Event) && o.weighing.event.is_none();
+    cli::refuse([
+        (ratio != o.per.event.is_some(), "--ratio and --per need each other"),
+        (ratio && listing || o.summary && o.timeline, "choose --ratio, --summary or --timeline"),
+        (!ratio && (o.name.is_some() || o.min_per.is_some()), "--name and --min-per need --ratio"),
+        (ratio && o.weighing.event.is_some(), "--ratio and --per take the place of --event"),
+        ((ratio || listing) && o.sort.is_some(), "--sort is only for the plain ranking"),
+        (listing && o.limit.is_some(), "-n is not for --summary or --timeline"),
+        (o.summary && o.keys.is_given(), "--summary is always by comm; leave out --by"),
+        (o.timeline && mixes_events, "a timeline is of one event; choose it with --event"),
+    ])
+}
 
 fn main() -> std::process::ExitCode {
-    eprintln!("pscat-top: not built yet");
-    std::process::ExitCode::FAILURE
+    TOP.run(|o, session| {
+        check(&o)?;
+        let (keys, budget) = (&o.keys, tally::budget(session.memory()));
+        let limit = o.limit.unwrap_or(25);
+        let printer = Printer { out: session.out(), format: o.format, keys, limit };
+        if o.ratio.event.is_some() {
+            return ratios(&o, &printer, budget, session);
+        }
+        let mut event = OneEvent::unless_apart(o.weighing, o.summary || keys.has(&Key::Event));
+        if o.summary {
+            let mut inventory = Inventory::new(budget);
+            event.each_record(session, |record, _| inventory.add(record))?;
+            printer.inventory(inventory)
+        } else if o.timeline {
+            let mut timeline = Timeline::new(keys, o.interval, BUCKETS, budget);
+            event.each_record(session, |record, weight| timeline.add(record, weight))?;
+            timeline.warn(session);
+            printer.timeline(timeline)
+        } else {
+            let mut top = Top::new(keys, budget);
+            event.each_record(session, |record, weight| top.add(record, weight))?;
+            top.warn(session);
+            printer.top(top, o.sort.unwrap_or_default())
+        }
+    })
+}
+
+fn ratios(o: &Options, printer: &Printer<'_>, budget: usize, session: &Session) -> Result<()> {
+    let events = [&o.ratio, &o.per]
+        .map(|side| Weighing { event: side.event.clone(), samples: o.weighing.samples });
+    let [above, below] = events
+        .each_ref()
+        .map(|side| side.event.as_deref().unwrap_or_default().as_bstr().to_string());
+    let name = o.name.clone().unwrap_or(format!("{above}_ratio"));
+    let mut ratios = Ratios::new(&o.keys, events, budget);
+    session.each_record(|record| ratios.add(record))?;
+    ratios.warn(session);
+    printer.ratios(ratios, [above, below, name], o.min_per)
 }

@@ -24,6 +24,7 @@ impl Help<'_> {
         let width = rows.iter().map(|(synopsis, _)| synopsis.len()).max().unwrap_or(0);
         let mut text = format!("{name}: {about}\n\nusage: {name} [OPTION]... {operands}\n\n");
         for (synopsis, help) in rows {
+            let help = help.replace('\n', &format!("\n  {:width$}  ", ""));
             let _ = writeln!(text, "  {synopsis:width$}  {help}");
         }
         text.push_str("  -h, --help, --version, --completions bash|zsh|fish\n\nexample:\n");

@@ -10,5 +10,5 @@ mod value;
 
 pub use flag::Flag;
 pub use session::Session;
-pub use tool::{Role, Tool};
+pub use tool::{Role, Tool, refuse};
 pub use value::Value;

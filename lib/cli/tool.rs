@@ -150,6 +150,12 @@ impl<O: Default> Tool<O> {
     }
 }
 
+/// Fails with the message of the first misuse of the flags that is true.
+pub fn refuse<'a>(misuses: impl IntoIterator<Item = (bool, &'a str)>) -> Result<()> {
+    let found = misuses.into_iter().find(|(is_so, _)| *is_so);
+    found.map_or(Ok(()), |(_, message)| Err(Error::usage(message)))
+}
+
 pub(super) fn usage(err: lexopt::Error) -> Error {
     Error::usage(match err {
         lexopt::Error::MissingValue { .. } => "a value is missing".to_string(),

@@ -70,6 +70,20 @@ impl OneEvent {
         }
     }
 
+    /// Calls `visit` with each record that is kept and its weight, and then warns about the rest.
+    #[inline]
+    pub fn each_record(
+        &mut self,
+        session: &Session,
+        mut visit: impl FnMut(&Record<'_>, i128) -> Result<()>,
+    ) -> Result<()> {
+        session.each_record(|record| {
+            self.weigh(record)?.map_or(Ok(()), |weight| visit(record, weight))
+        })?;
+        self.finish(session);
+        Ok(())
+    }
+
     #[inline]
     pub fn keeps(&mut self, record: &Record<'_>) -> bool {
         let name = record.event();

@@ -32,6 +32,7 @@ pub struct Groups<const N: usize> {
     /// Takes over from `held` when that is full.
     spilled: Tally<N>,
     budget: usize,
+    interval: u64,
     /// Room to put a name together.
     name: Vec<u8>,
     /// The parts of the current record's name that all its frames share, each ended by a tab.
@@ -64,6 +65,7 @@ impl<const N: usize> Groups<N> {
             held: Held { groups: Table::new(), rename: None, renamed: Table::new(), sample: 0 },
             spilled: Tally::new(budget / 3),
             budget,
+            interval: 1,
             name: Vec::new(),
             shared: Vec::new(),
         }
@@ -73,6 +75,12 @@ impl<const N: usize> Groups<N> {
     pub fn renaming(mut self, rename: Option<Rename>) -> Groups<N> {
         self.held.rename = rename;
         self
+    }
+
+    /// Rounds [`Key::Time`] down to a multiple of `nanos` from now on. Its part of a name is 20
+    /// decimal digits.
+    pub fn set_interval(&mut self, nanos: u64) {
+        self.interval = nanos.max(1);
     }
 
     /// Adds `leaf` to the group of the record's leaf, and `callers`, if given, once to each other
@@ -131,14 +139,14 @@ impl<const N: usize> Groups<N> {
 
     /// Fills in `shared`, and learns the names of the record's ids.
     fn share(&mut self, record: &Record<'_>) {
-        let Groups { keys, had, shared, processes, threads, .. } = self;
+        let Groups { keys, had, shared, processes, threads, interval, .. } = self;
         processes.iter_mut().for_each(|names| names.learn_process(record));
         threads.iter_mut().for_each(|names| names.learn_thread(record));
         shared.clear();
         for (key, had) in keys.as_slice().iter().zip(had).filter(|(key, _)| key.column().is_none())
         {
             let start = shared.len();
-            push_shared(key, record, shared);
+            push_shared(key, record, *interval, shared);
             *had |= shared.len() > start;
             shared.push(b'\t');
         }
@@ -248,13 +256,19 @@ fn rename_parts(keys: &Keys, name: &[u8], rename: Rename) -> Vec<u8> {
 }
 
 /// Appends the part for a key that is the same for all frames.
-fn push_shared(key: &Key, record: &Record<'_>, out: &mut Vec<u8>) {
+fn push_shared(key: &Key, record: &Record<'_>, interval: u64, out: &mut Vec<u8>) {
     let mut id = |id: Option<i64>| id.into_iter().for_each(|id| push_number(id, out));
     let text = match key {
         Key::Symbol | Key::Dso | Key::Source => return,
         Key::Pid => return id(record.pid()),
         Key::Tid => return id(record.tid()),
         Key::Cpu => return id(record.cpu().map(i64::from)),
+        Key::Time => {
+            let Some(time) = record.time() else { return };
+            let mut buffer = itoa::Buffer::new();
+            let digits = buffer.format(time.nanos() - time.nanos() % interval);
+            return out.extend(std::iter::repeat_n(b'0', 20 - digits.len()).chain(digits.bytes()));
+        }
         Key::Comm => record.comm(),
         Key::Event => record.event(),
         Key::Category => record.category(),

@@ -2,10 +2,11 @@
 //!
 //! [`Groups`] adds records up and hands back each group's *name*: one encoded part for each of
 //! [`Keys::headings`], joined by tabs. [`Keys::cells`] and [`Keys::label`] make it readable.
-//! [`Ranking`] then puts the groups in another order than by name.
+//! [`Ranking`] then puts the groups in another order than by name, and [`Rows`] prints them.
 
 mod groups;
 mod ranking;
+mod rows;
 mod threads;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use bstr::ByteSlice;
 
 pub use self::groups::{Groups, Rename};
 pub use self::ranking::Ranking;
+pub use self::rows::Rows;
 use super::table::{Cell, Heading};
 use crate::cli::Value;
 use crate::io::{Result, printable, quote};
@@ -33,6 +35,8 @@ pub enum Key {
     Event,
     Category,
     Tag(Vec<u8>),
+    /// The time, rounded down as [`Groups::set_interval`] says. `--by` does not offer it.
+    Time,
 }
 
 impl Key {
@@ -59,6 +63,7 @@ impl Key {
     pub fn word(&self) -> Cow<'static, str> {
         match self {
             Key::Tag(name) => format!("tag:{}", name.as_bstr()).into(),
+            Key::Time => "time".into(),
             _ => Key::WORDS[Key::PLAIN.iter().take_while(|key| *key != self).count()].into(),
         }
     }
@@ -88,6 +93,7 @@ impl Key {
             Key::Tid => "use `perf script -F+tid`",
             Key::Cpu => "record with `perf record -a` or `perf record --sample-cpu`",
             Key::Event => "use `perf script -F+event`",
+            Key::Time => "use `perf script -F+time` and do not merge them",
             Key::Category => "pipe them through pscat-cat",
             Key::Tag(name) => {
                 return format!(

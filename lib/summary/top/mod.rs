@@ -1,1 +1,17 @@
-//! Rankings.
+//! Ranked tables, ratios of two events, timelines, and what each thread touched.
+//!
+//! Each of [`Top`], [`Ratios`], [`Timeline`] and [`Inventory`] is fed record by record, stays
+//! within a budget, and hands back rows. [`print`] makes tables of those.
+
+mod inventory;
+pub mod print;
+mod rank;
+mod ratio;
+mod timeline;
+mod whole;
+
+pub use self::inventory::{Inventory, Thread};
+pub use self::rank::{Row, Sort, Top};
+pub use self::ratio::Ratios;
+pub use self::timeline::{Axis, Bucket, Timeline};
+pub use self::whole::Whole;

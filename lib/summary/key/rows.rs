@@ -1,0 +1,50 @@
+//! A table with one row for each group.
+
+use super::Keys;
+use crate::io::{Output, Result, plural};
+use crate::summary::table::{Cell, Format, Heading, Screen, Table};
+
+/// People get the figures first, since names are ragged. Programs get the keys first.
+pub struct Rows<'a> {
+    table: Table,
+    keys: &'a Keys,
+    has_keys_first: bool,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(
+        out: &Output,
+        format: Format,
+        screen: Screen,
+        keys: &'a Keys,
+        figures: impl IntoIterator<Item = Heading>,
+    ) -> Result<Rows<'a>> {
+        let table = match format {
+            Format::Table => {
+                Table::aligned(out, screen, figures.into_iter().chain(keys.headings()).collect())
+            }
+            _ => Table::new(out, format, keys.headings().chain(figures).collect())?,
+        };
+        Ok(Rows { table, keys, has_keys_first: format != Format::Table })
+    }
+
+    pub fn row<'b>(
+        &mut self,
+        name: &'b [u8],
+        figures: impl IntoIterator<Item = Cell<'b>>,
+    ) -> Result<()> {
+        if self.has_keys_first {
+            self.table.row(self.keys.cells(name).chain(figures))
+        } else {
+            self.table.row(figures.into_iter().chain(self.keys.cells(name)))
+        }
+    }
+
+    /// Ends the table, saying how many rows `-n` left out.
+    pub fn finish(self, mut footer: Vec<String>, left_out: u64) -> Result<()> {
+        if left_out > 0 {
+            footer.push(format!("{}; -n 0 shows all", plural(left_out, "more row")));
+        }
+        self.table.finish(&footer)
+    }
+}
