@@ -1,6 +1,137 @@
-//! pscat-diff
+//! pscat-diff: show what changed since earlier runs, or raise an alarm if it got worse.
+
+use std::path::{Path, PathBuf};
+
+use pscat::cli::{self, Flag, Role, Session, Tool, Value};
+use pscat::summary::diff::print::Printer;
+use pscat::summary::diff::{self, Collector, Costs, Diff, Gate, Method, Pairs, Runs, Scale};
+use pscat::summary::fold::Style;
+use pscat::summary::key::Key;
+use pscat::summary::table::Format;
+use pscat::{Result, tally};
+
+#[derive(Default)]
+struct Options {
+    bases: Vec<PathBuf>,
+    method: Method,
+    shares: bool,
+    limit: Option<usize>,
+    format: Option<Format>,
+    folded: bool,
+    gate: bool,
+    thresholds: Gate,
+}
+
+const DIFF: Tool<Options> = Tool {
+    name: "pscat-diff",
+    about: "show what changed since earlier runs, or gate on it",
+    role: Role::Summary,
+    operands: "--base FILE... [NEW]",
+    example: "pscat-diff --gate --base history/ tonight.rec",
+    flags: &[
+        Flag::value("base", "FILE", "an earlier run, or a directory of them", |o, v| {
+            o.bases.push(v.into_path());
+            Ok(())
+        }),
+        Flag::value("by", "KEY[,KEY]", "group as pscat-top does", |o: &mut Options, v| {
+            o.method.keys.add(&v)
+        })
+        .choices(Key::WORDS),
+        Flag::switch("total", "include what each function calls", |o| o.method.total = true),
+        Flag::switch("shares", "divide each run by its total", |o| o.shares = true),
+        Flag::value("per-tag", "NAME", "divide each run by the number in this tag", |o, v| {
+            o.method.scale = Scale::PerTag(v.into_bytes());
+            Ok(())
+        }),
+        Flag::switch("no-normalize", "keep names as they are", |o| o.method.verbatim = true),
+        Flag::value("event", "NAME", "compare this event (default: NEW's first)", |o, v| {
+            o.method.weighing.set_event(v)
+        }),
+        Flag::switch("samples", "weigh by the number of samples", |o| {
+            o.method.weighing.samples = true
+        }),
+        Flag::value("limit", "N", "print N rows (default 25; 0 for all)", |o: &mut Options, v| {
+            v.integer().map(|rows| o.limit = Some(rows))
+        })
+        .short('n'),
+        Flag::value("format", "FORMAT", "table, tsv, csv or json", |o: &mut Options, v| {
+            Format::parse(&v).map(|format| o.format = Some(format))
+        })
+        .choices(Format::WORDS),
+        Flag::switch("folded", "print stacks for a differential flame graph", |o| o.folded = true),
+        Flag::switch("gate", "print only regressions, and then exit 3", |o| o.gate = true),
+        Flag::value("sigmas", "N", "a regression is N times the noise (3),", |o, v| {
+            v.amount().map(|sigmas| o.thresholds.sigmas = sigmas)
+        }),
+        Flag::value("min-share", "PERCENT", "this much of the total (1),", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_share = share)
+        }),
+        Flag::value("min-growth", "PERCENT", "and this much of its own cost (10)", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_growth = share)
+        }),
+        Flag::value("min-runs", "N", "the gate needs N baselines (3),", |o, v| {
+            v.integer().map(|runs| o.thresholds.min_runs = runs)
+        }),
+        Flag::value("min-samples", "N", "N samples in each run (100),", |o, v| {
+            v.integer().map(|samples| o.thresholds.min_samples = samples)
+        }),
+        Flag::value("min-size", "PERCENT", "and this much of the usual total (20)", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_size = share)
+        }),
+    ],
+};
+
+/// From `10` or `10%`.
+fn fraction(percent: &Value) -> Result<f64> {
+    Ok(percent.without_suffix("%").amount()? / 100.0)
+}
 
 fn main() -> std::process::ExitCode {
-    eprintln!("pscat-diff: not built yet");
-    std::process::ExitCode::FAILURE
+    DIFF.run(|mut o, session| {
+        check(&o, session.paths())?;
+        if o.shares {
+            o.method.scale = Scale::Shares;
+        }
+        let (out, budget) = (session.out(), tally::budget(session.memory()));
+        if o.folded {
+            let (runs, pairs) = read(&o, Pairs::new(&o.method, Style::default(), budget), session)?;
+            return pairs.finish(&runs, session, |stack, [base, new]| {
+                out.write(stack)?;
+                writeln!(out, " {base} {new}")
+            });
+        }
+        let (runs, costs) = read(&o, Costs::new(&o.method, budget), session)?;
+        let (format, limit) = (o.format.unwrap_or_default(), o.limit.unwrap_or(25));
+        let printer = Printer { out, format, keys: &o.method.keys, limit };
+        if !o.gate {
+            return printer.changes(costs, &runs);
+        }
+        o.thresholds.check(&runs)?;
+        if printer.regressions(costs, &runs, &o.thresholds)? {
+            session.trip();
+        }
+        Ok(())
+    })
+}
+
+fn check(o: &Options, new: &[PathBuf]) -> Result<()> {
+    let Method { keys, total, scale, .. } = &o.method;
+    let has_table = keys.is_given() || *total || o.limit.is_some() || o.format.is_some() || o.gate;
+    let stdins = o.bases.iter().chain(new).filter(|path| *path == Path::new("-")).count();
+    cli::refuse([
+        (o.bases.is_empty(), "name the earlier run with --base"),
+        (new.len() > 1, "only one run can be new; give each baseline its own --base"),
+        (stdins + usize::from(new.is_empty()) > 1, "only one run can be standard input"),
+        (o.shares && *scale != Scale::Absolute, "choose --shares or --per-tag"),
+        (o.folded && has_table, "--folded takes none of --by, --total, -n, --format and --gate"),
+        (!o.gate && o.thresholds != Gate::default(), "the thresholds need --gate"),
+    ])
+}
+
+fn read<C: Collector>(o: &Options, collector: C, session: &Session) -> Result<(Runs, C)> {
+    let bases = diff::base_files(&o.bases, session.paths())?;
+    let mut diff = Diff::new(&o.method, collector);
+    diff.read(session.paths().first().map_or(Path::new("-"), PathBuf::as_path), session)?;
+    diff.warn(session);
+    diff.against(&bases, session)
 }

@@ -42,7 +42,12 @@ fn bash(tool: &str, flags: &[Doc]) -> String {
 fn zsh(tool: &str, flags: &[Doc]) -> String {
     let mut script = format!("#compdef {tool}\n_arguments -s \\\n");
     for doc in flags {
-        let help = doc.help.replace('[', "\\[").replace(']', "\\]").replace('\'', "'\\''");
+        let help = doc
+            .help
+            .replace('\n', " ")
+            .replace('[', "\\[")
+            .replace(']', "\\]")
+            .replace('\'', "'\\''");
         let action = match doc.choices {
             [] if takes_path(doc) => "_files".to_string(),
             [] => " ".to_string(),
@@ -74,5 +79,5 @@ fn fish(tool: &str, doc: &Doc) -> String {
     if !doc.choices.is_empty() {
         line += &format!(" -a '{}'", doc.choices.join(" "));
     }
-    line + &format!(" -d '{}'\n", doc.help.replace('\'', "\\'"))
+    line + &format!(" -d '{}'\n", doc.help.replace('\n', " ").replace('\'', "\\'"))
 }

@@ -20,7 +20,7 @@ pub(super) struct Doc {
     /// Whether the value may be left out.
     pub optional: bool,
     pub choices: &'static [&'static str],
-    /// Empty for a flag that only the manual describes.
+    /// Empty for a flag that only the manual describes. May hold line breaks.
     pub help: &'static str,
 }
 

@@ -46,6 +46,11 @@ impl Value {
         self.split(b',').filter(|item| !item.0.is_empty())
     }
 
+    /// The value without `suffix`, if it ends in that.
+    pub fn without_suffix(&self, suffix: &str) -> Value {
+        Value(self.0.strip_suffix(suffix.as_bytes()).unwrap_or(&self.0).to_vec())
+    }
+
     pub fn integer<T: TryFrom<i128>>(&self) -> Result<T> {
         number::parse(&self.0).ok_or_else(|| self.is_not("a whole number in range"))
     }

@@ -8,12 +8,10 @@ use bstr::ByteSlice;
 use super::threads::{self, Names};
 use super::{Key, Keys, push_number};
 use crate::cli::Session;
+use crate::filter::edit::normalize;
 use crate::io::Result;
 use crate::record::{Column, Frame, Record, Text, number};
 use crate::tally::{self, Sums, Table, Tally};
-
-/// Appends another name for one part of a group's name. Both are encoded.
-pub type Rename = fn(&Key, Text<'_>, &mut Vec<u8>);
 
 /// Starts a process that is known by its pid until the end. Encoded text never has this byte.
 const UNNAMED: u8 = 1;
@@ -29,6 +27,8 @@ pub struct Groups<const N: usize> {
     processes: Option<Names>,
     threads: Option<Names>,
     held: Held<N>,
+    /// If names are normalized: the group for each name as the records have it, with its file.
+    normalized: Option<Table<u32>>,
     /// Takes over from `held` when that is full.
     spilled: Tally<N>,
     budget: usize,
@@ -41,9 +41,6 @@ pub struct Groups<const N: usize> {
 
 struct Held<const N: usize> {
     groups: Table<Group<N>>,
-    rename: Option<Rename>,
-    /// The group of each name as it is in the records, if there is renaming.
-    renamed: Table<u32>,
     /// The number of the current sample, from 1.
     sample: u64,
 }
@@ -62,7 +59,8 @@ impl<const N: usize> Groups<N> {
             had: vec![false; keys.as_slice().len()],
             processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
             threads: keys.has(&Key::Tid).then(Names::default),
-            held: Held { groups: Table::new(), rename: None, renamed: Table::new(), sample: 0 },
+            held: Held { groups: Table::new(), sample: 0 },
+            normalized: None,
             spilled: Tally::new(budget / 3),
             budget,
             interval: 1,
@@ -71,9 +69,12 @@ impl<const N: usize> Groups<N> {
         }
     }
 
-    /// Makes one group of those whose names `rename` makes the same.
-    pub fn renaming(mut self, rename: Option<Rename>) -> Groups<N> {
-        self.held.rename = rename;
+    /// Groups functions and files by the names that `pscat-edit --normalize` would give them.
+    pub fn normalizing(mut self) -> Groups<N> {
+        if self.keys.is_per_frame() {
+            self.columns.push(Column::Dsos);
+            self.normalized = Some(Table::new());
+        }
         self
     }
 
@@ -93,12 +94,13 @@ impl<const N: usize> Groups<N> {
         callers: Option<Sums<N>>,
     ) -> Result<()> {
         self.held.sample += 1;
-        if self.keys.as_slice() == [Key::Symbol] {
+        if self.keys.as_slice() == [Key::Symbol] && self.normalized.is_none() {
             self.add_symbols(record, leaf, callers);
         } else {
             self.add_frames(record, leaf, callers)?;
         }
-        if self.held.groups.size() + self.held.renamed.size() > self.budget / 3 {
+        let size = self.held.groups.size() + self.normalized.as_ref().map_or(0, Table::size);
+        if size > self.budget / 3 {
             self.spill()?;
         }
         Ok(())
@@ -107,13 +109,13 @@ impl<const N: usize> Groups<N> {
     /// The usual case, in which each name can be looked up where it stands in the line.
     #[inline]
     fn add_symbols(&mut self, record: &Record<'_>, leaf: Sums<N>, callers: Option<Sums<N>>) {
-        let Groups { keys, held, had, .. } = self;
+        let Groups { held, had, .. } = self;
         let mut symbols = record.symbols();
         let last = symbols.next_back().unwrap_or_default();
         had[0] |= !last.is_empty();
-        held.add(keys, last.as_encoded(), leaf);
+        held.add_named(last.as_encoded(), leaf);
         if let Some(sums) = callers {
-            symbols.for_each(|symbol| held.add(keys, symbol.as_encoded(), sums));
+            symbols.for_each(|symbol| held.add_named(symbol.as_encoded(), sums));
         }
     }
 
@@ -154,30 +156,41 @@ impl<const N: usize> Groups<N> {
 
     #[inline]
     fn add_frame(&mut self, frame: &Frame<'_>, sums: Sums<N>) {
-        let Groups { keys, had, held, name, shared, .. } = self;
-        let mut shared = shared.split(|&byte| byte == b'\t');
-        name.clear();
-        for (key, had) in keys.as_slice().iter().zip(had) {
-            let part = match key {
-                Key::Symbol => frame.symbol.as_encoded(),
-                Key::Dso => frame.dso.as_encoded(),
-                Key::Source => frame.source.as_encoded(),
-                _ => shared.next().unwrap_or_default(),
-            };
-            *had |= !part.is_empty();
-            name.extend_from_slice(part);
-            name.push(b'\t');
-        }
-        name.pop();
-        held.add(keys, name, sums);
+        let Groups { keys, had, held, normalized, name, shared, .. } = self;
+        let mut set_name = |frame: &Frame<'_>, name: &mut Vec<u8>| {
+            let mut shared = shared.split(|&byte| byte == b'\t');
+            name.clear();
+            for (key, had) in keys.as_slice().iter().zip(&mut *had) {
+                let part = match key {
+                    Key::Symbol => frame.symbol.as_encoded(),
+                    Key::Dso => frame.dso.as_encoded(),
+                    Key::Source => frame.source.as_encoded(),
+                    _ => shared.next().unwrap_or_default(),
+                };
+                *had |= !part.is_empty();
+                name.extend_from_slice(part);
+                name.push(b'\t');
+            }
+            name.pop();
+        };
+        set_name(frame, name);
+        let Some(normalized) = normalized else { return held.add_named(name, sums) };
+        name.push(b'\t');
+        name.extend_from_slice(frame.dso.as_encoded());
+        let known = normalized.intern(name, || {
+            let mut lasting = Vec::new();
+            with_lasting_names(*frame, |frame| set_name(&frame, &mut lasting));
+            held.find(&lasting)
+        });
+        held.add(normalized[known], sums);
     }
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let Held { groups, renamed, .. } = &mut self.held;
+        let groups = &mut self.held.groups;
         groups.ids().try_for_each(|id| self.spilled.add(groups.key(id), groups[id].sums))?;
         groups.clear();
-        renamed.clear();
+        self.normalized.iter_mut().for_each(Table::clear);
         Ok(())
     }
 
@@ -225,18 +238,20 @@ impl<const N: usize> Groups<N> {
 }
 
 impl<const N: usize> Held<N> {
+    #[inline]
+    fn find(&mut self, name: &[u8]) -> u32 {
+        self.groups.intern(name, || Group { sums: [0; N], last_sample: 0 })
+    }
+
+    #[inline]
+    fn add_named(&mut self, name: &[u8], sums: Sums<N>) {
+        let id = self.find(name);
+        self.add(id, sums);
+    }
+
     /// Adds to a group, unless the current sample has done so.
     #[inline]
-    fn add(&mut self, keys: &Keys, name: &[u8], sums: Sums<N>) {
-        let Held { groups, renamed, .. } = self;
-        let mut find = |name: &[u8]| groups.intern(name, || Group { sums: [0; N], last_sample: 0 });
-        let id = match self.rename {
-            None => find(name),
-            Some(rename) => {
-                let known = renamed.intern(name, || find(&rename_parts(keys, name, rename)));
-                renamed[known]
-            }
-        };
+    fn add(&mut self, id: u32, sums: Sums<N>) {
         let group = &mut self.groups[id];
         if std::mem::replace(&mut group.last_sample, self.sample) != self.sample {
             tally::add(&mut group.sums, sums);
@@ -244,15 +259,11 @@ impl<const N: usize> Held<N> {
     }
 }
 
-#[cold]
-fn rename_parts(keys: &Keys, name: &[u8], rename: Rename) -> Vec<u8> {
-    let mut renamed = Vec::with_capacity(name.len() + 1);
-    for (key, part) in keys.as_slice().iter().zip(name.split(|&byte| byte == b'\t')) {
-        rename(key, Text::from_encoded(part), &mut renamed);
-        renamed.push(b'\t');
-    }
-    renamed.pop();
-    renamed
+/// Calls `visit` with `frame` as `pscat-edit --normalize` would leave it.
+pub fn with_lasting_names<T>(frame: Frame<'_>, visit: impl FnOnce(Frame<'_>) -> T) -> T {
+    let symbol = normalize::symbol(frame.symbol.as_encoded(), frame.dso.as_encoded());
+    let dso = normalize::dso(frame.dso.as_encoded());
+    visit(Frame { symbol: Text::from_encoded(&symbol), dso: Text::from_encoded(&dso), ..frame })
 }
 
 /// Appends the part for a key that is the same for all frames.

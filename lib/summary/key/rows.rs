@@ -33,10 +33,23 @@ impl<'a> Rows<'a> {
         name: &'b [u8],
         figures: impl IntoIterator<Item = Cell<'b>>,
     ) -> Result<()> {
+        self.print(self.keys.cells(name), figures.into_iter())
+    }
+
+    /// Adds a row for all groups together.
+    pub fn total(&mut self, figures: impl IntoIterator<Item = Cell<'static>>) -> Result<()> {
+        self.print(self.keys.headings().map(|_| Cell::text("[total]")), figures.into_iter())
+    }
+
+    fn print<'b>(
+        &mut self,
+        keys: impl Iterator<Item = Cell<'b>>,
+        figures: impl Iterator<Item = Cell<'b>>,
+    ) -> Result<()> {
         if self.has_keys_first {
-            self.table.row(self.keys.cells(name).chain(figures))
+            self.table.row(keys.chain(figures))
         } else {
-            self.table.row(figures.into_iter().chain(self.keys.cells(name)))
+            self.table.row(figures.chain(keys))
         }
     }
 

@@ -24,6 +24,8 @@ pub enum Cell<'a> {
     /// A fraction, shown in percent.
     Share(f64),
     /// A difference. The aligned form gives it a sign and a colour.
+    Difference(i128, Unit),
+    /// The same for one that need not be whole.
     Change(f64, Unit),
     /// The same for a fraction, in percent.
     ShareChange(f64),
@@ -61,6 +63,7 @@ impl<'a> Cell<'a> {
             Cell::Amount(amount, unit) => unit.show(amount),
             Cell::Real(amount, unit) => unit.show_real(amount),
             Cell::Share(share) => percent(share),
+            Cell::Difference(change, unit) => Cell::Change(change as f64, unit).readable(),
             Cell::Change(change, unit) => format!("{}{}", plus(change), unit.show_real(change)),
             Cell::ShareChange(change) => format!("{}{}", plus(change), percent(change)),
             Cell::Bar(fraction) => bar(fraction),
@@ -70,6 +73,7 @@ impl<'a> Cell<'a> {
     /// The terminal's code for red if something grew, and for green if it shrank.
     pub(super) fn colour(&self) -> Option<&'static str> {
         match *self {
+            Cell::Difference(change, unit) => Cell::Change(change as f64, unit).colour(),
             Cell::Change(change, _) | Cell::ShareChange(change) if change > 0.0 => Some("31"),
             Cell::Change(change, _) | Cell::ShareChange(change) if change < 0.0 => Some("32"),
             _ => None,

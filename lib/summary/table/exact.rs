@@ -92,7 +92,9 @@ fn plain<'a>(cell: &'a Cell<'_>) -> Cow<'a, [u8]> {
         Cell::Text(ref text) => return Cow::Borrowed(text),
         Cell::Names(ref names) => out = names.join(&b","[..]),
         Cell::Integers(ref numbers) => out = bstr::join(",", numbers.iter().map(i128::to_string)),
-        Cell::Integer(integer) | Cell::Amount(integer, _) => number::push(&mut out, integer),
+        Cell::Integer(integer) | Cell::Amount(integer, _) | Cell::Difference(integer, _) => {
+            number::push(&mut out, integer)
+        }
         Cell::Real(real, _) | Cell::Change(real, _) => push_real(real, &mut out),
         Cell::Share(share) | Cell::ShareChange(share) => push_real(100.0 * share, &mut out),
     }

@@ -1,0 +1,105 @@
+//! Folded stacks with two weights, the input of a differential flame graph.
+//!
+//! ```text
+//! db;main;scan 350 410
+//! ```
+
+use super::{Collector, Method, Runs};
+use crate::cli::Session;
+use crate::io::{Result, quote};
+use crate::record::{Record, Sample};
+use crate::summary::fold::{Folder, Style};
+use crate::summary::key::with_lasting_names;
+use crate::tally::{Stacks, Tally};
+
+/// The baselines are scaled to the new run, so their sums are kept in parts of a unit.
+const PARTS: i128 = 1 << 20;
+
+pub struct Pairs {
+    folder: Folder,
+    verbatim: bool,
+    current: Stacks<1>,
+    /// For each stack: the sum of the baselines in `PARTS`, and the new weight.
+    ended: Tally<2>,
+    budget: usize,
+    /// Room for a record with normalized names.
+    sample: Sample,
+    line: Vec<u8>,
+}
+
+impl Pairs {
+    pub fn new(method: &Method, style: Style, budget: usize) -> Pairs {
+        Pairs {
+            folder: Folder::new(style),
+            verbatim: method.verbatim,
+            current: Stacks::new(budget / 2),
+            ended: Tally::new(budget / 2),
+            budget,
+            sample: Sample::default(),
+            line: Vec::new(),
+        }
+    }
+
+    fn take_current(&mut self) -> Stacks<1> {
+        std::mem::replace(&mut self.current, Stacks::new(self.budget / 2))
+    }
+
+    /// Calls `visit` for each stack, in byte order, with the mean of the baselines and the new
+    /// weight. What rounding takes from one mean goes to the next, so the total is right.
+    pub fn finish(
+        self,
+        runs: &Runs,
+        session: &Session,
+        mut visit: impl FnMut(&[u8], [i128; 2]) -> Result<()>,
+    ) -> Result<()> {
+        let divisor = PARTS * runs.bases.len().max(1) as i128;
+        let mut carried = divisor / 2;
+        self.ended.finish(|stack, [base, new]| {
+            if base < 0 || new < 0 {
+                let message = format_args!("leaving out {}, whose sum is negative", quote(stack));
+                session.warn("negative sums", message);
+                return Ok(());
+            }
+            let weights = [(base + carried) / divisor, new];
+            carried = (base + carried) % divisor;
+            if weights == [0; 2] { Ok(()) } else { visit(stack, weights) }
+        })
+    }
+}
+
+impl Collector for Pairs {
+    fn add(&mut self, record: &Record<'_>, weight: i128, _samples: i128) -> Result<()> {
+        let Pairs { folder, current, sample, line, .. } = self;
+        if self.verbatim {
+            folder.push(record, current)?;
+            return current.add([weight]);
+        }
+        // Names are normalized before they are tidied, as in `pscat-edit --normalize | pscat-fold`.
+        sample.load_without_frames(record);
+        for frame in record.frames()? {
+            with_lasting_names(frame, |frame| sample.stack.extend([frame]));
+        }
+        line.clear();
+        sample.write_to(line)?;
+        line.pop();
+        folder.push(&Record::parse(line)?, current)?;
+        current.add([weight])
+    }
+
+    fn end_run(&mut self, runs: &Runs, _: &Session) -> Result<()> {
+        const MOST: f64 = 1e30;
+        let factor = runs.bases.last().map(|run| runs.new.divisor / run.divisor);
+        self.take_current().finish(|stack, [sum]| {
+            let sums = match factor {
+                None => [0, sum],
+                Some(1.0) => [sum * PARTS, 0],
+                Some(factor) => [((sum * PARTS) as f64 * factor).clamp(-MOST, MOST) as i128, 0],
+            };
+            self.ended.add(stack, sums)
+        })
+    }
+
+    fn drop_run(&mut self) {
+        self.take_current();
+    }
+}
