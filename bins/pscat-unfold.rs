@@ -1,6 +1,42 @@
-//! pscat-unfold
+//! pscat-unfold: turn folded stacks into records.
+
+use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::read::folded::{Decimal, Folded, Options};
+use pscat::{Result, Sample};
+
+const UNFOLD: Tool<Options> = Tool {
+    name: "pscat-unfold",
+    about: "turn the folded stacks of any profiler into records",
+    role: Role::Reader,
+    operands: "[FILE]...",
+    example: "pscat-unfold --comm-first --event-name off_cpu_ns --scale 1000 bcc.folded |\n  \
+        pscat-top",
+    flags: &[
+        Flag::value("event-name", "NAME", "what the weights measure (default samples)", |o, v| {
+            o.event.set(v.as_bytes());
+            Ok(())
+        }),
+        Flag::switch("comm-first", "the first frame is the thread name", |o| o.comm_first = true),
+        Flag::value("scale", "N", "multiply the weights, to make them whole", |o, v| {
+            let scale = Decimal::parse(v.as_bytes()).filter(|scale| scale.is_positive());
+            o.scale = scale.ok_or_else(|| v.is_not("a number above 0, such as 1000 or 1e9"))?;
+            Ok(())
+        }),
+    ],
+};
 
 fn main() -> std::process::ExitCode {
-    eprintln!("pscat-unfold: not built yet");
-    std::process::ExitCode::FAILURE
+    UNFOLD.run(unfold)
+}
+
+fn unfold(options: Options, session: &Session) -> Result<()> {
+    let mut sample = Sample::default();
+    session.each_input(|input| {
+        let mut reader = Folded::new(input, options.clone())?;
+        while reader.read(&mut sample)? {
+            sample.tags.append(session.tags());
+            sample.write(session.out()).map_err(|err| err.at(reader.place()))?;
+        }
+        Ok(())
+    })
 }
