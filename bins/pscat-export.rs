@@ -1,6 +1,61 @@
-//! pscat-export
+//! pscat-export: write records in the formats of other programs.
+
+use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::summary::export::Format;
+use pscat::summary::{OneEvent, Weighing};
+use pscat::{Error, Result};
+
+#[derive(Default)]
+struct Options {
+    format: Format,
+    weighing: Weighing,
+    unguarded: bool,
+}
+
+const EXPORT: Tool<Options> = Tool {
+    name: "pscat-export",
+    about: "write records as CSV, JSON or a pprof profile",
+    role: Role::Summary,
+    operands: "[FILE]...",
+    example: "pscat-export --format pprof day.rec > day.pb.gz
+\
+        pscat-export --format samples day.rec  # or frames, leaves: pipa's tables
+\
+        pscat-data FILE | pscat-export --format text  # or perfprofd-json",
+    flags: &[
+        Flag::value(
+            "format",
+            "FORMAT",
+            "csv (default), jsonl, pprof, or one of those below",
+            |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
+        )
+        .choices(&Format::WORDS),
+        Flag::value("event", "NAME", "write only this event (default: all)", |o, v| {
+            o.weighing.set_event(v)
+        }),
+        Flag::switch("samples", "in pprof, weigh by the number of samples", |o| {
+            o.weighing.samples = true
+        }),
+        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
+            o.unguarded = true
+        }),
+    ],
+};
 
 fn main() -> std::process::ExitCode {
-    eprintln!("pscat-export: not built yet");
-    std::process::ExitCode::FAILURE
+    EXPORT.run(export)
+}
+
+fn export(Options { format, weighing, unguarded }: Options, session: &Session) -> Result<()> {
+    if weighing.samples && format != Format::Pprof {
+        return Err(Error::usage("--samples has no effect without --format pprof"));
+    }
+    let mut events = OneEvent::unless_apart(weighing, true);
+    let mut exporter = format.start(!unguarded, session)?;
+    session.each_record(|record| match events.weigh(record)? {
+        Some(weight) => exporter.add(record, weight),
+        None => Ok(()),
+    })?;
+    events.finish(session);
+    exporter.finish()
 }

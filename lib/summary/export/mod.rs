@@ -1,1 +1,103 @@
-//! Other formats.
+//! Records in the formats of other programs. All but pprof's are written a record at a time.
+
+mod json;
+mod perfprofd;
+mod pprof;
+mod tables;
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::io::IsTerminal;
+
+use crate::cli::{Session, Value};
+use crate::io::{Error, Result, quote};
+use crate::record::{Record, Text, number};
+
+/// What `--format` says.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Csv,
+    Jsonl,
+    Pprof,
+    Samples,
+    Frames,
+    Leaves,
+    Text,
+    PerfprofdJson,
+}
+
+impl Format {
+    pub const WORDS: [&str; 8] =
+        ["csv", "jsonl", "pprof", "samples", "frames", "leaves", "text", "perfprofd-json"];
+
+    pub fn parse(word: &Value) -> Result<Format> {
+        use Format::*;
+        let formats = [Csv, Jsonl, Pprof, Samples, Frames, Leaves, Text, PerfprofdJson];
+        word.one_of(&Format::WORDS.into_iter().zip(formats).collect::<Vec<_>>())
+    }
+
+    /// Starts writing to the session's output. `guards` says whether a CSV cell is kept from
+    /// being a formula.
+    pub fn start(self, guards: bool, session: &Session) -> Result<Box<dyn Exporter>> {
+        use self::perfprofd::{Listing, Tuples};
+        use self::tables::{Shape, Sheet};
+        let out = session.out();
+        Ok(match self {
+            Format::Csv => Box::new(Sheet::new(Shape::Columns, guards, out)),
+            Format::Samples => Box::new(Sheet::new(Shape::Samples, guards, out)),
+            Format::Frames => Box::new(Sheet::new(Shape::Frames, guards, out)),
+            Format::Leaves => Box::new(Sheet::new(Shape::Leaves, guards, out)),
+            Format::Jsonl => Box::new(json::Objects::new(out)),
+            Format::Text => Box::new(Listing::new(session)),
+            Format::PerfprofdJson => Box::new(Tuples::new(session)?),
+            Format::Pprof if std::io::stdout().is_terminal() => {
+                return Err(Error::usage("a pprof profile is binary; add `> FILE.pb.gz`"));
+            }
+            Format::Pprof => Box::new(pprof::Profile::new(session)),
+        })
+    }
+}
+
+/// One format being written.
+pub trait Exporter {
+    /// Only a format that adds records up needs `weight`, which is the value or the count.
+    fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()>;
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// `text` decoded, except for bytes that are not UTF-8. Those would make most programs refuse the
+/// whole file, and to replace them would make two names one.
+#[inline]
+fn unicode(text: Text<'_>) -> Cow<'_, str> {
+    let bytes = text.decode();
+    if let Cow::Borrowed(bytes) = bytes
+        && let Ok(text) = str::from_utf8(bytes)
+    {
+        return text.into();
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "%{byte:02X}");
+        }
+    }
+    text.into()
+}
+
+/// An address or offset as a number; 0 if absent.
+#[inline]
+fn hex(text: Text<'_>) -> Result<u64> {
+    let digits = text.as_encoded();
+    let value = digits.iter().try_fold(0u64, |sum, digit| {
+        Some(sum.checked_mul(16)? | u64::from(char::from(*digit).to_digit(16)?))
+    });
+    value.ok_or_else(|| {
+        let fault = if number::is_hex(digits) { "is over 64 bits" } else { "is not hexadecimal" };
+        Error::invalid(format!("{} in addrs {fault}; see pscat-record(5)", quote(digits)))
+    })
+}

@@ -1,0 +1,180 @@
+//! pprof's gzipped protocol buffer.
+//!
+//! Every sample has a value for every event, so nothing can be written before the last event is
+//! known. Meanwhile records are added up under a key that sorts the events of one sample together:
+//!
+//! ```text
+//! location ids, 0, "cpu TAB pid TAB tid TAB comm TAB category TAB tags LF", event number
+//! ```
+
+mod places;
+mod proto;
+mod writer;
+
+use bstr::ByteSlice;
+
+use self::places::{Places, Word};
+use self::writer::Writer;
+use super::Exporter;
+use crate::cli::Session;
+use crate::io::{Error, Output, Result, quote};
+use crate::record::{Column, Record, Text, TextBuf, event, number};
+use crate::summary::table::Unit;
+use crate::tally::{self, Table, Tally};
+
+const NUMBER_LABELS: [Column; 3] = [Column::Cpu, Column::Pid, Column::Tid];
+const TEXT_LABELS: [Column; 2] = [Column::Comm, Column::Category];
+
+/// Ends the location ids in a key. No id is 0.
+const END: Word = [0; 4];
+
+/// The profile grows with the number of events times that of samples.
+const MOST_EVENTS: usize = 1024;
+
+pub struct Profile {
+    out: Output,
+    places: Places,
+    /// By base name, in the order met.
+    events: Table<Event>,
+    /// The event of the last record as it was written, and its number.
+    last_event: Option<(TextBuf, u32)>,
+    samples: Tally<1>,
+    key: Vec<u8>,
+    /// The earliest time and the latest.
+    span: Option<(u64, u64)>,
+}
+
+#[derive(Default)]
+struct Event {
+    sum: i128,
+    samples: i128,
+}
+
+impl Profile {
+    pub fn new(session: &Session) -> Profile {
+        // The rest is for the places.
+        let samples = Tally::new(tally::budget(session.memory()) / 2);
+        let (places, events, last_event, key, span) = Default::default();
+        Profile { out: session.out().clone(), places, events, last_event, samples, key, span }
+    }
+
+    fn event(&mut self, name: Text<'_>) -> Result<u32> {
+        if let Some((last, id)) = &self.last_event
+            && last.as_text() == name
+        {
+            return Ok(*id);
+        }
+        let base = TextBuf::new(event::base_name(&name.decode()));
+        let id = self.events.intern(base.as_text().as_encoded(), Event::default);
+        if self.events.len() > MOST_EVENTS {
+            return Err(Error::invalid(format!(
+                "a profile is limited to {MOST_EVENTS} events; choose one with --event"
+            )));
+        }
+        self.last_event = Some((name.into(), id));
+        Ok(id)
+    }
+
+    /// The sample types and the duration.
+    fn write_head(&self, out: &mut Writer) -> Result<()> {
+        let mut head = proto::Profile::default();
+        for id in self.events.ids() {
+            let (name, Event { sum, samples }) = (self.events.key(id), &self.events[id]);
+            let unit = match Unit::of_sum(&Text::from_encoded(name).decode(), *sum, *samples) {
+                Unit::Count => "count",
+                Unit::Nanoseconds => "nanoseconds",
+                Unit::Bytes => "bytes",
+            };
+            let name = out.string(if name.is_empty() { b"[no event]" } else { name })?;
+            head.sample_types.push(proto::ValueType { name, unit: out.string(unit)? });
+        }
+        if head.sample_types.is_empty() {
+            let (name, unit) = (out.string("samples")?, out.string("count")?);
+            head.sample_types.push(proto::ValueType { name, unit });
+        }
+        // pprof would show the last, and the other tools show the first.
+        head.default_sample_type = head.sample_types[0].name;
+        head.duration_nanos =
+            self.span.map_or(0, |(first, last)| last - first).min(i64::MAX as u64);
+        out.write(head)
+    }
+}
+
+impl Exporter for Profile {
+    fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
+        let event = self.event(record.event())?;
+        self.events[event].sum += weight;
+        self.events[event].samples += i128::from(record.count().unwrap_or(0));
+        if let Some(time) = record.time().map(|time| time.nanos()) {
+            let (first, last) = self.span.unwrap_or((time, time));
+            self.span = Some((first.min(time), last.max(time)));
+        }
+        self.key.clear();
+        self.places.push(record.frames()?, &mut self.key)?;
+        self.key.extend_from_slice(&END);
+        for column in NUMBER_LABELS.into_iter().chain(TEXT_LABELS) {
+            self.key.extend_from_slice(record.text(column).as_encoded());
+            self.key.push(b'\t');
+        }
+        self.key.extend_from_slice(record.text(Column::Tags).as_encoded());
+        self.key.push(b'\n');
+        self.key.extend_from_slice(&event.to_be_bytes());
+        self.samples.add(&self.key, [weight])
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        let mut out = Writer::new(&self.out)?;
+        self.write_head(&mut out)?;
+        self.places.write(&mut out)?;
+        let (mut current, mut values) = (Vec::new(), vec![0; self.events.len()]);
+        self.samples.finish(|key, [sum]| {
+            let Some((sample, event)) = key.split_last_chunk() else { return Ok(()) };
+            if sample != current {
+                write_sample(&current, &mut values, &mut out)?;
+                sample.clone_into(&mut current);
+            }
+            let event = u32::from_be_bytes(*event);
+            values[event as usize] = sum.try_into().map_err(|_| {
+                let name = quote(self.events.key(event));
+                Error::invalid(format!("a sum of {name} is over pprof's 64 bits; use --format csv"))
+            })?;
+            Ok(())
+        })?;
+        write_sample(&current, &mut values, &mut out)?;
+        out.finish()
+    }
+}
+
+/// Writes the sample whose key, without the event, is `key`, and sets `values` back to zero. An
+/// empty key stands for no sample.
+fn write_sample(key: &[u8], values: &mut [i64], out: &mut Writer) -> Result<()> {
+    let ids: &[Word] = key.as_chunks().0;
+    let Some(depth) = ids.iter().position(|id| *id == END) else { return Ok(()) };
+    let sample = proto::Sample {
+        locations: ids[..depth].iter().rev().copied().map(u32::from_be_bytes).collect(),
+        values: values.to_vec(),
+        labels: labels(&key[size_of_val(&ids[..=depth])..key.len() - 1], out)?,
+    };
+    values.fill(0);
+    out.write(proto::Profile { sample: Some(sample), ..Default::default() })
+}
+
+fn labels(columns: &[u8], out: &mut Writer) -> Result<Vec<proto::Label>> {
+    let mut labels = Vec::new();
+    let mut columns = columns.split(|&byte| byte == b'\t');
+    for (column, digits) in NUMBER_LABELS.iter().zip(&mut columns) {
+        if let Some(number) = number::parse(digits) {
+            // pprof drops a label that is 0 unless it has a unit.
+            let key = out.string(column.name())?;
+            labels.push(proto::Label { key, number, unit: key, text: 0 });
+        }
+    }
+    let named: Vec<(&[u8], &[u8])> =
+        TEXT_LABELS.iter().map(|column| column.name().as_bytes()).zip(&mut columns).collect();
+    let tags = columns.flat_map(|tags| tags.split_str(";")).filter_map(|t| t.split_once_str("="));
+    for (key, text) in named.into_iter().chain(tags).filter(|(_, text)| !text.is_empty()) {
+        let (key, text) = (out.string(key)?, out.string(text)?);
+        labels.push(proto::Label { key, text, number: 0, unit: 0 });
+    }
+    Ok(labels)
+}

@@ -1,0 +1,256 @@
+//! CSV: the record's own columns, and the three tables of pipa.
+//!
+//! ```text
+//! command,pid,cpu,time,value,event,calls
+//! app,100,0,1.000000,1000,cycles,"['1000 work+0x1 (/bin/app)', '1010 main+0x20 (/bin/app)']"
+//! ```
+
+use std::io::{self, Write};
+
+use bstr::ByteSlice;
+use csv::ByteRecord;
+
+use super::{Exporter, unicode};
+use crate::io::{Error, Output, Result};
+use crate::record::{Column, Frame, Frames, Record, Text, UNKNOWN, plain_len};
+use crate::summary::table::guard_formula;
+
+/// The columns that pipa's tables start with.
+const SAMPLE: [&str; 6] = ["command", "pid", "cpu", "time", "value", "event"];
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Columns,
+    /// pipa's raw table.
+    Samples,
+    /// pipa's flat table.
+    Frames,
+    /// pipa's callee table.
+    Leaves,
+}
+
+pub struct Sheet {
+    shape: Shape,
+    guards: bool,
+    csv: csv::Writer<Unflushed>,
+    has_header: bool,
+    row: ByteRecord,
+    /// The cell being put together.
+    cell: Vec<u8>,
+}
+
+/// Lets the CSV writer hand over each record's rows without a system call. The output is flushed
+/// when the input runs dry.
+struct Unflushed(Output);
+
+impl Write for Unflushed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Exporter for Sheet {
+    fn add(&mut self, record: &Record<'_>, _: i128) -> Result<()> {
+        let frames = record.frames()?;
+        self.write_header()?;
+        self.row.clear();
+        match self.shape {
+            Shape::Columns => self.write_columns(record, frames),
+            Shape::Samples => self.write_sample(record, frames),
+            Shape::Frames => self.write_frames(record, frames),
+            Shape::Leaves => self.write_leaf(record, frames),
+        }?;
+        self.csv.flush().map_err(Error::writing)
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.write_header()?;
+        self.csv.flush().map_err(Error::writing)
+    }
+}
+
+impl Sheet {
+    pub fn new(shape: Shape, guards: bool, out: &Output) -> Sheet {
+        let mut csv = csv::WriterBuilder::new();
+        let csv = csv.buffer_capacity(64 << 10).from_writer(Unflushed(out.clone()));
+        Sheet { shape, guards, csv, has_header: false, row: ByteRecord::new(), cell: Vec::new() }
+    }
+
+    fn write_header(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.has_header, true) {
+            return Ok(());
+        }
+        self.row = match self.shape {
+            Shape::Columns => Column::NAMES.iter().collect(),
+            Shape::Samples | Shape::Frames => SAMPLE.iter().chain(&["calls"]).collect(),
+            Shape::Leaves => SAMPLE.iter().chain(&["addr", "symbol", "offset"]).collect(),
+        };
+        self.write_row()
+    }
+
+    fn write_columns(&mut self, record: &Record<'_>, frames: Frames<'_>) -> Result<()> {
+        use Column::*;
+        for column in [Time, Cpu, Pid, Tid, Value, Count, Event, Comm, Category] {
+            self.push(record.text(column));
+        }
+        self.push(record.leaf_symbol());
+        self.push(record.leaf_dso()?);
+        self.push_list(record.text(Stack));
+        if !record.text(Dsos).is_empty() {
+            for frame in frames {
+                push_entries(frame.dso.as_encoded(), &mut self.cell);
+                self.cell.push(b';');
+            }
+            self.cell.pop();
+        }
+        self.end_cell();
+        for column in [Addrs, Sources, Tags] {
+            self.push_list(record.text(column));
+        }
+        self.write_row()
+    }
+
+    fn write_sample(&mut self, record: &Record<'_>, frames: Frames<'_>) -> Result<()> {
+        self.push_sample(record);
+        let mut call = Vec::new();
+        self.cell.push(b'[');
+        for (index, frame) in leaf_first(frames).enumerate() {
+            self.cell.extend_from_slice(if index > 0 { b", " } else { b"" });
+            call.clear();
+            push_call(&frame, &mut call);
+            push_python_string(&call, &mut self.cell);
+        }
+        self.cell.push(b']');
+        self.end_cell();
+        self.write_row()
+    }
+
+    fn write_frames(&mut self, record: &Record<'_>, frames: Frames<'_>) -> Result<()> {
+        self.push_sample(record);
+        if record.text(Column::Stack).is_empty() {
+            self.end_cell();
+            return self.write_row();
+        }
+        leaf_first(frames).try_for_each(|frame| {
+            self.row.truncate(SAMPLE.len());
+            push_call(&frame, &mut self.cell);
+            self.end_cell();
+            self.write_row()
+        })
+    }
+
+    fn write_leaf(&mut self, record: &Record<'_>, mut frames: Frames<'_>) -> Result<()> {
+        self.push_sample(record);
+        let leaf = frames.nth(record.depth().saturating_sub(1)).unwrap_or_default();
+        self.push(leaf.address);
+        self.push(leaf.symbol);
+        self.cell.extend_from_slice(if leaf.offset.is_empty() { b"" } else { b"0x" });
+        self.push(leaf.offset);
+        self.write_row()
+    }
+
+    fn push_sample(&mut self, record: &Record<'_>) {
+        use Column::*;
+        let id = if record.pid().is_some() { Pid } else { Tid };
+        for column in [Comm, id, Cpu, Time, Value, Event] {
+            self.push(record.text(column));
+        }
+    }
+
+    /// Ends the cell with `text`.
+    fn push(&mut self, text: Text<'_>) {
+        push_decoded(text, &mut self.cell);
+        self.end_cell();
+    }
+
+    fn push_list(&mut self, list: Text<'_>) {
+        push_entries(list.as_encoded(), &mut self.cell);
+        self.end_cell();
+    }
+
+    fn end_cell(&mut self) {
+        let cell = if self.guards { guard_formula(&self.cell) } else { (&self.cell).into() };
+        self.row.push_field(&cell);
+        self.cell.clear();
+    }
+
+    fn write_row(&mut self) -> Result<()> {
+        self.csv.write_byte_record(&self.row).map_err(|err| match err.into_kind() {
+            csv::ErrorKind::Io(err) => Error::writing(err),
+            other => Error::invalid(format!("cannot make a CSV row: {other:?}")),
+        })
+    }
+}
+
+fn leaf_first(frames: Frames<'_>) -> impl Iterator<Item = Frame<'_>> {
+    frames.collect::<Vec<_>>().into_iter().rev()
+}
+
+#[inline]
+fn push_decoded(text: Text<'_>, out: &mut Vec<u8>) {
+    match text.as_encoded() {
+        plain if plain_len(plain) == plain.len() => out.extend_from_slice(plain),
+        _ => out.extend_from_slice(unicode(text).as_bytes()),
+    }
+}
+
+/// Decodes a list, leaving absent entries empty. A `;` inside an entry stays `%3B`, so that the
+/// list can still be split.
+fn push_entries(list: &[u8], out: &mut Vec<u8>) {
+    if list.is_ascii() && memchr::memchr2(b'%', b'-', list).is_none() {
+        return out.extend_from_slice(list);
+    }
+    for entry in list.split_str(";") {
+        match Text::from_encoded(entry).as_encoded() {
+            plain if plain_len(plain) == plain.len() => out.extend_from_slice(plain),
+            _ => out.extend(unicode(Text::from_encoded(entry)).replace(';', "%3B").bytes()),
+        }
+        out.push(b';');
+    }
+    out.pop();
+}
+
+/// A frame as `perf script` prints it. Notebooks take it apart again, so it always has all of
+/// `ADDRESS SYMBOL (FILE)`.
+fn push_call(frame: &Frame<'_>, out: &mut Vec<u8>) {
+    push_decoded(
+        if frame.address.is_empty() { Text::from_encoded(b"0") } else { frame.address },
+        out,
+    );
+    out.push(b' ');
+    push_decoded(frame.symbol, out);
+    if !frame.offset.is_empty() {
+        out.extend_from_slice(b"+0x");
+        push_decoded(frame.offset, out);
+    }
+    out.extend_from_slice(b" (");
+    match frame.dso {
+        _ if frame.inlined => out.extend_from_slice(b"inlined"),
+        dso => push_decoded(if dso.is_empty() { UNKNOWN } else { dso }, out),
+    }
+    out.push(b')');
+}
+
+/// Appends `text` as a string literal, with the quotes that Python's `repr` would choose.
+fn push_python_string(text: &[u8], out: &mut Vec<u8>) {
+    let has = |byte| memchr::memchr(byte, text).is_some();
+    let quote = if has(b'\'') && !has(b'"') { b'"' } else { b'\'' };
+    out.push(quote);
+    if plain_len(text) == text.len() && !has(b'\\') {
+        out.extend_from_slice(text);
+    } else {
+        for &byte in text {
+            if byte == quote || byte == b'\\' || byte.is_ascii_control() {
+                out.extend(byte.escape_ascii());
+            } else {
+                out.push(byte);
+            }
+        }
+    }
+    out.push(quote);
+}
