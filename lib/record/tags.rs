@@ -14,6 +14,12 @@ impl Tags {
         self.0.clear();
     }
 
+    /// Whether there are no tags.
+    #[doc(hidden)]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Adds a tag. Neither part is encoded yet.
     pub fn push(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
         self.separate();

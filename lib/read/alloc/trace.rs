@@ -1,0 +1,151 @@
+//! One record of a report, and the forms in which it is written.
+
+use super::choice::Report;
+use super::entry::{self, Entry};
+use super::line;
+use crate::io::{Error, LIMIT, Output, Result, quote};
+use crate::record::{Frame, Sample, Tags, TextBuf, number};
+
+/// A record: its quantities and its stack.
+#[derive(Default)]
+pub struct Trace {
+    pub(super) report: Report,
+    /// The chosen quantity.
+    pub(super) value: i128,
+    /// The line of quantities, and then each entry, innermost first.
+    text: Vec<u8>,
+    /// Where each entry starts in `text`.
+    starts: Vec<usize>,
+}
+
+impl Trace {
+    /// The chosen quantity.
+    pub fn value(&self) -> i128 {
+        self.value
+    }
+
+    /// The frames, outermost first.
+    #[inline]
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> {
+        self.texts().map(Entry::parse)
+    }
+
+    /// Appends the line that edmAllocProfilerFoldStacks.py prints.
+    pub fn write_verbatim(&self, out: &mut Vec<u8>) {
+        for (index, text) in self.texts().enumerate() {
+            out.extend_from_slice(if index > 0 { b"; " } else { b"" });
+            out.extend_from_slice(entry::verbatim_name(text));
+        }
+        out.push(b' ');
+        number::push(out, self.value);
+        out.push(b'\n');
+    }
+
+    pub(super) fn start(&mut self, quantities: &[u8]) {
+        self.starts.clear();
+        self.text.clear();
+        self.text.extend_from_slice(quantities);
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, entry: &[u8]) -> Result<()> {
+        self.starts.push(self.text.len());
+        self.text.extend_from_slice(entry);
+        if self.text.len() + size_of_val(&self.starts[..]) > LIMIT {
+            return Err(Error::unreadable("a record is over the limit of 16 MiB"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_frames(&self) -> bool {
+        !self.starts.is_empty()
+    }
+
+    /// The names of the quantities, in order.
+    pub(super) fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.quantities().map(|(name, _)| name)
+    }
+
+    pub(super) fn first_name(&self) -> &[u8] {
+        self.names().next().unwrap_or_default()
+    }
+
+    /// The last quantity of this name.
+    pub(super) fn quantity(&self, wanted: &[u8]) -> Result<Option<i128>> {
+        let found = self.quantities().filter(|(name, _)| *name == wanted).last();
+        let too_large = |text| Error::invalid(format!("{} does not fit in 64 bits", quote(text)));
+        found.map(|(_, text)| line::integer(text).ok_or_else(|| too_large(text))).transpose()
+    }
+
+    fn quantities(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        line::quantities(&self.text[..self.starts.first().copied().unwrap_or(self.text.len())])
+    }
+
+    #[inline]
+    fn texts(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        let mut end = self.text.len();
+        let text = move |&start| &self.text[start..std::mem::replace(&mut end, start)];
+        self.starts.iter().rev().map(text)
+    }
+}
+
+/// Writes traces as records, one for each quantity.
+pub struct RecordWriter {
+    only: Option<Vec<u8>>,
+    tags: Tags,
+    sample: Sample,
+    parts: [TextBuf; 3],
+}
+
+impl RecordWriter {
+    /// With `only`, the other quantities are left out. `tags` are added to every record.
+    pub fn new(only: Option<Vec<u8>>, tags: Tags) -> RecordWriter {
+        RecordWriter { only, tags, sample: Sample::default(), parts: Default::default() }
+    }
+
+    pub fn write(&mut self, trace: &Trace, out: &Output) -> Result<()> {
+        /// Far more than any profiler prints. Each costs a copy of the stack.
+        const MOST: usize = 64;
+        if trace.names().nth(MOST).is_some() {
+            return Err(Error::invalid(format!("a record has more than {MOST} quantities")));
+        }
+        self.load(trace)?;
+        for (index, name) in trace.names().enumerate() {
+            let is_repeat = trace.names().take(index).any(|earlier| earlier == name);
+            if is_repeat || self.only.as_ref().is_some_and(|only| only != name) {
+                continue;
+            }
+            let value = trace.quantity(name)?.unwrap_or_default();
+            self.sample.value = value.try_into().map_err(|_| {
+                let name = quote(name);
+                Error::invalid(format!("{name} is {value}, too large for a record; omit --records"))
+            })?;
+            self.sample.event.set(name);
+            self.sample.write(out)?;
+        }
+        Ok(())
+    }
+
+    /// Fills in what all quantities share.
+    fn load(&mut self, trace: &Trace) -> Result<()> {
+        let RecordWriter { sample, parts: [symbol, source, address], .. } = self;
+        sample.count = trace.quantity(b"count")?.and_then(|count| count.try_into().ok());
+        sample.stack.clear();
+        for entry in trace.entries() {
+            symbol.set(entry.name);
+            source.set(entry.source);
+            address.set(entry.address);
+            let [symbol, source, address] = [&*symbol, source, address].map(TextBuf::as_text);
+            sample.stack.push(Frame { symbol, source, address, ..Frame::default() });
+        }
+        sample.tags.clear();
+        if let Some(kind) = trace.report.kind {
+            sample.tags.push("kind", kind.name());
+        }
+        if !trace.report.measurement.is_empty() {
+            sample.tags.push("measurement", &trace.report.measurement);
+        }
+        sample.tags.append(&self.tags);
+        Ok(())
+    }
+}
