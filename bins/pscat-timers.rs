@@ -1,6 +1,65 @@
-//! pscat-timers
+//! pscat-timers: turn tasklet timer chains into records.
+
+use std::path::PathBuf;
+
+use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::read::timers::figures::MODES;
+use pscat::read::timers::{Contexts, Timers};
+use pscat::{Result, Sample};
+
+#[derive(Default)]
+struct Options {
+    mode: Option<usize>,
+    contexts: Option<PathBuf>,
+}
+
+const TIMERS: Tool<Options> = Tool {
+    name: "pscat-timers",
+    about: "turn tasklet timer chains into records",
+    role: Role::Reader,
+    operands: "[FILE]...",
+    example: "pscat-timers chains.jsonl | pscat-calls --event cpu_ns --peek DB::Query",
+    flags: &[
+        Flag::value(
+            "mode",
+            "MODE",
+            "write one measure, such as wallclock or cputime",
+            |o: &mut Options, v| v.one_of(MODES).map(|event| o.mode = Some(event)),
+        )
+        .choices(&[
+            "wallclock",
+            "usertime",
+            "kerneltime",
+            "cputime",
+            "nocputime",
+            "real",
+            "membytes",
+            "memblocks",
+        ]),
+        Flag::value("memory-contexts", "FILE", "take bytes and blocks from this table", |o, v| {
+            o.contexts = Some(v.into_path());
+            Ok(())
+        }),
+    ],
+};
 
 fn main() -> std::process::ExitCode {
-    eprintln!("pscat-timers: not built yet");
-    std::process::ExitCode::FAILURE
+    TIMERS.run(convert)
+}
+
+fn convert(Options { mode, contexts }: Options, session: &Session) -> Result<()> {
+    let mut contexts = match contexts {
+        Some(path) => Contexts::read(session.open(&path)?)?,
+        None => Contexts::default(),
+    };
+    let mut sample = Sample { tags: session.tags().clone(), ..Sample::default() };
+    let mut write = |sample: &Sample| sample.write(session.out());
+    session.each_input(|input| {
+        let (mut timers, place) = (Timers::default(), input.place());
+        let outcome = timers.read(input);
+        timers.samples(&mut contexts, mode, &mut sample, &mut write).map_err(|e| e.at(place))?;
+        outcome
+    })?;
+    // A context may belong to a timer that could not be read.
+    if session.has_failed() { Ok(()) } else { contexts.orphans(mode, &mut sample, &mut write) }
 }
