@@ -1,0 +1,120 @@
+//! The graph in the format of Callgrind, for KCachegrind and callgrind_annotate.
+//!
+//! ```text
+//! fl=(1) Net
+//! fn=(1) Net::Read
+//! 0 2000000000 20
+//! cfl=(2) DB
+//! cfn=(2) DB::Query
+//! calls=5 0
+//! 0 8000000000 5
+//! ```
+//!
+//! A cost line starts with a source line, here always 0. An edge holds the cost of every call
+//! along it, so under recursion it counts nested calls again; the viewers expect that.
+
+use bstr::ByteSlice;
+
+use super::edges::Edges;
+use super::functions::Functions;
+use super::graph::Graph;
+use super::snapshots;
+use crate::io::{Output, Result};
+use crate::record::{UNKNOWN, number};
+use crate::tally::Table;
+
+/// What Callgrind calls a file that it does not know.
+const NO_FILE: &[u8] = b"???";
+
+pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result<()> {
+    writeln!(out, "# callgrind format\nversion: 1")?;
+    writeln!(out, "creator: pscat-calls {}", env!("CARGO_PKG_VERSION"))?;
+    snapshots::describe(&graph.clocks).try_for_each(|line| writeln!(out, "desc: {line}"))?;
+    writeln!(out, "positions: line\nevents: {}", column_names(graph).join(" "))?;
+    let costs = |start: &str, cost: &dyn Fn(usize) -> i128, out: &mut Vec<u8>| {
+        out.extend_from_slice(start.as_bytes());
+        for &event in &graph.shown {
+            out.push(b' ');
+            number::push(out, cost(event));
+        }
+        out.extend_from_slice(if graph.shown.is_empty() { b" 0\n" } else { b"\n" });
+    };
+    out.with(|out| costs("summary:", &|event| graph.events[event].sum, out))?;
+
+    let has_objects = shown.iter().any(|&function| graph.functions.dso(function).is_some());
+    let mut names = Names { functions: &graph.functions, has_objects, written: Default::default() };
+    edges.each_function(graph, shown, |function, neighbours| {
+        out.with(|out| {
+            out.push(b'\n');
+            names.push(function, "", out);
+            costs("0", &|event| graph.events[event].cost(function).own, out);
+        })?;
+        neighbours.callees.iter().try_for_each(|edge| {
+            out.with(|out| {
+                names.push(edge.other, "c", out);
+                // After `calls=0`, callgrind_annotate takes the cost for the caller's own.
+                out.extend_from_slice(b"calls=");
+                number::push(out, edge.calls(graph).unwrap_or(1).max(1));
+                costs(" 0\n0", &|event| edge.flow(event).every, out);
+            })
+        })
+    })
+}
+
+/// One distinct word for each event, and at least one.
+fn column_names(graph: &Graph) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for event in graph.shown_events() {
+        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let mut name: String = event.name.chars().map(safe).collect();
+        while name.is_empty() || names.contains(&name) {
+            name.push('_');
+        }
+        names.push(name);
+    }
+    if names.is_empty() { vec!["samples".into()] } else { names }
+}
+
+/// Writes each name once, and after that only its number.
+struct Names<'a> {
+    functions: &'a Functions,
+    has_objects: bool,
+    /// Objects, files and functions are numbered apart.
+    written: [Table<()>; 3],
+}
+
+impl Names<'_> {
+    /// Appends the lines that name a function, each starting with `prefix`.
+    fn push(&mut self, function: u32, prefix: &str, out: &mut Vec<u8>) {
+        let (symbol, dso) = (self.functions.symbol(function), self.functions.dso(function));
+        // Viewers group by file. A timer has none, but its key says what it belongs to.
+        let scope = symbol.rsplit_once_str("::").map(|(scope, _)| scope);
+        let file = scope.filter(|scope| dso.is_none() && !scope.is_empty()).unwrap_or(NO_FILE);
+        let symbol = if symbol.is_empty() { UNKNOWN.as_encoded() } else { &symbol };
+        let parts = [("ob=(", dso.as_deref().unwrap_or(NO_FILE)), ("fl=(", file), ("fn=(", symbol)];
+        let parts = parts.into_iter().zip(&mut self.written).skip((!self.has_objects).into());
+        for ((kind, name), written) in parts {
+            let (known, id) = (written.len(), written.intern(name, || ()));
+            out.extend(prefix.bytes().chain(kind.bytes()));
+            number::push(out, id + 1);
+            out.push(b')');
+            if written.len() > known {
+                out.push(b' ');
+                push_name(name, out);
+            }
+            out.push(b'\n');
+        }
+    }
+}
+
+/// The format has no escapes, so what it would lose or misread is percent-encoded.
+fn push_name(name: &[u8], out: &mut Vec<u8>) {
+    for (start, end, c) in name.char_indices() {
+        let bytes = &name[start..end];
+        if c.is_control() || !bytes.is_utf8() || c == ' ' && (start == 0 || end == name.len()) {
+            bytes.iter().for_each(|byte| out.extend(format!("%{byte:02X}").bytes()));
+        } else {
+            out.extend_from_slice(bytes);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The graph as one JSON object, with a line for each function.
+//!
+//! ```text
+//! {"events":["wall_ns"],"total":{"wall_ns":9},"functions":[
+//! {"name":"main","self":{"wall_ns":2},"total":{"wall_ns":9},"callers":[],"callees":[...]},
+//! ```
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+use serde::{Serialize, Serializer};
+
+use super::edges::{Edge, Edges};
+use super::graph::Graph;
+use super::snapshots::{self, OWNERS};
+use crate::io::{Error, Output, Result};
+
+#[derive(Serialize)]
+struct Function<'a> {
+    #[serde(flatten)]
+    name: Name,
+    #[serde(rename = "self")]
+    own: Amounts<'a>,
+    total: Amounts<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<i128>,
+    callers: Vec<Neighbour<'a>>,
+    callees: Vec<Neighbour<'a>>,
+}
+
+#[derive(Serialize)]
+struct Neighbour<'a> {
+    #[serde(flatten)]
+    name: Name,
+    total: Amounts<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calls: Option<i128>,
+}
+
+#[derive(Serialize)]
+struct Name {
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dso: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Stored<'a> {
+    file: &'a str,
+    thread_times: BTreeMap<Cow<'a, str>, i64>,
+    process_times: BTreeMap<Cow<'a, str>, i64>,
+}
+
+/// An object that keeps the order of its keys.
+struct Amounts<'a>(Vec<(Cow<'a, str>, i128)>);
+
+impl Serialize for Amounts<'_> {
+    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+        json.collect_map(self.0.iter().map(|(name, amount)| (name, amount)))
+    }
+}
+
+pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result<()> {
+    let names: Vec<_> = graph.shown_events().map(|event| event.name.to_str_lossy()).collect();
+    let amounts = |amount: &dyn Fn(usize) -> i128| {
+        Amounts(names.iter().cloned().zip(graph.shown.iter().map(|&event| amount(event))).collect())
+    };
+    let name = |function| Name {
+        name: graph.functions.symbol(function).to_str_lossy().into_owned(),
+        dso: graph.functions.dso(function).map(|dso| dso.to_str_lossy().into_owned()),
+    };
+    let neighbour = |edge: &Edge| Neighbour {
+        name: name(edge.other),
+        total: amounts(&|event| edge.flow(event).once),
+        calls: edge.calls(graph),
+    };
+
+    put(out, "{\"events\":", &names)?;
+    put(out, ",\"total\":", &amounts(&|event| graph.events[event].sum))?;
+    if !graph.clocks.is_empty() {
+        write_clocks(graph, out)?;
+    }
+    out.write(b",\"functions\":[")?;
+    edges.each_function(graph, shown, |id, neighbours| {
+        let function = Function {
+            name: name(id),
+            own: amounts(&|event| graph.events[event].cost(id).own),
+            total: amounts(&|event| graph.events[event].cost(id).total),
+            calls: graph.calls_of(id),
+            callers: neighbours.callers.iter().map(neighbour).collect(),
+            callees: neighbours.callees.iter().map(neighbour).collect(),
+        };
+        put(out, if shown.first() == Some(&id) { "\n" } else { ",\n" }, &function)
+    })?;
+    out.write(b"\n]}\n")
+}
+
+fn write_clocks(graph: &Graph, out: &Output) -> Result<()> {
+    for (owner, name) in OWNERS.iter().enumerate() {
+        let sums = snapshots::durations(&graph.clocks, owner);
+        let sums = Amounts(sums.map(|(event, nanos)| (event.into(), nanos)).collect());
+        put(out, &format!(",\"{name}_times\":"), &sums)?;
+    }
+    let stored = graph.clocks.iter().map(|clocks| {
+        let [thread_times, process_times] = (clocks.times.each_ref())
+            .map(|times| times.iter().map(|(name, time)| (name.to_str_lossy(), *time)).collect());
+        Stored { file: &clocks.file, thread_times, process_times }
+    });
+    put(out, ",\"snapshots\":", &stored.collect::<Vec<_>>())
+}
+
+/// Writes `before` as it is, and then `value` as JSON.
+fn put(out: &Output, before: &str, value: &impl Serialize) -> Result<()> {
+    out.write(before.as_bytes())?;
+    serde_json::to_writer(out.writer(), value).map_err(|err| Error::writing(err.into()))
+}

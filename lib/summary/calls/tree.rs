@@ -1,0 +1,158 @@
+//! The call tree, from the roots down or from the leaves up.
+//!
+//! The whole tree can be as large as the input. So paths are added up in a tally, which hands
+//! them back in the order of a walk through the tree, and only the nodes that reach the
+//! threshold are kept.
+
+use std::cmp::Reverse;
+
+use super::graph::{Graph, Sample};
+use super::options::reaches;
+use super::{Options, tables};
+use crate::cli::Session;
+use crate::io::Result;
+use crate::summary::table::{Cell, Screen};
+use crate::tally::{self, Sums, Tally};
+
+/// Each level is indented further, so the output grows with the square of the depth.
+const DEEPEST: usize = 1000;
+
+/// The own and total cost in the main event, and then the same in calls.
+type Costs = Sums<4>;
+
+pub struct Tree {
+    /// By the functions on the way from the top, each as four bytes.
+    paths: Tally<4>,
+    key: Vec<[u8; 4]>,
+    reverse: bool,
+    depth: usize,
+    /// Whether a stack was deeper than `depth`.
+    was_cut: bool,
+}
+
+#[derive(Default)]
+struct Node {
+    function: u32,
+    costs: Costs,
+    /// Places in [`Pruned::kept`].
+    children: Vec<usize>,
+}
+
+/// Builds a tree from its paths in order, dropping each small node as it is completed.
+struct Pruned<F> {
+    kept: Vec<Node>,
+    /// Above all roots.
+    top: Node,
+    /// The nodes of the last path.
+    open: Vec<Node>,
+    is_large: F,
+}
+
+impl Tree {
+    pub fn new(options: &Options, budget: usize) -> Tree {
+        let depth = options.depth.filter(|depth| (1..DEEPEST).contains(depth)).unwrap_or(DEEPEST);
+        let (paths, reverse) = (Tally::new(budget), options.reverse);
+        Tree { paths, key: Vec::new(), reverse, depth, was_cut: false }
+    }
+
+    pub fn add(&mut self, &Sample { graph, path, event, weight, .. }: &Sample<'_>) -> Result<()> {
+        let frames = path.iter().map(|function| function.to_be_bytes());
+        self.key.clear();
+        if self.reverse {
+            self.key.extend(frames.rev().take(self.depth));
+        } else {
+            self.key.extend(frames.take(self.depth));
+        }
+        let is_cut = path.len() > self.depth;
+        self.was_cut |= is_cut;
+        let own = if is_cut { 0 } else { weight };
+        let is_calls = graph.calls == Some(event);
+        let costs = if is_calls { [0, 0, own, weight] } else { [own, weight, 0, 0] };
+        self.paths.add(self.key.as_flattened(), costs)
+    }
+
+    pub fn write(self, graph: &Graph, options: &Options, session: &Session) -> Result<()> {
+        let Some(event) = graph.main_event() else { return Ok(()) };
+        let Tree { paths, reverse, depth, was_cut, .. } = self;
+        if was_cut && depth == DEEPEST {
+            let message = format_args!(
+                "the tree stops at the limit of {DEEPEST} levels; try pscat-edit --collapse-recursion"
+            );
+            session.warn("deep stacks", message);
+        }
+        let (own, total) =
+            if graph.shown.first() == graph.calls.as_ref() { (2, 3) } else { (0, 1) };
+        let threshold = options.threshold();
+        let is_large = |costs: &Costs| reaches(costs[total], event.sum, threshold);
+        let mut tree =
+            Pruned { kept: Vec::new(), top: Node::default(), open: Vec::new(), is_large };
+        paths.finish(|key, costs| {
+            tree.add(key.as_chunks().0, costs);
+            Ok(())
+        })?;
+        tree.close_to(0);
+
+        // Shortening a line would take out its indentation.
+        let screen = Screen { width: None, ..Screen::stdout() };
+        let amounts: &[&str] = if reverse { &["total"] } else { &["self", "total"] };
+        let mut table = tables::start(graph, amounts, screen, session.out());
+        let order = |node: &Node| (Reverse(node.costs[total]), graph.functions.key(node.function));
+        tree.walk(order, |Node { function, costs, .. }, level| {
+            let amounts = [own, total].into_iter().skip(reverse.into());
+            // From below, every level tells how often the leaf was called by that way.
+            let calls = graph.calls.map(|_| Cell::Integer(costs[if reverse { 3 } else { 2 }]));
+            let name = [&b"  ".repeat(level), &*graph.functions.label(*function)].concat();
+            let amounts = amounts.flat_map(|at| event.with_share(costs[at]));
+            table.row(amounts.chain(calls).chain([Cell::Text(name.into())]))
+        })?;
+        let rule = format!("; branches under {threshold}% are not shown");
+        table.finish(&[tables::total(event) + if threshold > 0.0 { &rule } else { "" }])
+    }
+}
+
+impl<F: Fn(&Costs) -> bool> Pruned<F> {
+    fn add(&mut self, path: &[[u8; 4]], costs: Costs) {
+        let path = path.iter().map(|function| u32::from_be_bytes(*function));
+        let pairs = self.open.iter().zip(path.clone());
+        let shared = pairs.take_while(|(node, function)| node.function == *function).count();
+        self.close_to(shared);
+        self.open.extend(path.skip(shared).map(|function| Node { function, ..Node::default() }));
+        if let Some(leaf) = self.open.last_mut() {
+            leaf.costs = costs;
+        }
+    }
+
+    /// Completes the open nodes below the first `depth`.
+    fn close_to(&mut self, depth: usize) {
+        while self.open.len() > depth
+            && let Some(node) = self.open.pop()
+        {
+            let parent = self.open.last_mut().unwrap_or(&mut self.top);
+            tally::add(&mut parent.costs, [0, node.costs[1], 0, node.costs[3]]);
+            // With negative weights, a small node can have large children.
+            if (self.is_large)(&node.costs) || !node.children.is_empty() {
+                parent.children.push(self.kept.len());
+                self.kept.push(node);
+            }
+        }
+    }
+
+    /// Calls `visit` with each node and its level: a parent, then its children by `order`.
+    fn walk<K: Ord>(
+        &self,
+        order: impl Fn(&Node) -> K,
+        mut visit: impl FnMut(&Node, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (mut waiting, mut next) = (Vec::new(), Some((&self.top, 0)));
+        while let Some((node, level)) = next {
+            if level > 0 {
+                visit(node, level - 1)?;
+            }
+            let start = waiting.len();
+            waiting.extend(node.children.iter().map(|&child| (&self.kept[child], level + 1)));
+            waiting[start..].sort_unstable_by_key(|(child, _)| Reverse(order(child)));
+            next = waiting.pop();
+        }
+        Ok(())
+    }
+}
