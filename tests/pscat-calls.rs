@@ -435,6 +435,42 @@ fn graphviz_draws_the_graph_without_a_warning() {
 }
 
 #[test]
+fn a_real_recording_gives_the_figures_of_pscat_top() {
+    let of_demo = |tool: &str| parse(sh(format!(r#"pscat "$DATA"/demo/perf.txt.gz | {tool}"#)));
+    let (graph, top) =
+        (of_demo("pscat-calls --format json"), of_demo("pscat-top -n 0 --format json"));
+    let (functions, rows) = (by_name(&graph["functions"]), top.as_array().unwrap());
+    assert_eq!(functions.len(), rows.len());
+    for row in rows {
+        let function = functions[row["symbol"].as_str().unwrap()];
+        for cost in ["self", "total"] {
+            assert_eq!(function[cost]["cpu-clock"], row[cost], "{row}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs go"]
+fn peek_has_the_edges_that_pprof_shows() {
+    let script = "pscat-export --format pprof > p.gz
+        go tool pprof -symbolize=none -peek '^odd$' p.gz | grep '% |   '";
+    let pprof = words(&sh(script).stdin(recursive()).stdout());
+    assert_eq!(pprof, ["15 100% | even", "15 100% | even", "15 100% | log"]);
+    let ours = words(&sh("pscat-calls --peek '^odd$' | grep '[<>]'").stdin(recursive()).stdout());
+    assert_eq!(ours, ["15 100.0% <- even", "15 100.0% -> even", "15 100.0% -> log"]);
+}
+
+#[test]
+fn a_failed_write_is_an_error_and_a_closed_pipe_is_not() {
+    let input = records((0..5000).map(|n| format!("stack=main;function{n}")));
+    for format in ["table -n 0", "json", "dot --peek .", "callgrind"] {
+        let run = |sink: &str| sh(format!("pscat-calls --format {format} {sink}")).stdin(&input);
+        assert_contains(&run("> /dev/full").fails(1), "No space left on device");
+        assert_eq!(run("| true").stdout(), "");
+    }
+}
+
+#[test]
 fn random_stacks_give_the_figures_of_their_definitions() {
     let mut rng = fastrand::Rng::with_seed(5);
     // Names that begin with each other try the guess at the next frame.
