@@ -1,6 +1,66 @@
-//! pscat-data
+//! pscat-data: turn perf.data files and perfprofd records into records, with symbols.
+
+use std::path::PathBuf;
+
+use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::read::recording::{self, Settings};
+use pscat::symbols::Search;
+use pscat::{Input, Result};
+
+#[derive(Default)]
+struct Options {
+    settings: Settings,
+    symfs: Option<PathBuf>,
+    kallsyms: Option<PathBuf>,
+    jobs: Option<usize>,
+    stats: bool,
+}
+
+const DATA: Tool<Options> = Tool {
+    name: "pscat-data",
+    about: "turn perf.data files and perfprofd records into records",
+    role: Role::Reader,
+    operands: "[FILE]...",
+    example: "perf record -g ./app && pscat-data | pscat-fold | flamegraph.pl > app.svg",
+    flags: &[
+        Flag::value("symfs", "DIR", "look for programs under DIR", |o: &mut Options, v| {
+            o.symfs = Some(v.into_path());
+            Ok(())
+        })
+        .alias("syms"),
+        Flag::value("kallsyms", "FILE", "take the kernel's symbols from FILE", |o, v| {
+            o.kallsyms = Some(v.into_path());
+            Ok(())
+        }),
+        Flag::switch("no-inline", "leave out inlined frames", |o| o.settings.no_inline = true),
+        Flag::switch("srcline", "give each frame its file:line", |o| o.settings.srcline = true),
+        Flag::switch("drop-kernel-top", "drop kernel frames at the leaf", |o: &mut Options| {
+            o.settings.drop_kernel_top = true;
+        })
+        .alias("skip-kernel-syms"),
+        Flag::switch("stats", "count what each file holds, on stderr", |o| o.stats = true),
+        Flag::value("jobs", "N", "read N files at a time; 0 for all CPUs", |o: &mut Options, v| {
+            v.integer().map(|jobs| o.jobs = Some(jobs))
+        })
+        .short('j'),
+    ],
+};
 
 fn main() -> std::process::ExitCode {
-    eprintln!("pscat-data: not built yet");
-    std::process::ExitCode::FAILURE
+    DATA.run(convert)
+}
+
+fn convert(options: Options, session: &Session) -> Result<()> {
+    let Options { mut settings, symfs, kallsyms, jobs, stats } = options;
+    settings.search = Search::new(symfs, kallsyms.as_deref())?;
+    let jobs = match jobs {
+        Some(0) => std::thread::available_parallelism().map_or(1, usize::from),
+        jobs => jobs.unwrap_or(1),
+    };
+    let paths = match session.paths() {
+        [] if Input::is_piped_in() => &["-".into()],
+        [] => &["perf.data".into()],
+        paths => paths,
+    };
+    recording::convert(paths, &settings, jobs, stats, session)
 }

@@ -81,6 +81,14 @@ impl Error {
         })
     }
 
+    /// A failure to make, write or read back a temporary file.
+    pub fn spilling(err: io::Error) -> Error {
+        let dir = super::printable(std::env::temp_dir().as_os_str().as_encoded_bytes());
+        let reason = describe(&err);
+        let message = format!("cannot use a temporary file in {dir}: {reason}; set TMPDIR");
+        Error::new(ErrorKind::Write, message)
+    }
+
     /// Says where in the input this happened, unless that is known or the input is not at fault.
     pub fn at(mut self, place: Place) -> Error {
         if matches!(self.0.kind, ErrorKind::Unreadable | ErrorKind::Invalid) {

@@ -1,8 +1,8 @@
 //! One file or stream, decompressed.
 
 use std::cell::Cell;
-use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::fs::{File, Metadata};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::rc::Rc;
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{FileType, fstat};
 
 use super::progress::Progress;
 use super::{Diagnostics, Error, Output, Place, Result, describe, printable, utf16};
@@ -81,6 +82,20 @@ impl Input {
 
 #[doc(hidden)]
 impl Input {
+    /// Whether standard input is a pipe or a file with something in it. A pipe is waited for.
+    pub fn is_piped_in() -> bool {
+        let Ok(stat) = fstat(io::stdin()) else { return false };
+        match FileType::from_raw_mode(stat.st_mode) {
+            FileType::RegularFile => stat.st_size > 0,
+            FileType::Fifo => {
+                let stdin = io::stdin();
+                let mut fds = [PollFd::new(&stdin, PollFlags::IN)];
+                poll(&mut fds, None).is_err() || fds[0].revents().contains(PollFlags::IN)
+            }
+            _ => false,
+        }
+    }
+
     pub fn with_diagnostics(self, diagnostics: Diagnostics) -> Input {
         Input { diagnostics, ..self }
     }
@@ -140,6 +155,48 @@ impl Input {
         self.sniff()?;
         self.peek_more(len)?;
         Ok(&self.peeked)
+    }
+
+    /// Makes [`Input::seek`] possible, and returns the length. Anything but a plain file is first
+    /// copied to a temporary one. If reading fails part of the way, the input ends there, and the
+    /// failure is returned beside the length. Call it before anything but `peek`.
+    pub fn make_seekable(&mut self) -> Result<(u64, Option<Error>)> {
+        self.sniff()?;
+        if let (None, Some(source)) = (self.compression, &self.file)
+            && let Some(meta) = source.file.metadata().ok().filter(Metadata::is_file)
+            && (&source.file).stream_position().ok() == Some(source.offset.get())
+        {
+            return Ok((meta.len(), None));
+        }
+        let mut file = tempfile::tempfile().map_err(Error::spilling)?;
+        let (mut piece, mut len) = (vec![0; 64 << 10], 0);
+        let failure = loop {
+            match self.read_some(&mut piece) {
+                Ok(0) => break None,
+                Ok(got) => {
+                    file.write_all(&piece[..got]).map_err(Error::spilling)?;
+                    len += got as u64;
+                }
+                Err(err) => break Some(err),
+            }
+        };
+        let source = Rc::new(Source { file, offset: Cell::new(len) });
+        self.reader = Box::new(SourceReader(Rc::clone(&source)));
+        self.file = Some(source);
+        if let Some(progress) = &mut self.progress {
+            progress.total = Some(len);
+        }
+        Ok((len, failure))
+    }
+
+    /// Moves to `offset`, after [`Input::make_seekable`].
+    pub fn seek(&mut self, offset: u64) -> Result<()> {
+        self.peeked.clear();
+        if let Some(source) = &self.file {
+            (&source.file).seek(SeekFrom::Start(offset)).map_err(|err| self.failed(&err))?;
+            source.offset.set(offset);
+        }
+        Ok(())
     }
 
     /// Turns UTF-16 into UTF-8 and drops a byte-order mark. Call it before reading text.

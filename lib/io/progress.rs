@@ -13,7 +13,7 @@ pub(super) struct Progress {
     diagnostics: Diagnostics,
     name: Arc<str>,
     /// The size of the input, if it is a file.
-    total: Option<u64>,
+    pub total: Option<u64>,
     due: Instant,
 }
 

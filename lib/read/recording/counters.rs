@@ -1,0 +1,75 @@
+//! The events that were measured. They are counters here, to tell them from the events that
+//! make up a recording.
+
+use foldhash::HashMap;
+
+use crate::record::TextBuf;
+
+pub const TRACEPOINT: u32 = 2;
+
+pub struct Counter {
+    pub name: TextBuf,
+    /// Its kind, and which of that kind it is.
+    pub code: (u32, u64),
+    /// The weight of a sample that does not carry one.
+    pub period: u64,
+    /// Whether each thread has a total of its own.
+    pub is_per_thread: bool,
+    pub samples: u64,
+    pub weight: u128,
+}
+
+#[derive(Default)]
+pub struct Counters {
+    pub list: Vec<Counter>,
+    by_id: HashMap<u64, usize>,
+}
+
+impl Counter {
+    /// Named by its numbers, until the recording gives a better name.
+    pub fn new(kind: u32, config: u64, fixed_period: Option<u64>, is_per_thread: bool) -> Counter {
+        let period = fixed_period.filter(|period| *period > 0).unwrap_or(1);
+        let name = TextBuf::new(default_name(kind, config));
+        Counter { name, code: (kind, config), period, is_per_thread, samples: 0, weight: 0 }
+    }
+}
+
+impl Counters {
+    pub fn add(&mut self, counter: Counter, ids: impl IntoIterator<Item = u64>) {
+        self.by_id.extend(ids.into_iter().map(|id| (id, self.list.len())));
+        self.list.push(counter);
+    }
+
+    /// The index of the counter with this id. What perf makes up has the id 0.
+    #[inline]
+    pub fn find(&self, id: Option<u64>) -> Option<usize> {
+        match (self.list.len(), id) {
+            (0, _) => None,
+            (1, _) | (_, None) => Some(0),
+            (_, Some(id)) => self.by_id.get(&id).copied().or((id == 0).then_some(0)),
+        }
+    }
+
+    pub fn rename(&mut self, index: usize, name: &[u8]) {
+        if let (Some(counter), false) = (self.list.get_mut(index), name.is_empty()) {
+            counter.name.set(name);
+        }
+    }
+}
+
+fn default_name(kind: u32, config: u64) -> String {
+    const HARDWARE: &str = "cycles instructions cache-references cache-misses branches \
+        branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles";
+    const SOFTWARE: &str = "cpu-clock task-clock page-faults context-switches cpu-migrations \
+        minor-faults major-faults alignment-faults emulation-faults dummy";
+    // On a hybrid processor the upper half says which kind of core.
+    let known = |names: &str| names.split(' ').nth(config as u32 as usize).map(String::from);
+    let name = match kind {
+        0 => known(HARDWARE),
+        1 => known(SOFTWARE),
+        TRACEPOINT => Some(format!("tracepoint/config={config}/")),
+        4 => Some(format!("r{config:x}")),
+        _ => None,
+    };
+    name.unwrap_or_else(|| format!("type{kind}/config={config:#x}/"))
+}

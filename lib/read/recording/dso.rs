@@ -1,0 +1,324 @@
+//! A mapped file, and the frames at each address in it.
+//!
+//! A recording returns to the same addresses again and again, so each is looked up once and kept
+//! as the encoded text of its frames.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::Settings;
+use crate::record::{Frame, Stack, Text, TextBuf, dso};
+use crate::symbols::{
+    Arch, Binary, BuildId, JitMap, Kernel, KernelSymbols, Library, Missing, RangeMap, Scope,
+    Symbol, Table, Wanted, demangle,
+};
+
+pub const KERNEL: &[u8] = b"[kernel.kallsyms]";
+
+/// The most addresses remembered for one file. Past that it starts again.
+const REMEMBERED: usize = 1 << 18;
+
+/// Symbols that came with the recording: names, by offset in the file.
+pub type DeviceSymbols = RangeMap<Rc<[u8]>>;
+
+/// What a recording says about the machine that it was made on.
+#[derive(Default)]
+pub struct Host {
+    pub arch: Option<Arch>,
+    pub kernel: Kernel,
+    pub build_ids: HashMap<Vec<u8>, BuildId>,
+    pub symbols: HashMap<Vec<u8>, Rc<DeviceSymbols>>,
+    /// Whether it is surely another machine, whose paths mean nothing here.
+    pub is_foreign: bool,
+}
+
+impl Host {
+    pub fn add_build_id(&mut self, name: &[u8], in_kernel: bool, id: BuildId) {
+        // perf lists the kernel under the path of its vmlinux, if it found one.
+        if name.starts_with(KERNEL) || in_kernel && dso::base_name(name).starts_with(b"vmlinux") {
+            self.kernel.build_id = Some(id);
+        } else {
+            self.build_ids.insert(name.to_vec(), id);
+        }
+    }
+}
+
+/// Everything that looking up an address may need.
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    pub host: &'a Host,
+    pub library: &'a mut Library,
+}
+
+pub enum Kind {
+    File { build_id: Option<BuildId> },
+    Jit,
+    Kernel,
+    Module { start: u64, build_id: Option<BuildId> },
+}
+
+/// How an address came to be in a stack.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// The processor was about to run it.
+    Running,
+    /// A call will return to it. That call is the instruction before, perhaps in another function.
+    Return,
+    /// The unwinder found it, and has stepped back into the call if there was one.
+    Unwound,
+}
+
+pub struct Dso {
+    pub name: TextBuf,
+    kind: Kind,
+    source: OnceCell<Source>,
+    places: RefCell<HashMap<(u64, Role), Place>>,
+    /// The names in `places` by their mangled form, so that each is demangled and stored once.
+    names: RefCell<HashMap<Box<[u8]>, Encoded>>,
+    /// The number of the last sample that lacked a name in this file.
+    pub last_missed: Cell<u64>,
+}
+
+enum Source {
+    Device(Rc<DeviceSymbols>),
+    File(Rc<Binary>),
+    Kernel(KernelSymbols),
+    Jit(RefCell<JitMap>),
+    Missing(Missing),
+}
+
+/// The frames at one address.
+struct Place {
+    address: Hex,
+    offset: Hex,
+    function: Function,
+    /// Outermost first.
+    inlined: Box<[Function]>,
+}
+
+/// The bytes of a [`Text`].
+type Encoded = Rc<[u8]>;
+
+#[derive(Default)]
+struct Function {
+    name: Option<Encoded>,
+    source: Option<Encoded>,
+}
+
+/// A number in hexadecimal. The default is absent.
+#[derive(Default)]
+pub struct Hex {
+    digits: [u8; 16],
+    len: u8,
+}
+
+impl Hex {
+    pub fn new(number: u64) -> Hex {
+        let digit = |at: usize| b"0123456789abcdef"[(number >> (60 - 4 * at)) as usize & 15];
+        let len = (number | 1).ilog2() as u8 / 4 + 1;
+        Hex { digits: std::array::from_fn(digit), len }
+    }
+
+    #[inline]
+    pub fn as_text(&self) -> Text<'_> {
+        Text::from_encoded(&self.digits[16 - usize::from(self.len)..])
+    }
+}
+
+impl Dso {
+    pub fn new(name: &[u8], kind: Kind) -> Dso {
+        let (source, places, names, last_missed) = Default::default();
+        Dso { name: TextBuf::new(name), kind, source, places, names, last_missed }
+    }
+
+    pub fn of_one_function(name: &[u8], function: &[u8], range: Range<u64>) -> Dso {
+        let symbols = KernelSymbols::Listed(Rc::new(Table::single(function, range)), 0);
+        Dso { source: Source::Kernel(symbols).into(), ..Dso::new(name, Kind::Kernel) }
+    }
+
+    /// Pushes the frames at `offset`, and returns whether they have a name. `follows_own` says
+    /// that the last frame of `stack` is in this file too.
+    #[inline]
+    pub fn push_frames(
+        &self,
+        (offset, role): (u64, Role),
+        follows_own: bool,
+        context: &mut Context<'_>,
+        stack: &mut Stack,
+    ) -> bool {
+        let mut places = self.places.borrow_mut();
+        if places.len() == REMEMBERED {
+            places.clear();
+        }
+        let place =
+            places.entry((offset, role)).or_insert_with(|| self.look_up(offset, role, context));
+        let frame = place.frame(&place.function, false);
+        if follows_own {
+            stack.push_in_same_file(frame);
+        } else {
+            stack.push(Frame { dso: self.name.as_text(), ..frame });
+        }
+        for function in &place.inlined {
+            stack.push_in_same_file(place.frame(function, true));
+        }
+        place.function.name.is_some()
+    }
+
+    /// Why an address in this file has no name, if the user could do something about it.
+    pub fn missing(&self) -> Option<Missing> {
+        // The likes of the vdso and `[vsyscall]` never have more symbols than we can find.
+        let name = self.name.as_text().as_encoded();
+        let is_special = matches!(self.kind, Kind::File { .. }) && name.starts_with(b"[");
+        match self.source.get().filter(|_| !is_special)? {
+            Source::Missing(missing) => Some(*missing),
+            Source::File(binary) if binary.is_stripped() => Some(Missing::Stripped),
+            _ => None,
+        }
+    }
+
+    pub fn binary(&self, context: &mut Context<'_>) -> Option<&Binary> {
+        match self.source(context) {
+            Source::File(binary) => Some(binary),
+            _ => None,
+        }
+    }
+
+    fn source(&self, context: &mut Context<'_>) -> &Source {
+        self.source.get_or_init(|| self.find_source(context).unwrap_or_else(Source::Missing))
+    }
+
+    fn find_source(&self, context: &mut Context<'_>) -> Result<Source, Missing> {
+        let Context { host, library, .. } = context;
+        let path = self.name.as_text().decode().into_owned();
+        if let Some(symbols) = host.symbols.get(&path) {
+            return Ok(Source::Device(Rc::clone(symbols)));
+        }
+        let wanted = |build_id: Option<BuildId>, is_local: bool| Wanted {
+            build_id: build_id.or_else(|| host.build_ids.get(&path).copied()),
+            path: path.clone(),
+            arch: host.arch,
+            is_local: is_local && !host.is_foreign,
+        };
+        match self.kind {
+            Kind::File { build_id } => {
+                let is_local = path != b"[vdso]" || library.is_running(&host.kernel);
+                library.binary(&wanted(build_id, is_local)).map(Source::File)
+            }
+            Kind::Jit => {
+                let map = library.jit_map(&path, !host.is_foreign).ok_or(Missing::NotFound)?;
+                Ok(Source::Jit(map.into()))
+            }
+            Kind::Kernel => library.kernel(&host.kernel).map(Source::Kernel),
+            Kind::Module { start, build_id } => {
+                library.module(&host.kernel, &wanted(build_id, false), start).map(Source::Kernel)
+            }
+        }
+    }
+
+    #[cold]
+    fn look_up(&self, offset: u64, role: Role, context: &mut Context<'_>) -> Place {
+        let settings = context.settings;
+        let (function, inlined) = Default::default();
+        let mut place =
+            Place { address: Hex::new(offset), offset: Hex::default(), function, inlined };
+        match self.source(context) {
+            Source::Device(symbols) => {
+                // Their ranges span only what was sampled, so they give no offset.
+                place.function.name = symbols.get(offset).map(|(_, name)| self.name_of(name));
+            }
+            Source::File(binary) => {
+                if let Some(address) = binary.address_of(offset) {
+                    self.describe(&mut place, binary, address, role, settings);
+                }
+            }
+            Source::Kernel(KernelSymbols::Linked(binary, shift)) => {
+                self.describe(&mut place, binary, offset.wrapping_add(*shift), role, settings);
+            }
+            // These pad their functions, so a return address is never in the next one. And the
+            // kernel does not say which of its frames were interrupted rather than called from.
+            Source::Kernel(KernelSymbols::Listed(table, shift)) => {
+                let address = offset.wrapping_add(*shift);
+                self.name_place(&mut place, table.find(address), address);
+            }
+            Source::Jit(map) => {
+                let mut map = map.borrow_mut();
+                map.catch_up();
+                self.name_place(&mut place, map.find(offset), offset);
+            }
+            Source::Missing(_) => {}
+        }
+        place
+    }
+
+    fn describe(&self, place: &mut Place, binary: &Binary, at: u64, role: Role, how: &Settings) {
+        let inside = at.saturating_sub(u64::from(role == Role::Return));
+        // A signal handler returns to the very start of a function.
+        self.name_place(place, binary.symbol(inside).or_else(|| binary.symbol(at)), at);
+        if how.no_inline && !how.srcline {
+            return;
+        }
+        let source = |scope: &Scope<'_>| {
+            let (file, line) = scope.line.filter(|_| how.srcline)?;
+            let file = file.rsplit('/').next()?;
+            Some(encode(format!("{file}:{line}").as_bytes()))
+        };
+        let scopes = binary.scopes(inside);
+        let (Some((outer, inner)), Some(innermost)) = (scopes.split_first(), scopes.last()) else {
+            return;
+        };
+        if how.no_inline {
+            place.function.source = source(innermost);
+            return;
+        }
+        // In the stacks that it unwinds, perf prefers the name in the debug information.
+        if let Some(name) = outer.name
+            && (role == Role::Unwound && outer.is_whole || place.function.name.is_none())
+        {
+            place.function.name = Some(self.name_of(name));
+        }
+        place.function.source = source(outer);
+        let function = |scope: &Scope<'_>| Function {
+            name: scope.name.map(|name| self.name_of(name)),
+            source: source(scope),
+        };
+        place.inlined = inner.iter().map(function).collect();
+    }
+
+    fn name_place(&self, place: &mut Place, symbol: Option<Symbol<'_>>, address: u64) {
+        if let Some(Symbol { name, start }) = symbol {
+            place.function.name = Some(self.name_of(name));
+            place.offset = Hex::new(address - start);
+        }
+    }
+
+    fn name_of(&self, mangled: &[u8]) -> Encoded {
+        let mut names = self.names.borrow_mut();
+        names.get(mangled).cloned().unwrap_or_else(|| {
+            let name = encode(&demangle(mangled));
+            names.insert(mangled.into(), Rc::clone(&name));
+            name
+        })
+    }
+}
+
+fn encode(raw: &[u8]) -> Encoded {
+    TextBuf::new(raw).as_text().as_encoded().into()
+}
+
+impl Place {
+    #[inline]
+    fn frame<'a>(&'a self, function: &'a Function, inlined: bool) -> Frame<'a> {
+        let text = |text: &'a Option<Encoded>| Text::from_encoded(text.as_deref().unwrap_or(b""));
+        Frame {
+            symbol: text(&function.name),
+            dso: Text::default(),
+            address: self.address.as_text(),
+            offset: self.offset.as_text(),
+            inlined,
+            source: text(&function.source),
+        }
+    }
+}

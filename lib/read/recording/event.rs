@@ -1,0 +1,143 @@
+//! What happened on the recorded machine, in terms common to both containers.
+
+use std::ops::Range;
+
+use crate::symbols::BuildId;
+
+/// Little-endian 64-bit words, at any alignment.
+pub type Words<'a> = &'a [[u8; 8]];
+
+pub enum Event<'a> {
+    Sample(Taken<'a>),
+    Map(Map<'a>),
+    Comm {
+        pid: i32,
+        tid: i32,
+        name: &'a [u8],
+        is_exec: bool,
+    },
+    /// `is_new` is false if perf made the event up for a task that was already running.
+    Fork {
+        pid: i32,
+        tid: i32,
+        parent_pid: i32,
+        parent_tid: i32,
+        is_new: bool,
+    },
+    Exit {
+        tid: i32,
+    },
+    /// The kernel compiled a function, such as a BPF program.
+    KernelCode {
+        range: Range<u64>,
+        name: &'a [u8],
+    },
+    LostRecords(u64),
+    LostSamples(u64),
+}
+
+/// A sample as the kernel took it.
+#[derive(Default)]
+pub struct Taken<'a> {
+    /// Tells which counter overflowed.
+    pub id: Option<u64>,
+    pub mode: Mode,
+    pub ip: Option<u64>,
+    pub pid: Option<i32>,
+    pub tid: Option<i32>,
+    pub time: Option<u64>,
+    pub cpu: Option<u32>,
+    pub period: Option<u64>,
+    /// Leaf first, with markers.
+    pub chain: Words<'a>,
+    pub readings: Option<Readings<'a>>,
+    pub user: Option<UserState<'a>>,
+}
+
+/// The running totals of a group's counters: `stride` words for each, its value first.
+pub struct Readings<'a> {
+    pub words: Words<'a>,
+    pub stride: usize,
+    pub id_at: usize,
+}
+
+/// What `--call-graph dwarf` copies for unwinding.
+pub struct UserState<'a> {
+    pub is_64: bool,
+    /// Which registers `registers` holds, by perf's numbers.
+    pub mask: u64,
+    pub registers: Words<'a>,
+    /// From the stack pointer up.
+    pub stack: &'a [u8],
+}
+
+pub struct Map<'a> {
+    pub mode: Mode,
+    pub pid: i32,
+    pub start: u64,
+    pub len: u64,
+    pub offset: u64,
+    pub name: &'a [u8],
+    pub build_id: Option<BuildId>,
+    pub is_code: bool,
+}
+
+/// Whose address space an address is in.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    User,
+    Kernel,
+    GuestKernel,
+    /// A hypervisor, or a guest's programs.
+    Elsewhere,
+}
+
+/// Bits of a record's `misc` field. Their meaning depends on the type of the record.
+pub mod misc {
+    pub const COMM_EXEC: u32 = 1 << 13;
+    pub const FORK_MADE_UP: u32 = 1 << 13;
+    pub const MMAP_DATA: u32 = 1 << 13;
+    pub const MMAP_BUILD_ID: u32 = 1 << 14;
+    pub const BUILD_ID_SIZE: u32 = 1 << 15;
+    pub const LOST_BY_FILTER: u32 = 1 << 15;
+}
+
+impl Mode {
+    pub fn of_misc(misc: u32) -> Mode {
+        match misc & 7 {
+            0 | 2 => Mode::User,
+            1 => Mode::Kernel,
+            4 => Mode::GuestKernel,
+            _ => Mode::Elsewhere,
+        }
+    }
+
+    /// The mode that an entry of a call chain switches to, if it is a marker and not a frame.
+    #[inline]
+    pub fn of_marker(entry: u64) -> Option<Mode> {
+        match entry.cast_signed() {
+            -128 => Some(Mode::Kernel),
+            -512 => Some(Mode::User),
+            -2176 => Some(Mode::GuestKernel),
+            -4095..=-1 => Some(Mode::Elsewhere),
+            _ => None,
+        }
+    }
+}
+
+impl Readings<'_> {
+    /// Each counter's id and total.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
+        let word = |words: Words<'_>, at: usize| u64::from_le_bytes(words[at]);
+        self.words.chunks_exact(self.stride).map(move |it| (word(it, self.id_at), word(it, 0)))
+    }
+}
+
+impl UserState<'_> {
+    pub fn register(&self, number: u32) -> Option<u64> {
+        let index = (self.mask & ((1 << number) - 1)).count_ones() as usize;
+        let word = self.registers.get(index).filter(|_| self.mask >> number & 1 == 1)?;
+        Some(u64::from_le_bytes(*word))
+    }
+}

@@ -1,0 +1,203 @@
+//! The state of the recorded machine: its threads, their names, and what each process has mapped.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::dso::{Dso, KERNEL, Kind};
+use super::event::{Map, Mode};
+use crate::record::{TextBuf, dso};
+use crate::symbols::{BuildId, Kernel, RangeMap};
+
+/// Samples can follow an exit, so this many threads are remembered after theirs.
+const LINGERING: usize = 1024;
+
+#[derive(Clone)]
+pub struct Mapping {
+    pub dso: Rc<Dso>,
+    /// Added to an address, this gives the offset in the file. It is 0 where there is no file.
+    pub bias: u64,
+}
+
+/// Shared between a parent and its child until one of them maps something.
+type Maps = Rc<RangeMap<Mapping>>;
+
+#[derive(Default)]
+pub struct Process {
+    /// The name of the main thread.
+    pub name: Option<Rc<TextBuf>>,
+    maps: Maps,
+    /// The maps from before an exec. Until that returns, the user part of a stack is in these.
+    former: Option<Maps>,
+    /// One for all of its anonymous code.
+    jit: Option<Rc<Dso>>,
+    threads: usize,
+}
+
+pub struct Thread {
+    pub name: Option<Rc<TextBuf>>,
+    pid: i32,
+    /// The number of its exit among all exits.
+    exit: Option<u64>,
+}
+
+pub struct Machine {
+    threads: HashMap<i32, Thread>,
+    processes: HashMap<i32, Process>,
+    exited: VecDeque<(i32, u64)>,
+    exits: u64,
+    /// Old kernels claim all addresses, so modules are kept apart and searched first.
+    kernel: RangeMap<Mapping>,
+    modules: RangeMap<Mapping>,
+    files: HashMap<(Vec<u8>, Option<BuildId>), Rc<Dso>>,
+}
+
+impl Process {
+    #[inline]
+    pub fn find(&self, address: u64) -> Option<(Range<u64>, &Mapping)> {
+        self.maps.get(address).or_else(|| {
+            // The range is cut down, since new maps hide parts of it.
+            let (_, mapping) = self.former.as_ref()?.get(address)?;
+            Some((address..address, mapping))
+        })
+    }
+}
+
+impl Machine {
+    pub fn new() -> Machine {
+        let (threads, processes, exited, kernel, modules, files) = Default::default();
+        let mut machine = Machine { threads, processes, exited, exits: 0, kernel, modules, files };
+        machine.comm(0, 0, b"swapper", false);
+        machine
+    }
+
+    pub fn thread(&self, tid: i32) -> Option<&Thread> {
+        self.threads.get(&tid)
+    }
+
+    pub fn process(&self, pid: i32) -> Option<&Process> {
+        self.processes.get(&pid)
+    }
+
+    #[inline]
+    pub fn find_in_kernel(&self, address: u64) -> Option<&Mapping> {
+        self.modules.get(address).or_else(|| self.kernel.get(address)).map(|(_, mapping)| mapping)
+    }
+
+    /// Notes that `pid` is running its own code, and so is past any exec.
+    pub fn settle(&mut self, pid: i32) {
+        if let Some(process) = self.processes.get_mut(&pid) {
+            process.former = None;
+        }
+    }
+
+    pub fn comm(&mut self, pid: i32, tid: i32, name: &[u8], is_exec: bool) {
+        let process = self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
+        if is_exec {
+            process.former = Some(std::mem::take(&mut process.maps));
+            process.jit = None;
+        }
+    }
+
+    pub fn fork(&mut self, pid: i32, tid: i32, parent_pid: i32, parent_tid: i32, is_new: bool) {
+        let name = self.thread(parent_tid).and_then(|parent| parent.name.clone());
+        let maps = self.process(parent_pid).filter(|_| is_new).map(|it| Rc::clone(&it.maps));
+        let process = self.start_thread(pid, tid, name);
+        if pid == tid && pid != parent_pid {
+            (process.maps, process.former, process.jit) = (maps.unwrap_or_default(), None, None);
+        }
+    }
+
+    /// Returns the thread that has now been forgotten, if any.
+    pub fn exit(&mut self, tid: i32) -> Option<i32> {
+        self.exits += 1;
+        self.threads.get_mut(&tid)?.exit = Some(self.exits);
+        self.exited.push_back((tid, self.exits));
+        if self.exited.len() <= LINGERING {
+            return None;
+        }
+        let (oldest, exit) = self.exited.pop_front()?;
+        // Its id may have gone to a new thread since.
+        self.thread(oldest).filter(|thread| thread.exit == Some(exit))?;
+        let pid = self.threads.remove(&oldest)?.pid;
+        self.leave(pid);
+        Some(oldest)
+    }
+
+    /// Applies a map. One of the kernel itself also tells `kernel` where it lies.
+    pub fn map(&mut self, map: &Map<'_>, kernel: &mut Kernel) {
+        let range = map.start..map.start.saturating_add(map.len);
+        let unshifted = |name: &[u8], kind| Mapping { dso: Rc::new(Dso::new(name, kind)), bias: 0 };
+        if matches!(map.mode, Mode::GuestKernel | Mode::Elsewhere) {
+            // A guest's process ids are not ours.
+        } else if map.mode == Mode::User && map.pid != -1 {
+            self.map_user(map, range);
+        } else if let Some(anchor) = map.name.strip_prefix(KERNEL) {
+            // With addresses hidden from it, perf writes zeros. quipper moves the map to 0 too,
+            // but keeps its length.
+            let is_hidden = map.offset == 0 && (map.len == 0 || map.len > 1 << 40);
+            let address = if map.offset == 0 { map.start } else { map.offset };
+            let anchor = if anchor.is_empty() { b"_text" } else { anchor };
+            kernel.anchor = (!is_hidden || address != 0).then(|| (anchor.to_vec(), address));
+            kernel.build_id = map.build_id.or(kernel.build_id);
+            kernel.end = range.end;
+            let range = if map.len == 0 { map.start..u64::MAX } else { range };
+            self.kernel.insert(range, unshifted(KERNEL, Kind::Kernel));
+        } else {
+            let kind = Kind::Module { start: map.start, build_id: map.build_id };
+            self.modules.insert(range, unshifted(map.name, kind));
+        }
+    }
+
+    pub fn kernel_code(&mut self, range: Range<u64>, name: &[u8]) {
+        let file: &[u8] = if name.starts_with(b"bpf_") { b"[bpf]" } else { KERNEL };
+        let dso = Rc::new(Dso::of_one_function(file, name, range.clone()));
+        self.modules.insert(range, Mapping { dso, bias: 0 });
+    }
+
+    fn map_user(&mut self, map: &Map<'_>, range: Range<u64>) {
+        const ANONYMOUS: [&str; 6] =
+            ["//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[stack", "[heap]"];
+        let process = self.processes.entry(map.pid).or_default();
+        let is_anonymous = ANONYMOUS.iter().any(|name| map.name.starts_with(name.as_bytes()));
+        let mapping = if is_anonymous && map.is_code {
+            let path = || format!("/tmp/perf-{}.map", map.pid);
+            let dso =
+                process.jit.get_or_insert_with(|| Dso::new(path().as_bytes(), Kind::Jit).into());
+            Mapping { dso: Rc::clone(dso), bias: 0 }
+        } else {
+            let new = || Rc::new(Dso::new(map.name, Kind::File { build_id: map.build_id }));
+            let dso = self.files.entry((map.name.to_vec(), map.build_id)).or_insert_with(new);
+            // Old kernels give the vdso its own address as an offset.
+            let offset = if dso::base_name(map.name) == b"[vdso]" { 0 } else { map.offset };
+            let bias = if is_anonymous { 0 } else { offset.wrapping_sub(map.start) };
+            Mapping { dso: Rc::clone(dso), bias }
+        };
+        Rc::make_mut(&mut process.maps).insert(range, mapping);
+    }
+
+    fn start_thread(&mut self, pid: i32, tid: i32, name: Option<Rc<TextBuf>>) -> &mut Process {
+        self.processes.entry(pid).or_default().threads += 1;
+        if let Some(old) = self.threads.insert(tid, Thread { name: name.clone(), pid, exit: None })
+        {
+            self.leave(old.pid);
+        }
+        let process = self.processes.entry(pid).or_default();
+        if pid == tid {
+            process.name = name;
+        }
+        process
+    }
+
+    /// A process is forgotten with its last thread. Its main thread may be long gone by then.
+    fn leave(&mut self, pid: i32) {
+        if let Some(process) = self.processes.get_mut(&pid) {
+            process.threads -= 1;
+            if process.threads == 0 {
+                self.processes.remove(&pid);
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! What a perf.data file says about its counters and its machine.
+//!
+//! ```text
+//! header │ ids │ attrs │ data │ a section for each feature bit │ the features
+//! ```
+//!
+//! A pipe has only the first 16 bytes of the header, and sends the rest as records.
+
+use std::ops::Range;
+
+use super::fields::Fields;
+use super::layout::{Layout, SMALLEST_ATTR};
+use super::record::{self, Record};
+use crate::io::{Error, LIMIT, Result};
+use crate::read::recording::counters::TRACEPOINT;
+use crate::read::recording::damaged;
+use crate::read::recording::event::{Mode, misc};
+use crate::read::recording::replay::Replay;
+use crate::read::recording::window::Window;
+use crate::symbols::{Arch, BuildId};
+
+const BUILD_IDS: u64 = 2;
+const OS_RELEASE: u64 = 4;
+const ARCH: u64 = 6;
+const EVENT_DESC: u64 = 12;
+const DIR_FORMAT: u64 = 24;
+
+/// The length of an entry in the list of event names that old versions write.
+const EVENT_TYPE_SIZE: usize = 72;
+
+#[derive(Default)]
+pub struct Header {
+    /// One for each counter, in the same order.
+    pub layouts: Vec<Layout>,
+    /// Whether the samples are in other files beside this one.
+    pub has_parts: bool,
+}
+
+impl Header {
+    /// Reads all but the data of a file of `len` bytes, and returns where the data is. The range
+    /// is open at the top if perf never came back to say where it ends.
+    pub fn read(&mut self, file: &mut Window, len: u64, to: &mut Replay<'_>) -> Result<Range<u64>> {
+        file.seek(0)?;
+        let words: Vec<u64> =
+            file.take(104)?.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+        let &[
+            _magic,
+            size,
+            attr_size,
+            attrs,
+            attrs_len,
+            data,
+            data_len,
+            types,
+            types_len,
+            bits,
+            ..,
+        ] = &words[..]
+        else {
+            return Err(damaged(len, "the file ends inside its header"));
+        };
+        if size < 104 || size > len {
+            return Err(damaged(8, format_args!("the header cannot be {size} bytes long")));
+        }
+        if !(SMALLEST_ATTR + 16..=4096).contains(&attr_size) || attrs_len % attr_size != 0 {
+            return Err(damaged(16, format_args!("an event cannot take {attr_size} bytes")));
+        }
+        let mut section = |offset: u64, size: u64| -> Result<Option<Vec<u8>>> {
+            if offset.checked_add(size).is_none_or(|end| end > len) || size > 4 * LIMIT as u64 {
+                return Ok(None);
+            }
+            file.seek(offset)?;
+            file.take(size as usize).map(|bytes| Some(bytes.to_vec()))
+        };
+        let outside = |at, what| damaged(at, format_args!("{what} lie outside the file"));
+
+        let list = section(attrs, attrs_len)?.ok_or_else(|| outside(24, "the events"))?;
+        let mut all_ids = 0;
+        for (entry, end) in list.chunks(attr_size as usize).zip(1..) {
+            let (attr, place) = entry.split_at(entry.len() - 16);
+            let (offset, size) = parse_section(place).unwrap_or_default();
+            all_ids = size.saturating_add(all_ids);
+            let ids = section(offset, size)?.filter(|_| all_ids <= len);
+            let ids = ids.ok_or_else(|| outside(attrs + end * attr_size - 16, "an event's ids"))?;
+            self.add_counter(attr, &ids, to);
+        }
+        let names = section(types, types_len)?.ok_or_else(|| outside(56, "the events' names"))?;
+        names.chunks(EVENT_TYPE_SIZE).for_each(|entry| _ = name_by_config(entry, to));
+
+        if data < size || data > len {
+            return Err(outside(40, "the samples"));
+        }
+        let end = data.checked_add(data_len).ok_or_else(|| outside(48, "the samples"))?;
+        if data_len == 0 {
+            return Ok(data..u64::MAX);
+        }
+        let features = (0..64).filter(|feature| bits >> feature & 1 == 1);
+        for (feature, at) in features.zip((end..len.max(end)).step_by(16).map(Some).chain([None])) {
+            let place = at.map(|at| section(at, 16)).transpose()?.flatten();
+            let whole = place.and_then(|place| parse_section(&place));
+            let whole = whole.filter(|(offset, size)| *offset <= len && *size <= len - offset);
+            let Some((offset, size)) = whole else {
+                let at = at.unwrap_or(len);
+                to.report.cut = Some(format!(
+                    "byte {at}: the file is cut short or damaged after its samples; \
+                    event names and build ids may be missing"
+                ));
+                break;
+            };
+            if matches!(feature, BUILD_IDS | OS_RELEASE | ARCH | EVENT_DESC | DIR_FORMAT) {
+                let read = section(offset, size)?.and_then(|it| self.add_feature(feature, &it, to));
+                read.ok_or_else(|| damaged(offset, "a part of the header overruns its section"))?;
+            }
+        }
+        Ok(data..end)
+    }
+
+    /// Takes in a record that stands for a part of the header. Others are passed over.
+    pub fn add_record(&mut self, record: Record<'_>, to: &mut Replay<'_>) -> Option<()> {
+        let mut fields = Fields(record.body);
+        match record.kind {
+            record::ATTR => {
+                let size = Fields(record.body.get(4..)?).u32()?;
+                let attr = fields.bytes(u64::from(size).max(SMALLEST_ATTR))?;
+                self.add_counter(attr, fields.0, to);
+            }
+            record::EVENT_TYPE => name_by_config(record.body, to)?,
+            record::BUILD_ID => add_build_id(record, to)?,
+            record::FEATURE => self.add_feature(fields.u64()?, fields.0, to)?,
+            record::EVENT_UPDATE => {
+                const NAME: u64 = 2;
+                let (what, counter) = (fields.u64()?, to.counters.find(Some(fields.u64()?)));
+                if let (NAME, Some(counter)) = (what, counter) {
+                    to.counters.rename(counter, fields.name());
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn add_counter(&mut self, attr: &[u8], ids: &[u8], to: &mut Replay<'_>) {
+        let (layout, counter) = Layout::parse(attr);
+        self.layouts.push(layout);
+        to.counters.add(counter, ids.as_chunks().0.iter().copied().map(u64::from_le_bytes));
+    }
+
+    fn add_feature(&mut self, feature: u64, bytes: &[u8], to: &mut Replay<'_>) -> Option<()> {
+        let mut fields = Fields(bytes);
+        match feature {
+            BUILD_IDS => {
+                while !fields.0.is_empty() {
+                    let record = Record::first(fields.0)?;
+                    add_build_id(record, to)?;
+                    fields.bytes(record.bytes.len() as u64)?;
+                }
+            }
+            OS_RELEASE => to.host.kernel.release = Some(fields.string()?.to_vec()),
+            ARCH => to.host.arch = Some(Arch::named(fields.string()?)),
+            EVENT_DESC => {
+                let (count, attr_size) = (fields.u32()?, fields.u32()?);
+                for index in 0..count as usize {
+                    fields.bytes(attr_size.into())?;
+                    let (ids, name) = (fields.u32()?, fields.string()?);
+                    let id = fields.words(ids.into())?.first().copied().map(u64::from_le_bytes);
+                    let counter = id.and_then(|id| to.counters.find(Some(id)));
+                    to.counters.rename(counter.unwrap_or(index), name);
+                }
+            }
+            DIR_FORMAT => self.has_parts = true,
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+/// Whether `start` is that of a pipe rather than a file. Fails if it is neither that we can read.
+pub fn is_pipe(start: &[u8]) -> Result<bool> {
+    let what = match start.split_at_checked(8) {
+        Some((b"PERFILE2", rest)) => return Ok(Fields(rest).u64() == Some(16)),
+        Some((b"2ELIFREP", _)) => "this was recorded on a big-endian machine",
+        Some((b"PERFFILE", _)) => "this is the first version of the perf.data format",
+        _ => return Err(crate::read::recording::unrecognised()),
+    };
+    Err(Error::unreadable(format!("{what}; read it with `perf script | pscat`")))
+}
+
+/// An offset and a size.
+fn parse_section(bytes: &[u8]) -> Option<(u64, u64)> {
+    let mut fields = Fields(bytes);
+    fields.u64().zip(fields.u64())
+}
+
+fn add_build_id(record: Record<'_>, to: &mut Replay<'_>) -> Option<()> {
+    let mut fields = Fields(record.body);
+    let (_pid, padded) = (fields.i32()?, fields.bytes(24)?);
+    let len = if record.misc & misc::BUILD_ID_SIZE != 0 { padded[20].min(20) } else { 20 };
+    let mode = Mode::of_misc(record.misc);
+    if let (Some(id), Mode::User | Mode::Kernel) = (BuildId::new(&padded[..len.into()]), mode) {
+        to.host.add_build_id(fields.name(), mode == Mode::Kernel, id);
+    }
+    Some(())
+}
+
+/// Old versions list names by `config` alone, which only for tracepoints is unambiguous.
+fn name_by_config(entry: &[u8], to: &mut Replay<'_>) -> Option<()> {
+    let mut fields = Fields(entry);
+    let tracepoint = (TRACEPOINT, fields.u64()?);
+    if let Some(index) = to.counters.list.iter().position(|counter| counter.code == tracepoint) {
+        to.counters.rename(index, fields.name());
+    }
+    Some(())
+}

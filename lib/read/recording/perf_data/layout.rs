@@ -1,0 +1,185 @@
+//! `perf_event_attr`: what a counter measures, and which fields its samples have.
+
+use super::fields::Fields;
+use crate::read::recording::counters::Counter;
+use crate::read::recording::event::{Mode, Readings, Taken, UserState};
+use crate::read::recording::report::Undecoded;
+
+// The bits of `sample_type`.
+const IP: u64 = 1 << 0;
+const TID: u64 = 1 << 1;
+const TIME: u64 = 1 << 2;
+const ADDR: u64 = 1 << 3;
+const READ: u64 = 1 << 4;
+const CALLCHAIN: u64 = 1 << 5;
+const ID: u64 = 1 << 6;
+const CPU: u64 = 1 << 7;
+const PERIOD: u64 = 1 << 8;
+const STREAM_ID: u64 = 1 << 9;
+const RAW: u64 = 1 << 10;
+const BRANCH_STACK: u64 = 1 << 11;
+const REGS_USER: u64 = 1 << 12;
+const STACK_USER: u64 = 1 << 13;
+const IDENTIFIER: u64 = 1 << 16;
+
+// The bits of `read_format`.
+const READ_TIMES: u64 = 0b11;
+const READ_ID: u64 = 1 << 2;
+const READ_GROUP: u64 = 1 << 3;
+const READ_LOST: u64 = 1 << 4;
+
+// The bits of `branch_sample_type`.
+const BRANCH_CALL_STACK: u64 = 1 << 11;
+const BRANCH_HW_INDEX: u64 = 1 << 17;
+const BRANCH_COUNTERS: u64 = 1 << 19;
+
+// The flags.
+const INHERIT: u64 = 1 << 1;
+const FREQ: u64 = 1 << 10;
+const SAMPLE_ID_ALL: u64 = 1 << 18;
+
+/// The size of the first version. Later ones only add to it.
+pub const SMALLEST_ATTR: u64 = 64;
+
+pub struct Layout {
+    sample_type: u64,
+    read_format: u64,
+    branch_type: u64,
+    user_registers: u64,
+    /// Whether records other than samples end with a time and an id.
+    has_trailers: bool,
+}
+
+impl Layout {
+    pub fn parse(attr: &[u8]) -> (Layout, Counter) {
+        let word = |at: usize| attr.get(at..).and_then(|rest| Fields(rest).u64()).unwrap_or(0);
+        let flags = word(40);
+        let layout = Layout {
+            sample_type: word(24),
+            read_format: word(32),
+            branch_type: word(72),
+            user_registers: word(80),
+            has_trailers: flags & SAMPLE_ID_ALL != 0,
+        };
+        let period = (flags & FREQ == 0).then(|| word(16));
+        (layout, Counter::new(word(0) as u32, word(8), period, flags & INHERIT != 0))
+    }
+
+    /// What its samples hold that is not decoded.
+    pub fn undecoded(&self) -> Option<Undecoded> {
+        let has_chain = self.has(BRANCH_STACK) && self.branch_type & BRANCH_CALL_STACK != 0;
+        has_chain
+            .then_some(Undecoded::BranchChains)
+            .or(self.has(RAW).then_some(Undecoded::Payloads))
+    }
+
+    /// The id in a record. perf keeps it in the same place for all counters.
+    #[inline]
+    pub fn id(&self, body: &[u8], is_sample: bool) -> Option<u64> {
+        match (is_sample, self.has(IDENTIFIER)) {
+            (true, true) => word_at(body, 0),
+            (true, false) if self.has(ID) => word_at(body, self.count(IP | TID | TIME | ADDR)),
+            (false, true) => self.trailing(body, 0),
+            (false, false) if self.has(ID) => self.trailing(body, self.count(STREAM_ID | CPU)),
+            _ => None,
+        }
+    }
+
+    /// The time by which to order a record. Unless all records have one, none is moved.
+    #[inline]
+    pub fn time(&self, body: &[u8], is_sample: bool) -> Option<u64> {
+        let time = match is_sample {
+            _ if !self.has(TIME) || !self.has_trailers => None,
+            true => word_at(body, self.count(IDENTIFIER | IP | TID)),
+            false => self.trailing(body, self.count(ID | STREAM_ID | CPU | IDENTIFIER)),
+        };
+        time.filter(|time| !matches!(*time, 0 | u64::MAX))
+    }
+
+    #[inline]
+    pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<Taken<'a>> {
+        let (mut fields, mut taken) = (Fields(body), Taken::default());
+        taken.mode = Mode::of_misc(misc);
+        let identifier = fields.u64_if(self.has(IDENTIFIER))?;
+        taken.ip = fields.u64_if(self.has(IP))?;
+        if self.has(TID) {
+            (taken.pid, taken.tid) = (Some(fields.i32()?), Some(fields.i32()?));
+        }
+        taken.time = fields.u64_if(self.has(TIME))?;
+        fields.u64_if(self.has(ADDR))?;
+        taken.id = identifier.or(fields.u64_if(self.has(ID))?);
+        fields.u64_if(self.has(STREAM_ID))?;
+        taken.cpu =
+            fields.u64_if(self.has(CPU))?.map(|cpu| cpu as u32).filter(|it| *it != u32::MAX);
+        taken.period = fields.u64_if(self.has(PERIOD))?;
+        if self.has(READ) {
+            taken.readings = Some(self.readings(&mut fields)?).filter(|_| self.reads(READ_ID) == 1);
+        }
+        if let Some(len) = fields.u64_if(self.has(CALLCHAIN))? {
+            taken.chain = fields.words(len)?;
+        }
+        if self.has(REGS_USER | STACK_USER) {
+            taken.user = self.user_state(fields)?;
+        }
+        Some(taken)
+    }
+
+    fn readings<'a>(&self, fields: &mut Fields<'a>) -> Option<Readings<'a>> {
+        let (times, own) = (self.reads(READ_TIMES), 1 + self.reads(READ_ID | READ_LOST));
+        let Some(count) = fields.u64_if(self.reads(READ_GROUP) == 1)? else {
+            let words = fields.words((times + own) as u64)?;
+            return Some(Readings { words, stride: times + own, id_at: 1 + times });
+        };
+        fields.words(times as u64)?;
+        Some(Readings {
+            words: fields.words(count.checked_mul(own as u64)?)?,
+            stride: own,
+            id_at: 1,
+        })
+    }
+
+    /// The inner `None` is for a kernel thread, which has no such state.
+    fn user_state<'a>(&self, mut fields: Fields<'a>) -> Option<Option<UserState<'a>>> {
+        if self.has(RAW) {
+            let len = fields.u32()?;
+            fields.bytes(len.into())?;
+        }
+        if let Some(count) = fields.u64_if(self.has(BRANCH_STACK))? {
+            fields.u64_if(self.branch_type & BRANCH_HW_INDEX != 0)?;
+            let each = 3 + u64::from(self.branch_type & BRANCH_COUNTERS != 0);
+            fields.words(count.checked_mul(each)?)?;
+        }
+        let (abi @ 1.., mask) = (fields.u64()?, self.user_registers) else { return Some(None) };
+        let registers = fields.words(mask.count_ones().into())?;
+        let stack = match fields.u64()? {
+            0 => &[],
+            room => fields.bytes(room)?.get(..usize::try_from(fields.u64()?).ok()?)?,
+        };
+        Some(Some(UserState { is_64: abi & 2 != 0, mask, registers, stack }))
+    }
+
+    /// The word that is `after` words from the end of a trailer.
+    fn trailing(&self, body: &[u8], after: usize) -> Option<u64> {
+        let at = body.len().checked_sub(8 * (after + 1)).filter(|_| self.has_trailers)?;
+        Fields(&body[at..]).u64()
+    }
+
+    #[inline]
+    fn has(&self, fields: u64) -> bool {
+        self.sample_type & fields == fields
+    }
+
+    #[inline]
+    fn count(&self, fields: u64) -> usize {
+        (self.sample_type & fields).count_ones() as usize
+    }
+
+    fn reads(&self, fields: u64) -> usize {
+        (self.read_format & fields).count_ones() as usize
+    }
+}
+
+#[inline]
+fn word_at(body: &[u8], index: usize) -> Option<u64> {
+    body.as_chunks().0.get(index).copied().map(u64::from_le_bytes)
+}

@@ -1,0 +1,238 @@
+//! Reads the files, pipes and directories that `perf record` writes.
+//!
+//! The data is a series of records, each with a type and a size. `linux/perf_event.h` describes
+//! the kernel's, and `perf.data-file-format.txt` in perf's documentation the rest.
+
+mod fields;
+mod header;
+mod layout;
+mod record;
+
+use std::path::{Path, PathBuf};
+
+use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
+
+use super::damaged;
+use super::event::Event;
+use super::order::Sorter;
+use super::replay::Replay;
+use super::report::Undecoded;
+use super::window::Window;
+use crate::io::{Error, ErrorKind, Input, Result};
+use fields::Fields;
+use header::Header;
+use layout::Layout;
+use record::{HEADER, Record};
+
+/// The files of a directory that hold the samples: `data.0`, `data.1` and so on.
+pub fn parts(directory: &Path) -> Result<Vec<PathBuf>> {
+    let mut parts = Vec::new();
+    for entry in directory.read_dir().map_err(Error::reading)? {
+        let entry = entry.map_err(Error::reading)?;
+        let number = || entry.file_name().to_str()?.strip_prefix("data.")?.parse::<u32>().ok();
+        parts.extend(number().map(|number| (number, entry.path())));
+    }
+    parts.sort();
+    Ok(parts.into_iter().map(|(_, path)| path).collect())
+}
+
+/// Reads `input`, and the `parts` that are beside it if it is the header of a directory.
+pub fn read(
+    input: Input,
+    parts: &mut dyn Iterator<Item = Result<Input>>,
+    replay: &mut Replay<'_>,
+) -> Result<()> {
+    let (header, sorter) = Default::default();
+    let mut stream = Stream { header, sorter, replay };
+    let result = stream.read_all(input, parts);
+    if result.as_ref().is_err_and(|err| err.kind() != ErrorKind::Unreadable) {
+        return result;
+    }
+    let Stream { header, mut sorter, replay } = stream;
+    sorter.finish(&mut |bytes| deliver(&header.layouts, bytes, replay))?;
+    let counters = header.layouts.iter().zip(&replay.counters.list);
+    let sampled = counters.filter(|(_, counter)| counter.samples > 0);
+    replay.report.undecoded.extend(sampled.filter_map(|(layout, _)| layout.undecoded()));
+    result
+}
+
+struct Stream<'a, 'b> {
+    header: Header,
+    sorter: Sorter,
+    replay: &'a mut Replay<'b>,
+}
+
+/// Undoes `perf record -z`. One zstd stream runs through all the compressed records of a file,
+/// and a record inside it may start in one of them and end in the next.
+#[derive(Default)]
+struct Inflater {
+    decoder: Option<Decoder<'static>>,
+    pending: Vec<u8>,
+}
+
+impl Stream<'_, '_> {
+    fn read_all(
+        &mut self,
+        mut input: Input,
+        parts: &mut dyn Iterator<Item = Result<Input>>,
+    ) -> Result<()> {
+        if header::is_pipe(input.peek(16)?)? {
+            let mut window = Window::new(input);
+            window.skip(16)?;
+            return self.read_records(&mut window, u64::MAX);
+        }
+        let (len, failure) = input.make_seekable()?;
+        let mut window = Window::new(input);
+        let result = self.read_file(&mut window, len);
+        failure.map_or(result, Err)?;
+        let mut parts = parts.peekable();
+        if self.header.has_parts && parts.peek().is_none() {
+            let message = "the samples are in files beside this one; give the whole directory";
+            return Err(Error::unreadable(message));
+        }
+        parts.try_for_each(|part| {
+            let part = part?;
+            let place = part.place();
+            self.read_records(&mut Window::new(part), u64::MAX).map_err(|err| err.at(place))
+        })
+    }
+
+    fn read_file(&mut self, window: &mut Window, len: u64) -> Result<()> {
+        let data = self.header.read(window, len, self.replay)?;
+        window.seek(data.start)?;
+        self.read_records(window, data.end)?;
+        if data.end == u64::MAX {
+            let message = "perf did not finish this file; event names and build ids are missing";
+            self.replay.report.cut = Some(message.to_string());
+        }
+        Ok(())
+    }
+
+    /// Reads up to the offset `end`, or to the end of the input if that is `u64::MAX`.
+    fn read_records(&mut self, window: &mut Window, end: u64) -> Result<()> {
+        let mut inflater = Inflater::default();
+        let is_whole = loop {
+            let at = window.offset();
+            if at >= end {
+                break true;
+            }
+            let start = window.peek(HEADER)?;
+            let Some(size) = Record::size(start) else { break start.is_empty() && end == u64::MAX };
+            if size < HEADER || size as u64 > end - at {
+                return Err(damaged(at, format_args!("a record cannot be {size} bytes long")));
+            }
+            let Some(record) = Record::first(window.take(size)?) else { break false };
+            let mut fields = Fields(record.body);
+            // These two are followed by bytes that their size does not count.
+            let extra = match record.kind {
+                record::TRACING_DATA => fields.u32().map(u64::from),
+                record::AUXTRACE => {
+                    self.replay.report.undecoded.insert(Undecoded::Trace);
+                    fields.u64()
+                }
+                record::COMPRESSED => {
+                    self.inflate(&mut inflater, record.body, at).map(|()| Some(0))?
+                }
+                record::COMPRESSED2 => match fields.u64().and_then(|len| fields.bytes(len)) {
+                    Some(packed) => self.inflate(&mut inflater, packed, at).map(|()| Some(0))?,
+                    None => None,
+                },
+                _ => self.accept(record, at).map(|()| Some(0))?,
+            };
+            let extra = extra.filter(|extra| end == u64::MAX || *extra <= end - window.offset());
+            if !window.skip(extra.ok_or_else(|| overrun(at))?)? {
+                break false;
+            }
+        };
+        if !is_whole || !inflater.pending.is_empty() {
+            let at = window.offset();
+            self.replay.report.cut = Some(format!(
+                "byte {at}: the recording is cut short; the samples up to here were read"
+            ));
+        }
+        Ok(())
+    }
+
+    fn inflate(&mut self, inflater: &mut Inflater, packed: &[u8], at: u64) -> Result<()> {
+        let bad = |err| damaged(at, format_args!("a record cannot be decompressed ({err})"));
+        let Inflater { decoder, pending } = inflater;
+        let decoder = match decoder {
+            Some(decoder) => decoder,
+            None => decoder.insert(Decoder::new().map_err(bad)?),
+        };
+        let mut packed = InBuffer::around(packed);
+        loop {
+            pending.reserve(128 << 10);
+            let len = pending.len();
+            decoder.run(&mut packed, &mut OutBuffer::around_pos(pending, len)).map_err(bad)?;
+            let is_drained = packed.pos() == packed.src.len() && pending.len() < pending.capacity();
+            let mut rest = &pending[..];
+            while let Some(record) = Record::first(rest) {
+                self.accept(record, at)?;
+                rest = &rest[record.bytes.len()..];
+            }
+            if Record::size(rest).is_some_and(|size| size < HEADER) {
+                return Err(overrun(at));
+            }
+            pending.drain(..pending.len() - rest.len());
+            if is_drained {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Checks a record while its offset is known, and queues it or acts on it.
+    #[inline]
+    fn accept(&mut self, record: Record<'_>, at: u64) -> Result<()> {
+        let Stream { header, sorter, replay } = self;
+        if record.kind == record::FINISHED_ROUND {
+            return sorter.end_round(&mut |bytes| deliver(&header.layouts, bytes, replay));
+        }
+        if record.kind >= record::ATTR {
+            return header.add_record(record, replay).ok_or_else(|| overrun(at));
+        }
+        let layout = layout_of(&header.layouts, record, replay);
+        if layout.is_none() && record.kind == record::SAMPLE {
+            replay.report.strays += 1;
+            return Ok(());
+        }
+        let Some(event) = decode(layout, record).ok_or_else(|| overrun(at))? else { return Ok(()) };
+        match layout.and_then(|layout| layout.time(record.body, record.kind == record::SAMPLE)) {
+            Some(time) => sorter.push(time, record.bytes),
+            None => replay.apply(event),
+        }
+    }
+}
+
+/// Replays a record that [`Stream::accept`] has checked.
+#[inline]
+fn deliver(layouts: &[Layout], bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
+    let decoded = Record::first(bytes).and_then(|it| decode(layout_of(layouts, it, replay), it)?);
+    match decoded {
+        Some(event) => replay.apply(event),
+        // A pipe described a new counter while this waited, and changed what its id means.
+        None => {
+            replay.report.strays += 1;
+            Ok(())
+        }
+    }
+}
+
+#[inline]
+fn layout_of<'a>(all: &'a [Layout], record: Record<'_>, replay: &Replay<'_>) -> Option<&'a Layout> {
+    let id = all.first()?.id(record.body, record.kind == record::SAMPLE);
+    all.get(replay.counters.find(id)?)
+}
+
+/// `None` if the record is too short, and the inner `None` if it is of no interest.
+#[inline]
+fn decode<'a>(layout: Option<&Layout>, record: Record<'a>) -> Option<Option<Event<'a>>> {
+    match record.kind {
+        record::SAMPLE => layout?.sample(record.misc, record.body).map(Event::Sample).map(Some),
+        _ => record.event(),
+    }
+}
+
+fn overrun(at: u64) -> Error {
+    damaged(at, "a record is too short for what it says it holds")
+}

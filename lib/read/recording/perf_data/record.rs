@@ -1,0 +1,105 @@
+//! The records in which the kernel reports maps, tasks and losses.
+
+use super::fields::Fields;
+use crate::read::recording::event::{Event, Map, Mode, misc};
+use crate::symbols::BuildId;
+
+pub const MMAP: u32 = 1;
+pub const LOST: u32 = 2;
+pub const COMM: u32 = 3;
+pub const EXIT: u32 = 4;
+pub const FORK: u32 = 7;
+pub const SAMPLE: u32 = 9;
+pub const MMAP2: u32 = 10;
+pub const LOST_SAMPLES: u32 = 13;
+pub const KSYMBOL: u32 = 17;
+
+// perf adds these of its own.
+pub const ATTR: u32 = 64;
+pub const EVENT_TYPE: u32 = 65;
+pub const TRACING_DATA: u32 = 66;
+pub const BUILD_ID: u32 = 67;
+pub const FINISHED_ROUND: u32 = 68;
+pub const AUXTRACE: u32 = 71;
+pub const EVENT_UPDATE: u32 = 78;
+pub const FEATURE: u32 = 80;
+pub const COMPRESSED: u32 = 81;
+pub const COMPRESSED2: u32 = 83;
+
+pub const HEADER: usize = 8;
+
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub kind: u32,
+    pub misc: u32,
+    pub body: &'a [u8],
+    /// With the header.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    /// The size that the header at the start of `bytes` claims.
+    #[inline]
+    pub fn size(bytes: &[u8]) -> Option<usize> {
+        Fields(bytes.get(6..)?).u16().map(usize::from)
+    }
+
+    /// The record at the start of `bytes`, if it is all there.
+    #[inline]
+    pub fn first(bytes: &'a [u8]) -> Option<Record<'a>> {
+        let bytes = bytes.get(..Record::size(bytes)?)?;
+        let mut fields = Fields(bytes);
+        let (kind, misc) = (fields.u32()?, fields.u16()?.into());
+        Some(Record { kind, misc, body: bytes.get(HEADER..)?, bytes })
+    }
+
+    /// What a record other than a sample says. The inner `None` is for one of no interest.
+    pub fn event(&self) -> Option<Option<Event<'a>>> {
+        let mut fields = Fields(self.body);
+        let flag = |bit: u32| self.misc & bit != 0;
+        Some(Some(match self.kind {
+            MMAP | MMAP2 => Event::Map(self.map()?),
+            COMM => {
+                let (pid, tid) = (fields.i32()?, fields.i32()?);
+                Event::Comm { pid, tid, name: fields.name(), is_exec: flag(misc::COMM_EXEC) }
+            }
+            FORK => Event::Fork {
+                pid: fields.i32()?,
+                parent_pid: fields.i32()?,
+                tid: fields.i32()?,
+                parent_tid: fields.i32()?,
+                is_new: !flag(misc::FORK_MADE_UP),
+            },
+            EXIT => Event::Exit { tid: fields.u64().and_then(|_pids| fields.i32())? },
+            LOST => Event::LostRecords(fields.u64().and_then(|_id| fields.u64())?),
+            LOST_SAMPLES if !flag(misc::LOST_BY_FILTER) => Event::LostSamples(fields.u64()?),
+            KSYMBOL => {
+                let (start, len) = (fields.u64()?, fields.u32()?);
+                let (_kind, is_gone) = (fields.u16()?, fields.u16()? & 1 == 1);
+                if is_gone {
+                    return Some(None);
+                }
+                let range = start..start.saturating_add(len.into());
+                Event::KernelCode { range, name: fields.name() }
+            }
+            _ => return Some(None),
+        }))
+    }
+
+    fn map(&self) -> Option<Map<'a>> {
+        let mut fields = Fields(self.body);
+        let (pid, _tid) = (fields.i32()?, fields.i32()?);
+        let (start, len, offset) = (fields.u64()?, fields.u64()?, fields.u64()?);
+        let (mut build_id, mut is_code) = (None, self.misc & misc::MMAP_DATA == 0);
+        if self.kind == MMAP2 {
+            let (identity, protection, _flags) = (fields.bytes(24)?, fields.u32()?, fields.u32()?);
+            if self.misc & misc::MMAP_BUILD_ID != 0 {
+                build_id = BuildId::new(identity[4..].get(..identity[0].into())?);
+            }
+            // Kernels before 3.16 leave the protection empty.
+            is_code = protection & 4 != 0 || protection == 0 && is_code;
+        }
+        let mode = Mode::of_misc(self.misc);
+        Some(Map { mode, pid, start, len, offset, name: fields.name(), build_id, is_code })
+    }
+}

@@ -1,0 +1,137 @@
+//! What there is to say about a recording once it has been read.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::counters::Counter;
+use crate::io::{Diagnostics, plural, printable};
+use crate::record::TextBuf;
+use crate::symbols::Missing;
+
+#[derive(Default)]
+pub struct Report {
+    pub(super) name: String,
+    pub(super) counters: Vec<Counter>,
+    pub(super) samples: u64,
+    /// Samples whose every address was in a map.
+    pub(super) mapped: u64,
+    /// Samples of a counter that the recording does not describe.
+    pub(super) strays: u64,
+    pub(super) maps: u64,
+    pub(super) forks: u64,
+    pub(super) exits: u64,
+    pub(super) lost_records: u128,
+    pub(super) lost_samples: u128,
+    /// What a protobuf says about itself and its device.
+    pub(super) facts: Vec<(&'static str, u64)>,
+    /// How the file ends too soon, if it does.
+    pub(super) cut: Option<String>,
+    pub(super) undecoded: BTreeSet<Undecoded>,
+    pub(super) gaps: Gaps,
+    /// Messages about damaged ELF files.
+    pub(super) faults: Vec<String>,
+}
+
+/// What a recording may hold that only perf can read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Undecoded {
+    Payloads,
+    Trace,
+    BranchChains,
+    DeferredChains,
+    Stacks,
+}
+
+/// The files whose symbols were missing, and the number of samples that lack a name in each.
+#[derive(Default)]
+pub struct Gaps(HashMap<TextBuf, (Missing, u64)>);
+
+impl Report {
+    pub(super) fn warn(&self, diagnostics: &Diagnostics) {
+        let warn = |kind, text: &str| diagnostics.warn(kind, format_args!("{}: {text}", self.name));
+        if let Some(cut) = &self.cut {
+            warn("files that were cut short", cut);
+        }
+        let lost = [(self.lost_records, "record"), (self.lost_samples, "sample")];
+        let lost: Vec<_> = lost.iter().filter(|it| it.0 > 0).map(|it| plural(it.0, it.1)).collect();
+        if !lost.is_empty() {
+            let lost = lost.join(" and ");
+            warn(
+                "lost samples",
+                &format!("perf lost {lost}; record with a lower -F or a larger -m"),
+            );
+        }
+        if self.strays > 0 {
+            let samples = plural(self.strays, "sample");
+            warn("unknown events", &format!("left out {samples} whose event is not described"));
+        }
+        for undecoded in &self.undecoded {
+            let what = match undecoded {
+                Undecoded::Payloads => "the payloads of tracepoints are left out",
+                Undecoded::Trace => "a hardware trace, such as Intel PT, is left out",
+                Undecoded::BranchChains => "call chains from --call-graph lbr are left out",
+                Undecoded::DeferredChains => "deferred call chains are left out",
+                Undecoded::Stacks => "only x86-64 and aarch64 stacks are unwound",
+            };
+            warn("what is not decoded", &format!("{what}; use `perf script | pscat`"));
+        }
+    }
+
+    pub(super) fn show_stats(&self, diagnostics: &Diagnostics) {
+        let Report {
+            name, samples, mapped, maps, forks, exits, lost_records, lost_samples, ..
+        } = self;
+        diagnostics.say(format_args!(
+            "{name}: samples={samples} mapped={mapped} maps={maps} forks={forks} exits={exits} \
+            lost_records={lost_records} lost_samples={lost_samples}"
+        ));
+        for Counter { name: event, samples, weight, .. } in &self.counters {
+            let event = printable(&event.as_text().decode());
+            diagnostics
+                .say(format_args!("{name}: event={event} samples={samples} weight={weight}"));
+        }
+        if !self.facts.is_empty() {
+            let facts: Vec<_> = self.facts.iter().map(|(key, it)| format!("{key}={it}")).collect();
+            diagnostics.say(format_args!("{name}: {}", facts.join(" ")));
+        }
+    }
+}
+
+impl Gaps {
+    pub fn add(&mut self, file: &TextBuf, why: Missing, samples: u64) {
+        match self.0.get_mut(file) {
+            Some((_, sum)) => *sum += samples,
+            None => drop(self.0.insert(file.clone(), (why, samples))),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Gaps) {
+        other.0.iter().for_each(|(file, &(why, samples))| self.add(file, why, samples));
+    }
+
+    /// Names the files that matter most, with their share of `samples`.
+    pub fn warn(&self, samples: u64, diagnostics: &Diagnostics) {
+        const SHOWN: usize = 5;
+        let mut files: Vec<_> = self.0.iter().collect();
+        files.sort_by_key(|&(file, &(_, samples))| (Reverse(samples), file));
+        let describe = |&(file, &(why, lacking)): &(&TextBuf, &(Missing, u64))| {
+            let why = match why {
+                Missing::NotFound => "not found",
+                Missing::OtherBuild => "another build",
+                Missing::Stripped => "stripped",
+            };
+            let share = (100.0 * lacking as f64 / samples as f64).max(0.1);
+            format!("{} ({why}, {share:.1}% of samples)", printable(&file.as_text().decode()))
+        };
+        let mut list = files.iter().take(SHOWN).map(describe).collect::<Vec<_>>().join(", ");
+        if files.len() > SHOWN {
+            list += &format!(" and {}", plural(files.len() - SHOWN, "more file"));
+        }
+        if !files.is_empty() {
+            let advice = "see --symfs and --kallsyms";
+            diagnostics.warn("symbols", format_args!("no symbols for {list}; {advice}"));
+        }
+    }
+}

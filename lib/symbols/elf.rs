@@ -1,0 +1,316 @@
+//! The parts of an ELF file that naming addresses needs.
+//!
+//! Parsing checks that every section lies inside the file, so later reads cannot fail on that.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use bstr::ByteSlice;
+use object::elf::{self, FileHeader32, FileHeader64};
+use object::read::elf::{CompressionHeader, FileHeader, ProgramHeader, SectionHeader, Sym};
+use object::{LittleEndian as LE, pod};
+
+use super::table::{Binding, End};
+use super::{BuildId, Table};
+
+type Elf32 = FileHeader32<LE>;
+type Elf64 = FileHeader64<LE>;
+
+/// More than deflate can achieve, and far more than zstd does on debug information.
+const BEST_COMPRESSION: u64 = 1100;
+
+/// What is wrong with a file, and at which byte.
+#[derive(Debug)]
+pub struct Damage {
+    pub offset: u64,
+    pub what: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arch {
+    X86,
+    X86_64,
+    Arm,
+    Aarch64,
+    Other,
+}
+
+pub struct Elf<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) arch: Arch,
+    pub(super) is_64: bool,
+    /// Whether it is yet to be linked, as a kernel module is.
+    is_relocatable: bool,
+    pub(super) build_id: Option<BuildId>,
+    pub(super) sections: Vec<Section<'a>>,
+    segments: Vec<Segment>,
+}
+
+pub(super) struct Section<'a> {
+    pub name: &'a [u8],
+    pub kind: elf::SectionType,
+    pub address: u64,
+    pub size: u64,
+    pub offset: u64,
+    pub link: usize,
+    pub entry_size: u64,
+    /// Empty if the file does not hold the contents.
+    pub bytes: &'a [u8],
+    is_loaded: bool,
+    is_compressed: bool,
+}
+
+struct Segment {
+    offset: u64,
+    size: u64,
+    address: u64,
+    is_code: bool,
+}
+
+/// One entry of a symbol table.
+pub(super) struct Entry<'a> {
+    pub name: &'a [u8],
+    address: u64,
+    size: u64,
+    section: Option<usize>,
+    kind: elf::SymbolType,
+    binding: Binding,
+    is_hidden: bool,
+}
+
+impl Arch {
+    /// From what `uname -m` prints.
+    pub fn named(name: &[u8]) -> Arch {
+        match name {
+            b"x86_64" | b"amd64" => Arch::X86_64,
+            [b'i', _, b'8', b'6'] | b"x86" => Arch::X86,
+            b"aarch64" | b"arm64" => Arch::Aarch64,
+            _ if name.starts_with(b"arm") => Arch::Arm,
+            _ => Arch::Other,
+        }
+    }
+
+    /// The 64-bit member of the family, whose machines run the code of both.
+    pub(super) fn family(self) -> Arch {
+        match self {
+            Arch::X86 => Arch::X86_64,
+            Arch::Arm => Arch::Aarch64,
+            other => other,
+        }
+    }
+}
+
+fn damage(offset: u64, what: &str) -> Damage {
+    Damage { offset, what: what.to_string() }
+}
+
+impl<'a> Elf<'a> {
+    /// `None` if `bytes` is not a little-endian ELF file.
+    pub fn parse(bytes: &'a [u8]) -> Result<Option<Elf<'a>>, Damage> {
+        match bytes.strip_prefix(b"\x7fELF") {
+            Some([1, 1, ..]) => Elf::parse_as::<Elf32>(bytes).map(Some),
+            Some([2, 1, ..]) => Elf::parse_as::<Elf64>(bytes).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn parse_as<H: FileHeader<Endian = LE>>(bytes: &'a [u8]) -> Result<Elf<'a>, Damage> {
+        let header = H::parse(bytes).map_err(|_| damage(0, "the ELF header is damaged"))?;
+        let programs = header.program_headers(LE, bytes).map_err(|_| {
+            damage(header.e_phoff(LE).into(), "the program headers do not fit in the file")
+        })?;
+        let table = header.sections(LE, bytes).map_err(|_| {
+            damage(header.e_shoff(LE).into(), "the section headers do not fit in the file")
+        })?;
+        let section = |(index, section): (usize, &H::SectionHeader)| {
+            let at = header.e_shoff(LE).into() + (index * size_of::<H::SectionHeader>()) as u64;
+            let bad = |_| damage(at, "a section header points outside the file");
+            Ok(Section {
+                name: table.section_name(LE, section).map_err(bad)?,
+                kind: section.sh_type(LE),
+                address: section.sh_addr(LE).into(),
+                size: section.sh_size(LE).into(),
+                offset: section.sh_offset(LE).into(),
+                link: section.sh_link(LE) as usize,
+                entry_size: section.sh_entsize(LE).into(),
+                bytes: section.data(LE, bytes).map_err(bad)?,
+                is_loaded: section.sh_flags(LE).contains(elf::SHF_ALLOC),
+                is_compressed: section.sh_flags(LE).contains(elf::SHF_COMPRESSED),
+            })
+        };
+        let sections = table.iter().enumerate().map(section).collect::<Result<Vec<_>, _>>()?;
+        let of_kind = |kind| programs.iter().filter(move |program| program.p_type(LE) == kind);
+        let segments = of_kind(elf::PT_LOAD).map(|program| Segment {
+            offset: program.p_offset(LE).into(),
+            size: program.p_filesz(LE).into(),
+            address: program.p_vaddr(LE).into(),
+            is_code: program.p_flags(LE).contains(elf::PF_X),
+        });
+        let notes = sections.iter().filter(|it| it.kind == elf::SHT_NOTE).map(|it| it.bytes);
+        let loaded_notes = of_kind(elf::PT_NOTE).filter_map(|it| it.data(LE, bytes).ok());
+        Ok(Elf {
+            bytes,
+            arch: match header.e_machine(LE) {
+                elf::EM_386 => Arch::X86,
+                elf::EM_X86_64 => Arch::X86_64,
+                elf::EM_ARM => Arch::Arm,
+                elf::EM_AARCH64 => Arch::Aarch64,
+                _ => Arch::Other,
+            },
+            is_64: header.is_type_64(),
+            is_relocatable: header.e_type(LE) == elf::ET_REL,
+            build_id: notes.chain(loaded_notes).find_map(BuildId::from_notes),
+            segments: segments.collect(),
+            sections,
+        })
+    }
+
+    /// The address that the linker gave to the byte at `offset` in the file.
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        let inside = |segment: &Segment| {
+            let within = offset.checked_sub(segment.offset).filter(|at| *at < segment.size)?;
+            segment.address.checked_add(within)
+        };
+        self.segments.iter().find_map(inside)
+    }
+
+    pub(super) fn lowest_address(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.address).min().unwrap_or(0)
+    }
+
+    /// False for a file of debug information alone, whose offsets are not the program's.
+    pub(super) fn has_code(&self) -> bool {
+        let text = self.sections.iter().find(|section| section.name == b".text");
+        text.map_or_else(|| self.segments.iter().any(|it| it.is_code), |it| !it.bytes.is_empty())
+    }
+
+    /// Addresses in the debug information of an unlinked file mean nothing yet.
+    pub(super) fn has_dwarf(&self) -> bool {
+        !self.is_relocatable && self.section(".debug_info").is_some()
+    }
+
+    pub(super) fn has_symtab(&self) -> bool {
+        self.section(".symtab").is_some()
+    }
+
+    /// The section `name`, if the file holds its contents.
+    pub(super) fn section(&self, name: &str) -> Option<&Section<'a>> {
+        self.sections.iter().find(|it| it.name == name.as_bytes() && !it.bytes.is_empty())
+    }
+
+    /// The file name that starts the section `name`, and the bytes after it.
+    pub(super) fn link(&self, name: &str) -> Option<(&'a [u8], &'a [u8])> {
+        self.section(name)?.bytes.split_once_str("\0")
+    }
+
+    /// The contents of the section `name`, decompressed; empty if there is none.
+    pub(super) fn contents(&self, name: &str) -> Result<Cow<'a, [u8]>, Damage> {
+        let Some(section) = self.section(name) else { return Ok(Cow::default()) };
+        if !section.is_compressed {
+            return Ok(section.bytes.into());
+        }
+        let inflate = if self.is_64 { inflate::<Elf64> } else { inflate::<Elf32> };
+        let bad = || damage(section.offset, &format!("{name} cannot be decompressed"));
+        inflate(section.bytes).map(Cow::Owned).ok_or_else(bad)
+    }
+
+    /// The functions, variables and labels of `.symtab` or `.dynsym`.
+    pub fn add_symbols(&self, name: &str, table: &mut Table) -> Result<(), Damage> {
+        let Some(symbols) = self.section(name) else { return Ok(()) };
+        // Names may overlap in the file, but not so much that their copies dwarf it.
+        let mut allowance = 16 * self.bytes.len();
+        for index in 0..self.count_entries(symbols) {
+            let entry = self.entry(symbols, index)?;
+            let section = entry.section.and_then(|index| self.sections.get(index));
+            let Some(section) = section.filter(|section| self.is_wanted(&entry, section)) else {
+                continue;
+            };
+            allowance = (allowance.checked_sub(entry.name.len()))
+                .ok_or_else(|| damage(symbols.offset, "the names of the symbols have no ends"))?;
+            let is_thumb = self.arch == Arch::Arm && entry.kind == elf::STT_FUNC;
+            let start = entry.address & !u64::from(is_thumb);
+            let end = match entry.size {
+                0 => End::NoLaterThan(section.address.saturating_add(section.size)),
+                size => End::At(start.saturating_add(size)),
+            };
+            table.push(entry.name, start, end, entry.binding);
+        }
+        Ok(())
+    }
+
+    /// The symbols of the small ELF file that Android and Fedora pack into `.gnu_debugdata`.
+    pub fn add_packed_symbols(&self, table: &mut Table) -> Result<(), Damage> {
+        let Some(section) = self.section(".gnu_debugdata") else { return Ok(()) };
+        let bad = || damage(section.offset, ".gnu_debugdata is damaged");
+        let mut bytes = Vec::new();
+        lzma_rs::xz_decompress(&mut { section.bytes }, &mut bytes).map_err(|_| bad())?;
+        let packed = Elf::parse(&bytes).ok().flatten().ok_or_else(bad)?;
+        packed.add_symbols(".symtab", table).map_err(|_| bad())
+    }
+
+    fn is_wanted(&self, entry: &Entry<'_>, section: &Section<'_>) -> bool {
+        let is_named = match entry.kind {
+            elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => true,
+            // ARM marks code and data with `$a`, `$x` and so on.
+            elf::STT_NOTYPE => {
+                !entry.is_hidden
+                    && !entry.name.starts_with(b"$")
+                    && section.name.contains_str("text")
+            }
+            _ => false,
+        };
+        // Every section of an unlinked file starts at 0.
+        let is_placed = section.is_loaded && (!self.is_relocatable || section.name == b".text");
+        is_named && is_placed && !entry.name.is_empty()
+    }
+
+    fn count_entries(&self, symbols: &Section<'_>) -> usize {
+        symbols.bytes.len() / if self.is_64 { 24 } else { 16 }
+    }
+
+    pub(super) fn entry(&self, symbols: &Section<'a>, index: usize) -> Result<Entry<'a>, Damage> {
+        let names = self.sections.get(symbols.link).map_or(&[][..], |section| section.bytes);
+        let entry = if self.is_64 { entry::<Elf64> } else { entry::<Elf32> };
+        entry(symbols.bytes, index, names).ok_or_else(|| {
+            damage(symbols.offset, &format!("symbol {index} of this table is out of bounds"))
+        })
+    }
+}
+
+fn entry<'a, H: FileHeader<Endian = LE>>(
+    symbols: &[u8],
+    index: usize,
+    names: &'a [u8],
+) -> Option<Entry<'a>> {
+    let bytes = symbols.get(index.checked_mul(size_of::<H::Sym>())?..)?;
+    let (symbol, _) = pod::from_bytes::<H::Sym>(bytes).ok()?;
+    let name = names.get(symbol.st_name(LE) as usize..)?;
+    Some(Entry {
+        name: &name[..name.find_byte(0)?],
+        address: symbol.st_value(LE).into(),
+        size: symbol.st_size(LE).into(),
+        section: symbol.st_shndx(LE).index().map(usize::from),
+        kind: symbol.st_type(),
+        binding: match symbol.st_bind() {
+            elf::STB_GLOBAL => Binding::Global,
+            elf::STB_WEAK => Binding::Weak,
+            _ => Binding::Local,
+        },
+        is_hidden: matches!(symbol.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
+    })
+}
+
+fn inflate<H: FileHeader<Endian = LE>>(section: &[u8]) -> Option<Vec<u8>> {
+    let (header, packed) = pod::from_bytes::<H::CompressionHeader>(section).ok()?;
+    let size: u64 = header.ch_size(LE).into();
+    if size / BEST_COMPRESSION > packed.len() as u64 {
+        return None;
+    }
+    let decoder: Box<dyn Read> = match header.ch_type(LE) {
+        elf::ELFCOMPRESS_ZLIB => Box::new(flate2::bufread::ZlibDecoder::new(packed)),
+        elf::ELFCOMPRESS_ZSTD => Box::new(zstd::Decoder::with_buffer(packed).ok()?),
+        _ => return None,
+    };
+    let mut bytes = Vec::with_capacity(usize::try_from(size).ok()?.min(16 * packed.len()));
+    (decoder.take(size).read_to_end(&mut bytes).ok()? as u64 == size).then_some(bytes)
+}

@@ -1,0 +1,64 @@
+//! The kernel's list of its own symbols.
+//!
+//! ```text
+//! ffffffff81000000 T _text
+//! ffffffffc0a01010 t ext4_map_blocks     [ext4]
+//! ```
+
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use foldhash::HashMap;
+
+use super::Table;
+use super::table::{Binding, End};
+
+/// No function is this long, so an address further past a symbol is not in it.
+const LONGEST: u64 = 1 << 20;
+
+pub struct Kallsyms {
+    pub(super) core: Rc<Table>,
+    /// The code of each module, by its name without brackets.
+    pub(super) modules: HashMap<Vec<u8>, Rc<Table>>,
+}
+
+impl Kallsyms {
+    /// `None` if no symbol has an address, which is what a user without privilege is shown.
+    pub fn parse(text: &[u8]) -> Option<Kallsyms> {
+        let (mut core, mut modules) = (Table::default(), HashMap::<_, Table>::default());
+        for (start, kind, rest) in text.lines().filter_map(parse_line) {
+            let (table, name) = match (kind.to_ascii_lowercase(), rest.split_once_str("\t[")) {
+                (b't' | b'w', Some((name, module))) => {
+                    let module = module.split_once_str("]").map_or(module, |(name, _)| name);
+                    (modules.entry(module).or_default(), name)
+                }
+                (b't' | b'w' | b'd' | b'b', None) => (&mut core, rest),
+                _ => continue,
+            };
+            // ARM marks code and data with `$a`, `$x` and so on.
+            if start != 0 && !name.starts_with(b"$") {
+                let end = End::NoLaterThan(start.saturating_add(LONGEST));
+                table.push(name, start, end, Binding::Global);
+            }
+        }
+        let finished = |mut table: Table| {
+            table.finish();
+            Rc::new(table)
+        };
+        core.lowest_address()?;
+        let modules = modules.into_iter().map(|(name, table)| (name.to_vec(), finished(table)));
+        Some(Kallsyms { core: finished(core), modules: modules.collect() })
+    }
+}
+
+fn parse_line(line: &[u8]) -> Option<(u64, u8, &[u8])> {
+    match line.split_at(line.find_byte(b' ')?) {
+        (address, [_, kind, b' ', rest @ ..]) => Some((hex(address)?, *kind, rest)),
+        _ => None,
+    }
+}
+
+/// A hexadecimal number, with or without `0x`.
+pub(super) fn hex(word: &[u8]) -> Option<u64> {
+    u64::from_str_radix(word.strip_prefix(b"0x").unwrap_or(word).to_str().ok()?, 16).ok()
+}

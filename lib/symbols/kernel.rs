@@ -1,0 +1,141 @@
+//! Finds the symbols of the kernel that was recorded, and never those of another.
+//!
+//! A kernel moves at each boot. The recording gives the address of one symbol, the anchor, and a
+//! table from another boot is shifted to agree with it.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use super::kallsyms::hex;
+use super::{Binary, BuildId, Kallsyms, Library, Missing, Table, Wanted};
+
+/// Stands for the vdso of this process among paths.
+pub(super) const OWN_VDSO: &str = "[vdso]";
+
+const PAGE: u64 = 4096;
+
+/// What a recording says about its kernel.
+#[derive(Clone, Default)]
+pub struct Kernel {
+    pub build_id: Option<BuildId>,
+    /// As `uname -r` prints it.
+    pub release: Option<Vec<u8>>,
+    /// The name of the anchor, and its address.
+    pub anchor: Option<(Vec<u8>, u64)>,
+    /// Where its map ends.
+    pub end: u64,
+    /// A copy of `/proc/kallsyms` that was saved with the recording.
+    pub kallsyms: Option<PathBuf>,
+}
+
+/// Symbols, and what to add to a recorded address to get theirs.
+pub enum KernelSymbols {
+    Listed(Rc<Table>, u64),
+    Linked(Rc<Binary>, u64),
+}
+
+impl Kernel {
+    /// `None` if the anchor is needed and `table` lacks it.
+    fn shift(&self, table: &Table) -> Option<u64> {
+        let Some((name, recorded)) = &self.anchor else { return Some(0) };
+        table.address_of(name).map(|address| address.wrapping_sub(*recorded))
+    }
+}
+
+impl Library {
+    pub fn kernel(&mut self, kernel: &Kernel) -> Result<KernelSymbols, Missing> {
+        let listed = self.find_in_kallsyms(kernel, |kallsyms| {
+            // A list that was cut down by hand may have lost the anchor.
+            let shift = kernel.shift(&kallsyms.core).unwrap_or(0);
+            Some(KernelSymbols::Listed(Rc::clone(&kallsyms.core), shift))
+        });
+        listed.or_else(|| self.vmlinux(kernel)).ok_or(Missing::NotFound)
+    }
+
+    /// The symbols of the module `file`, which was loaded at `start`.
+    pub fn module(
+        &mut self,
+        kernel: &Kernel,
+        file: &Wanted,
+        start: u64,
+    ) -> Result<KernelSymbols, Missing> {
+        // `/lib/modules/6.1.0/kernel/snd-pcm.ko.xz` and `[snd_pcm]` are both `snd_pcm`.
+        let name = crate::record::dso::base_name(&file.path).trim_with(|c| c == '[' || c == ']');
+        let name = name.split_once_str(".ko").map_or(name, |(stem, _)| stem).replace("-", "_");
+        let listed = self.find_in_kallsyms(kernel, |kallsyms| {
+            let table = kallsyms.modules.get(&name)?;
+            let base = table.lowest_address()? / PAGE * PAGE;
+            Some(KernelSymbols::Listed(Rc::clone(table), base.wrapping_sub(start)))
+        });
+        let linked = |binary| KernelSymbols::Linked(binary, start.wrapping_neg());
+        listed.map_or_else(|| self.binary(file).map(linked), Ok)
+    }
+
+    /// Whether `kernel` is the one that this process runs on.
+    pub fn is_running(&mut self, kernel: &Kernel) -> bool {
+        let read = |path| std::fs::read(path).unwrap_or_default();
+        if let Some(id) = kernel.build_id {
+            return BuildId::from_notes(&read("/sys/kernel/notes")) == Some(id);
+        }
+        let same_release = (kernel.release.as_ref())
+            .map(|release| release == read("/proc/sys/kernel/osrelease").trim_ascii());
+        if same_release == Some(false) || kernel.anchor.is_none() {
+            return same_release == Some(true);
+        }
+        // A pipe has no build ids, and a file that was cut short has no release either.
+        let Some(running) = self.read_kallsyms("/proc/kallsyms".as_ref()) else {
+            return same_release == Some(true);
+        };
+        let ends_alike = |name: &str| running.core.address_of(name.as_bytes()) == Some(kernel.end);
+        kernel.shift(&running.core) == Some(0)
+            && (same_release.is_some() || ends_alike("_etext") || ends_alike("_edata"))
+    }
+
+    fn find_in_kallsyms<T>(
+        &mut self,
+        kernel: &Kernel,
+        find: impl Fn(&Kallsyms) -> Option<T>,
+    ) -> Option<T> {
+        if let Some(given) = &self.given_kallsyms {
+            return find(given);
+        }
+        // The cached copy is much quicker to read than the kernel's own.
+        let cached = kernel.build_id.and_then(|id| self.cached(id, "kallsyms"));
+        let mut copies = kernel.kallsyms.iter().chain(&cached);
+        copies.find_map(|path| find(&*self.read_kallsyms(path)?)).or_else(|| {
+            self.is_running(kernel).then_some(())?;
+            find(&*self.read_kallsyms("/proc/kallsyms".as_ref())?)
+        })
+    }
+
+    fn vmlinux(&mut self, kernel: &Kernel) -> Option<KernelSymbols> {
+        let release = kernel.release.as_deref().unwrap_or_default();
+        let dirs = ["/boot/vmlinux-", "/usr/lib/debug/boot/vmlinux-"];
+        let mut paths = dirs.map(|dir| [dir.as_bytes(), release].concat()).to_vec();
+        paths.push([b"/usr/lib/debug/lib/modules/", release, b"/vmlinux"].concat());
+        paths.into_iter().find_map(|path| {
+            let wanted = Wanted { path, build_id: kernel.build_id, arch: None, is_local: false };
+            let binary = self.binary(&wanted).ok()?;
+            kernel.shift(binary.symbols()).map(|shift| KernelSymbols::Linked(binary, shift))
+        })
+    }
+
+    fn read_kallsyms(&mut self, path: &Path) -> Option<Rc<Kallsyms>> {
+        let read = || Kallsyms::parse(&std::fs::read(path).ok()?).map(Rc::new);
+        self.kallsyms.entry(path.into()).or_insert_with(read).clone()
+    }
+}
+
+/// A copy of the vdso that the kernel gave this process.
+pub(super) fn own_vdso() -> Option<&'static [u8]> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let line = maps.lines().find(|line| line.ends_with(b" [vdso]"))?;
+    let (start, end) = line.split_once_str(" ")?.0.split_once_str("-")?;
+    let mut bytes = vec![0; usize::try_from(hex(end)?.checked_sub(hex(start)?)?).ok()?];
+    File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, hex(start)?).ok()?;
+    Some(bytes.leak())
+}
