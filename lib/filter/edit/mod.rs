@@ -1,22 +1,21 @@
-//! Rewrites stacks, one step after another.
-//!
-//! A record is taken apart into whole frames, so that its per-frame columns cannot fall out of
-//! step. One that no step changed is copied as it is.
+//! Rewrites stacks, one step after another. A record that no step changed is copied as it is.
 
+mod draft;
 mod memo;
 pub mod normalize;
 mod step;
 
 use std::borrow::Cow;
 
+use self::draft::{Draft, Frame};
 use self::memo::Memo;
 pub use self::step::{Cut, Step};
 use crate::filter::select::Patterns;
 use crate::io::{Diagnostics, Output, Result};
-use crate::record::{Column, Frame, Record, Sample, Text, UNKNOWN, dso};
+use crate::record::{Column, Record, Sample, Text};
 
 /// What the caches of all steps may use between them.
-const MEMO_BUDGET: usize = 4 << 20;
+const MEMO_BUDGET: usize = 5 << 20;
 
 pub struct Editor {
     stages: Vec<Stage>,
@@ -26,47 +25,23 @@ pub struct Editor {
 /// A step, and what it has learnt so far.
 struct Stage {
     step: Step,
-    verdicts: Verdicts,
-    renamed: Memo<Option<Box<[u8]>>>,
+    /// Whether the step's pattern matches a symbol.
+    verdicts: Memo<bool>,
+    /// The new name of a symbol, if the step gives it one.
+    names: Memo<Option<Vec<u8>>>,
     had_frames: bool,
     /// Whether the step has found a frame to work on.
     matched: bool,
 }
 
-/// Whether a step's pattern matches.
-struct Verdicts {
-    symbols: Memo<bool>,
-    dsos: Memo<bool>,
-}
-
-/// A frame whose names, which are encoded, can be replaced.
-struct Draft<'a> {
-    symbol: Cow<'a, [u8]>,
-    dso: Cow<'a, [u8]>,
-    address: Text<'a>,
-    offset: Text<'a>,
-    source: Text<'a>,
-    inlined: bool,
-}
-
-#[derive(PartialEq, Eq)]
-enum Effect {
-    /// Frames may have been removed, and the rest are as they were.
-    Trimmed,
-    Rewritten,
-    Dropped,
-}
-
 impl Editor {
     pub fn new(steps: Vec<Step>) -> Editor {
-        let uses_memo = |step: &&Step| matches!(step, Step::Cut(..) | Step::Rename(_));
-        let budget = MEMO_BUDGET / steps.iter().filter(uses_memo).count().max(1);
-        let stage = |step| Stage {
-            step,
-            verdicts: Verdicts { symbols: Memo::new(budget), dsos: Memo::new(budget / 8) },
-            renamed: Memo::new(budget),
-            had_frames: false,
-            matched: false,
+        let has_memo =
+            |step: &&Step| matches!(step, Step::Cut(..) | Step::Rename(_) | Step::Normalize);
+        let budget = MEMO_BUDGET / steps.iter().filter(has_memo).count().max(1);
+        let stage = |step| {
+            let (verdicts, names) = (Memo::new(budget), Memo::new(budget));
+            Stage { step, verdicts, names, had_frames: false, matched: false }
         };
         Editor { stages: steps.into_iter().map(stage).collect(), sample: Sample::default() }
     }
@@ -74,22 +49,17 @@ impl Editor {
     /// Writes `record` with its new stack, unless a step drops it.
     pub fn edit(&mut self, record: &Record<'_>, out: &Output) -> Result<()> {
         let depth = record.depth();
-        let mut frames = Vec::with_capacity(depth);
-        frames.extend(record.frames()?.map(Draft::new));
-        let mut is_rewritten = false;
-        for stage in &mut self.stages {
-            match stage.apply(&mut frames) {
-                Effect::Dropped => return Ok(()),
-                effect => is_rewritten |= effect == Effect::Rewritten,
-            }
+        let mut draft = Draft::new(record.frames()?, depth);
+        if !self.stages.iter_mut().all(|stage| stage.apply(&mut draft)) {
+            return Ok(());
         }
-        let leaf = frames.last().map(Draft::frame).unwrap_or_default();
+        let leaf = draft.finished().next_back().unwrap_or_default();
         let copies = (record.text(Column::Symbol), record.text(Column::Dso));
-        if !is_rewritten && frames.len() == depth && copies == (leaf.symbol, leaf.dso) {
+        if !draft.is_rewritten && draft.frames.len() == depth && copies == (leaf.symbol, leaf.dso) {
             return out.write_line(record.as_bytes());
         }
         self.sample.load_without_frames(record);
-        self.sample.stack.extend(frames.iter().map(Draft::frame));
+        self.sample.stack.extend(draft.finished());
         self.sample.write(out)
     }
 
@@ -103,149 +73,101 @@ impl Editor {
 }
 
 impl Stage {
-    fn apply(&mut self, frames: &mut Vec<Draft<'_>>) -> Effect {
-        let Stage { step, verdicts, renamed, had_frames, matched } = self;
-        let depth = frames.len();
+    /// Returns whether the sample is kept.
+    fn apply(&mut self, draft: &mut Draft<'_>) -> bool {
+        let Stage { step, verdicts, names, had_frames, matched } = self;
         // Even a sample without frames is lost to `--show-from`, which is worth a warning.
-        *had_frames |= depth > 0 || matches!(step, Step::Cut(Cut::ShowFrom, _));
-        let mut is_rewritten = false;
+        *had_frames |= !draft.frames.is_empty() || matches!(step, Step::Cut(Cut::ShowFrom, _));
         match step {
-            Step::Cut(Cut::Hide, patterns) => {
-                frames.retain(|frame| !verdicts.on_frame(patterns, frame));
-                *matched |= frames.len() < depth;
-            }
-            Step::Cut(Cut::Show, patterns) => {
-                frames.retain(|frame| verdicts.on_frame(patterns, frame));
-                *matched |= !frames.is_empty();
-            }
-            Step::Cut(Cut::ShowFrom, patterns) => {
-                let found = frames.iter().position(|frame| verdicts.on_frame(patterns, frame));
-                let Some(root) = found else { return Effect::Dropped };
-                frames.drain(..root);
-                *matched = true;
-            }
-            Step::Cut(Cut::PruneFrom, patterns) => {
-                let found = frames.iter().rposition(|frame| verdicts.on_symbol(patterns, frame));
-                frames.truncate(found.map_or(depth, |leaf| leaf + 1));
-                *matched |= found.is_some();
+            Step::Cut(how, patterns) => {
+                let found = cut(*how, patterns, verdicts, draft);
+                *matched |= found;
+                return found || *how != Cut::ShowFrom;
             }
             Step::Rename(rename) => {
-                for frame in frames {
-                    let symbol = frame.frame().symbol;
-                    let name = renamed.get(symbol, || {
-                        let name: Option<Box<[u8]>> =
-                            rename.apply(symbol).map(|name| name.as_text().as_encoded().into());
-                        let size = name.as_ref().map_or(0, |name| name.len());
-                        (name, size)
-                    });
-                    if let Some(name) = name {
-                        (frame.symbol, is_rewritten) = (name.to_vec().into(), true);
+                for frame in &mut draft.frames {
+                    if let Some(name) = new_name(names, frame.symbol(), |old| rename.apply(old)) {
+                        (frame.symbol, draft.is_rewritten, *matched) = (name.into(), true, true);
                     }
                 }
-                *matched |= is_rewritten;
             }
-            Step::Normalize => {
-                for Draft { symbol, dso, .. } in frames {
-                    is_rewritten |= replace(symbol, |name| normalize::symbol(name, dso));
-                    is_rewritten |= replace(dso, normalize::dso);
-                }
-            }
+            Step::Normalize => normalize(names, draft),
             Step::DropKernelTop => {
-                let leaf = frames.iter().rposition(|frame| !frame.is_kernel());
-                frames.truncate(leaf.unwrap_or(0) + 1);
+                let is_kernel = draft.is_kernel();
+                let leaf = draft.frames.iter().rposition(|frame| !is_kernel(frame));
+                draft.frames.truncate(leaf.unwrap_or(0) + 1);
             }
-            Step::UserOnly => frames.retain(|frame| !frame.is_kernel()),
-            Step::KernelOnly => {
-                frames.retain(Draft::is_kernel);
-                *matched |= !frames.is_empty();
+            Step::UserOnly | Step::KernelOnly => {
+                let (is_kernel, wanted) = (draft.is_kernel(), matches!(step, Step::KernelOnly));
+                draft.frames.retain(|frame| is_kernel(frame) == wanted);
+                *matched |= !draft.frames.is_empty();
             }
-            Step::NoInlines => is_rewritten = remove_inlined(frames),
-            Step::CollapseRecursion => collapse_recursion(frames),
-            Step::MaxDepth(most) => frames.truncate(*most),
+            Step::NoInlines => draft.remove_inlined(),
+            Step::CollapseRecursion => draft.collapse_recursion(),
+            Step::MaxDepth(most) => draft.frames.truncate(*most),
         }
-        if is_rewritten { Effect::Rewritten } else { Effect::Trimmed }
+        true
     }
 }
 
-/// Returns whether `name` changed.
-fn replace(name: &mut Cow<'_, [u8]>, new: impl FnOnce(&[u8]) -> Cow<'_, [u8]>) -> bool {
-    let new = new(name);
-    let differs = new != *name;
-    if differs {
-        *name = new.into_owned().into();
-    }
-    differs
-}
-
-/// perf marks a function as inlined whenever its debug information and its symbol disagree on
-/// the name. Such a frame is the first at its address and has no file; it is a real call, and
-/// stays. Returns whether there was one.
-fn remove_inlined(frames: &mut Vec<Draft<'_>>) -> bool {
-    let (mut previous, mut unmarked) = (Text::default(), false);
-    frames.retain_mut(|frame| {
-        let is_first = std::mem::replace(&mut previous, frame.address) != frame.address;
-        if frame.inlined && is_first && !frame.address.is_empty() && frame.frame().dso == UNKNOWN {
-            (frame.inlined, unmarked) = (false, true);
+/// Returns whether any frame matched.
+fn cut(how: Cut, patterns: &Patterns, verdicts: &mut Memo<bool>, draft: &mut Draft<'_>) -> bool {
+    // pprof prunes by the function alone, and otherwise tries its file and its source too.
+    let is_wide = how != Cut::PruneFrom;
+    let files = draft.judge_files(|file| is_wide && patterns.matches_dso(file));
+    let mut found = false;
+    let mut matches = |frame: &Frame<'_>| {
+        let symbol = frame.symbol();
+        let matches = files[frame.file]
+            || *verdicts.get(symbol, || (patterns.matches(symbol), 0))
+            || is_wide && patterns.matches(frame.source);
+        found |= matches;
+        matches
+    };
+    let frames = &mut draft.frames;
+    match how {
+        Cut::Hide => frames.retain(|frame| !matches(frame)),
+        Cut::Show => frames.retain(matches),
+        Cut::ShowFrom => drop(frames.drain(..frames.iter().position(matches).unwrap_or(0))),
+        Cut::PruneFrom => {
+            frames.truncate(frames.iter().rposition(matches).map_or(usize::MAX, |leaf| leaf + 1))
         }
-        !frame.inlined
-    });
-    unmarked
+    }
+    found
 }
 
-/// Keeps the innermost of each run, so that a leaf keeps its address and source line.
-fn collapse_recursion(frames: &mut Vec<Draft<'_>>) {
-    frames.dedup_by(|callee, caller| {
-        let is_named = callee.frame().symbol != UNKNOWN;
-        let is_same_place = !callee.address.is_empty() && callee.address == caller.address;
-        let is_same = callee.symbol == caller.symbol
-            && callee.dso == caller.dso
-            && (is_named || is_same_place);
-        if is_same {
-            callee.inlined &= caller.inlined;
-            std::mem::swap(callee, caller);
+fn normalize(names: &mut Memo<Option<Vec<u8>>>, draft: &mut Draft<'_>) {
+    let changed = |old: &[u8], new: Cow<'_, [u8]>| (new != old).then(|| new.into_owned());
+    for frame in &mut draft.frames {
+        let file = &draft.files[frame.file];
+        let make =
+            |old: Text<'_>| changed(old.as_encoded(), normalize::symbol(old.as_encoded(), file));
+        let name = match frame.symbol() {
+            old if normalize::depends_on_file(old.as_encoded()) => make(old),
+            old => new_name(names, old, make),
+        };
+        if let Some(name) = name {
+            (frame.symbol, draft.is_rewritten) = (name.into(), true);
         }
-        is_same
-    });
-}
-
-impl Verdicts {
-    #[inline]
-    fn on_symbol(&mut self, patterns: &Patterns, frame: &Draft<'_>) -> bool {
-        let symbol = frame.frame().symbol;
-        *self.symbols.get(symbol, || (patterns.matches(symbol), 0))
     }
-
-    /// [`Patterns::matches_frame`], remembered.
-    #[inline]
-    fn on_frame(&mut self, patterns: &Patterns, frame: &Draft<'_>) -> bool {
-        let Frame { dso, source, .. } = frame.frame();
-        self.on_symbol(patterns, frame)
-            || *self.dsos.get(dso, || (patterns.matches_dso(dso), 0))
-            || patterns.matches(source)
-    }
-}
-
-impl<'a> Draft<'a> {
-    #[inline]
-    fn new(Frame { symbol, dso, address, offset, inlined, source }: Frame<'a>) -> Draft<'a> {
-        let (symbol, dso) = (symbol.as_encoded().into(), dso.as_encoded().into());
-        Draft { symbol, dso, address, offset, source, inlined }
-    }
-
-    #[inline]
-    fn frame(&self) -> Frame<'_> {
-        let Draft { address, offset, source, inlined, .. } = *self;
-        let (symbol, dso) = (Text::from_encoded(&self.symbol), Text::from_encoded(&self.dso));
-        Frame { symbol, dso, address, offset, inlined, source }
-    }
-
-    /// Without the right to read the kernel's symbols perf names no file, and only the address
-    /// tells. All ones is no address, but the end of a stack that could not be unwound.
-    fn is_kernel(&self) -> bool {
-        if !self.dso.is_empty() && self.frame().dso != UNKNOWN {
-            return dso::is_kernel(&self.dso);
+    for file in &mut draft.files {
+        if let Some(name) = changed(file, normalize::dso(file)) {
+            (*file, draft.is_rewritten) = (name.into(), true);
         }
-        let address = self.address.as_encoded();
-        address.len() == 16 && address.starts_with(b"ffff") && address != b"ffffffffffffffff"
     }
+}
+
+/// What `make` gives for `old`, remembered.
+#[inline]
+fn new_name(
+    names: &mut Memo<Option<Vec<u8>>>,
+    old: Text<'_>,
+    make: impl FnOnce(Text<'_>) -> Option<Vec<u8>>,
+) -> Option<Vec<u8>> {
+    let make = || {
+        let name = make(old);
+        let size = name.as_ref().map_or(0, Vec::capacity);
+        (name, size)
+    };
+    names.get(old, make).clone()
 }

@@ -64,6 +64,11 @@ pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
     SERIALS.replace_all(&name, b"$1$2$3").into_owned().into()
 }
 
+/// Whether [`symbol`] needs to know the file of `name`.
+pub(super) fn depends_on_file(name: &[u8]) -> bool {
+    name.starts_with(b"~")
+}
+
 /// The lasting name of a file. That of JIT-compiled code is still recognised as such.
 pub fn dso(file: &[u8]) -> Cow<'_, [u8]> {
     if file.strip_prefix(b"[JIT] tid ").is_some_and(number::is_decimal) {

@@ -68,12 +68,13 @@ pub struct Rename {
 }
 
 impl Rename {
-    /// The new name, if the pattern matches.
-    pub(super) fn apply(&self, symbol: Text<'_>) -> Option<TextBuf> {
+    /// The new name, encoded, if the pattern matches.
+    pub(super) fn apply(&self, symbol: Text<'_>) -> Option<Vec<u8>> {
         let symbol = symbol.decode();
         self.regex.is_match(&symbol).then(|| {
             let name = self.regex.replace_all(&symbol, &self.replacement[..]);
-            if name.is_empty() { UNKNOWN.into() } else { TextBuf::new(name) }
+            let name = if name.is_empty() { UNKNOWN.into() } else { TextBuf::new(name) };
+            name.as_text().as_encoded().to_vec()
         })
     }
 

@@ -194,20 +194,26 @@ fn leaf_first(frames: Frames<'_>) -> impl Iterator<Item = Frame<'_>> {
 #[inline]
 fn push_decoded(text: Text<'_>, out: &mut Vec<u8>) {
     match text.as_encoded() {
-        plain if plain_len(plain) == plain.len() => out.extend_from_slice(plain),
+        plain if is_plain(plain) => out.extend_from_slice(plain),
         _ => out.extend_from_slice(unicode(text).as_bytes()),
     }
+}
+
+/// Whether decoding would change nothing.
+#[inline]
+fn is_plain(encoded: &[u8]) -> bool {
+    encoded.iter().fold(true, |plain, &byte| plain & byte.is_ascii() & (byte != b'%'))
 }
 
 /// Decodes a list, leaving absent entries empty. A `;` inside an entry stays `%3B`, so that the
 /// list can still be split.
 fn push_entries(list: &[u8], out: &mut Vec<u8>) {
-    if list.is_ascii() && memchr::memchr2(b'%', b'-', list).is_none() {
+    if is_plain(list) && memchr::memchr(b'-', list).is_none() {
         return out.extend_from_slice(list);
     }
     for entry in list.split_str(";") {
         match Text::from_encoded(entry).as_encoded() {
-            plain if plain_len(plain) == plain.len() => out.extend_from_slice(plain),
+            plain if is_plain(plain) => out.extend_from_slice(plain),
             _ => out.extend(unicode(Text::from_encoded(entry)).replace(';', "%3B").bytes()),
         }
         out.push(b';');
@@ -218,22 +224,21 @@ fn push_entries(list: &[u8], out: &mut Vec<u8>) {
 /// A frame as `perf script` prints it. Notebooks take it apart again, so it always has all of
 /// `ADDRESS SYMBOL (FILE)`.
 fn push_call(frame: &Frame<'_>, out: &mut Vec<u8>) {
-    push_decoded(
-        if frame.address.is_empty() { Text::from_encoded(b"0") } else { frame.address },
-        out,
-    );
-    out.push(b' ');
-    push_decoded(frame.symbol, out);
-    if !frame.offset.is_empty() {
-        out.extend_from_slice(b"+0x");
-        push_decoded(frame.offset, out);
+    let address = if frame.address.is_empty() { b"0" } else { frame.address.as_encoded() };
+    let plus: &[u8] = if frame.offset.is_empty() { b"" } else { b"+0x" };
+    let file = match frame.dso {
+        _ if frame.inlined => b"inlined",
+        dso => if dso.is_empty() { UNKNOWN } else { dso }.as_encoded(),
+    };
+    let (symbol, offset) = (frame.symbol.as_encoded(), frame.offset.as_encoded());
+    let start = out.len();
+    for part in [address, b" ", symbol, plus, offset, b" (", file, b")"] {
+        out.extend_from_slice(part);
     }
-    out.extend_from_slice(b" (");
-    match frame.dso {
-        _ if frame.inlined => out.extend_from_slice(b"inlined"),
-        dso => push_decoded(if dso.is_empty() { UNKNOWN } else { dso }, out),
+    if !is_plain(&out[start..]) {
+        let encoded = out.split_off(start);
+        push_decoded(Text::from_encoded(&encoded), out);
     }
-    out.push(b')');
 }
 
 /// Appends `text` as a string literal, with the quotes that Python's `repr` would choose.
