@@ -1,0 +1,196 @@
+//! The part of the call tree that is wide enough to see.
+//!
+//! Stacks arrive sorted, so only the current path is open. A frame is kept when it closes if it
+//! is wide enough, and the bar rises whenever the kept ones outgrow their allowance. What is
+//! dropped stays in the width of its caller, so no total changes.
+
+use bstr::ByteSlice;
+
+use super::palette::{Hue, Mix};
+use crate::io::printable;
+use crate::summary::fold::folded;
+use crate::summary::table::Screen;
+use crate::tally::{self, Sums};
+
+/// Deeper frames count as part of the one at this depth.
+const MOST_DEPTH: usize = 256;
+/// Longer names lose their middle.
+const LONGEST_NAME: usize = 160;
+/// No frame is narrower than one part in this many: a pixel, after zooming in ten times.
+const RESOLUTION: i128 = 12_000;
+/// About what inferno writes for a frame, besides its name.
+const FRAME_MARKUP: usize = 250;
+/// The most text that inferno is given.
+const MOST_LINE_BYTES: usize = 16 << 20;
+
+/// Stands for the callees that were dropped, where they are wide enough together.
+pub(super) const NARROW: &str = "[narrow frames]";
+
+/// A weight, and the weight in the baseline if there is one.
+pub(super) type Weights = Sums<2>;
+
+pub(super) struct Tree {
+    /// The current path, as `a;b;`, and its frames.
+    path: Vec<u8>,
+    open: Vec<Open>,
+    /// Callees before their caller.
+    kept: Vec<Node>,
+    /// The weight of all stacks that have closed.
+    total: Weights,
+    /// The least weight of a frame that is kept.
+    least: i128,
+    /// The bytes of markup that `kept` may take, and the markup and line bytes that it does take.
+    allowance: usize,
+    cost: [usize; 2],
+}
+
+struct Open {
+    /// Where its name lies in `path`.
+    name: std::ops::Range<usize>,
+    sums: NodeSums,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct NodeSums {
+    own: Weights,
+    total: Weights,
+    pub own_hues: Mix,
+    pub total_hues: Mix,
+}
+
+pub(super) struct Node {
+    pub name: String,
+    pub sums: NodeSums,
+    /// 0 for a root.
+    pub depth: usize,
+    cost: [usize; 2],
+}
+
+impl Tree {
+    /// A tree for stacks that weigh about `total`, to be drawn in about `allowance` bytes.
+    pub fn new(total: i128, allowance: usize) -> Tree {
+        let least = (total / RESOLUTION).max(1);
+        Tree {
+            path: Vec::new(),
+            open: Vec::new(),
+            kept: Vec::new(),
+            total: [0; 2],
+            least,
+            allowance,
+            cost: [0; 2],
+        }
+    }
+
+    /// Adds a folded stack. They must come in byte order.
+    pub fn add(&mut self, stack: &[u8], weights: Weights, hue: Hue) {
+        let shared = self.shared_frames(stack);
+        self.close_to(shared);
+        let rest = stack.get(self.path.len()..).into_iter().flat_map(|rest| rest.split_str(";"));
+        for name in rest.take(MOST_DEPTH - shared) {
+            let start = self.path.len();
+            self.path.extend_from_slice(name);
+            self.open.push(Open { name: start..self.path.len(), sums: NodeSums::default() });
+            self.path.push(b';');
+        }
+        if let Some(Open { sums, .. }) = self.open.last_mut() {
+            tally::add(&mut sums.own, weights);
+            tally::add(&mut sums.total, weights);
+            sums.own_hues.add(hue, weights[0]);
+            sums.total_hues.add(hue, weights[0]);
+        }
+    }
+
+    /// Closes the last path, and returns the frames that are drawn.
+    pub fn finish(&mut self) -> &[Node] {
+        self.close_to(0);
+        &self.kept
+    }
+
+    /// The larger of the two weights of all stacks.
+    pub fn heaviest(&self) -> i128 {
+        self.total[0].max(self.total[1])
+    }
+
+    /// Calls `visit` for each line of the folded stacks that draw the kept frames.
+    pub fn lines(&self, mut visit: impl FnMut(&str, Weights)) {
+        let mut callees = vec![[0; 2]; MOST_DEPTH + 1];
+        let mut dropped = Vec::with_capacity(self.kept.len());
+        for Node { sums, depth, .. } in &self.kept {
+            let drawn = std::mem::take(&mut callees[depth + 1]);
+            tally::add(&mut callees[*depth], sums.total);
+            dropped.push([0, 1].map(|side| sums.total[side] - sums.own[side] - drawn[side]));
+        }
+        let (mut path, mut ends) = (String::new(), vec![0]);
+        for (node, dropped) in self.kept.iter().zip(dropped).rev() {
+            ends.truncate(node.depth + 1);
+            path.truncate(ends[node.depth]);
+            path += &node.name;
+            let mut own = node.sums.own;
+            if dropped[0] >= self.least {
+                visit(&format!("{path};{NARROW}"), dropped);
+            } else {
+                tally::add(&mut own, dropped);
+            }
+            if own != [0; 2] {
+                visit(&path, own);
+            }
+            path.push(';');
+            ends.push(path.len());
+        }
+        let rest = [0, 1].map(|side| self.total[side] - callees[0][side]);
+        if rest[0] > 0 {
+            visit(NARROW, rest);
+        }
+    }
+
+    /// How many of the open frames `stack` starts with.
+    fn shared_frames(&self, stack: &[u8]) -> usize {
+        let same = self.path.iter().zip(stack).take_while(|(a, b)| a == b).count();
+        // The last frame of a stack has no `;` after it.
+        let same = same + usize::from(same == stack.len());
+        self.open.partition_point(|frame| frame.name.end < same)
+    }
+
+    fn close_to(&mut self, depth: usize) {
+        while self.open.len() > depth
+            && let Some(Open { name, sums }) = self.open.pop()
+        {
+            match self.open.last_mut() {
+                Some(caller) => {
+                    tally::add(&mut caller.sums.total, sums.total);
+                    caller.sums.total_hues.merge(&sums.total_hues);
+                }
+                None => tally::add(&mut self.total, sums.total),
+            }
+            if sums.total[0] >= self.least {
+                self.keep(shown(&self.path[name.clone()]), sums, name.end);
+            }
+            self.path.truncate(name.start);
+        }
+    }
+
+    fn keep(&mut self, name: String, sums: NodeSums, path_len: usize) {
+        let depth = self.open.len();
+        let escapes = 5 * name.bytes().filter(|byte| b"<>&\"'".contains(byte)).count();
+        let cost = [FRAME_MARKUP + name.len() + escapes, path_len.min((depth + 1) * LONGEST_NAME)];
+        self.cost = [0, 1].map(|kind| self.cost[kind] + cost[kind]);
+        self.kept.push(Node { name, sums, depth, cost });
+        while self.cost[0] > self.allowance || self.cost[1] > MOST_LINE_BYTES {
+            self.least += self.least / 4 + 1;
+            self.kept.retain(|node| node.sums.total[0] >= self.least);
+            self.cost = [0, 1].map(|kind| self.kept.iter().map(|node| node.cost[kind]).sum());
+        }
+    }
+}
+
+/// `name` as inferno can take it: printable, not too long, and neither blank nor a comment.
+fn shown(name: &[u8]) -> String {
+    let mut name = name.trim_ascii().to_vec();
+    folded::protect_leaf(&mut name);
+    let name = printable(&name).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    match Screen::shorten(name.trim(), LONGEST_NAME) {
+        name if name.is_empty() => "[unknown]".into(),
+        name if name == "#" || name.starts_with("# ") => name.replacen('#', "#_", 1),
+        name => name.into(),
+    }
+}

@@ -1,0 +1,160 @@
+//! pscat-report.
+
+mod util;
+
+use util::{assert_contains, record, records, root, sh};
+
+fn profile(checksum: u32) -> String {
+    records([
+        "time=1.0 value=300 count=300 comm=db stack=main;parse category=text".to_string(),
+        "time=1.5 value=200 count=200 comm=db stack=main;parse;parse category=text".to_string(),
+        format!(
+            "time=2.0 value={checksum} count={checksum} comm=db stack=main;checksum category=crypto"
+        ),
+        "time=3.0 value=200 count=200 comm=io stack=main;<script>alert(1)</script>".to_string(),
+    ])
+}
+
+/// The weight and the colour of each frame named `name`.
+fn frames(svg: &str, name: &str) -> Vec<(u64, String)> {
+    let attribute = |frame: &str, name: &str| {
+        frame.split_once(&format!(" {name}=\"")).unwrap().1.split('"').next().unwrap().to_string()
+    };
+    let start = format!("<title>{name} (");
+    svg.split(&start)
+        .skip(1)
+        .map(|frame| (attribute(frame, "fg:w").parse().unwrap(), attribute(frame, "fill")))
+        .collect()
+}
+
+#[test]
+fn the_page_has_every_section_and_fetches_nothing() {
+    let page =
+        sh("pscat $DATA/demo/perf.txt.gz | pscat-cat | pscat-report --title 'a <b>'").stdout();
+    for wanted in [
+        "<h1>a &lt;b&gt;</h1>",
+        "<dt>cpu-clock</dt><dd>1.03s</dd>",
+        "<dt>samples</dt><dd>1,030</dd>",
+        "<dt>time span</dt><dd>589ms</dd>",
+        "<h2>Flame graph",
+        "<h2>Timeline",
+        "<h2>Categories",
+        "<h2>Top functions",
+        "<h2>Threads",
+        ">worker 1</td>",
+        "<h2>How far to trust",
+    ] {
+        assert_contains(&page, wanted);
+    }
+    assert_eq!(frames(&page, "all")[0].0, 1030 * 1_001_001);
+    assert!(!page.contains("http:") && !page.contains("https:") && !page.contains(" src="));
+}
+
+#[test]
+fn a_function_has_the_colour_of_its_category() {
+    let svg = sh("pscat-report --svg").stdin(profile(300)).stdout();
+    assert!(svg.starts_with("<?xml") && svg.ends_with("</svg>\n"));
+    let hue = |name| {
+        let colour = frames(&svg, name)[0].1.clone();
+        let parts: Vec<i32> =
+            colour[4..colour.len() - 1].split(',').map(|part| part.parse().unwrap()).collect();
+        (parts[0] - parts[2]) / 50
+    };
+    assert!(hue("parse") > 0 && hue("checksum") < 0, "orange and blue");
+    assert_eq!(hue("main"), 0, "grey");
+}
+
+#[test]
+fn narrow_frames_are_merged_and_not_lost() {
+    let narrow = (0..20_000).map(|n| format!("value=1 stack=main;many;f{n}"));
+    let roots = (0..50).map(|n| format!("value=1 stack=root{n}"));
+    let input = records(narrow.chain(roots).chain(["value=80000 stack=main;wide".into()]));
+    let page = sh("pscat-report").stdin(input).stdout();
+    assert_eq!(frames(&page, "all")[0].0, 100_050);
+    assert_eq!(frames(&page, "many")[0].0, 20_000);
+    let mut merged: Vec<u64> =
+        frames(&page, "[narrow frames]").iter().map(|frame| frame.0).collect();
+    merged.sort();
+    assert_eq!(merged, [50, 20_000]);
+}
+
+#[test]
+fn the_page_stays_small_however_many_frames_are_wide_enough() {
+    let name = |stack: usize, depth: usize| format!("{}<{stack}, {depth}>", "n".repeat(40));
+    let stack = |n| (0..30).map(|depth| name(n, depth)).collect::<Vec<_>>().join(";");
+    let input = records((0..900).map(|n| format!("value={}|stack={}", 1000 + n, stack(n))));
+    let page = sh("pscat-report").stdin(input).stdout();
+    assert!((1_000_000..5_000_000).contains(&page.len()), "{}", page.len());
+    assert_eq!(frames(&page, "all")[0].0, (1000..1900).sum::<u64>());
+}
+
+#[test]
+fn names_that_inferno_would_misread_keep_their_weight() {
+    let input = records([
+        "value=1|stack=# a",
+        "value=2|stack=f 12",
+        "value=4|stack=f 12;g",
+        "value=8|stack=%20",
+        "value=16",
+    ]);
+    let page = sh("pscat-report").stdin(input).stdout();
+    assert_eq!(frames(&page, "all")[0].0, 31);
+    assert_eq!(frames(&page, "f_12").iter().map(|frame| frame.0).sum::<u64>(), 6);
+}
+
+#[test]
+fn doubtful_stacks_are_pointed_out() {
+    let input = records([
+        "count=6 stack=a;b",
+        "count=3 stack=a;[unknown] dsos=/bin/db;/lib/x.so",
+        "count=1",
+    ]);
+    let page = sh("pscat-report").stdin(input).stdout();
+    assert_contains(&page, "<li class=\"bad\"><b>10.0%</b><span>of the samples have no stack");
+    assert_contains(&page, "<b>30.0%</b><span>of the samples have an unknown symbol as their leaf");
+    assert_contains(&page, "Most are in <code>/lib/x.so</code>");
+    assert_contains(
+        &page,
+        "<li class=\"good\"><b>0.0%</b><span>of the samples have just one frame",
+    );
+}
+
+#[test]
+fn a_base_adds_the_changes_and_a_differential() {
+    let run = |flags: &str| {
+        let script = sh(format!("pscat-report --base old {flags}")).stdin(profile(600));
+        script
+            .file("old/1", profile(290))
+            .file("old/2", profile(300))
+            .file("old/3", profile(310))
+            .stdout()
+    };
+    let page = run("");
+    assert_contains(&page, "<tr class=\"grew regression\"><td class=\"name\" title=\"checksum\">");
+    assert_contains(&page, "<td>+300</td><td>+100.0%</td>");
+    assert_eq!(frames(&page, "checksum").len(), 2);
+    assert_eq!(frames(&run("--svg"), "checksum"), [(600, "rgb(255,100,100)".into())]);
+}
+
+#[test]
+fn weights_that_cannot_be_drawn_are_not_hidden() {
+    let (page, warning) =
+        sh("pscat-report").stdin(records(["value=-5 stack=freed", "value=9 stack=kept"])).warns();
+    assert_contains(&warning, "\"freed\", whose sum is negative");
+    assert_contains(&page, ">freed</td>");
+    assert_contains(
+        &sh("pscat-report --svg").stdin(record("value=0")).fails(1),
+        "no stack has a positive weight",
+    );
+    assert_contains(&sh("pscat-report").fails(1), "no samples");
+}
+
+#[test]
+#[ignore = "needs Chromium and Python's playwright"]
+fn zoom_and_search_work_in_a_browser() {
+    let script = sh(r#"pscat-report --base old > page.html; python3 "$1" page.html"#);
+    assert_eq!(
+        script.arg(root("tests/browser.py")).file("old", profile(100)).stdin(profile(300)).stdout(),
+        "ok\n"
+    );
+}
