@@ -9,16 +9,24 @@ RELEASE = $(CARGO_TARGET_DIR)/release
 TOOLS = $(basename $(notdir $(wildcard bins/*.rs)))
 PAGES = $(wildcard man/*.[157])
 DEMO = tests/data/demo/perf.txt.gz
+OUT = $(CARGO_TARGET_DIR)/demo
+EXAMPLES = $(wildcard man/examples/*.*)
+EXAMPLEDIR = $(DATADIR)/doc/pscat/examples
+VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+DIST = pscat-tools-$(VERSION)-$(shell uname -m)
 
-.PHONY: all demo test test-interop lint bench install uninstall clean
+.PHONY: all demo test test-interop lint bench fuzz install uninstall dist clean
 
 all:
 	$(CARGO) build --release --locked
 
 demo: all
-	$(RELEASE)/pscat $(DEMO) | $(RELEASE)/psfilter --cpu 1 | $(RELEASE)/pscat-fold > $(CARGO_TARGET_DIR)/demo.folded
-	@echo 'The heaviest stacks on CPU 1, in nanoseconds:'
-	@awk '{ print $$NF, $$1 }' $(CARGO_TARGET_DIR)/demo.folded | sort -rn | head -n 5
+	$(RELEASE)/pscat $(DEMO) > $(OUT).rec
+	$(RELEASE)/psfilter --cpu 1 $(OUT).rec | $(RELEASE)/pscat-fold > $(OUT).folded
+	@sort -k 2,2nr $(OUT).folded | sed 3q
+	$(RELEASE)/pscat-top -n 8 $(OUT).rec
+	$(RELEASE)/pscat-cat $(OUT).rec | $(RELEASE)/pscat-report --title 'The pscat demo' > $(OUT).html
+	@echo 'Open $(abspath $(OUT).html) in a browser.'
 
 test:
 	$(CARGO) test --locked
@@ -31,11 +39,20 @@ lint:
 	$(CARGO) fmt --check
 	$(CARGO) check --locked
 	$(CARGO) clippy --locked --all-targets -- -D warnings
-	shellcheck .ci/run $(wildcard man/examples/*.sh)
+	$(CARGO) fmt --check --manifest-path tests/fuzz/Cargo.toml
+	shellcheck .ci/run $(wildcard man/examples/*.sh tests/fuzz/*.sh)
+	ruff check --no-cache man tests
+	ruff format --no-cache --check man tests
+	mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy $(wildcard man/examples/*.py)
 
 # make bench [FILE='perf.txt ...'] [ONLY='pipeline ...'] [RUNS=5]
 bench:
 	$(CARGO) bench --locked --bench bench -- $(ONLY) $(FILE)
+
+# make fuzz [ONLY='records ...'] [FUZZ_SECONDS=300]; needs `cargo install cargo-fuzz`.
+FUZZ_SECONDS ?= 300
+fuzz:
+	tests/fuzz/run.sh $(FUZZ_SECONDS) $(ONLY)
 
 install: all
 	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(DATADIR)/bash-completion/completions" \
@@ -50,6 +67,8 @@ install: all
 	    install -d "$(DESTDIR)$(MANDIR)/man$${page##*.}"; \
 	    install -m 644 $$page "$(DESTDIR)$(MANDIR)/man$${page##*.}"; \
 	done
+	install -d "$(DESTDIR)$(EXAMPLEDIR)"
+	install -m 755 $(EXAMPLES) "$(DESTDIR)$(EXAMPLEDIR)"
 
 uninstall:
 	for tool in $(TOOLS); do \
@@ -58,6 +77,14 @@ uninstall:
 	        "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d/$$tool.fish"; \
 	done
 	for page in $(notdir $(PAGES)); do rm -f "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page"; done
+	for example in $(notdir $(EXAMPLES)); do rm -f "$(DESTDIR)$(EXAMPLEDIR)/$$example"; done
+
+# A tarball that runs where it is unpacked, laid out like a PREFIX.
+dist:
+	rm -rf $(CARGO_TARGET_DIR)/dist
+	$(MAKE) install DESTDIR=$(CARGO_TARGET_DIR)/dist PREFIX=/$(DIST)
+	install -m 644 README.md LICENSE $(CARGO_TARGET_DIR)/dist/$(DIST)
+	tar -czf $(CARGO_TARGET_DIR)/$(DIST).tar.gz -C $(CARGO_TARGET_DIR)/dist $(DIST)
 
 clean:
 	$(CARGO) clean

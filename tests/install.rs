@@ -31,12 +31,33 @@ fn make_install_honours_prefix_and_destdir() {
         "man/man1/psfilter.1",
         "man/man5/pscat-record.5",
         "man/man7/pscat-intro.7",
+        "doc/pscat/examples/nightly.sh",
         "bash-completion/completions/pscat",
         "zsh/site-functions/_pscat-fold",
         "fish/vendor_completions.d/psfilter.fish",
     ] {
         assert_contains(&listing, &format!("stage/opt/p/share/{path}\n"));
     }
+}
+
+#[test]
+#[ignore = "needs make, and a release build"]
+fn the_tarball_runs_from_an_empty_directory() {
+    let listing = check(
+        r#"make -C "$ROOT" dist >&2; tar -xvzf "$ROOT"/target/pscat-tools-*.tar.gz
+        bin=$(echo pscat-tools-*/bin)"#,
+    );
+    assert_contains(&listing, "/share/man/man1/pscat.1\n");
+    assert_contains(&listing, "/share/zsh/site-functions/_pscat\n");
+}
+
+#[test]
+#[ignore = "needs the release build"]
+fn the_tools_of_the_main_pipeline_stay_under_3_mb() {
+    let script = r#"make -C "$1" >&2; cd "$1"/target/release
+        ls pscat psfilter pscat-fold pscat-cat alloc-fold | xargs -I @ find @ -size +2929k"#;
+    let outcome = sh(script).arg(root("")).run();
+    assert_eq!((outcome.status, outcome.text()), (0, String::new()), "{}", outcome.stderr);
 }
 
 #[test]
