@@ -26,10 +26,10 @@ const DIFF: Tool<Options> = Tool {
     name: "pscat-diff",
     about: "show what changed since earlier runs, or gate on it",
     role: Role::Summary,
-    operands: "--base FILE... [NEW]",
+    operands: "--base FILE [NEW]",
     example: "pscat-diff --gate --base history/ tonight.rec",
     flags: &[
-        Flag::value("base", "FILE", "an earlier run, or a directory of them", |o, v| {
+        Flag::value("base", "FILE", "an earlier run or a directory of them; repeatable", |o, v| {
             o.bases.push(v.into_path());
             Ok(())
         }),
@@ -66,6 +66,12 @@ const DIFF: Tool<Options> = Tool {
         Flag::value("min-share", "PERCENT", "this much of the total (1),", |o, v| {
             fraction(&v).map(|share| o.thresholds.min_share = share)
         }),
+        Flag::value(
+            "min-kernel",
+            "PERCENT",
+            "or this much if it is in the kernel (10),",
+            |o, v| fraction(&v).map(|share| o.thresholds.min_kernel = share),
+        ),
         Flag::value("min-growth", "PERCENT", "and this much of its own cost (10)", |o, v| {
             fraction(&v).map(|share| o.thresholds.min_growth = share)
         }),

@@ -1,6 +1,6 @@
 //! Each group's cost in each run, and from those its change and its noise.
 
-use super::{Collector, Method, Runs, Scale};
+use super::{Collector, Cost, Method, Runs, Scale};
 use crate::cli::Session;
 use crate::io::Result;
 use crate::record::Record;
@@ -15,20 +15,24 @@ pub struct Change {
     pub new: f64,
     /// How far `new` is expected to lie from `base` if nothing has changed: a standard deviation.
     pub noise: f64,
+    /// The part of `new - base` that is in the kernel.
+    pub kernel: f64,
     /// The sum of all baselines and the new run's own, undivided.
     pub sums: [i128; 2],
 }
 
 impl Change {
-    /// From each run's cost and samples, in the order of [`Runs::all`].
-    fn new(costs: &[Sums<2>], runs: &Runs) -> Change {
+    /// From each run's cost, in the order of [`Runs::all`].
+    fn new(costs: &[Cost], runs: &Runs) -> Change {
         let count = runs.bases.len() as f64;
-        let scaled = || runs.all().zip(costs).map(|(run, [cost, _])| *cost as f64 / run.divisor);
-        let new = scaled().next().unwrap_or(0.0);
-        let base = scaled().skip(1).sum::<f64>() / count;
+        let part = |part: usize| {
+            runs.all().zip(costs).map(move |(run, cost)| cost[part] as f64 / run.divisor)
+        };
+        let sides = |of| [part(of).skip(1).sum::<f64>() / count, part(of).next().unwrap_or(0.0)];
+        let ([base, new], [base_kernel, new_kernel]) = (sides(0), sides(2));
 
         // A cost made of k samples is uncertain by a part in the square root of k.
-        let mut sampling = scaled().zip(costs).map(|(cost, [_, samples])| match samples {
+        let mut sampling = part(0).zip(costs).map(|(cost, [_, samples, _])| match samples {
             0 => 0.0,
             _ => cost * cost / *samples as f64,
         });
@@ -36,16 +40,23 @@ impl Change {
 
         // The next value from the source of n others has the variance of Student's t with n - 1
         // degrees of freedom. That is infinite up to n = 3, where a finite stand-in has to do.
-        let squares: f64 = scaled().skip(1).map(|cost| (cost - base).powi(2)).sum();
+        let squares: f64 = part(0).skip(1).map(|cost| (cost - base).powi(2)).sum();
         let spread = squares * (1.0 + 1.0 / count) / (count - 3.0).max(0.5);
 
-        let sums = [costs[1..].iter().map(|[cost, _]| cost).sum(), costs[0][0]];
-        Change { base, new, noise: spread.max(sampling).sqrt(), sums }
+        let sums = [costs[1..].iter().map(|[cost, ..]| cost).sum(), costs[0][0]];
+        Change {
+            base,
+            new,
+            noise: spread.max(sampling).sqrt(),
+            kernel: new_kernel - base_kernel,
+            sums,
+        }
     }
 
     /// The change of the runs as a whole.
     pub fn overall(runs: &Runs) -> Change {
-        let costs: Vec<Sums<2>> = runs.all().map(|run| [run.weight, run.samples]).collect();
+        let costs: Vec<Cost> =
+            runs.all().map(|run| [run.weight, run.samples, run.kernel]).collect();
         Change::new(&costs, runs)
     }
 
@@ -65,23 +76,24 @@ impl Change {
     }
 
     /// To pass through a [`Ranking`], in which no two groups are added together.
-    fn to_sums(self) -> Sums<5> {
-        let [base, new, noise] = [self.base, self.new, self.noise].map(|x| x.to_bits().into());
-        [base, new, noise, self.sums[0], self.sums[1]]
+    fn to_sums(self) -> Sums<6> {
+        let Change { base, new, noise, kernel, sums } = self;
+        let [base, new, noise, kernel] = [base, new, noise, kernel].map(|x| x.to_bits().into());
+        [base, new, noise, kernel, sums[0], sums[1]]
     }
 
-    fn from_sums([base, new, noise, sums @ ..]: Sums<5>) -> Change {
-        let [base, new, noise] = [base, new, noise].map(|bits| f64::from_bits(bits as u64));
-        Change { base, new, noise, sums }
+    fn from_sums([reals @ .., base_sum, new_sum]: Sums<6>) -> Change {
+        let [base, new, noise, kernel] = reals.map(|bits| f64::from_bits(bits as u64));
+        Change { base, new, noise, kernel, sums: [base_sum, new_sum] }
     }
 }
 
 pub struct Costs {
     method: Method,
-    /// The cost and samples of each group in the current run.
-    current: Groups<2>,
+    /// The cost of each group in the current run.
+    current: Groups<3>,
     /// The same for the runs that have ended, by the group's name, a zero, and the run's number.
-    ended: Tally<2>,
+    ended: Tally<3>,
     budget: usize,
 }
 
@@ -93,12 +105,12 @@ impl Costs {
         Costs { method: method.clone(), current, ended: Tally::new(budget / 2), budget }
     }
 
-    fn groups(method: &Method, budget: usize) -> Groups<2> {
+    fn groups(method: &Method, budget: usize) -> Groups<3> {
         let groups = Groups::new(&method.keys, budget / 2);
         if method.verbatim { groups } else { groups.normalizing() }
     }
 
-    fn take_current(&mut self) -> Groups<2> {
+    fn take_current(&mut self) -> Groups<3> {
         std::mem::replace(&mut self.current, Costs::groups(&self.method, self.budget))
     }
 
@@ -112,16 +124,16 @@ impl Costs {
         mut visit: impl FnMut(&[u8], Change) -> Result<()>,
     ) -> Result<u64> {
         let mut ranking = Ranking::new(self.budget / 2);
-        let mut rank = |name: &[u8], costs: &mut [Sums<2>]| {
+        let mut rank = |name: &[u8], costs: &mut [Cost]| {
             let change = Change::new(costs, runs);
-            costs.fill([0; 2]);
+            costs.fill([0; 3]);
             let size = change.amount(runs).abs();
             if size == 0.0 || !wanted(&change) {
                 return Ok(());
             }
-            ranking.add(0, Ranking::<5>::score(size), name, change.to_sums())
+            ranking.add(0, Ranking::<6>::score(size), name, change.to_sums())
         };
-        let (mut current, mut costs) = (Vec::new(), vec![[0; 2]; runs.all().count()]);
+        let (mut current, mut costs) = (Vec::new(), vec![[0; 3]; runs.all().count()]);
         self.ended.finish(|key, sums| {
             let name = &key[..key.len() - RUN_SUFFIX];
             if name != current {
@@ -139,8 +151,8 @@ impl Costs {
 
 impl Collector for Costs {
     #[inline]
-    fn add(&mut self, record: &Record<'_>, weight: i128, samples: i128) -> Result<()> {
-        self.current.add(record, [weight, samples], self.method.total.then_some([weight, samples]))
+    fn add(&mut self, record: &Record<'_>, cost: Cost) -> Result<()> {
+        self.current.add(record, cost, self.method.total.then_some(cost))
     }
 
     fn end_run(&mut self, runs: &Runs, session: &Session) -> Result<()> {

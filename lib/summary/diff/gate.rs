@@ -11,6 +11,8 @@ pub struct Gate {
     pub sigmas: f64,
     /// The share of the baselines' total that it must grow by.
     pub min_share: f64,
+    /// The same if it is the kernel's part that grew.
+    pub min_kernel: f64,
     /// The share of its own cost that it must grow by.
     pub min_growth: f64,
     pub min_runs: usize,
@@ -25,6 +27,7 @@ impl Default for Gate {
         Gate {
             sigmas: 3.0,
             min_share: 0.01,
+            min_kernel: 0.1,
             min_growth: 0.1,
             min_runs: 3,
             min_samples: 100,
@@ -70,11 +73,19 @@ impl Gate {
 
     /// A test of whether a change in `runs` is a regression.
     pub fn judge<'a>(&'a self, runs: &'a Runs) -> impl Fn(&Change) -> bool + 'a {
-        let least = self.min_share * Change::overall(runs).base.abs();
+        let total = Change::overall(runs).base.abs();
+        // What the kernel charges for the same work comes in bursts that the baselines seldom
+        // foretell: fresh pages, interrupts, contended locks. So it has to grow by more, unless
+        // the kernel is what is being profiled.
+        let is_about_kernel =
+            runs.bases.iter().map(|run| 2 * run.kernel - run.weight).sum::<i128>() > 0;
+        let min_kernel = if is_about_kernel { 0.0 } else { self.min_kernel };
         move |change| {
-            let bar =
-                least.max(self.sigmas * change.noise).max(self.min_growth * change.base.abs());
-            change.amount(runs) > bar
+            let (amount, least) = (change.amount(runs), self.min_share * total);
+            amount > least
+                && amount > self.sigmas * change.noise
+                && amount > self.min_growth * change.base.abs()
+                && (amount - change.kernel > least || amount > min_kernel * total)
         }
     }
 }

@@ -18,7 +18,7 @@ pub use self::files::base_files;
 pub use self::gate::Gate;
 pub use self::pairs::Pairs;
 use self::runs::Meter;
-pub use self::runs::{Run, Runs, Scale};
+pub use self::runs::{Cost, Run, Runs, Scale};
 use super::Weighing;
 use super::key::Keys;
 use crate::cli::Session;
@@ -39,8 +39,7 @@ pub struct Method {
 
 /// Adds up one run after another, the new one first.
 pub trait Collector {
-    /// `samples` is 0 for a record that does not say how many it stands for.
-    fn add(&mut self, record: &Record<'_>, weight: i128, samples: i128) -> Result<()>;
+    fn add(&mut self, record: &Record<'_>, cost: Cost) -> Result<()>;
 
     /// Ends the current run, which is the last of `runs`.
     fn end_run(&mut self, runs: &Runs, session: &Session) -> Result<()>;
@@ -50,9 +49,9 @@ pub trait Collector {
 }
 
 impl<A: Collector, B: Collector> Collector for (A, B) {
-    fn add(&mut self, record: &Record<'_>, weight: i128, samples: i128) -> Result<()> {
-        self.0.add(record, weight, samples)?;
-        self.1.add(record, weight, samples)
+    fn add(&mut self, record: &Record<'_>, cost: Cost) -> Result<()> {
+        self.0.add(record, cost)?;
+        self.1.add(record, cost)
     }
 
     fn end_run(&mut self, runs: &Runs, session: &Session) -> Result<()> {
@@ -82,8 +81,8 @@ impl<C: Collector> Diff<C> {
     /// Adds a record of any event to the new run.
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        let Some((weight, samples)) = self.meter.weigh(record)? else { return Ok(()) };
-        self.collector.add(record, weight, samples)
+        let Some(cost) = self.meter.weigh(record)? else { return Ok(()) };
+        self.collector.add(record, cost)
     }
 
     /// Adds a whole file to the new run.

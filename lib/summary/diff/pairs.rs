@@ -4,7 +4,7 @@
 //! db;main;scan 350 410
 //! ```
 
-use super::{Collector, Method, Runs};
+use super::{Collector, Cost, Method, Runs};
 use crate::cli::Session;
 use crate::io::{Result, quote};
 use crate::record::{Record, Sample};
@@ -68,7 +68,7 @@ impl Pairs {
 }
 
 impl Collector for Pairs {
-    fn add(&mut self, record: &Record<'_>, weight: i128, _samples: i128) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>, [weight, ..]: Cost) -> Result<()> {
         let Pairs { folder, current, sample, line, .. } = self;
         if self.verbatim {
             folder.push(record, current)?;

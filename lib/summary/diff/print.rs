@@ -10,7 +10,7 @@ pub const HEADINGS: [&str; 5] = ["base", "new", "change", "change_percent", "noi
 
 /// The figures of one change, in the unit that the runs call for.
 pub fn cells(change: &Change, runs: &Runs) -> [Cell<'static>; 5] {
-    let Change { base, new, noise, sums } = *change;
+    let Change { base, new, noise, sums, .. } = *change;
     let (amount, unit, count) = (change.amount(runs), runs.unit(), runs.bases.len() as i128);
     let [base, new, amount, noise] = match runs.scale {
         Scale::Shares => {

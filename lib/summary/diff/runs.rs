@@ -4,9 +4,10 @@ use bstr::ByteSlice;
 
 use crate::cli::Session;
 use crate::io::{Error, Result, Seen, quote};
-use crate::record::Record;
+use crate::record::{Record, dso};
 use crate::summary::table::Unit;
 use crate::summary::{OneEvent, Weighing};
+use crate::tally::{self, Sums};
 
 /// What the costs in a run are divided by.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -20,6 +21,10 @@ pub enum Scale {
     PerTag(Vec<u8>),
 }
 
+/// A weight; the number of samples in it, not counting records that do not say; and the part of
+/// the weight whose leaf is in the kernel.
+pub type Cost = Sums<3>;
+
 pub struct Run {
     /// Its file, for messages.
     pub name: String,
@@ -27,6 +32,8 @@ pub struct Run {
     pub weight: i128,
     /// 0 if the records do not say, as for costs that were measured rather than sampled.
     pub samples: i128,
+    /// The weight of the samples whose leaf is in the kernel.
+    pub kernel: i128,
     /// Finite and above zero.
     pub divisor: f64,
 }
@@ -61,8 +68,7 @@ pub(super) struct Meter {
     scale: Scale,
     /// The tag to divide by, as it is written and as a number.
     tag: Option<(Vec<u8>, f64)>,
-    weight: i128,
-    samples: i128,
+    cost: Cost,
 }
 
 impl Meter {
@@ -74,28 +80,22 @@ impl Meter {
             other_events: Seen::default(),
             scale: scale.clone(),
             tag: None,
-            weight: 0,
-            samples: 0,
+            cost: [0; 3],
         }
     }
 
-    /// The record's weight and samples, unless it is of another event.
+    /// The record's cost, unless it is of another event.
     #[inline]
-    pub fn weigh(&mut self, record: &Record<'_>) -> Result<Option<(i128, i128)>> {
+    pub fn weigh(&mut self, record: &Record<'_>) -> Result<Option<Cost>> {
         let Some(weight) = self.event.weigh(record)? else {
             self.other_events.add(record.event().or_dash());
             return Ok(None);
         };
         self.read_tag(record)?;
-        let samples = match record.count() {
-            Some(count) => count.into(),
-            // Folded stacks do not say how many samples a line stands for, unless that is its weight.
-            None if record.event().as_encoded() == b"samples" => weight.max(0),
-            None => 0,
-        };
-        self.weight += weight;
-        self.samples += samples;
-        Ok(Some((weight, samples)))
+        let kernel = if dso::is_kernel(record.leaf_dso()?.as_encoded()) { weight } else { 0 };
+        let cost = [weight, record.count().unwrap_or(0).into(), kernel];
+        tally::add(&mut self.cost, cost);
+        Ok(Some(cost))
     }
 
     fn read_tag(&mut self, record: &Record<'_>) -> Result<()> {
@@ -127,7 +127,7 @@ impl Meter {
 
     /// Fails if there is nothing to compare.
     pub fn finish(&self) -> Result<Run> {
-        let Meter { name, weight, samples, other_events, .. } = self;
+        let Meter { ref name, cost: [weight, samples, kernel], ref other_events, .. } = *self;
         let Some(event) = self.event.kept() else {
             return Err(Error::invalid(match &self.wanted {
                 Some(wanted) if !other_events.is_empty() => format!(
@@ -138,19 +138,13 @@ impl Meter {
             }));
         };
         let divisor = match (&self.scale, &self.tag) {
-            (Scale::Shares, _) if *weight <= 0 => {
+            (Scale::Shares, _) if weight <= 0 => {
                 let message = format!("{name}: the total is {weight}; leave out --shares");
                 return Err(Error::invalid(message));
             }
-            (Scale::Shares, _) => *weight as f64,
+            (Scale::Shares, _) => weight as f64,
             (_, tag) => tag.as_ref().map_or(1.0, |(_, number)| *number),
         };
-        Ok(Run {
-            name: name.clone(),
-            event: event.into(),
-            weight: *weight,
-            samples: *samples,
-            divisor,
-        })
+        Ok(Run { name: name.clone(), event: event.into(), weight, samples, kernel, divisor })
     }
 }
