@@ -137,7 +137,8 @@ fn normalize_leaves_lookalikes_alone() {
         "W.lambda$main$0;main.func1.2;Doc.part;is_cold;.cold;f::h0123;RegExp:^a",
     ];
     assert_eq!(edit("--normalize", &names), names);
-    assert_eq!(edit_frames("--normalize", "stack=~vector dsos=app"), "~vector app -");
+    let destructors = edit_frames("--normalize", "stack=~a;~a;~a dsos=app;[JIT];[unknown]");
+    assert_eq!(destructors, "~a;a;~a app;[JIT];[unknown] -");
 }
 
 #[test]

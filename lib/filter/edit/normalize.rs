@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use crate::record::{UNKNOWN, dso, number};
+use crate::record::{dso, number};
 
 /// What V8 puts before a function's tier mark.
 const V8_KINDS: &[&str] = &["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"];
@@ -106,7 +106,7 @@ fn without_tier<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
 
 /// perf prints an inlined C++ destructor without its class, as `~vector`.
 fn is_destructor(class: &[u8], file: &[u8]) -> bool {
-    let is_native = !file.is_empty() && file != UNKNOWN.as_encoded() && !dso::is_jit(file);
+    let is_native = !file.is_empty() && !dso::is_jit(file);
     let has_position = class.contains(&b' ') && class.last().is_some_and(u8::is_ascii_digit);
     !has_position && (is_native || class.ends_with(b")") || class.ends_with(b">"))
 }
