@@ -4,6 +4,7 @@ mod util;
 
 use std::collections::BTreeMap;
 
+use pscat::read::alloc::{Choice, Kind, Reports};
 use util::{Script, assert_contains, cut, data, read, sh};
 
 const KINDS: [&str; 6] = ["alloc", "atMaxActual", "added", "dealloc", "churn", "churnalloc"];
@@ -205,4 +206,26 @@ fn random_reports_add_up_exactly_even_when_they_spill() {
     let wanted: String = sums.iter().map(|(stack, sum)| format!("{stack} {sum}\n")).collect();
     assert!(fold(&report).stdout() == wanted);
     assert!(sh("alloc-fold --memory 32K").stdin(&report).stdout() == wanted);
+}
+
+#[test]
+fn damaged_input_is_read_or_refused_with_its_place() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let files = util::files(data("alloc"), ".log");
+    for _ in 0..1000 {
+        let mut bytes = std::fs::read(&files[rng.usize(..files.len())]).unwrap();
+        for _ in 0..rng.usize(1..20) {
+            let at = rng.usize(..=bytes.len());
+            let pieces = ["", "\n", " at ", "(", "0#", ":1", "[0x", "]", "%MSG", "count -", "_"];
+            let end = bytes.len().min(at + rng.usize(..40));
+            bytes.splice(at..end, pieces[rng.usize(..pieces.len())].bytes());
+        }
+        let input = pscat::Input::new("damaged", std::io::Cursor::new(bytes)).on_warning(|_| {});
+        let mut reports = Reports::new(Choice { kind: Kind::named(b"alloc"), ..Choice::default() });
+        let result = reports.read(input, |trace| {
+            assert!(trace.entries().all(|entry| !entry.name.is_empty()));
+            Ok(())
+        });
+        assert!(result.is_ok() || result.unwrap_err().to_string().starts_with("damaged:"));
+    }
 }
