@@ -179,6 +179,30 @@ fn many_random_rules_agree_with_a_plain_search() {
     assert_eq!(found, stacks.iter().map(search).collect::<Vec<String>>());
 }
 
+/// Plain values are searched for in the whole stack at once, and regular expressions are not.
+#[test]
+fn any_finds_the_same_frames_by_value_as_by_regular_expression() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let pieces = ["ab", "ab", "ba", "abababababab", ";", ";", "-", "%61b", "%3B", "[unknown]"];
+    let mut stack = || (0..rng.usize(1..12)).map(|_| pieces[rng.usize(..10)]).collect::<String>();
+    let lines: Vec<String> = (0..1000).map(|_| format!("stack={}", stack())).collect();
+    let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
+    for (value, regex) in [
+        ("is abab", "^abab$"),
+        ("starts baabababababab", "^baabababababab"),
+        ("ends bba", "bba$"),
+        ("contains b;a", "b;a"),
+        ("starts ;", "^;"),
+        ("is -", "^-$"),
+        ("is ''", "^$"),
+        ("contains unknown", "unknown"),
+        ("not contains ab", "^([^a]|a+[^ab])*a*$"),
+    ] {
+        let run = |test: &str| categories(&format!("[a]\nany symbol {test}"), &lines);
+        assert!(run(value) == run(&format!("matches {regex}")), "{value}");
+    }
+}
+
 #[test]
 fn more_names_than_can_be_remembered_are_still_sorted_right() {
     let lines = (0..8000).map(|index| format!("stack={index:01000}"));

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::rules::{Condition, Field, Rule, Rules};
+use super::sieve::Sieve;
 use crate::io::Result;
 use crate::record::{Column, Record, Text};
 use crate::tally::Table;
@@ -20,6 +21,7 @@ pub struct Matcher {
     /// By condition, the index of its rule.
     owners: Vec<usize>,
     probes: Vec<Probe>,
+    sieve: Option<Sieve>,
     /// The conditions that hold if no name passes any test: the negated ones.
     negated: Bits,
     /// The conditions that hold for the current record.
@@ -55,12 +57,13 @@ impl Matcher {
         let owners = (rules.iter().enumerate())
             .flat_map(|(index, rule)| rule.conditions.clone().map(move |_| index))
             .collect();
-        Matcher { rules, conditions, owners, probes, holding: negated.clone(), negated }
+        let sieve = Sieve::new(conditions.iter().filter(|it| it.any && it.field == Field::Symbol));
+        Matcher { rules, conditions, owners, probes, sieve, holding: negated.clone(), negated }
     }
 
     #[inline]
     pub fn first_match(&mut self, record: &Record<'_>) -> Result<Option<&Rule>> {
-        let Matcher { rules, conditions, owners, probes, negated, holding } = self;
+        let Matcher { rules, conditions, owners, probes, sieve, negated, holding } = self;
         if probes.iter().map(Probe::size).sum::<usize>() > MEMORY {
             probes.iter_mut().for_each(Probe::forget);
         }
@@ -74,7 +77,13 @@ impl Matcher {
             };
             match (field, any) {
                 (Field::Symbol, false) => try_name(record.leaf_symbol()),
-                (Field::Symbol, true) => record.symbols().for_each(try_name),
+                (Field::Symbol, true) => {
+                    let stack = record.text(Column::Stack).as_encoded();
+                    match sieve.as_ref().and_then(|sieve| sieve.sift(stack)) {
+                        Some(symbols) => symbols.for_each(try_name),
+                        None => record.symbols().for_each(try_name),
+                    }
+                }
                 (Field::Dso, false) => try_name(record.leaf_dso()?),
                 (Field::Dso, true) => {
                     let mut last = None;

@@ -13,6 +13,7 @@ mod matcher;
 mod parse;
 mod preset;
 mod rules;
+mod sieve;
 
 pub use self::matcher::Matcher;
 pub use self::preset::Preset;

@@ -101,6 +101,16 @@ impl Rule {
 }
 
 impl Condition {
+    /// Text that is in every symbol that passes, if any is known.
+    pub fn needed_text(&self) -> Option<&[u8]> {
+        match &self.test {
+            _ if self.inverted => None,
+            Test::Is(text) | Test::Starts(text) | Test::Ends(text) => Some(text),
+            Test::Contains(finder) => Some(finder.needle()),
+            Test::Matches(_) => None,
+        }
+    }
+
     /// Whether `name`, the decoded field of one frame or sample, passes.
     pub fn admits(&self, name: &[u8]) -> bool {
         let name = if self.field == Field::Dso { dso::base_name(name) } else { name };
