@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use pscat::cli::{self, Flag, Role, Session, Tool, Value};
-use pscat::summary::diff::print::Printer;
 use pscat::summary::diff::{self, Collector, Costs, Diff, Gate, Method, Pairs, Runs, Scale};
 use pscat::summary::fold::Style;
-use pscat::summary::key::Key;
+use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::Format;
 use pscat::{Result, tally};
 

@@ -2,9 +2,8 @@
 
 use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool, Value};
-use pscat::summary::key::{Key, Keys};
+use pscat::summary::key::{Key, Keys, Printer};
 use pscat::summary::table::Format;
-use pscat::summary::top::print::Printer;
 use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
 use pscat::summary::{OneEvent, Weighing};
 use pscat::{Error, Result, tally};

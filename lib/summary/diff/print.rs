@@ -1,8 +1,8 @@
 //! The table of changes, and the gate's report.
 
 use super::{Change, Costs, Gate, Runs, Scale};
-use crate::io::{Output, Result, plural, printable};
-use crate::summary::key::{Keys, Rows};
+use crate::io::{Result, plural, printable};
+use crate::summary::key::Printer;
 use crate::summary::table::{Cell, Format, Heading, Screen};
 
 /// The columns of [`cells`].
@@ -58,21 +58,9 @@ pub fn footer(runs: &Runs) -> Vec<String> {
     lines
 }
 
-pub struct Printer<'a> {
-    pub out: &'a Output,
-    pub format: Format,
-    pub keys: &'a Keys,
-    /// The most rows; 0 for all.
-    pub limit: usize,
-}
-
 impl Printer<'_> {
-    fn rows(&self, screen: Screen) -> Result<Rows<'_>> {
-        Rows::new(self.out, self.format, screen, self.keys, HEADINGS.map(Heading::number))
-    }
-
     pub fn changes(&self, costs: Costs, runs: &Runs) -> Result<()> {
-        let mut rows = self.rows(Screen::stdout())?;
+        let mut rows = self.rows(Screen::stdout(), HEADINGS.map(Heading::number))?;
         let left_out = costs.finish(
             runs,
             |_| true,
@@ -88,7 +76,7 @@ impl Printer<'_> {
             if self.format == Format::Table {
                 writeln!(self.out, "regression in {}\n", runs.new.name)?;
             }
-            self.rows(Screen::default())
+            self.rows(Screen::default(), HEADINGS.map(Heading::number))
         };
         let mut rows = None;
         let left_out = costs.finish(runs, gate.judge(runs), self.limit, |name, change| {

@@ -61,7 +61,7 @@ impl<const N: usize> Groups<N> {
             threads: keys.has(&Key::Tid).then(Names::default),
             held: Held { groups: Table::new(), sample: 0 },
             normalized: None,
-            spilled: Tally::new(budget / 3),
+            spilled: Tally::new(budget / 4),
             budget,
             interval: 1,
             name: Vec::new(),
@@ -100,7 +100,7 @@ impl<const N: usize> Groups<N> {
             self.add_frames(record, leaf, callers)?;
         }
         let size = self.held.groups.size() + self.normalized.as_ref().map_or(0, Table::size);
-        if size > self.budget / 3 {
+        if size > self.budget / 6 {
             self.spill()?;
         }
         Ok(())
@@ -204,7 +204,7 @@ impl<const N: usize> Groups<N> {
     }
 
     /// Calls `visit` once for each group, in the order of their names. By then no more than a
-    /// third of the budget is in use.
+    /// quarter of the budget is in use.
     pub fn finish(mut self, visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
         self.spill()?;
         let Groups { keys, spilled, processes, threads, budget, mut name, .. } = self;
@@ -212,7 +212,7 @@ impl<const N: usize> Groups<N> {
             return spilled.finish(visit);
         }
         let (processes, threads) = (processes.unwrap_or_default(), threads.unwrap_or_default());
-        let mut named = Tally::new(budget / 3);
+        let mut named = Tally::new(budget / 4);
         spilled.finish(|unnamed, sums| {
             name.clear();
             for (key, part) in keys.as_slice().iter().zip(unnamed.split_str("\t")) {

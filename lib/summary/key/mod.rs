@@ -15,7 +15,7 @@ use bstr::ByteSlice;
 
 pub use self::groups::{Groups, with_lasting_names};
 pub use self::ranking::Ranking;
-pub use self::rows::Rows;
+pub use self::rows::{Printer, Rows};
 use super::table::{Cell, Heading};
 use crate::cli::Value;
 use crate::io::{Result, printable, quote};

@@ -4,21 +4,22 @@ use super::Keys;
 use crate::io::{Output, Result, plural};
 use crate::summary::table::{Cell, Format, Heading, Screen, Table};
 
-/// People get the figures first, since names are ragged. Programs get the keys first.
-pub struct Rows<'a> {
-    table: Table,
-    keys: &'a Keys,
-    has_keys_first: bool,
+/// Where and how to print groups. Each summary adds its own tables to this.
+pub struct Printer<'a> {
+    pub out: &'a Output,
+    pub format: Format,
+    pub keys: &'a Keys,
+    /// The most rows of a ranking; 0 for all.
+    pub limit: usize,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(
-        out: &Output,
-        format: Format,
+impl Printer<'_> {
+    pub fn rows(
+        &self,
         screen: Screen,
-        keys: &'a Keys,
         figures: impl IntoIterator<Item = Heading>,
-    ) -> Result<Rows<'a>> {
+    ) -> Result<Rows<'_>> {
+        let Printer { out, format, keys, .. } = *self;
         let table = match format {
             Format::Table => {
                 Table::aligned(out, screen, figures.into_iter().chain(keys.headings()).collect())
@@ -27,7 +28,16 @@ impl<'a> Rows<'a> {
         };
         Ok(Rows { table, keys, has_keys_first: format != Format::Table })
     }
+}
 
+/// People get the figures first, since names are ragged. Programs get the keys first.
+pub struct Rows<'a> {
+    table: Table,
+    keys: &'a Keys,
+    has_keys_first: bool,
+}
+
+impl Rows<'_> {
     pub fn row<'b>(
         &mut self,
         name: &'b [u8],

@@ -1,10 +1,11 @@
 //! Ranked tables, ratios of two events, timelines, and what each thread touched.
 //!
 //! Each of [`Top`], [`Ratios`], [`Timeline`] and [`Inventory`] is fed record by record, stays
-//! within a budget, and hands back rows. [`print`] makes tables of those.
+//! within a budget, and hands back rows. [`Printer`](super::key::Printer) makes
+//! tables of those.
 
 mod inventory;
-pub mod print;
+mod print;
 mod rank;
 mod ratio;
 mod timeline;

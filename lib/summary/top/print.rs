@@ -3,30 +3,17 @@
 use std::borrow::Cow;
 
 use super::{Bucket, Inventory, Ratios, Row, Sort, Timeline, Top, Whole};
-use crate::io::{Output, Result};
-use crate::summary::key::{Keys, Rows};
+use crate::io::Result;
+use crate::summary::key::Printer;
 use crate::summary::table::{Cell, Format, Heading, Screen, Table, Unit};
 
-/// What all the tables have in common.
-pub struct Printer<'a> {
-    pub out: &'a Output,
-    pub format: Format,
-    pub keys: &'a Keys,
-    /// The most rows of a ranking; 0 for all.
-    pub limit: usize,
-}
-
 impl Printer<'_> {
-    fn rows(&self, figures: impl IntoIterator<Item = Heading>) -> Result<Rows<'_>> {
-        Rows::new(self.out, self.format, Screen::stdout(), self.keys, figures)
-    }
-
     pub fn top(&self, top: Top, sort: Sort) -> Result<()> {
         // People are spared a total that can only repeat the figures beside it.
         let has_total = self.keys.is_per_frame() || self.format != Format::Table;
         let shown = [true, true, has_total, has_total, true];
         let names = ["self", "self_percent", "total", "total_percent", "samples"];
-        let mut rows = self.rows(only(shown, names).map(Heading::number))?;
+        let mut rows = self.rows(Screen::stdout(), only(shown, names).map(Heading::number))?;
         let footer = top.wholes().flat_map(Whole::footer).collect();
         let left_out =
             top.finish(sort, self.limit, |Row { name, own, total, samples, whole }| {
@@ -47,7 +34,8 @@ impl Printer<'_> {
     /// in the order of their names, so that a ratio and its inverse have the same columns.
     pub fn ratios(&self, ratios: Ratios, names: [String; 3], least: Option<i128>) -> Result<()> {
         let order = if names[0] <= names[1] { [0, 1, 2] } else { [1, 0, 2] };
-        let mut rows = self.rows(order.map(|column| Heading::number(&*names[column])))?;
+        let mut rows =
+            self.rows(Screen::stdout(), order.map(|column| Heading::number(&*names[column])))?;
         let wholes = ratios.wholes();
         let units = wholes.each_ref().map(Whole::unit);
         let unit = if units[1] == Unit::Count { units[0] } else { Unit::Count };

@@ -131,7 +131,7 @@ impl Timeline {
     /// time, and then by name.
     pub fn finish(self, mut visit: impl FnMut(u64, &[u8], [i128; 2]) -> Result<()>) -> Result<()> {
         let Some(axis) = self.axis else { return Ok(()) };
-        let (mut buckets, mut key) = (Tally::new(self.budget / 3), Vec::new());
+        let (mut buckets, mut key) = (Tally::new(self.budget / 4), Vec::new());
         self.groups.finish(|name, sums| {
             let (time, name) = name.split_once_str("\t").unwrap_or_default();
             set_key(axis.start(number::parse(time).unwrap_or(0)), name, &mut key);
@@ -170,7 +170,7 @@ impl Timeline {
     /// Each bucket's weight, samples and top weight, by its start and top name; and the most that
     /// any bucket weighs.
     fn tops(self) -> Result<(Tally<3>, i128)> {
-        let (mut tops, mut heaviest) = (Tally::new(self.budget / 3), 1);
+        let (mut tops, mut heaviest) = (Tally::new(self.budget / 4), 1);
         let mut keep = |key: &[u8], sums: [i128; 3]| {
             heaviest = heaviest.max(sums[0]);
             if key.is_empty() { Ok(()) } else { tops.add(key, sums) }
