@@ -1,7 +1,7 @@
 //! The one way to group records by what `--by` says.
 //!
 //! [`Groups`] adds records up and hands back each group's *name*: one encoded part for each of
-//! [`Keys::headings`], joined by tabs. [`Keys::cells`] and [`Keys::label`] make it readable.
+//! [`Keys::headings`], joined by tabs. [`Keys::cells`] makes it readable.
 //! [`Ranking`] then puts the groups in another order than by name, and [`Rows`] prints them.
 
 mod groups;
@@ -18,7 +18,7 @@ pub use self::ranking::Ranking;
 pub use self::rows::{Printer, Rows};
 use super::table::{Cell, Heading};
 use crate::cli::Value;
-use crate::io::{Result, printable, quote};
+use crate::io::{Result, quote};
 use crate::record::{Column, Text, number};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -196,15 +196,6 @@ impl Keys {
     /// One cell for each heading.
     pub fn cells<'a>(&self, name: &'a [u8]) -> impl Iterator<Item = Cell<'a>> {
         self.parts().zip(name.split_str("\t")).map(|(key, part)| key.cell(part))
-    }
-
-    /// The name as printable text, such as `main` or `812 nginx`.
-    pub fn label(&self, name: &[u8]) -> String {
-        let word = |(key, cell): (&Key, Cell<'_>)| match cell {
-            Cell::Absent => printable(&key.placeholder()),
-            cell => cell.readable(),
-        };
-        self.parts().zip(self.cells(name)).map(word).collect::<Vec<_>>().join(" ")
     }
 
     /// The part of `name` that is the text `key`.

@@ -17,7 +17,7 @@ pub enum Sort {
 }
 
 pub struct Row<'a> {
-    /// See [`Keys::cells`] and [`Keys::label`].
+    /// See [`Keys::cells`].
     pub name: &'a [u8],
     /// The weight of the samples whose leaf is in this group.
     pub own: i128,
