@@ -96,7 +96,13 @@ fn a_live_recording_becomes_a_flame_graph_of_one_cpu() {
 fn no_choice_of_fields_changes_the_samples_of_a_live_recording() {
     let recording = recording("-e cpu-clock -F 499 -g --sample-cpu -I -d -W -k mono");
     let read = |flags: &str, columns: &[usize]| {
-        cut(&beside(&recording, &format!("perf script {flags} 2> /dev/null | pscat | sort -s -k 1,1 -k 4,4")), columns)
+        cut(
+            &beside(
+                &recording,
+                &format!("perf script {flags} 2> /dev/null | pscat | sort -s -k 1,1 -k 4,4"),
+            ),
+            columns,
+        )
     };
     let all = [1, 2, 4, 5, 7, 8, 12, 13];
     for chains in ["--no-inline", "-G"] {

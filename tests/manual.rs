@@ -23,7 +23,7 @@ const OUTSIDE: &[&str] = &[
     "inferno-",
     "jq ",
     "python3 ",
-    "spark-submit ",
+    "fleet.sh",
     "gawk ",
 ];
 

@@ -12,7 +12,7 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::{Sums, merge};
+use super::{Sums, common_len, merge};
 use crate::io::{Error, ErrorKind, Result, describe, printable};
 
 /// Receives entries in order.
@@ -158,14 +158,6 @@ fn read_number(source: &mut impl Read) -> io::Result<i128> {
         }
     }
     Ok((bits >> 1).cast_signed() ^ -(bits & 1).cast_signed())
-}
-
-/// How many bytes at the start are the same.
-#[inline]
-pub(super) fn common_len(a: &[u8], b: &[u8]) -> usize {
-    let chunks = a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0);
-    let whole = 16 * chunks.take_while(|(a, b)| a == b).count();
-    whole + a[whole..].iter().zip(&b[whole..]).take_while(|(a, b)| a == b).count()
 }
 
 #[cold]

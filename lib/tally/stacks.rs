@@ -171,5 +171,5 @@ impl<const N: usize> Held<N> {
 
 #[inline]
 fn common_len(a: &[Id], b: &[Id]) -> usize {
-    super::runs::common_len(a.as_flattened(), b.as_flattened()) / size_of::<Id>()
+    super::common_len(a.as_flattened(), b.as_flattened()) / size_of::<Id>()
 }

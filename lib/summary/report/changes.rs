@@ -1,7 +1,7 @@
 //! What changed since the baseline runs: a table, and a differential flame graph.
 
 use super::FLAME_BYTES;
-use super::flame::{Colouring, Flame};
+use super::flame::{ColourBy, Flame};
 use super::html::escaped;
 use super::page::name_cell;
 use super::palette::Hue;
@@ -40,7 +40,7 @@ impl Changes {
             tree.add(stack, [new, base], Hue::NONE);
             Ok(())
         })?;
-        let flame = Flame::new(tree, Colouring::ByChange, runs.unit());
+        let flame = Flame::new(tree, ColourBy::Change, runs.unit());
         Ok(Changes { runs, rows, flame })
     }
 

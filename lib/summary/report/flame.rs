@@ -14,11 +14,11 @@ use crate::summary::table::Unit;
 const FRAME_HEIGHT: usize = 18;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Colouring {
-    ByName,
-    ByCategory,
+pub(super) enum ColourBy {
+    Name,
+    Category,
     /// Red for what grew since the baseline, blue for what shrank.
-    ByChange,
+    Change,
 }
 
 pub(super) struct Flame {
@@ -33,10 +33,10 @@ pub(super) struct Flame {
 
 impl Flame {
     /// `None` if there is no weight to draw.
-    pub fn new(mut tree: Tree, colouring: Colouring, unit: Unit) -> Option<Flame> {
+    pub fn new(mut tree: Tree, colouring: ColourBy, unit: Unit) -> Option<Flame> {
         let nodes = tree.finish();
         let depth = nodes.iter().map(|node| node.depth + 1).max().unwrap_or(0);
-        let mut colours = if colouring == Colouring::ByCategory {
+        let mut colours = if colouring == ColourBy::Category {
             by_category(nodes)
         } else {
             PaletteMap::default()
@@ -51,7 +51,7 @@ impl Flame {
             let [new, old] = weights.map(|weight| weight / factor);
             drawn += new;
             let _ = match colouring {
-                Colouring::ByChange => writeln!(lines, "{stack} {old} {new}"),
+                ColourBy::Change => writeln!(lines, "{stack} {old} {new}"),
                 _ => writeln!(lines, "{stack} {new}"),
             };
         });

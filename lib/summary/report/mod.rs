@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 
 pub use self::changes::Changes;
-use self::flame::{Colouring, Flame};
+use self::flame::{ColourBy, Flame};
 use self::palette::{Mix, Palette};
 use self::tree::Tree;
 use self::trust::Trust;
@@ -201,7 +201,7 @@ fn draw(
         }
         Ok(())
     })?;
-    let colouring = if palette.is_empty() { Colouring::ByName } else { Colouring::ByCategory };
+    let colouring = if palette.is_empty() { ColourBy::Name } else { ColourBy::Category };
     Ok(Flame::new(tree, colouring, whole.unit()))
 }
 

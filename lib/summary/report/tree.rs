@@ -145,7 +145,7 @@ impl Tree {
 
     /// How many of the open frames `stack` starts with.
     fn shared_frames(&self, stack: &[u8]) -> usize {
-        let same = self.path.iter().zip(stack).take_while(|(a, b)| a == b).count();
+        let same = tally::common_len(&self.path, stack);
         // The last frame of a stack has no `;` after it.
         let same = same + usize::from(same == stack.len());
         self.open.partition_point(|frame| frame.name.end < same)
