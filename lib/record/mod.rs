@@ -8,6 +8,7 @@ pub mod event;
 mod frames;
 pub mod number;
 mod reader;
+pub mod rust;
 mod sample;
 mod stack;
 mod tags;

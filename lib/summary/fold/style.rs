@@ -3,7 +3,7 @@
 use super::{folded, tidy};
 use crate::cli::Value;
 use crate::io::Result;
-use crate::record::{Column, Frame, Record, UNKNOWN, dso, number};
+use crate::record::{Column, Frame, Record, UNKNOWN, dso, number, rust};
 
 /// The options that shape a folded stack.
 #[derive(Clone, Default)]
@@ -127,7 +127,7 @@ impl Style {
         } else if self.raw {
             folded::push_frame(&symbol, out);
         } else {
-            for (index, name) in tidy::split_inlined(&tidy::unmangle_rust(&symbol)).enumerate() {
+            for (index, name) in tidy::split_inlined(&rust::unmangle(&symbol)).enumerate() {
                 if index > 0 {
                     push_mark(mark, start, out);
                     out.push(b';');
@@ -161,7 +161,7 @@ impl Style {
     /// Whether `--skip-after` names this function.
     pub(super) fn is_new_root(&self, symbol: crate::Text<'_>) -> bool {
         let symbol = symbol.decode();
-        let unmangled = tidy::unmangle_rust(&symbol);
+        let unmangled = rust::unmangle(&symbol);
         self.skip_after.iter().any(|name| **name == *unmangled || **name == *symbol)
     }
 }
