@@ -34,6 +34,9 @@ const DATA: Tool<Options> = Tool {
         }),
         Flag::switch("no-inline", "leave out inlined frames", |o| o.settings.no_inline = true),
         Flag::switch("srcline", "give each frame its file:line", |o| o.settings.srcline = true),
+        Flag::switch("guess-frames", "unwind through JIT code by frame pointers", |o| {
+            o.settings.guess_frames = true;
+        }),
         Flag::switch("drop-kernel-top", "drop kernel frames at the leaf", |o: &mut Options| {
             o.settings.drop_kernel_top = true;
         })

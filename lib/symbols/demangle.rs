@@ -36,10 +36,13 @@ fn rust(name: &[u8]) -> Option<String> {
 fn cpp(name: &[u8]) -> Option<String> {
     // A clone such as `.cold` or `.isra.0` goes by the name of its original.
     let name = &name[..name.find_byte(b'.').unwrap_or(name.len())];
-    let options = DemangleOptions::new().no_params().no_return_type();
+    // Thunks and the like keep the parameters of the function that they lead to.
+    let has_parameters = name.starts_with(b"_ZT") || name.starts_with(b"_ZG");
+    let options = DemangleOptions::new();
+    let options = if has_parameters { options } else { options.no_params().no_return_type() };
     let mut text = Bounded::default();
-    cpp_demangle::Symbol::new(name).ok()?.structured_demangle(&mut text, &options).ok()?;
-    Some(text.0)
+    cpp_demangle::Symbol::with_tail(name).ok()?.0.structured_demangle(&mut text, &options).ok()?;
+    Some(super::respell::respell(&text.0, has_parameters))
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use gimli::{EndianSlice, LittleEndian, SectionId};
 use super::Elf;
 use super::elf::Damage;
 
-type Slice = EndianSlice<'static, LittleEndian>;
+pub(super) type Slice = EndianSlice<'static, LittleEndian>;
 
 pub(super) struct Dwarf {
     context: addr2line::Context<Slice>,

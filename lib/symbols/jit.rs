@@ -47,7 +47,11 @@ impl JitMap {
     }
 
     pub fn find(&self, address: u64) -> Option<Symbol<'_>> {
-        self.symbols.get(address).map(|(_, (start, name))| Symbol { name, start: *start })
+        self.symbols.get(address).map(|(_, (start, name))| Symbol {
+            name,
+            start: *start,
+            is_sized: true,
+        })
     }
 }
 

@@ -27,14 +27,16 @@ impl Kallsyms {
     pub fn parse(text: &[u8]) -> Option<Kallsyms> {
         let (mut core, mut modules) = (Table::default(), HashMap::<_, Table>::default());
         for (start, kind, rest) in text.lines().filter_map(parse_line) {
-            let (table, name) = match (kind.to_ascii_lowercase(), rest.split_once_str("\t[")) {
-                (b't' | b'w', Some((name, module))) => {
-                    let module = module.split_once_str("]").map_or(module, |(name, _)| name);
-                    (modules.entry(module).or_default(), name)
-                }
-                (b't' | b'w' | b'd' | b'b', None) => (&mut core, rest),
-                _ => continue,
-            };
+            let bracket = rest.ends_with(b"]").then(|| rest.rfind_byte(b'[')).flatten();
+            let (table, name) =
+                match (kind.to_ascii_lowercase(), bracket.map(|at| rest.split_at(at))) {
+                    (b't' | b'w', Some((name, [_, module @ .., _]))) => {
+                        let name = name.trim_ascii_end();
+                        (modules.entry(module).or_default(), name)
+                    }
+                    (b't' | b'w' | b'd' | b'b', None) => (&mut core, rest),
+                    _ => continue,
+                };
             // ARM marks code and data with `$a`, `$x` and so on.
             if start != 0 && !name.starts_with(b"$") {
                 let end = End::NoLaterThan(start.saturating_add(LONGEST));
@@ -60,5 +62,7 @@ fn parse_line(line: &[u8]) -> Option<(u64, u8, &[u8])> {
 
 /// A hexadecimal number, with or without `0x`.
 pub(super) fn hex(word: &[u8]) -> Option<u64> {
-    u64::from_str_radix(word.strip_prefix(b"0x").unwrap_or(word).to_str().ok()?, 16).ok()
+    let digits = word.strip_prefix(b"0x").unwrap_or(word);
+    let add = |sum: u64, &digit: &u8| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?));
+    digits.iter().try_fold(0, add).filter(|_| (1..=16).contains(&digits.len()))
 }

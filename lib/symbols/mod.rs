@@ -14,6 +14,7 @@ mod kernel;
 mod library;
 mod plt;
 mod ranges;
+mod respell;
 mod table;
 mod unwind;
 
@@ -28,4 +29,4 @@ pub use kernel::{Kernel, KernelSymbols};
 pub use library::{Library, Missing, Search, Wanted};
 pub use ranges::RangeMap;
 pub use table::{Symbol, Table};
-pub use unwind::{Registers, Unwinder};
+pub use unwind::{Caller, Registers, Unwinder};

@@ -23,6 +23,8 @@ pub struct Table {
 pub struct Symbol<'a> {
     pub name: &'a [u8],
     pub start: u64,
+    /// False for a mere label, which runs on to the next symbol.
+    pub is_sized: bool,
 }
 
 /// From the least to the most wanted among aliases.
@@ -81,8 +83,9 @@ impl Table {
     pub fn find(&self, address: u64) -> Option<Symbol<'_>> {
         let below = &self.entries[..self.entries.partition_point(|entry| entry.start <= address)];
         let covering = below.iter().rev().take(NESTED).filter(|entry| address < entry.end);
-        let nearest = covering.clone().next()?;
-        let aliases = covering.take_while(|entry| entry.start == nearest.start);
+        // A label inside a function is not a function.
+        let nearest = covering.clone().find(|it| it.is_sized).or(covering.clone().next())?;
+        let aliases = covering.filter(|entry| entry.start == nearest.start);
         let merit = |entry: &&Entry| {
             let name = demangle(self.name(entry));
             let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
@@ -90,7 +93,7 @@ impl Table {
         };
         let is_alone = aliases.clone().all(|alias| self.name(alias) == self.name(nearest));
         let best = if is_alone { nearest } else { aliases.max_by_key(merit)? };
-        Some(Symbol { name: self.name(best), start: best.start })
+        Some(Symbol { name: self.name(best), start: best.start, is_sized: best.is_sized })
     }
 
     pub(super) fn address_of(&self, name: &[u8]) -> Option<u64> {

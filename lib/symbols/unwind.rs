@@ -3,10 +3,14 @@
 //! Each file has an unwinder of its own, which works in the addresses that the linker gave it.
 //! So processes that map a file at different places share its rules, and a new map costs nothing.
 
+use std::ops::Range;
+
 use framehop::aarch64::{CacheAarch64, PtrAuthMask, UnwindRegsAarch64, UnwinderAarch64};
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Module, Unwinder as _};
+use gimli::{BaseAddresses, EhFrame, EhFrameHdr, LittleEndian, ParsedEhFrameHdr, UnwindSection};
 
+use super::dwarf::Slice;
 use super::{Arch, Elf};
 
 /// The registers that unwinding follows.
@@ -50,11 +54,52 @@ impl Registers {
     }
 }
 
+pub enum Caller {
+    /// The return address.
+    At(u64),
+    /// There is one, but too little of the stack was copied to say which.
+    PastTheCopy,
+    None,
+}
+
 /// The rules of one file. The default has none, and follows frame pointers.
 #[derive(Default)]
 pub struct Unwinder {
     x86_64: (UnwinderX86_64<&'static [u8]>, CacheX86_64),
     aarch64: (UnwinderAarch64<&'static [u8]>, CacheAarch64),
+    coverage: Option<Coverage>,
+}
+
+/// Tells which parts of `.text` have no rules.
+struct Coverage {
+    text: Range<u64>,
+    bases: BaseAddresses,
+    index: ParsedEhFrameHdr<Slice>,
+    rules: EhFrame<Slice>,
+}
+
+impl Coverage {
+    fn new(elf: &Elf<'static>) -> Option<Coverage> {
+        let (text, index) = (elf.section(".text")?, elf.section(".eh_frame_hdr")?);
+        let rules = elf.section(".eh_frame")?;
+        let bases = BaseAddresses::default().set_eh_frame_hdr(index.address);
+        let bases = bases.set_eh_frame(rules.address);
+        Some(Coverage {
+            text: text.address..text.address.saturating_add(text.size),
+            index: EhFrameHdr::new(index.bytes, LittleEndian).parse(&bases, 8).ok()?,
+            rules: EhFrame::new(rules.bytes, LittleEndian),
+            bases,
+        })
+    }
+
+    fn lacks(&self, address: u64) -> bool {
+        let Coverage { text, bases, index, rules } = self;
+        let cie = EhFrame::cie_from_offset;
+        text.contains(&address)
+            && index
+                .table()
+                .is_some_and(|it| it.fde_for_address(rules, bases, address, cie).is_err())
+    }
 }
 
 impl Unwinder {
@@ -78,25 +123,29 @@ impl Unwinder {
             ..Default::default()
         };
         let module = Module::new(String::new(), base..u64::MAX, base, sections);
-        let mut unwinder = Unwinder::default();
+        let coverage =
+            Coverage::new(elf).filter(|_| eh_frame.is_some() && elf.arch == Arch::X86_64);
+        let mut unwinder = Unwinder { coverage, ..Unwinder::default() };
         unwinder.x86_64.0.add_module(module.clone());
         unwinder.aarch64.0.add_module(module);
         unwinder
     }
 
-    /// Steps out of the function at `address`, and returns the address that it will return to.
-    /// `read` gives the word at an address in the stack.
+    /// Steps out of the function at `address`. `read` gives the word at an address in the stack.
     pub fn step(
         &mut self,
         address: u64,
         is_return: bool,
         registers: &mut Registers,
         read: impl Fn(u64) -> Option<u64>,
-    ) -> Option<u64> {
-        let address = match is_return {
-            true => FrameAddress::from_return_address(address)?,
-            false => FrameAddress::from_instruction_pointer(address),
-        };
+    ) -> Caller {
+        // framehop takes a leaf without rules to have no frame, and so takes whatever is on top of
+        // the stack for its caller. Posing as a caller makes it follow the frame pointer, which
+        // at worst skips a frame.
+        let poses = !is_return && self.coverage.as_ref().is_some_and(|it| it.lacks(address));
+        let (address, is_return) = (address + u64::from(poses), is_return || poses);
+        let address = (FrameAddress::from_return_address(address).filter(|_| is_return))
+            .unwrap_or(FrameAddress::from_instruction_pointer(address));
         let read = &mut |address| read(address).ok_or(());
         let caller = match registers {
             Registers::X86_64(registers) => {
@@ -106,6 +155,10 @@ impl Unwinder {
                 self.aarch64.0.unwind_frame(address, registers, &mut self.aarch64.1, read)
             }
         };
-        caller.ok().flatten().filter(|caller| *caller != 0)
+        match caller {
+            Ok(Some(address @ 1..)) => Caller::At(address),
+            Err(framehop::Error::CouldNotReadStack(_)) => Caller::PastTheCopy,
+            _ => Caller::None,
+        }
     }
 }

@@ -92,8 +92,7 @@ enum Source {
 
 /// The frames at one address.
 struct Place {
-    address: Hex,
-    offset: Hex,
+    address: Address,
     function: Function,
     /// Outermost first.
     inlined: Box<[Function]>,
@@ -108,23 +107,30 @@ struct Function {
     source: Option<Encoded>,
 }
 
-/// A number in hexadecimal. The default is absent.
-#[derive(Default)]
-pub struct Hex {
-    digits: [u8; 16],
+/// An entry of the `addrs` column: `11f8` or `11f8+0x1e`.
+pub struct Address {
+    text: [u8; 35],
     len: u8,
 }
 
-impl Hex {
-    pub fn new(number: u64) -> Hex {
-        let digit = |at: usize| b"0123456789abcdef"[(number >> (60 - 4 * at)) as usize & 15];
-        let len = (number | 1).ilog2() as u8 / 4 + 1;
-        Hex { digits: std::array::from_fn(digit), len }
+impl Address {
+    pub fn new(address: u64) -> Address {
+        let mut new = Address { text: [0; 35], len: 0 };
+        new.append(b"", address);
+        new
+    }
+
+    fn append(&mut self, prefix: &[u8], number: u64) {
+        let digit = |at: u32| b"0123456789abcdef"[(number >> (4 * at)) as usize & 15];
+        for byte in prefix.iter().copied().chain((0..=(number | 1).ilog2() / 4).rev().map(digit)) {
+            self.text[usize::from(self.len)] = byte;
+            self.len += 1;
+        }
     }
 
     #[inline]
     pub fn as_text(&self) -> Text<'_> {
-        Text::from_encoded(&self.digits[16 - usize::from(self.len)..])
+        Text::from_encoded(&self.text[..self.len.into()])
     }
 }
 
@@ -222,8 +228,7 @@ impl Dso {
     fn look_up(&self, offset: u64, role: Role, context: &mut Context<'_>) -> Place {
         let settings = context.settings;
         let (function, inlined) = Default::default();
-        let mut place =
-            Place { address: Hex::new(offset), offset: Hex::default(), function, inlined };
+        let mut place = Place { address: Address::new(offset), function, inlined };
         match self.source(context) {
             Source::Device(symbols) => {
                 // Their ranges span only what was sampled, so they give no offset.
@@ -255,8 +260,10 @@ impl Dso {
 
     fn describe(&self, place: &mut Place, binary: &Binary, at: u64, role: Role, how: &Settings) {
         let inside = at.saturating_sub(u64::from(role == Role::Return));
-        // A signal handler returns to the very start of a function.
-        self.name_place(place, binary.symbol(inside).or_else(|| binary.symbol(at)), at);
+        // Hand-written code may return to a label, and a signal handler to a function's start.
+        let caller = binary.symbol(inside);
+        let symbol = caller.filter(|it| it.is_sized).or_else(|| binary.symbol(at)).or(caller);
+        self.name_place(place, symbol, at);
         if how.no_inline && !how.srcline {
             return;
         }
@@ -288,9 +295,9 @@ impl Dso {
     }
 
     fn name_place(&self, place: &mut Place, symbol: Option<Symbol<'_>>, address: u64) {
-        if let Some(Symbol { name, start }) = symbol {
+        if let Some(Symbol { name, start, .. }) = symbol {
             place.function.name = Some(self.name_of(name));
-            place.offset = Hex::new(address - start);
+            place.address.append(b"+0x", address - start);
         }
     }
 
@@ -316,7 +323,7 @@ impl Place {
             symbol: text(&function.name),
             dso: Text::default(),
             address: self.address.as_text(),
-            offset: self.offset.as_text(),
+            offset: Text::default(),
             inlined,
             source: text(&function.source),
         }

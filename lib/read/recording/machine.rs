@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::dso::{Dso, KERNEL, Kind};
+use super::dso::{Dso, Host, KERNEL, Kind};
 use super::event::{Map, Mode};
-use crate::record::{TextBuf, dso};
-use crate::symbols::{BuildId, Kernel, RangeMap};
+use crate::record::TextBuf;
+use crate::symbols::{BuildId, RangeMap};
 
 /// Samples can follow an exit, so this many threads are remembered after theirs.
 const LINGERING: usize = 1024;
@@ -126,20 +126,21 @@ impl Machine {
         Some(oldest)
     }
 
-    /// Applies a map. One of the kernel itself also tells `kernel` where it lies.
-    pub fn map(&mut self, map: &Map<'_>, kernel: &mut Kernel) {
+    /// Applies a map. One of the kernel itself also tells `host` where that lies.
+    pub fn map(&mut self, map: &Map<'_>, host: &mut Host) {
         let range = map.start..map.start.saturating_add(map.len);
         let unshifted = |name: &[u8], kind| Mapping { dso: Rc::new(Dso::new(name, kind)), bias: 0 };
-        if matches!(map.mode, Mode::GuestKernel | Mode::Elsewhere) {
-            // A guest's process ids are not ours.
+        if !map.is_code || matches!(map.mode, Mode::GuestKernel | Mode::Elsewhere) {
+            // No frame is in data, and a guest's process ids are not ours.
         } else if map.mode == Mode::User && map.pid != -1 {
-            self.map_user(map, range);
+            self.map_user(map, range, host.symbols.contains_key(map.name));
         } else if let Some(anchor) = map.name.strip_prefix(KERNEL) {
             // With addresses hidden from it, perf writes zeros. quipper moves the map to 0 too,
             // but keeps its length.
             let is_hidden = map.offset == 0 && (map.len == 0 || map.len > 1 << 40);
             let address = if map.offset == 0 { map.start } else { map.offset };
             let anchor = if anchor.is_empty() { b"_text" } else { anchor };
+            let kernel = &mut host.kernel;
             kernel.anchor = (!is_hidden || address != 0).then(|| (anchor.to_vec(), address));
             kernel.build_id = map.build_id.or(kernel.build_id);
             kernel.end = range.end;
@@ -157,12 +158,12 @@ impl Machine {
         self.modules.insert(range, Mapping { dso, bias: 0 });
     }
 
-    fn map_user(&mut self, map: &Map<'_>, range: Range<u64>) {
+    fn map_user(&mut self, map: &Map<'_>, range: Range<u64>, has_symbols: bool) {
         const ANONYMOUS: [&str; 6] =
             ["//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[stack", "[heap]"];
         let process = self.processes.entry(map.pid).or_default();
         let is_anonymous = ANONYMOUS.iter().any(|name| map.name.starts_with(name.as_bytes()));
-        let mapping = if is_anonymous && map.is_code {
+        let mapping = if is_anonymous && !has_symbols {
             let path = || format!("/tmp/perf-{}.map", map.pid);
             let dso =
                 process.jit.get_or_insert_with(|| Dso::new(path().as_bytes(), Kind::Jit).into());
@@ -171,9 +172,8 @@ impl Machine {
             let new = || Rc::new(Dso::new(map.name, Kind::File { build_id: map.build_id }));
             let dso = self.files.entry((map.name.to_vec(), map.build_id)).or_insert_with(new);
             // Old kernels give the vdso its own address as an offset.
-            let offset = if dso::base_name(map.name) == b"[vdso]" { 0 } else { map.offset };
-            let bias = if is_anonymous { 0 } else { offset.wrapping_sub(map.start) };
-            Mapping { dso: Rc::clone(dso), bias }
+            let offset = if map.name == b"[vdso]" { 0 } else { map.offset };
+            Mapping { dso: Rc::clone(dso), bias: offset.wrapping_sub(map.start) }
         };
         Rc::make_mut(&mut process.maps).insert(range, mapping);
     }

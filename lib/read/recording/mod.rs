@@ -38,6 +38,8 @@ pub struct Settings {
     pub no_inline: bool,
     pub srcline: bool,
     pub drop_kernel_top: bool,
+    /// Whether to unwind through code without rules by taking it to keep frame pointers.
+    pub guess_frames: bool,
 }
 
 /// Takes each sample in turn.

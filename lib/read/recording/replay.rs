@@ -41,7 +41,7 @@ impl<'a> Replay<'a> {
             Event::Sample(taken) => return self.take(&taken),
             Event::Map(map) => {
                 report.maps += 1;
-                machine.map(&map, &mut self.host.kernel);
+                machine.map(&map, &mut self.host);
             }
             Event::Comm { pid, tid, name, is_exec } => machine.comm(pid, tid, name, is_exec),
             Event::Fork { pid, tid, parent_pid, parent_tid, is_new } => {

@@ -2,15 +2,18 @@
 
 use std::ops::Range;
 
-use super::dso::{Context, Dso, Hex, Role};
+use super::dso::{Address, Context, Dso, Role};
 use super::event::{Mode, Taken, UserState};
 use super::machine::{Machine, Mapping, Process};
 use super::report::{Report, Undecoded};
 use crate::record::{Frame, Stack, Text, UNKNOWN};
-use crate::symbols::{Arch, Missing, Registers, Unwinder};
+use crate::symbols::{Arch, Caller, Missing, Registers, Unwinder};
 
 /// Marks a chain whose user part comes in a later record. A cookie follows it, not a frame.
 const DEFERRED: u64 = 640u64.wrapping_neg();
+
+/// Stands for the callers that the copy of the stack does not reach, as it does in perf.
+const CUT_OFF: u64 = u64::MAX;
 
 /// perf copies at most 64 KiB of stack, and a frame takes at least 8 bytes.
 const DEEPEST: usize = 8192;
@@ -87,7 +90,7 @@ impl Stacks {
                 Mode::Elsewhere => (None, UNKNOWN),
             };
             let Some(Mapping { dso, bias }) = mapping else {
-                let address = Hex::new(address);
+                let address = Address::new(address);
                 stack.push(Frame { dso: unmapped, address: address.as_text(), ..Frame::default() });
                 (last, is_mapped) = (None, false);
                 continue;
@@ -156,10 +159,16 @@ impl Stacks {
                     }
                     binary.unwinder().step(linked, is_return, &mut registers, read)
                 }
-                None => self.frame_pointers.step(address, is_return, &mut registers, read),
+                None if context.settings.guess_frames => {
+                    self.frame_pointers.step(address, is_return, &mut registers, read)
+                }
+                None => break,
             };
-            let Some(caller) = caller else { break };
-            (address, is_return) = (caller, true);
+            (address, is_return) = match caller {
+                Caller::At(address) => (address, true),
+                Caller::None => break,
+                Caller::PastTheCopy => (CUT_OFF, false),
+            };
         }
         Some(())
     }

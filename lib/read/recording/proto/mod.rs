@@ -209,7 +209,7 @@ impl Survey {
             offset: map.pgoff,
             name,
             build_id: BuildId::from_hex(&map.build_id).or_else(listed),
-            is_code: misc & misc::MMAP_DATA == 0 && !replay.host.symbols.contains_key(name),
+            is_code: misc & misc::MMAP_DATA == 0,
         }))
     }
 }
