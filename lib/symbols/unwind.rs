@@ -79,17 +79,20 @@ struct Coverage {
 }
 
 impl Coverage {
+    /// `None` if the file has no usable index of its rules.
     fn new(elf: &Elf<'static>) -> Option<Coverage> {
         let (text, index) = (elf.section(".text")?, elf.section(".eh_frame_hdr")?);
         let rules = elf.section(".eh_frame")?;
         let bases = BaseAddresses::default().set_eh_frame_hdr(index.address);
         let bases = bases.set_eh_frame(rules.address);
-        Some(Coverage {
-            text: text.address..text.address.saturating_add(text.size),
-            index: EhFrameHdr::new(index.bytes, LittleEndian).parse(&bases, 8).ok()?,
-            rules: EhFrame::new(rules.bytes, LittleEndian),
-            bases,
-        })
+        let index = EhFrameHdr::new(index.bytes, LittleEndian).parse(&bases, 8).ok()?;
+        // gimli takes the offset of a rule without checking that it is past the start.
+        let start = index.eh_frame_ptr().pointer();
+        let is_sound =
+            index.table()?.iter(&bases).all(|it| it.is_ok_and(|it| it.1.pointer() >= start));
+        let text = text.address..text.address.saturating_add(text.size);
+        let rules = EhFrame::new(rules.bytes, LittleEndian);
+        is_sound.then_some(Coverage { text, bases, index, rules })
     }
 
     fn lacks(&self, address: u64) -> bool {
@@ -110,7 +113,7 @@ impl Unwinder {
         // Code built without unwind tables has its rules in `.debug_frame`, beside an `.eh_frame`
         // that covers only the start-up code.
         let eh_frame = bytes(".eh_frame").filter(|rules| rules.len() >= debug_frame.len());
-        let base = elf.lowest_address();
+        let (base, coverage) = (elf.lowest_address(), eh_frame.and_then(|_| Coverage::new(elf)));
         let sections = ExplicitModuleSectionInfo {
             base_svma: base,
             text_svma: range(".text"),
@@ -118,13 +121,12 @@ impl Unwinder {
             eh_frame_svma: range(".eh_frame"),
             eh_frame,
             eh_frame_hdr_svma: range(".eh_frame_hdr"),
-            eh_frame_hdr: bytes(".eh_frame_hdr"),
+            eh_frame_hdr: coverage.as_ref().and(bytes(".eh_frame_hdr")),
             debug_frame: Some(debug_frame),
             ..Default::default()
         };
         let module = Module::new(String::new(), base..u64::MAX, base, sections);
-        let coverage =
-            Coverage::new(elf).filter(|_| eh_frame.is_some() && elf.arch == Arch::X86_64);
+        let coverage = coverage.filter(|_| elf.arch == Arch::X86_64);
         let mut unwinder = Unwinder { coverage, ..Unwinder::default() };
         unwinder.x86_64.0.add_module(module.clone());
         unwinder.aarch64.0.add_module(module);

@@ -1,0 +1,143 @@
+//! pscat-data against perf, on recordings made now and on quipper's. `make test-interop` runs these.
+
+mod util;
+
+use std::collections::HashMap;
+
+use util::{cut, files, public, read, sh};
+
+const C: &str = "cc -O1 -g -fno-omit-frame-pointer -pthread $DATA/demo/indexer.c -o app";
+
+/// What pscat-data and `perf script | pscat` make of one recording of `command`.
+fn both(build: &str, flags: &str, command: &str) -> (String, String) {
+    let script = format!(
+        "exec < /dev/null; export PERF_BUILDID_DIR=$PWD/cache
+        {build}
+        perf record -q -o perf.data {flags} -- {command} > log
+        pscat-data --no-inline > ours
+        perf script --no-inline --ns -F+pid | pscat > theirs
+        cut -f 3 ours | sort -u | sed 's|.*|/tmp/perf-&.map|' | xargs rm -f"
+    );
+    let outcome = sh(script).run();
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    (read(outcome.dir.path().join("ours")), read(outcome.dir.path().join("theirs")))
+}
+
+/// The samples must be the same, and the stacks in `percent` of the weight.
+fn assert_agree((ours, theirs): &(String, String), percent: f64, context: &str) {
+    let heads = |records| cut(records, &[1, 2, 3, 4, 5, 6, 7, 8]);
+    assert!(ours.lines().count() > 100, "{context}: too few samples");
+    assert!(heads(ours) == heads(theirs), "{context}: the samples differ");
+    let weights: Vec<f64> = cut(ours, &[5]).iter().map(|value| value.parse().unwrap()).collect();
+    for (what, column, wanted) in [("leaf", 10, 99.0), ("stack", 12, percent)] {
+        let pairs: Vec<_> = cut(ours, &[column]).into_iter().zip(cut(theirs, &[column])).collect();
+        let same = pairs.iter().zip(&weights).filter(|((ours, theirs), _)| ours == theirs);
+        let share =
+            100.0 * same.map(|(_, weight)| weight).sum::<f64>() / weights.iter().sum::<f64>();
+        println!("{context}: the same {what} in {share:.2}% of the weight");
+        let example = pairs.iter().rfind(|(ours, theirs)| ours != theirs);
+        assert!(share >= wanted, "{context}: the same {what} in {share:.2}%; one is {example:#?}");
+    }
+}
+
+fn agrees_with_perf(build: &str, command: &str) {
+    assert_agree(&both(build, "-e cpu-clock -F 2999 -g", command), 99.0, "frame pointers");
+    assert_agree(&both(build, "-e cpu-clock -F 999 --call-graph dwarf", command), 95.0, "DWARF");
+}
+
+#[test]
+#[ignore = "needs perf and cc"]
+fn c_agrees_with_perf() {
+    agrees_with_perf(C, "./app 12");
+}
+
+#[test]
+#[ignore = "needs perf and c++"]
+fn cpp_agrees_with_perf() {
+    agrees_with_perf("c++ -O2 -g -fno-omit-frame-pointer $DATA/live/words.cpp -o app", "./app 20");
+}
+
+#[test]
+#[ignore = "needs perf"]
+fn rust_agrees_with_perf() {
+    let build = "rustc --edition 2024 -O -g -C force-frame-pointers $DATA/live/words.rs -o app";
+    agrees_with_perf(build, "./app 24");
+}
+
+#[test]
+#[ignore = "needs perf and python3"]
+fn python_agrees_with_perf() {
+    // `python3` may be a script that starts the real one.
+    let find = "python=$(python3 -c 'import sys; print(sys.executable)')";
+    agrees_with_perf(find, "$python $DATA/live/words.py");
+}
+
+#[test]
+#[ignore = "needs perf and node"]
+fn node_agrees_with_perf() {
+    agrees_with_perf("", "node --perf-basic-prof $DATA/live/words.js");
+}
+
+#[test]
+#[ignore = "needs perf and cc"]
+fn every_way_of_recording_agrees_with_perf() {
+    for flags in [
+        "-e cpu-clock",
+        "-e cpu-clock -g -z",
+        "-e cpu-clock -g --threads --sample-cpu",
+        "-e cpu-clock -g --threads -z",
+        "-e cpu-clock -g --buildid-mmap",
+        "-e cpu-clock -g -c 500000 --no-buildid -d",
+        "-e cpu-clock,page-faults,task-clock:u -g",
+        "-e '{cpu-clock,task-clock,page-faults}:S' -g",
+    ] {
+        assert_agree(&both(C, flags, "./app 8"), 99.0, flags);
+    }
+}
+
+#[test]
+#[ignore = "needs perf and cc"]
+fn a_live_pipe_agrees_with_perf() {
+    let outcome = sh(format!(
+        "{C}; perf record -q -e cpu-clock -g -o - ./app 8 | tee pipe | pscat-data --no-inline -
+        perf script -i - --no-inline --ns -F+pid < pipe | pscat > theirs"
+    ))
+    .run();
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    assert_agree(&(outcome.text(), read(outcome.dir.path().join("theirs"))), 99.0, "pipe");
+}
+
+#[test]
+#[ignore = "needs perf and cc"]
+fn the_vdso_has_names_without_a_cache() {
+    let program = "#include <time.h>\nint main() { for (int i = 1 << 25; i--;) time(0); }";
+    let script = "cc clock.c -o app; perf record -q -N -e cpu-clock ./app
+        PERF_BUILDID_DIR=none pscat-data --quiet perf.data";
+    let leaves = cut(&sh(script).file("clock.c", program).stdout(), &[11, 10]);
+    assert!(leaves.iter().any(|leaf| leaf.starts_with("[vdso] ") && leaf.ends_with("time")));
+}
+
+#[test]
+#[ignore = "needs quipper's test data"]
+fn the_recordings_of_quipper_give_their_tallies() {
+    let dir = public("quipper");
+    for file in files(&dir, ".perf.data").into_iter().chain(files(&dir, ".pb_data")) {
+        let out = sh("pscat-data --quiet \"$1\"").arg(&file).stdout();
+        let mut tallies = HashMap::<String, (u64, u64)>::new();
+        for columns in out.lines().map(|line| line.split('\t').collect::<Vec<_>>()) {
+            let [event, comm, dso] = [6, 7, 10].map(|index| columns[index]);
+            for (kind, name) in [("total", "-"), ("event", event), ("comm", comm), ("dso", dso)] {
+                let (samples, weight) = tallies.entry(format!("{kind}\t{name}")).or_default();
+                *samples += 1;
+                *weight += columns[4].parse::<u64>().unwrap();
+            }
+        }
+        let ours: Vec<_> =
+            tallies.iter().map(|(key, (n, sum))| format!("{key}\t{n}\t{sum}")).collect();
+        let stem = file.file_name().unwrap().to_str().unwrap().split('.').next().unwrap();
+        let expected = read(dir.join(format!("{stem}.expected.txt")));
+        for row in expected.lines().filter(|line| !line.starts_with('#')) {
+            assert!(ours.iter().any(|ours| ours == row), "{}: no {row:?}", file.display());
+        }
+    }
+}
