@@ -75,6 +75,9 @@ impl Binary {
 
     /// The functions at `address`, outermost first; none without debug information.
     pub fn scopes(&self, address: u64) -> Vec<Scope<'_>> {
+        if self.stubs.get().is_some_and(|stubs| stubs.find(address).is_some()) {
+            return Vec::new();
+        }
         let ElfFile { path, elf } = &*self.debug;
         let dwarf = self.dwarf.get_or_init(|| {
             let shared = self.shared_debug.as_ref().map(|file| &file.elf);

@@ -26,6 +26,7 @@ impl Kallsyms {
     /// `None` if no symbol has an address, which is what a user without privilege is shown.
     pub fn parse(text: &[u8]) -> Option<Kallsyms> {
         let (mut core, mut modules) = (Table::default(), HashMap::<_, Table>::default());
+        core.reserve(text.len() / 32, text.len() / 2);
         for (start, kind, rest) in text.lines().filter_map(parse_line) {
             let bracket = rest.ends_with(b"]").then(|| rest.rfind_byte(b'[')).flatten();
             let (table, name) =

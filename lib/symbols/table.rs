@@ -59,6 +59,12 @@ impl Table {
         table
     }
 
+    /// Makes room for so many more symbols, and bytes of their names.
+    pub(super) fn reserve(&mut self, symbols: usize, bytes: usize) {
+        self.entries.reserve(symbols);
+        self.names.reserve(bytes);
+    }
+
     pub(super) fn push(&mut self, name: &[u8], start: u64, end: End, binding: Binding) {
         let Ok(name_end) = u32::try_from(self.names.len() + name.len()) else { return };
         let (End::At(limit) | End::NoLaterThan(limit)) = end;

@@ -61,7 +61,7 @@ pub enum Kind {
 }
 
 /// How an address came to be in a stack.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     /// The processor was about to run it.
     Running,
@@ -75,7 +75,8 @@ pub struct Dso {
     pub name: TextBuf,
     kind: Kind,
     source: OnceCell<Source>,
-    places: RefCell<HashMap<(u64, Role), Place>>,
+    /// By role, then by offset.
+    places: RefCell<[HashMap<u64, Place>; 3]>,
     /// The names in `places` by their mangled form, so that each is demangled and stored once.
     names: RefCell<HashMap<Box<[u8]>, Encoded>>,
     /// The number of the last sample that lacked a name in this file.
@@ -150,17 +151,22 @@ impl Dso {
     #[inline]
     pub fn push_frames(
         &self,
-        (offset, role): (u64, Role),
+        offset: u64,
+        role: Role,
         follows_own: bool,
         context: &mut Context<'_>,
         stack: &mut Stack,
     ) -> bool {
-        let mut places = self.places.borrow_mut();
-        if places.len() == REMEMBERED {
-            places.clear();
-        }
-        let place =
-            places.entry((offset, role)).or_insert_with(|| self.look_up(offset, role, context));
+        let places = &mut self.places.borrow_mut()[role as usize];
+        let place = match places.get(&offset) {
+            Some(place) => place,
+            None => {
+                if places.len() == REMEMBERED {
+                    places.clear();
+                }
+                places.entry(offset).or_insert(self.look_up(offset, role, context))
+            }
+        };
         let frame = place.frame(&place.function, false);
         if follows_own {
             stack.push_in_same_file(frame);

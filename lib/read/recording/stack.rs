@@ -98,7 +98,7 @@ impl Stacks {
             let follows_own = last.replace(dso).is_some_and(|last| std::ptr::eq(last, &**dso));
             // Nearly every stack passes through the hidden functions of some system library, so
             // a stripped file is worth a warning only where it is the leaf.
-            if !dso.push_frames((address.wrapping_add(*bias), role), follows_own, context, stack)
+            if !dso.push_frames(address.wrapping_add(*bias), role, follows_own, context, stack)
                 && let Some(why) =
                     dso.missing().filter(|why| *why != Missing::Stripped || depth == 0)
                 && dso.last_missed.replace(report.samples) != report.samples
