@@ -201,3 +201,30 @@ fn a_filter_and_its_inverse_partition_the_input() {
         assert_eq!(sh(script).stdout(), "");
     }
 }
+
+#[test]
+fn a_name_in_brackets_is_not_taken_for_a_class_of_characters() {
+    for flags in ["--dso '[kernel.kallsyms]'", "--ignore '^[unknown]$'", "--focus '[vdso]'"] {
+        assert_contains(&sh(format!("psfilter {flags}")).fails(2), r"as \[ and \]");
+    }
+    let input = records(["value=1 stack=f dsos=[vdso]", "value=2 stack=g dsos=/bin/ls"]);
+    assert_eq!(kept(r"--dso '\[vdso\]'", &input), "1");
+    assert_eq!(kept("--symbol '[g-z]'", &input), "2");
+}
+
+#[test]
+fn a_window_that_was_meant_otherwise_gets_advice() {
+    let input = records(["value=1 time=500.0", "value=2 time=502.0"]);
+    for (flags, is_advised) in [
+        ("--end 2", true),
+        ("--start 1 --duration 1", true),
+        ("--time 1,2", true),
+        ("--start 600", false),
+    ] {
+        let (_, warning) = sh(format!("psfilter {flags}")).stdin(&input).warns();
+        assert_eq!(warning.contains("--relative"), is_advised, "{flags}");
+    }
+    assert_contains(&sh("psfilter --relative").fails(2), "--relative needs");
+    assert_contains(&sh("psfilter --time 10%/2").fails(2), "percentages");
+    assert_eq!(kept("--time ' 1,2  501, '", &input), "2");
+}

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use regex::bytes::Regex;
 
-use super::Window;
+use super::{Window, pasted_name};
 use crate::cli::Value;
-use crate::io::Result;
+use crate::io::{Error, Result};
 use crate::record::{Frame, Text, dso, number};
 
 /// Each field is one option. One that was not given lets every record pass.
@@ -95,6 +95,9 @@ pub struct Patterns(Vec<Regex>);
 
 impl Patterns {
     pub fn add(&mut self, pattern: &Value) -> Result<()> {
+        if let Some(message) = pasted_name(pattern.as_bytes()) {
+            return Err(Error::usage(message));
+        }
         pattern.regex().map(|regex| self.0.push(regex))
     }
 

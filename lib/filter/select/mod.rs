@@ -1,9 +1,11 @@
 //! Keeps or drops whole records, and explains itself when it keeps none.
 
+mod advice;
 mod criteria;
 mod survey;
 mod window;
 
+pub use self::advice::{pasted_name, ranges, remedy};
 pub use self::criteria::{Criteria, Patterns};
 use self::survey::Survey;
 use self::window::Window;
@@ -64,16 +66,16 @@ impl Selector {
     #[inline]
     fn numbers_pass(&mut self, record: &Record<'_>) -> Result<bool> {
         let Criteria { pids, tids, cpus, window, .. } = &self.criteria;
-        let lacks =
-            |column: &str, fix: &str| Error::invalid(format!("this record has no {column}; {fix}"));
+        let lacks = |column: Column| {
+            Error::invalid(format!("this record has no {}; {}", column.name(), remedy(column)))
+        };
         let mut passes = true;
         if cpus.is_given() {
-            let fix = "record with `perf record -a` or `perf record --sample-cpu`";
-            passes &= cpus.contains(record.cpu().ok_or_else(|| lacks("cpu", fix))?.into());
+            passes &= cpus.contains(record.cpu().ok_or_else(|| lacks(Column::Cpu))?.into());
         }
         if pids.is_given() {
             let id = record.pid().or(record.tid());
-            passes &= pids.contains(id.ok_or_else(|| lacks("pid", "use `perf script -F+pid`"))?);
+            passes &= pids.contains(id.ok_or_else(|| lacks(Column::Pid))?);
             if record.pid().is_none() && !std::mem::replace(&mut self.warned_of_tid, true) {
                 let message = "the records have no pid, so --pid tests the tid and misses the other \
                     threads; use `perf script -F+pid`";
@@ -81,12 +83,10 @@ impl Selector {
             }
         }
         if tids.is_given() {
-            passes &= tids
-                .contains(record.tid().ok_or_else(|| lacks("tid", "use `perf script -F+tid`"))?);
+            passes &= tids.contains(record.tid().ok_or_else(|| lacks(Column::Tid))?);
         }
         if window.is_given() {
-            let fix = "use `perf record -T` and `perf script -F+time`";
-            let time = record.time().ok_or_else(|| lacks("time", fix))?.nanos();
+            let time = record.time().ok_or_else(|| lacks(Column::Time))?.nanos();
             passes &= window.contains(time, *self.first_time.get_or_insert(time));
         }
         Ok(passes)

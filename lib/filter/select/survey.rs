@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Criteria;
+use super::{Criteria, ranges, remedy};
 use crate::io::{Error, Result, Seen, plural};
 use crate::record::{Column, Record, Time};
 
@@ -72,26 +72,16 @@ impl Survey {
     pub fn check_columns(&self, criteria: &Criteria) -> Result<()> {
         let needs_stack = criteria.symbols.is_given() || criteria.focus.is_given();
         let columns = [
-            (criteria.comms.is_given(), &self.comms, "thread name", "use `perf script -F+comm`"),
-            (criteria.events.is_given(), &self.events, "event", "use `perf script -F+event`"),
-            (
-                criteria.categories.is_given(),
-                &self.categories,
-                "category",
-                "pipe them through pscat-cat",
-            ),
-            (
-                !criteria.tags.is_empty(),
-                &self.tags,
-                "tags",
-                "add some with `pscat --tag KEY=VALUE`",
-            ),
-            (needs_stack, &self.symbols, "frames", "use `perf script -F+ip,+sym`"),
-            (criteria.dsos.is_given(), &self.dsos, "dso", "use `perf script -F+ip,+dso`"),
+            (criteria.comms.is_given(), &self.comms, "thread name", Column::Comm),
+            (criteria.events.is_given(), &self.events, "event", Column::Event),
+            (criteria.categories.is_given(), &self.categories, "category", Column::Category),
+            (!criteria.tags.is_empty(), &self.tags, "tags", Column::Tags),
+            (needs_stack, &self.symbols, "frames", Column::Stack),
+            (criteria.dsos.is_given(), &self.dsos, "dso", Column::Dsos),
         ];
         match columns.iter().find(|(asked, seen, ..)| *asked && seen.is_empty()) {
-            Some((.., column, fix)) if self.records > 0 => {
-                Err(Error::invalid(format!("the records have no {column}; {fix}")))
+            Some(&(.., name, column)) if self.records > 0 => {
+                Err(Error::invalid(format!("the records have no {name}; {}", remedy(column))))
             }
             _ => Ok(()),
         }
@@ -104,7 +94,7 @@ impl Survey {
         }
         let mut parts = vec![plural(self.records, "record")];
         for (name, ids) in [("CPUs", &self.cpus), ("pids", &self.pids), ("tids", &self.tids)] {
-            parts.extend((!ids.is_empty()).then(|| format!("{name} {}", ranges(ids))));
+            parts.extend((!ids.is_empty()).then(|| format!("{name} {}", list(ids))));
         }
         if let Some((first, last)) = self.span {
             let length = Time::new(last.nanos() - first.nanos(), 6);
@@ -122,18 +112,18 @@ impl Survey {
         ] {
             parts.extend((!seen.is_empty()).then(|| format!("{name} {seen}")));
         }
+        if self.span.is_some_and(|(first, _)| criteria.window.seems_relative(first.nanos())) {
+            parts.push("--relative counts from the first sample".into());
+        }
         format!("nothing matched; the input has {}", parts.join("; "))
     }
 }
 
 /// `0-3,8`, shortened if it is long.
-fn ranges(ids: &BTreeSet<i64>) -> String {
+fn list(ids: &BTreeSet<i64>) -> String {
     const MOST: usize = 12;
-    let ids: Vec<i64> = ids.iter().copied().collect();
-    let mut runs = ids.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    });
+    let ids: Vec<i128> = ids.iter().map(|&id| id.into()).collect();
+    let mut runs = ranges(&ids);
     let shown: Vec<String> = runs.by_ref().take(MOST).collect();
     shown.join(",") + if runs.next().is_some() { " and more" } else { "" }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::cli::Value;
+use crate::cli::{self, Value};
 use crate::io::{Error, Result};
 
 #[derive(Default)]
@@ -19,7 +19,11 @@ pub struct Window {
 impl Window {
     /// Adds `A,B`, or several with spaces between them as perf takes them.
     pub fn add_ranges(&mut self, ranges: &Value) -> Result<()> {
-        for range in ranges.split(b' ') {
+        if ranges.as_bytes().contains(&b'%') {
+            return Err(Error::usage("percentages are not supported; use times with --relative"));
+        }
+        let is_blank = ranges.as_bytes().trim_ascii().is_empty();
+        for range in ranges.split(b' ').filter(|range| is_blank || !range.as_bytes().is_empty()) {
             let bound = |value: &Value, open: i128| match value.as_bytes() {
                 b"" => Ok(open),
                 _ => value.nanos().map(i128::from),
@@ -37,10 +41,22 @@ impl Window {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        match (self.starts.iter().min(), self.ends.iter().max()) {
-            (Some(start), Some(end)) if start > end => Err(Error::usage("--end is before --start")),
-            _ => Ok(()),
-        }
+        let widest = self.starts.iter().min().zip(self.ends.iter().max());
+        cli::refuse([
+            (widest.is_some_and(|(start, end)| start > end), "--end is before --start"),
+            (self.relative && !self.is_given(), "--relative needs --start, --end or --time"),
+        ])
+    }
+
+    /// Whether the window is over by `earliest`, as one that was meant to count from there is.
+    pub(super) fn seems_relative(&self, earliest: u64) -> bool {
+        let by_duration = self.starts.iter().max().zip(self.durations.iter().max());
+        let ends = [
+            self.ends.iter().max().map(|&end| end.into()),
+            by_duration.map(|(&start, &duration)| i128::from(start) + i128::from(duration)),
+            self.ranges.iter().map(|range| *range.end()).max(),
+        ];
+        !self.relative && ends.into_iter().flatten().any(|end| end < earliest.into())
     }
 
     pub(super) fn is_given(&self) -> bool {

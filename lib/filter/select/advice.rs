@@ -1,0 +1,42 @@
+//! What to tell a user whose options do not fit the records.
+
+use crate::io::quote;
+use crate::record::Column;
+
+/// How to get records that have `column`.
+pub fn remedy(column: Column) -> &'static str {
+    match column {
+        Column::Time => "use `perf record -T` and `perf script -F+time`, and do not merge them",
+        Column::Cpu => "record with `perf record -a` or `perf record --sample-cpu`",
+        Column::Pid => "use `perf script -F+pid`",
+        Column::Tid => "use `perf script -F+tid`",
+        Column::Value | Column::Count => "use `perf script -F+period`",
+        Column::Event => "use `perf script -F+event`",
+        Column::Comm => "use `perf script -F+comm`",
+        Column::Category => "pipe them through pscat-cat",
+        Column::Symbol | Column::Stack | Column::Addrs => "use `perf script -F+ip,+sym`",
+        Column::Dso | Column::Dsos => "use `perf script -F+ip,+dso`",
+        Column::Sources => "use `perf script -F+srcline`",
+        Column::Tags => "add some with `pscat --tag KEY=VALUE`",
+    }
+}
+
+/// What is wrong with a pattern that is a name such as `[vdso]`, pasted as it is. That is a class
+/// of characters, which matches nearly every name.
+pub fn pasted_name(pattern: &[u8]) -> Option<String> {
+    let name = pattern.strip_prefix(b"^").unwrap_or(pattern);
+    let name = name.strip_suffix(b"$").unwrap_or(name).strip_prefix(b"[")?.strip_suffix(b"]")?;
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._ ".contains(byte);
+    (name.len() >= 3 && name.iter().all(is_plain)).then(|| {
+        let pattern = quote(pattern);
+        format!("{pattern} matches any one of those characters; write the brackets as \\[ and \\]")
+    })
+}
+
+/// Sorted `numbers` as a list such as `0-3,8` has them, without its commas.
+pub fn ranges(numbers: &[i128]) -> impl Iterator<Item = String> {
+    numbers.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    })
+}
