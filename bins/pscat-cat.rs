@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::Result;
+use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
 use pscat::summary::categories::Breakdown;
 use pscat::summary::{OneEvent, Weighing};
-use pscat::{Error, Result};
 
 #[derive(Default)]
 struct Options {
@@ -64,12 +64,16 @@ fn main() -> std::process::ExitCode {
         }
         let rules = load(&options.sources, session)?;
         if options.print_rules {
-            out.write(rules.text())
-        } else if options.report {
-            report(Matcher::new(rules), options.weighing, session)
-        } else {
-            label(Matcher::new(rules), options.explain, session)
+            return out.write(rules.text());
         }
+        let mut matcher = Matcher::new(rules);
+        if options.report {
+            report(&mut matcher, options.weighing, session)?;
+        } else {
+            label(&mut matcher, options.explain, session)?;
+        }
+        matcher.warn(session.diagnostics());
+        Ok(())
     })
 }
 
@@ -78,17 +82,24 @@ fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
     let rules_on_stdin =
         options.sources.iter().any(|source| matches!(source, Source::File(path) if is_stdin(path)));
     let reads_records = !options.print_rules && !options.list_presets;
-    Err(Error::usage(if options.explain && options.report {
-        "--explain adds a tag to records, and --report prints none"
-    } else if !options.report && (options.weighing.samples || options.weighing.event.is_some()) {
-        "--event and --samples need --report"
-    } else if !reads_records && !paths.is_empty() {
-        "--print-rules and --list-presets read no records; name rules with --preset or --rules"
-    } else if reads_records && rules_on_stdin && (paths.is_empty() || paths.iter().any(is_stdin)) {
-        "rules and records cannot both come from standard input"
-    } else {
-        return Ok(());
-    }))
+    let records_on_stdin = reads_records && (paths.is_empty() || paths.iter().any(is_stdin));
+    let weighs = options.weighing.samples || options.weighing.event.is_some();
+    let outputs = [options.explain, options.report, options.print_rules, options.list_presets];
+    cli::refuse([
+        (
+            outputs.into_iter().filter(|given| *given).count() > 1,
+            "choose --explain, --report, --print-rules or --list-presets",
+        ),
+        (weighs && !options.report, "--event and --samples need --report"),
+        (
+            !reads_records && !paths.is_empty(),
+            "--print-rules and --list-presets read no records; name rules with --preset or --rules",
+        ),
+        (
+            rules_on_stdin && records_on_stdin,
+            "rules and records cannot both come from standard input",
+        ),
+    ])
 }
 
 fn load(sources: &[Source], session: &Session) -> Result<Rules> {
@@ -102,7 +113,7 @@ fn load(sources: &[Source], session: &Session) -> Result<Rules> {
     Ok(rules)
 }
 
-fn label(mut matcher: Matcher, explain: bool, session: &Session) -> Result<()> {
+fn label(matcher: &mut Matcher, explain: bool, session: &Session) -> Result<()> {
     session.each_record(|record| match matcher.first_match(record)? {
         Some(rule) => {
             session.out().with(|out| category::write_labelled(record, rule, explain, out))
@@ -111,13 +122,11 @@ fn label(mut matcher: Matcher, explain: bool, session: &Session) -> Result<()> {
     })
 }
 
-fn report(mut matcher: Matcher, weighing: Weighing, session: &Session) -> Result<()> {
+fn report(matcher: &mut Matcher, weighing: Weighing, session: &Session) -> Result<()> {
     let (mut event, mut breakdown) = (OneEvent::new(weighing), Breakdown::default());
-    session.each_record(|record| {
-        let Some(weight) = event.weigh(record)? else { return Ok(()) };
+    event.each_record(session, |record, weight| {
         let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
         breakdown.add(record, category, weight)
     })?;
-    event.finish(session);
     breakdown.write(session.out())
 }

@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use super::rules::{Condition, Field, Rule, Rules};
 use super::sieve::Sieve;
-use crate::io::Result;
+use crate::filter::select::remedy;
+use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Record, Text};
 use crate::tally::Table;
 
@@ -26,6 +27,9 @@ pub struct Matcher {
     negated: Bits,
     /// The conditions that hold for the current record.
     holding: Bits,
+    /// Whether some record had addresses, and whether some had files.
+    had_addresses: bool,
+    had_dsos: bool,
 }
 
 /// The conditions that look at the same names.
@@ -58,12 +62,37 @@ impl Matcher {
             .flat_map(|(index, rule)| rule.conditions.clone().map(move |_| index))
             .collect();
         let sieve = Sieve::new(conditions.iter().filter(|it| it.any && it.field == Field::Symbol));
-        Matcher { rules, conditions, owners, probes, sieve, holding: negated.clone(), negated }
+        let (holding, had_addresses, had_dsos) = (negated.clone(), false, false);
+        Matcher {
+            rules,
+            conditions,
+            owners,
+            probes,
+            sieve,
+            holding,
+            negated,
+            had_addresses,
+            had_dsos,
+        }
     }
 
     #[inline]
     pub fn first_match(&mut self, record: &Record<'_>) -> Result<Option<&Rule>> {
-        let Matcher { rules, conditions, owners, probes, sieve, negated, holding } = self;
+        let Matcher {
+            rules,
+            conditions,
+            owners,
+            probes,
+            sieve,
+            negated,
+            holding,
+            had_addresses,
+            had_dsos,
+        } = self;
+        if !*had_dsos {
+            *had_addresses |= !record.text(Column::Addrs).is_empty();
+            *had_dsos = !record.text(Column::Dsos).is_empty();
+        }
         if probes.iter().map(Probe::size).sum::<usize>() > MEMORY {
             probes.iter_mut().for_each(Probe::forget);
         }
@@ -96,6 +125,17 @@ impl Matcher {
         }
         let mut candidates = holding.ones().map(|index| &rules[owners[index]]);
         Ok(candidates.find(|rule| rule.conditions.clone().all(|index| holding.get(index))))
+    }
+
+    /// Warns if rules asked for the files of frames that never named any. Frames without
+    /// addresses are not perf's, and had no files to give.
+    pub fn warn(&self, diagnostics: &Diagnostics) {
+        let asks = self.probes.iter().any(|probe| probe.field == Field::Dso);
+        if asks && self.had_addresses && !self.had_dsos {
+            let fix = remedy(Column::Dsos);
+            let message = format_args!("some rules test the dso, and the records have none; {fix}");
+            diagnostics.warn("missing columns", message);
+        }
     }
 }
 

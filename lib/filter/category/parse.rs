@@ -5,6 +5,7 @@ use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use super::rules::{Condition, Field, Test};
+use crate::filter::select::pasted_name;
 use crate::io::quote;
 
 pub enum Line<'a> {
@@ -107,8 +108,11 @@ impl<'a> Cursor<'a> {
 
     /// Backslashes are left for the regular expression, to which `\"` and `\\` mean the same.
     fn regex(&mut self) -> Result<Regex> {
-        let pattern = self.value()?.0.to_str();
-        let pattern = pattern.map_err(|_| {
+        let (pattern, _) = self.value()?;
+        if let Some(message) = pasted_name(pattern) {
+            return Err(self.fault(message));
+        }
+        let pattern = pattern.to_str().map_err(|_| {
             self.fault("the pattern is not UTF-8; write other bytes as (?-u:\\xFF)")
         })?;
         Regex::new(pattern).map_err(|err| {
