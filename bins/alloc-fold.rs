@@ -1,11 +1,11 @@
 //! alloc-fold: turn the reports of CMSSW's allocation profilers into folded stacks.
 
-use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::Result;
+use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::read::alloc::{Choice, Kind, Nth, RecordWriter, Reports, Trace};
 use pscat::record::UNKNOWN;
 use pscat::summary::fold::folded;
 use pscat::tally::{self, Stacks};
-use pscat::{Error, Result};
 
 #[derive(Default)]
 struct Options {
@@ -57,18 +57,18 @@ const ALLOC_FOLD: Tool<Options> = Tool {
 
 fn main() -> std::process::ExitCode {
     ALLOC_FOLD.run(|Options { choice, verbatim, records }, session| {
+        cli::refuse([(verbatim && records, "--verbatim and --records exclude each other")])?;
         let out = session.out();
         if !records && !session.tags().is_empty() {
             session.warn("options", "--tag does nothing without --records");
         }
-        match (verbatim, records) {
-            (true, true) => Err(Error::usage("--verbatim and --records exclude each other")),
-            (true, _) => read(choice, session, |trace| out.with(|out| trace.write_verbatim(out))),
-            (_, true) => {
-                let mut writer = RecordWriter::new(choice.quantity.clone(), session.tags().clone());
-                read(choice, session, |trace| writer.write(trace, out))
-            }
-            _ => fold(choice, session),
+        if verbatim {
+            read(choice, session, |trace| out.with(|out| trace.write_verbatim(out)))
+        } else if records {
+            let mut writer = RecordWriter::new(choice.quantity.clone(), session.tags().clone());
+            read(choice, session, |trace| writer.write(trace, out))
+        } else {
+            fold(choice, session)
         }
     })
 }

@@ -229,3 +229,17 @@ fn damaged_input_is_read_or_refused_with_its_place() {
         assert!(result.is_ok() || result.unwrap_err().to_string().starts_with("damaged:"));
     }
 }
+
+#[test]
+fn a_report_that_ends_in_mid_line_gets_a_warning() {
+    let whole = "count 1 actual 8\n   0# new \n   1# main ";
+    assert_eq!(fold(whole).stdout(), "main;new 1\n");
+    for end in ["\n   2# _sta", "\ncount 20"] {
+        assert_contains(&fold(&format!("{whole}{end}")).warns().1, ":4: the report ends in");
+    }
+}
+
+#[test]
+fn a_report_file_has_no_second_measurement() {
+    assert_contains(&run("alloc-fold --nth 2 tracks_alloc.log").fails(1), "holds only one");
+}

@@ -77,6 +77,11 @@ impl Chooser {
         if !self.fits(report) {
             return Ok(false);
         }
+        if let Some(Nth::Only(nth @ 2..)) = self.choice.nth {
+            return Err(Error::invalid(format!(
+                "--nth is {nth}, but a report file holds only one"
+            )));
+        }
         if let (Some(earlier), Some(kind)) = (self.files_kind, report.kind)
             && earlier != kind
         {

@@ -16,6 +16,8 @@ pub struct Scan<'a, F> {
     open: Option<u64>,
     /// Whether frames that have no record are being passed over, and have been warned of.
     in_orphans: bool,
+    /// Whether the last frame ended in a space, as the profilers end each.
+    pads_frames: bool,
     /// The line before this one, if it was text. It may yet prove to start a record.
     held: Option<Stray>,
     /// The first text before anything known, and the number of such lines. A log starts with
@@ -48,6 +50,7 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
             trace: Trace::default(),
             open: None,
             in_orphans: false,
+            pads_frames: false,
             held: None,
             preamble: None,
         }
@@ -55,11 +58,33 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
 
     #[inline]
     pub fn line(&mut self, lines: &Lines) -> Result<()> {
-        let read = match line::frame(lines.line()) {
+        let frame = line::frame(lines.line());
+        let read = match frame {
             Some((index, entry)) => self.frame(index == b"0", entry, lines),
             None => self.other(lines),
         };
+        if !lines.is_terminated() {
+            self.warn_if_cut(frame.is_some(), lines);
+        }
+        if frame.is_some() {
+            self.pads_frames = lines.line().ends_with(b" ");
+        }
         read.map_err(|err| err.at(lines.place()))
+    }
+
+    /// A last line without an ending may be whole, unless it is a frame that lacks the space of
+    /// the one before, or quantities that no frame follows.
+    #[cold]
+    fn warn_if_cut(&self, is_frame: bool, lines: &Lines) {
+        let is_cut = match is_frame {
+            true => self.pads_frames && !lines.line().ends_with(b" "),
+            false => self.pads_frames && self.open == Some(lines.number()),
+        };
+        if is_cut && self.form == Form::File && self.open.is_some() {
+            let (place, text) = (lines.place(), quote(lines.line().trim_ascii()));
+            let message = format_args!("{place}: the report ends in {text}; was it cut short?");
+            lines.diagnostics().warn("cut reports", message);
+        }
     }
 
     pub fn finish(mut self, input: &Input) -> Result<()> {
