@@ -1,9 +1,9 @@
 //! pscat-export: write records in the formats of other programs.
 
-use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::Result;
+use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::export::Format;
 use pscat::summary::{OneEvent, Weighing};
-use pscat::{Error, Result};
 
 #[derive(Default)]
 struct Options {
@@ -17,10 +17,8 @@ const EXPORT: Tool<Options> = Tool {
     about: "write records as CSV, JSON or a pprof profile",
     role: Role::Summary,
     operands: "[FILE]...",
-    example: "pscat-export --format pprof day.rec > day.pb.gz
-\
-        pscat-export --format samples day.rec  # or frames, leaves: pipa's tables
-\
+    example: "pscat-export --format pprof day.rec > day.pb.gz\n\
+        pscat-export --format samples day.rec  # or frames, leaves: pipa's tables\n\
         pscat-data FILE | pscat-export --format text  # or perfprofd-json",
     flags: &[
         Flag::value(
@@ -47,15 +45,15 @@ fn main() -> std::process::ExitCode {
 }
 
 fn export(Options { format, weighing, unguarded }: Options, session: &Session) -> Result<()> {
-    if weighing.samples && format != Format::Pprof {
-        return Err(Error::usage("--samples has no effect without --format pprof"));
-    }
-    let mut events = OneEvent::unless_apart(weighing, true);
+    cli::refuse([
+        (
+            weighing.samples && format != Format::Pprof,
+            "--samples has no effect without --format pprof",
+        ),
+        (unguarded && !format.is_csv(), "--no-formula-guard is only for CSV"),
+    ])?;
     let mut exporter = format.start(!unguarded, session)?;
-    session.each_record(|record| match events.weigh(record)? {
-        Some(weight) => exporter.add(record, weight),
-        None => Ok(()),
-    })?;
-    events.finish(session);
+    let mut events = OneEvent::unless_apart(weighing, true);
+    events.each_record(session, |record, weight| exporter.add(record, weight))?;
     exporter.finish()
 }

@@ -1,5 +1,7 @@
 //! pscat-top: rank functions, files or threads by what they cost.
 
+use std::path::PathBuf;
+
 use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool, Value};
 use pscat::summary::key::{Key, Keys, Printer};
@@ -14,6 +16,7 @@ struct Options {
     sort: Option<Sort>,
     limit: Option<usize>,
     format: Format,
+    unguarded: bool,
     weighing: Weighing,
     ratio: Weighing,
     per: Weighing,
@@ -54,6 +57,9 @@ const TOP: Tool<Options> = Tool {
         Flag::value("limit", "N", "print N rows (default 25; 0 for all)", set_limit).short('n'),
         Flag::value("format", "FORMAT", "table (default), tsv, csv or json", set_format)
             .choices(Format::WORDS),
+        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
+            o.unguarded = true
+        }),
         Flag::value("event", "NAME", "add up this event (default: the first met)", |o, v| {
             o.weighing.set_event(v)
         }),
@@ -90,12 +96,21 @@ fn set_timeline(options: &mut Options, interval: Option<Value>) -> Result<()> {
 }
 
 /// Refuses a flag that would have no effect.
-fn check(o: &Options) -> Result<()> {
+fn check(o: &Options, paths: &[PathBuf]) -> Result<()> {
     let (ratio, listing) = (o.ratio.event.is_some(), o.summary || o.timeline);
     let mixes_events = o.keys.has(&Key::Event) && o.weighing.event.is_none();
+    let is_interval = |path: &PathBuf| {
+        let number = path.to_str().map(|text| text.trim_end_matches(['n', 'u', 'm', 's']));
+        number.is_some_and(|number| number.parse::<f64>().is_ok()) && !path.exists()
+    };
+    let lost_interval = o.timeline && o.interval.is_none() && paths.iter().any(is_interval);
     cli::refuse([
+        (lost_interval, "an interval needs an equals sign, as in --timeline=10ms"),
+        (o.unguarded && o.format != Format::Csv, "--no-formula-guard is only for CSV"),
         (ratio != o.per.event.is_some(), "--ratio and --per need each other"),
         (ratio && listing || o.summary && o.timeline, "choose --ratio, --summary or --timeline"),
+        (ratio && o.ratio.event == o.per.event, "--ratio and --per name the same event"),
+        (ratio && o.keys.has(&Key::Event), "a ratio needs both events; leave event out of --by"),
         (!ratio && (o.name.is_some() || o.min_per.is_some()), "--name and --min-per need --ratio"),
         (ratio && o.weighing.event.is_some(), "--ratio and --per take the place of --event"),
         ((ratio || listing) && o.sort.is_some(), "--sort is only for the plain ranking"),
@@ -107,10 +122,11 @@ fn check(o: &Options) -> Result<()> {
 
 fn main() -> std::process::ExitCode {
     TOP.run(|o, session| {
-        check(&o)?;
+        check(&o, session.paths())?;
         let (keys, budget) = (&o.keys, tally::budget(session.memory()));
         let limit = o.limit.unwrap_or(25);
-        let printer = Printer { out: session.out(), format: o.format, keys, limit };
+        let format = if o.unguarded { Format::UnguardedCsv } else { o.format };
+        let printer = Printer { out: session.out(), format, keys, limit };
         if o.ratio.event.is_some() {
             return ratios(&o, &printer, budget, session);
         }
@@ -140,6 +156,8 @@ fn ratios(o: &Options, printer: &Printer<'_>, budget: usize, session: &Session) 
         .each_ref()
         .map(|side| side.event.as_deref().unwrap_or_default().as_bstr().to_string());
     let name = o.name.clone().unwrap_or(format!("{above}_ratio"));
+    let is_key = o.keys.as_slice().iter().any(|key| key.word() == name);
+    cli::refuse([(is_key || name == above || name == below, "--name is that of another column")])?;
     let mut ratios = Ratios::new(&o.keys, events, budget);
     session.each_record(|record| ratios.add(record))?;
     ratios.warn(session);

@@ -476,3 +476,8 @@ fn go_tool_pprof_shows_the_figures_of_pscat_top() {
         assert_eq!(rows.map(row).collect::<BTreeMap<_, _>>(), ours, "{source}");
     }
 }
+
+#[test]
+fn the_formula_guard_is_only_for_csv() {
+    assert_contains(&sh("pscat-export --format jsonl --no-formula-guard").fails(2), "only for CSV");
+}

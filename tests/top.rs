@@ -172,9 +172,10 @@ fn names_stay_text_in_every_format() {
     };
     assert_contains(&line("table"), "  =cmd(\"a,b\") [2J \\\u{fffd}\n");
     assert!(line("tsv").starts_with("=cmd(\"a,b\")\\t\\x1b[2J\\n\\\\\\xff\t1\t"));
-    assert!(line("csv").starts_with("\"'=cmd(\"\"a,b\"\")\t\x1b[2J\n\\\u{fffd}\",1,"));
+    assert!(line("csv").starts_with("\"'=cmd(\"\"a,b\"\")\t\x1b[2J\n\\%FF\",1,"));
     let rows = json(sh("pscat-top --format json").stdin(&input));
-    assert_eq!(rows[0]["symbol"], "=cmd(\"a,b\")\t\x1b[2J\n\\\u{fffd}");
+    assert_eq!(rows[0]["symbol"], "=cmd(\"a,b\")\t\x1b[2J\n\\%FF");
+    assert!(line("csv --no-formula-guard").starts_with("\"=cmd("));
 }
 
 #[test]
@@ -343,6 +344,11 @@ fn flags_that_would_do_nothing_are_refused() {
     for (flags, wanted) in [
         ("--by function", "not one of symbol, dso"),
         ("--ratio a", "--ratio and --per need each other"),
+        ("--no-formula-guard", "only for CSV"),
+        ("--timeline 10ms", "--timeline=10ms"),
+        ("--ratio a --per a", "the same event"),
+        ("--ratio a --per b --by event", "needs both events"),
+        ("--ratio a --per b --name symbol", "another column"),
         ("--min-per 3", "need --ratio"),
         ("--summary --timeline", "choose"),
         ("--timeline=0", "zero"),
@@ -392,4 +398,17 @@ fn a_live_recording_agrees_with_perf_report() {
         }
         assert!(compared > 90.0, "only {compared}% by {key} were compared");
     }
+}
+
+#[test]
+fn threads_are_not_silently_taken_for_processes() {
+    let (_, warning) = sh("pscat-top --by process").stdin(record("tid=2 comm=worker")).warns();
+    assert_contains(&warning, "each thread name counts as a process; use `perf script -F+pid`");
+}
+
+#[test]
+fn the_table_says_how_many_ratios_are_hidden() {
+    let input = records(["event=a stack=f", "event=b stack=f", "event=b value=9 stack=g"]);
+    let table = sh("pscat-top --ratio a --per b --min-per 5").stdin(input).stdout();
+    assert_contains(&table, "--min-per hides 1 row\n");
 }

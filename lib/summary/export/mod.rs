@@ -6,12 +6,12 @@ mod pprof;
 mod tables;
 
 use std::borrow::Cow;
-use std::fmt::Write;
 use std::io::IsTerminal;
 
 use crate::cli::{Session, Value};
 use crate::io::{Error, Result, quote};
 use crate::record::{Record, Text, number};
+use crate::summary::table::valid_unicode;
 
 /// What `--format` says.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -35,6 +35,10 @@ impl Format {
         use Format::*;
         let formats = [Csv, Jsonl, Pprof, Samples, Frames, Leaves, Text, PerfprofdJson];
         word.one_of(&Format::WORDS.into_iter().zip(formats).collect::<Vec<_>>())
+    }
+
+    pub fn is_csv(self) -> bool {
+        matches!(self, Format::Csv | Format::Samples | Format::Frames | Format::Leaves)
     }
 
     /// Starts writing to the session's output. `guards` says whether a CSV cell is kept from
@@ -69,24 +73,13 @@ pub trait Exporter {
     }
 }
 
-/// `text` decoded, except for bytes that are not UTF-8. Those would make most programs refuse the
-/// whole file, and to replace them would make two names one.
+/// `text` decoded as far as it is UTF-8.
 #[inline]
 fn unicode(text: Text<'_>) -> Cow<'_, str> {
-    let bytes = text.decode();
-    if let Cow::Borrowed(bytes) = bytes
-        && let Ok(text) = str::from_utf8(bytes)
-    {
-        return text.into();
+    match text.decode() {
+        Cow::Borrowed(bytes) => valid_unicode(bytes),
+        Cow::Owned(bytes) => valid_unicode(&bytes).into_owned().into(),
     }
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            let _ = write!(text, "%{byte:02X}");
-        }
-    }
-    text.into()
 }
 
 /// An address or offset as a number; 0 if absent.

@@ -9,6 +9,7 @@ use super::threads::{self, Names};
 use super::{Key, Keys, push_number};
 use crate::cli::Session;
 use crate::filter::edit::normalize;
+use crate::filter::select::remedy;
 use crate::io::Result;
 use crate::record::{Column, Frame, Record, Text, number};
 use crate::tally::{self, Sums, Table, Tally};
@@ -24,6 +25,8 @@ pub struct Groups<const N: usize> {
     columns: Vec<Column>,
     /// For each key, whether some record had it.
     had: Vec<bool>,
+    /// Whether a thread had to stand for its process, which nothing in its record told.
+    guessed_process: bool,
     processes: Option<Names>,
     threads: Option<Names>,
     held: Held<N>,
@@ -57,6 +60,7 @@ impl<const N: usize> Groups<N> {
             keys: keys.clone(),
             columns: keys.as_slice().iter().filter_map(Key::column).collect(),
             had: vec![false; keys.as_slice().len()],
+            guessed_process: false,
             processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
             threads: keys.has(&Key::Tid).then(Names::default),
             held: Held { groups: Table::new(), sample: 0 },
@@ -141,6 +145,10 @@ impl<const N: usize> Groups<N> {
 
     /// Fills in `shared`, and learns the names of the record's ids.
     fn share(&mut self, record: &Record<'_>) {
+        self.guessed_process |= self.keys.has(&Key::Process)
+            && record.pid().is_none()
+            && record.tid().is_some()
+            && record.tag("process").is_none();
         let Groups { keys, had, shared, processes, threads, interval, .. } = self;
         processes.iter_mut().for_each(|names| names.learn_process(record));
         threads.iter_mut().for_each(|names| names.learn_thread(record));
@@ -200,6 +208,11 @@ impl<const N: usize> Groups<N> {
             if !had && self.held.sample > 0 {
                 session.warn("missing columns", key.missing());
             }
+        }
+        if self.guessed_process {
+            let fix = remedy(Column::Pid);
+            let message = format_args!("without pids, each thread name counts as a process; {fix}");
+            session.warn("missing columns", message);
         }
     }
 

@@ -18,6 +18,7 @@ pub use self::ranking::Ranking;
 pub use self::rows::{Printer, Rows};
 use super::table::{Cell, Heading};
 use crate::cli::Value;
+use crate::filter::select::remedy;
 use crate::io::{Result, quote};
 use crate::record::{Column, Text, number};
 
@@ -51,7 +52,7 @@ impl Key {
         [Symbol, Dso, Source, Comm, Process, Pid, Tid, Cpu, Event, Category]
     };
 
-    pub fn parse(word: &Value) -> Result<Key> {
+    fn parse(word: &Value) -> Result<Key> {
         if let Some(name @ [_, ..]) = word.as_bytes().strip_prefix(b"tag:") {
             return Ok(Key::Tag(name.to_vec()));
         }
@@ -84,17 +85,17 @@ impl Key {
 
     /// What to say if no record has this key.
     pub fn missing(&self) -> String {
-        let fix = match self {
-            Key::Symbol => "use `perf script -F+ip,+sym`",
-            Key::Dso => "use `perf script -F+ip,+dso`",
-            Key::Source => "use `perf script -F+srcline`",
-            Key::Comm | Key::Process => "use `perf script -F+comm`",
-            Key::Pid => "use `perf script -F+pid`, or group by tid",
-            Key::Tid => "use `perf script -F+tid`",
-            Key::Cpu => "record with `perf record -a` or `perf record --sample-cpu`",
-            Key::Event => "use `perf script -F+event`",
-            Key::Time => "use `perf script -F+time` and do not merge them",
-            Key::Category => "pipe them through pscat-cat",
+        let column = match self {
+            Key::Symbol => Column::Stack,
+            Key::Dso => Column::Dsos,
+            Key::Source => Column::Sources,
+            Key::Comm | Key::Process => Column::Comm,
+            Key::Pid => Column::Pid,
+            Key::Tid => Column::Tid,
+            Key::Cpu => Column::Cpu,
+            Key::Event => Column::Event,
+            Key::Time => Column::Time,
+            Key::Category => Column::Category,
             Key::Tag(name) => {
                 return format!(
                     "the records have no tag {}; add it with `pscat --tag`",
@@ -102,7 +103,7 @@ impl Key {
                 );
             }
         };
-        format!("the records have no {}; {fix}", self.word())
+        format!("the records have no {}; {}", self.word(), remedy(column))
     }
 
     /// The name that stands for a record without this key.

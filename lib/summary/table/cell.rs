@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Unit, percent};
+use crate::filter::select::ranges;
 use crate::io::printable;
 
 #[derive(Clone)]
@@ -58,7 +59,7 @@ impl<'a> Cell<'a> {
             }
             Cell::Text(ref text) => printable(text),
             Cell::Names(ref names) => printable(&names.join(&b", "[..])),
-            Cell::Integers(ref numbers) => ranges(numbers),
+            Cell::Integers(ref numbers) => ranges(numbers).collect::<Vec<_>>().join(","),
             Cell::Integer(number) => number.to_string(),
             Cell::Amount(amount, unit) => unit.show(amount),
             Cell::Real(amount, unit) => unit.show_real(amount),
@@ -79,16 +80,6 @@ impl<'a> Cell<'a> {
             _ => None,
         }
     }
-}
-
-/// `0-3,8`, as `psfilter --cpu` takes it.
-fn ranges(numbers: &[i128]) -> String {
-    let range = |run: &[i128]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let runs = numbers.chunk_by(|a, b| a.checked_add(1) == Some(*b));
-    runs.map(range).collect::<Vec<_>>().join(",")
 }
 
 fn bar(fraction: f64) -> String {

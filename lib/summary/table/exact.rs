@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use bstr::ByteSlice;
-
 use super::{Cell, Format, Heading};
 use crate::io::{Error, Output, Result};
 use crate::record::number;
@@ -52,11 +50,13 @@ impl Exact {
                 }
                 out.write_all(b"}")
             }
-            Format::Csv => {
+            Format::Csv | Format::UnguardedCsv => {
                 let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(out);
-                csv.write_record(cells.map(|(_, cell)| match cell {
-                    Cell::Text(_) | Cell::Names(_) => guard_formula(&plain(&cell)).into_owned(),
-                    _ => plain(&cell).into_owned(),
+                csv.write_record(cells.map(|(_, cell)| {
+                    let is_name = matches!(cell, Cell::Text(_) | Cell::Names(_));
+                    let text = valid_unicode(&plain(&cell)).into_owned().into_bytes();
+                    let guards = is_name && self.format == Format::Csv;
+                    if guards { guard_formula(&text).into_owned() } else { text }
                 }))?;
                 csv.flush()
             }
@@ -82,6 +82,21 @@ pub fn guard_formula(cell: &[u8]) -> Cow<'_, [u8]> {
         _ => false,
     };
     if is_formula { [b"'", cell].concat().into() } else { cell.into() }
+}
+
+/// `bytes`, with those that are not UTF-8 written as `%FF`. They would make most programs refuse
+/// the whole file, and to replace them would make two names one.
+#[inline]
+pub fn valid_unicode(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    text.into()
 }
 
 /// The cell's exact value, not yet escaped.
@@ -111,9 +126,9 @@ fn push_real(real: f64, out: &mut Vec<u8>) {
 
 fn push_json(cell: &Cell<'_>, out: &mut Vec<u8>) -> serde_json::Result<()> {
     match cell {
-        Cell::Text(text) => serde_json::to_writer(out, &text.to_str_lossy()),
+        Cell::Text(text) => serde_json::to_writer(out, &valid_unicode(text)),
         Cell::Names(names) => {
-            let names: Vec<_> = names.iter().map(|name| name.to_str_lossy()).collect();
+            let names: Vec<_> = names.iter().map(|name| valid_unicode(name)).collect();
             serde_json::to_writer(out, &names)
         }
         Cell::Integers(numbers) => serde_json::to_writer(out, numbers),

@@ -17,7 +17,7 @@ mod unit;
 use self::aligned::Aligned;
 pub use self::cell::Cell;
 use self::exact::Exact;
-pub use self::exact::guard_formula;
+pub use self::exact::{guard_formula, valid_unicode};
 pub use self::screen::Screen;
 pub use self::unit::{Unit, percent};
 use crate::cli::Value;
@@ -30,6 +30,8 @@ pub enum Format {
     Table,
     Tsv,
     Csv,
+    /// CSV with `--no-formula-guard`.
+    UnguardedCsv,
     /// An array with one object for each row.
     Json,
 }

@@ -25,7 +25,7 @@ impl Screen {
     }
 
     /// `text` in the style with the terminal code `style`, such as `1` for bold.
-    pub fn paint<'a>(self, text: &'a str, style: Option<&str>) -> Cow<'a, str> {
+    pub(super) fn paint<'a>(self, text: &'a str, style: Option<&str>) -> Cow<'a, str> {
         match style {
             Some(style) if self.has_colour => format!("\x1b[{style}m{text}\x1b[0m").into(),
             _ => text.into(),

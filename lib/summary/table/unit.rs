@@ -15,7 +15,7 @@ pub enum Unit {
 
 impl Unit {
     /// The unit of `event`, which is decoded.
-    pub fn of(event: &[u8]) -> Unit {
+    fn of(event: &[u8]) -> Unit {
         const CLOCKS: &[&str] = &["cpu-clock", "task-clock", "offcpu-time"];
         let name = event::base_name(event);
         let has_word = |words: &[&str]| {

@@ -11,7 +11,7 @@ mod ratio;
 mod timeline;
 mod whole;
 
-pub use self::inventory::{Inventory, Thread};
+pub use self::inventory::Inventory;
 pub use self::rank::{Row, Sort, Top};
 pub use self::ratio::Ratios;
 pub use self::timeline::{Axis, Bucket, Timeline};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Bucket, Inventory, Ratios, Row, Sort, Timeline, Top, Whole};
-use crate::io::Result;
+use crate::io::{Result, plural};
 use crate::summary::key::Printer;
 use crate::summary::table::{Cell, Format, Heading, Screen, Table, Unit};
 
@@ -47,11 +47,13 @@ impl Printer<'_> {
             cells(wholes.each_ref().map(|whole| whole.weight)).map(|cell| cell.readable());
         let total =
             format!("total: {above} of {} per {below} of {} is {ratio}", names[0], names[1]);
-        let left_out = ratios.finish(least, self.limit, |name, sums| {
+        let (left_out, hidden) = ratios.finish(least, self.limit, |name, sums| {
             let cells = cells(sums);
             rows.row(name, order.map(|column| cells[column].clone()))
         })?;
-        rows.finish(vec![total], left_out)
+        let mut footer = vec![total];
+        footer.extend((hidden > 0).then(|| format!("--min-per hides {}", plural(hidden, "row"))));
+        rows.finish(footer, left_out)
     }
 
     pub fn timeline(&self, timeline: Timeline) -> Result<()> {

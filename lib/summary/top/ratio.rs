@@ -49,20 +49,23 @@ impl Ratios {
     }
 
     /// Calls `visit` with the sums of the `limit` groups with the highest ratios, among those
-    /// whose denominator is `least` or more. Returns how many of those were left out.
+    /// whose denominator is `least` or more. Returns how many of those were left out, and
+    /// how many groups had less.
     pub fn finish(
         self,
         least: Option<i128>,
         limit: usize,
         visit: impl FnMut(&[u8], [i128; 2]) -> Result<()>,
-    ) -> Result<u64> {
+    ) -> Result<(u64, u64)> {
+        let mut hidden = 0;
         let mut ranking = Ranking::new(self.budget / 2);
         self.groups.finish(|name, sums| {
             if least.is_some_and(|least| sums[1] < least) {
+                hidden += 1;
                 return Ok(());
             }
             ranking.add(0, Ranking::<2>::score(Ratios::quotient(sums)), name, sums)
         })?;
-        ranking.finish(limit, visit)
+        Ok((ranking.finish(limit, visit)?, hidden))
     }
 }
