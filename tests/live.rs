@@ -111,7 +111,7 @@ fn a_live_pipe_agrees_with_perf() {
 #[ignore = "needs perf and cc"]
 fn the_vdso_has_names_without_a_cache() {
     let program = "#include <time.h>\nint main() { for (int i = 1 << 25; i--;) time(0); }";
-    let script = "cc clock.c -o app; perf record -q -N -e cpu-clock ./app
+    let script = "cc clock.c -o app; perf record -q -N -e cpu-clock -o perf.data ./app
         PERF_BUILDID_DIR=none pscat-data --quiet perf.data";
     let leaves = cut(&sh(script).file("clock.c", program).stdout(), &[11, 10]);
     assert!(leaves.iter().any(|leaf| leaf.starts_with("[vdso] ") && leaf.ends_with("time")));

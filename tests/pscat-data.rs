@@ -132,6 +132,14 @@ fn names_that_were_stripped_are_joined_on_their_digests() {
 }
 
 #[test]
+fn a_sample_of_an_event_that_is_not_described_keeps_its_weight() {
+    let record = Proto::default().event(1, 3, Proto::of(&[(1, 5), (8, 42)]));
+    let (out, warning) = sh("pscat-data").stdin(record.0).warns();
+    assert_eq!(cut(&out, &[5, 7]), ["42 [unknown]"]);
+    assert_contains(&warning, "the event of 1 sample is not described");
+}
+
+#[test]
 fn a_protobuf_that_runs_backwards_is_played_in_time_order() {
     let record = Proto::record().sample(4, &[1]).map(3, "/new").sample(2, &[1]).map(1, "/old");
     assert_eq!(columns(record.0, &[1, 11]), ["0.000000002 /old", "0.000000004 /new"]);

@@ -200,7 +200,7 @@ fn copied_stacks_unwind_as_in_perf_and_on_through_a_signal() {
     let callers: BTreeSet<String> = (differing.filter(|(ours, theirs)| ours != theirs))
         .map(|(ours, _)| ours.split(";churn").next().unwrap().to_string())
         .collect();
-    assert_eq!(Vec::from_iter(callers), ["_start;interrupt;[unknown];on_signal"]);
+    assert_eq!(Vec::from_iter(callers), ["_start;interrupt;restore;on_signal"]);
 }
 
 #[test]

@@ -6,43 +6,48 @@
 //!
 //! Addresses are reused and the lines have no times, so the last line for an address wins.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 
+use super::library::open_plain_file;
 use super::{RangeMap, Symbol};
 use crate::io::LIMIT;
 
 pub struct JitMap {
-    file: BufReader<File>,
-    /// The start of a line whose end has not been written yet.
-    line: Vec<u8>,
+    /// The file is not kept open, since there may be more processes than descriptors.
+    path: PathBuf,
+    /// How long it was at the last look, and where its last whole line ended.
+    len: u64,
+    done: u64,
     symbols: RangeMap<(u64, Rc<[u8]>)>,
 }
 
 impl JitMap {
     pub(super) fn open(path: &Path) -> Option<JitMap> {
-        let file = BufReader::new(super::library::open_plain_file(path)?);
-        Some(JitMap { file, line: Vec::new(), symbols: RangeMap::default() })
+        open_plain_file(path)?;
+        Some(JitMap { path: path.into(), len: 0, done: 0, symbols: RangeMap::default() })
     }
 
     /// Reads what the compiler has added since the last call, since it may still be running.
-    pub fn catch_up(&mut self) {
+    pub fn catch_up(&mut self) -> Option<()> {
+        self.len =
+            self.path.metadata().ok().map(|meta| meta.len()).filter(|len| *len > self.len)?;
+        let mut file = BufReader::new(open_plain_file(&self.path)?);
+        file.seek(SeekFrom::Start(self.done)).ok()?;
+        let mut line = Vec::new();
         loop {
-            let room = LIMIT.saturating_sub(self.line.len()) as u64;
-            let got = self.file.by_ref().take(room).read_until(b'\n', &mut self.line);
-            if !matches!(got, Ok(1..)) {
-                return;
-            }
-            if let Some((start, size, name)) = parse(&self.line) {
+            line.clear();
+            file.by_ref().take(LIMIT as u64).read_until(b'\n', &mut line).ok()?;
+            if let Some((start, size, name)) = parse(&line) {
                 self.symbols.insert(start..start.saturating_add(size), (start, name.into()));
             }
-            if self.line.ends_with(b"\n") {
-                self.line.clear();
+            if !line.ends_with(b"\n") {
+                return Some(());
             }
+            self.done += line.len() as u64;
         }
     }
 

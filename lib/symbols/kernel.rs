@@ -4,6 +4,7 @@
 //! table from another boot is shifted to agree with it.
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -56,22 +57,24 @@ impl Library {
         listed.or_else(|| self.vmlinux(kernel)).ok_or(Missing::NotFound)
     }
 
-    /// The symbols of the module `file`, which was loaded at `start`.
+    /// The symbols of the module `file`, which was loaded at `place`.
     pub fn module(
         &mut self,
         kernel: &Kernel,
         file: &Wanted,
-        start: u64,
+        place: &Range<u64>,
     ) -> Result<KernelSymbols, Missing> {
         // `/lib/modules/6.1.0/kernel/snd-pcm.ko.xz` and `[snd_pcm]` are both `snd_pcm`.
         let name = crate::record::dso::base_name(&file.path).trim_with(|c| c == '[' || c == ']');
         let name = name.split_once_str(".ko").map_or(name, |(stem, _)| stem).replace("-", "_");
         let listed = self.find_in_kallsyms(kernel, |kallsyms| {
             let table = kallsyms.modules.get(&name)?;
-            let base = table.lowest_address()? / PAGE * PAGE;
-            Some(KernelSymbols::Listed(Rc::clone(table), base.wrapping_sub(start)))
+            let lowest = table.lowest_address()?;
+            let is_same_boot = place.contains(&lowest) && kernel.shift(&kallsyms.core) == Some(0);
+            let base = if is_same_boot { place.start } else { lowest / PAGE * PAGE };
+            Some(KernelSymbols::Listed(Rc::clone(table), base.wrapping_sub(place.start)))
         });
-        let linked = |binary| KernelSymbols::Linked(binary, start.wrapping_neg());
+        let linked = |binary| KernelSymbols::Linked(binary, place.start.wrapping_neg());
         listed.map_or_else(|| self.binary(file).map(linked), Ok)
     }
 
@@ -125,17 +128,21 @@ impl Library {
     }
 
     fn read_kallsyms(&mut self, path: &Path) -> Option<Rc<Kallsyms>> {
-        let read = || Kallsyms::parse(&std::fs::read(path).ok()?).map(Rc::new);
+        // The kernel's own list has no size, and cannot be mapped.
+        let read = || match super::library::map(path).filter(|text| !text.is_empty()) {
+            Some(text) => Kallsyms::parse(&text).map(Rc::new),
+            None => Kallsyms::parse(&std::fs::read(path).ok()?).map(Rc::new),
+        };
         self.kallsyms.entry(path.into()).or_insert_with(read).clone()
     }
 }
 
 /// A copy of the vdso that the kernel gave this process.
-pub(super) fn own_vdso() -> Option<&'static [u8]> {
+pub(super) fn own_vdso() -> Option<Vec<u8>> {
     let maps = std::fs::read("/proc/self/maps").ok()?;
     let line = maps.lines().find(|line| line.ends_with(b" [vdso]"))?;
     let (start, end) = line.split_once_str(" ")?.0.split_once_str("-")?;
     let mut bytes = vec![0; usize::try_from(hex(end)?.checked_sub(hex(start)?)?).ok()?];
     File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, hex(start)?).ok()?;
-    Some(bytes.leak())
+    Some(bytes)
 }

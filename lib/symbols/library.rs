@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use memmap2::Mmap;
 
 use super::binary::{ElfFile, Faults};
 use super::{Arch, Binary, BuildId, Elf, JitMap, Kallsyms};
@@ -190,7 +191,12 @@ impl Library {
     fn open(&mut self, path: &Path) -> Option<Rc<ElfFile>> {
         let load = || {
             let is_vdso = path.as_os_str() == super::kernel::OWN_VDSO;
-            let bytes = if is_vdso { super::kernel::own_vdso()? } else { map(path)? };
+            // Names and rules point into the file for the rest of the run.
+            let bytes: &'static [u8] = if is_vdso {
+                super::kernel::own_vdso()?.leak()
+            } else {
+                Box::leak(Box::new(map(path)?))
+            };
             let elf = self.faults.check(path, Elf::parse(bytes))??;
             Some(Rc::new(ElfFile { path: path.into(), elf }))
         };
@@ -203,13 +209,11 @@ pub(super) fn open_plain_file(path: &Path) -> Option<File> {
     path.is_file().then(|| File::open(path).ok())?
 }
 
-/// Maps a file for the rest of the run.
-fn map(path: &Path) -> Option<&'static [u8]> {
+pub(super) fn map(path: &Path) -> Option<Mmap> {
     // SAFETY: the bytes must not change while they are mapped. Linkers and package managers
     // replace a file rather than write into it. Reading instead would cost the time and memory
     // of whole debug files, of which a few pages are needed.
-    let map = unsafe { memmap2::Mmap::map(&open_plain_file(path)?) }.ok()?;
-    Some(Box::leak(Box::new(map)))
+    unsafe { Mmap::map(&open_plain_file(path)?) }.ok()
 }
 
 fn debug_path(id: BuildId) -> PathBuf {

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
+use std::time::Instant;
 
 use tempfile::SpooledTempFile;
 
@@ -24,6 +25,9 @@ pub fn convert(
 ) -> Result<()> {
     let (mut samples, mut gaps, mut faults) = (0, Gaps::default(), BTreeSet::new());
     let mut conclude = |report: Report, result: Result<()>| {
+        if result.as_ref().is_err_and(|err| err.kind() != ErrorKind::Unreadable) {
+            return result;
+        }
         session.out().flush()?;
         report.warn(session.diagnostics());
         if shows_stats && (result.is_ok() || report.samples > 0) {
@@ -73,13 +77,17 @@ fn in_parallel(
     conclude: Conclude<'_>,
 ) -> Result<()> {
     let (tags, is_over) = (session.tags(), &AtomicBool::new(false));
+    let (diagnostics, began) = (session.diagnostics(), Instant::now());
+    let open = &|path: &Path| {
+        Ok(Input::open(path)?.with_diagnostics(diagnostics.clone()).with_progress(began))
+    };
     std::thread::scope(|scope| {
         let start = |first: usize| {
             let (sender, receiver) = sync_channel(1);
             let work = move || {
                 let mut reader = Reader::new(settings.clone());
                 let mut own = paths.iter().skip(first).step_by(jobs);
-                own.all(|path| sender.send(to_file(&mut reader, path, tags, is_over)).is_ok())
+                own.all(|path| sender.send(to_file(&mut reader, path, open, tags, is_over)).is_ok())
             };
             let started = std::thread::Builder::new().spawn_scoped(scope, work);
             started.map(|_| receiver).map_err(|_| Error::usage("cannot start that many jobs"))
@@ -102,12 +110,13 @@ fn in_parallel(
 fn to_file(
     reader: &mut Reader,
     path: &Path,
+    open: impl Fn(&Path) -> Result<Input>,
     tags: &Tags,
     is_over: &AtomicBool,
 ) -> (SpooledTempFile, Report, Result<()>) {
     let mut file = tempfile::spooled_tempfile(1 << 20);
     let (mut out, mut line) = (BufWriter::with_capacity(64 << 10, &mut file), Vec::new());
-    let (report, result) = reader.read_path(path, |path| Input::open(path), &mut |sample| {
+    let (report, result) = reader.read_path(path, open, &mut |sample| {
         if is_over.load(Ordering::Relaxed) {
             return Err(Error::new(ErrorKind::ClosedPipe, "nobody is waiting for this file"));
         }

@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-use crate::record::TextBuf;
+use crate::record::{TextBuf, UNKNOWN};
 
 pub const TRACEPOINT: u32 = 2;
 
@@ -22,6 +22,8 @@ pub struct Counter {
 #[derive(Default)]
 pub struct Counters {
     pub list: Vec<Counter>,
+    /// Stands for all that the recording does not describe, once one has been met.
+    pub unknown: Option<Counter>,
     by_id: HashMap<u64, usize>,
 }
 
@@ -47,6 +49,15 @@ impl Counters {
             (0, _) => None,
             (1, _) | (_, None) => Some(0),
             (_, Some(id)) => self.by_id.get(&id).copied().or((id == 0).then_some(0)),
+        }
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, id: Option<u64>) -> &mut Counter {
+        let unknown = || Counter { name: UNKNOWN.into(), ..Counter::new(u32::MAX, 0, None, false) };
+        match self.find(id) {
+            Some(index) => &mut self.list[index],
+            None => self.unknown.get_or_insert_with(unknown),
         }
     }
 

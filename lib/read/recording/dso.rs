@@ -57,7 +57,7 @@ pub enum Kind {
     File { build_id: Option<BuildId> },
     Jit,
     Kernel,
-    Module { start: u64, build_id: Option<BuildId> },
+    Module { place: Range<u64>, build_id: Option<BuildId> },
 }
 
 /// How an address came to be in a stack.
@@ -224,8 +224,8 @@ impl Dso {
                 Ok(Source::Jit(map.into()))
             }
             Kind::Kernel => library.kernel(&host.kernel).map(Source::Kernel),
-            Kind::Module { start, build_id } => {
-                library.module(&host.kernel, &wanted(build_id, false), start).map(Source::Kernel)
+            Kind::Module { ref place, build_id } => {
+                library.module(&host.kernel, &wanted(build_id, false), place).map(Source::Kernel)
             }
         }
     }

@@ -137,7 +137,7 @@ impl Machine {
         } else if let Some(anchor) = map.name.strip_prefix(KERNEL) {
             // With addresses hidden from it, perf writes zeros. quipper moves the map to 0 too,
             // but keeps its length.
-            let is_hidden = map.offset == 0 && (map.len == 0 || map.len > 1 << 40);
+            let is_hidden = map.offset == 0 && (map.len == 0 || map.len > 1 << 31);
             let address = if map.offset == 0 { map.start } else { map.offset };
             let anchor = if anchor.is_empty() { b"_text" } else { anchor };
             let kernel = &mut host.kernel;
@@ -147,7 +147,7 @@ impl Machine {
             let range = if map.len == 0 { map.start..u64::MAX } else { range };
             self.kernel.insert(range, unshifted(KERNEL, Kind::Kernel));
         } else {
-            let kind = Kind::Module { start: map.start, build_id: map.build_id };
+            let kind = Kind::Module { place: range.clone(), build_id: map.build_id };
             self.modules.insert(range, unshifted(map.name, kind));
         }
     }

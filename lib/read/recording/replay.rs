@@ -65,32 +65,24 @@ impl<'a> Replay<'a> {
     pub fn finish(self, place: &Place) -> Report {
         let Replay { mut report, counters, library, .. } = self;
         report.name = place.to_string();
-        report.counters = counters.list;
+        report.nameless = counters.unknown.as_ref().map_or(0, |counter| counter.samples);
+        report.counters = counters.list.into_iter().chain(counters.unknown).collect();
         report.faults.extend(library.take_faults());
         report
     }
 
     fn take(&mut self, taken: &Taken<'_>) -> Result<()> {
-        let Some(counter) = self.counters.find(taken.id) else {
-            self.report.strays += 1;
-            return Ok(());
-        };
         self.describe(taken);
         let Some(readings) = &taken.readings else {
-            let period = taken.period.unwrap_or(self.counters.list[counter].period);
-            return self.write(taken, counter, period);
+            return self.write(taken, taken.id, taken.period);
         };
         // Each counter of the group weighs what it has counted since the last sample.
         for (id, total) in readings.iter() {
-            let Some(counter) = self.counters.find(Some(id)) else {
-                self.report.strays += 1;
-                continue;
-            };
-            let thread = taken.tid.filter(|_| self.counters.list[counter].is_per_thread);
+            let thread = taken.tid.filter(|_| self.counters.get_mut(Some(id)).is_per_thread);
             let last = self.totals.entry(thread).or_default().insert(id, total).unwrap_or(0);
             match total.checked_sub(last).unwrap_or(total) {
                 0 => {}
-                counted => self.write(taken, counter, counted)?,
+                counted => self.write(taken, Some(id), Some(counted))?,
             }
         }
         Ok(())
@@ -115,8 +107,9 @@ impl<'a> Replay<'a> {
         self.stacks.fill(taken, machine, context, report, &mut sample.stack);
     }
 
-    fn write(&mut self, taken: &Taken<'_>, counter: usize, period: u64) -> Result<()> {
-        let (sample, counter) = (&mut self.sample, &mut self.counters.list[counter]);
+    fn write(&mut self, taken: &Taken<'_>, id: Option<u64>, period: Option<u64>) -> Result<()> {
+        let (sample, counter) = (&mut self.sample, self.counters.get_mut(id));
+        let period = period.unwrap_or(counter.period);
         sample.value = i64::try_from(period).map_err(|_| {
             Error::unreadable(format!("the period {period} is too large for a record"))
         })?;

@@ -17,7 +17,9 @@ pub struct Report {
     pub(super) samples: u64,
     /// Samples whose every address was in a map.
     pub(super) mapped: u64,
-    /// Samples of a counter that the recording does not describe.
+    /// Samples of a counter that the recording does not describe: those that could be read all
+    /// the same, and those that could not.
+    pub(super) nameless: u64,
     pub(super) strays: u64,
     pub(super) maps: u64,
     pub(super) forks: u64,
@@ -62,6 +64,10 @@ impl Report {
                 "lost samples",
                 &format!("perf lost {lost}; record with a lower -F or a larger -m"),
             );
+        }
+        if self.nameless > 0 {
+            let samples = plural(self.nameless, "sample");
+            warn("unknown events", &format!("the event of {samples} is not described"));
         }
         if self.strays > 0 {
             let samples = plural(self.strays, "sample");

@@ -154,6 +154,8 @@ impl Stacks {
             let caller = match linked {
                 Some((binary, linked)) => {
                     if let Some(resumed) = registers.leave_signal(binary.bytes_at(offset), read) {
+                        // Nothing called from here, so there is no call to step back into.
+                        self.calls.last_mut()?.address = address;
                         (address, is_return) = (resumed, false);
                         continue;
                     }

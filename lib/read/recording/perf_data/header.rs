@@ -12,7 +12,7 @@ use super::fields::Fields;
 use super::layout::{Layout, SMALLEST_ATTR};
 use super::record::{self, Record};
 use crate::io::{Error, LIMIT, Result};
-use crate::read::recording::counters::TRACEPOINT;
+use crate::read::recording::counters::{Counters, TRACEPOINT};
 use crate::read::recording::damaged;
 use crate::read::recording::event::{Mode, misc};
 use crate::read::recording::replay::Replay;
@@ -32,6 +32,8 @@ const EVENT_TYPE_SIZE: usize = 72;
 pub struct Header {
     /// One for each counter, in the same order.
     pub layouts: Vec<Layout>,
+    /// Whether the layouts differ, so that a record cannot be read without knowing its counter.
+    is_mixed: bool,
     /// Whether the samples are in other files beside this one.
     pub has_parts: bool,
 }
@@ -139,8 +141,18 @@ impl Header {
         Some(())
     }
 
+    #[inline]
+    pub fn layout_of(&self, record: Record<'_>, counters: &Counters) -> Option<&Layout> {
+        let first = self.layouts.first()?;
+        if !self.is_mixed {
+            return Some(first);
+        }
+        self.layouts.get(counters.find(first.id(record.body, record.kind == record::SAMPLE))?)
+    }
+
     fn add_counter(&mut self, attr: &[u8], ids: &[u8], to: &mut Replay<'_>) {
         let (layout, counter) = Layout::parse(attr);
+        self.is_mixed |= self.layouts.first().is_some_and(|first| *first != layout);
         self.layouts.push(layout);
         to.counters.add(counter, ids.as_chunks().0.iter().copied().map(u64::from_le_bytes));
     }

@@ -41,6 +41,7 @@ const SAMPLE_ID_ALL: u64 = 1 << 18;
 /// The size of the first version. Later ones only add to it.
 pub const SMALLEST_ATTR: u64 = 64;
 
+#[derive(PartialEq)]
 pub struct Layout {
     sample_type: u64,
     read_format: u64,

@@ -49,7 +49,7 @@ pub fn read(
         return result;
     }
     let Stream { header, mut sorter, replay } = stream;
-    sorter.finish(&mut |bytes| deliver(&header.layouts, bytes, replay))?;
+    sorter.finish(&mut |bytes| deliver(&header, bytes, replay))?;
     let counters = header.layouts.iter().zip(&replay.counters.list);
     let sampled = counters.filter(|(_, counter)| counter.samples > 0);
     replay.report.undecoded.extend(sampled.filter_map(|(layout, _)| layout.undecoded()));
@@ -186,12 +186,12 @@ impl Stream<'_, '_> {
     fn accept(&mut self, record: Record<'_>, at: u64) -> Result<()> {
         let Stream { header, sorter, replay } = self;
         if record.kind == record::FINISHED_ROUND {
-            return sorter.end_round(&mut |bytes| deliver(&header.layouts, bytes, replay));
+            return sorter.end_round(&mut |bytes| deliver(header, bytes, replay));
         }
         if record.kind >= record::ATTR {
             return header.add_record(record, replay).ok_or_else(|| overrun(at));
         }
-        let layout = layout_of(&header.layouts, record, replay);
+        let layout = header.layout_of(record, &replay.counters);
         if layout.is_none() && record.kind == record::SAMPLE {
             replay.report.strays += 1;
             return Ok(());
@@ -206,8 +206,9 @@ impl Stream<'_, '_> {
 
 /// Replays a record that [`Stream::accept`] has checked.
 #[inline]
-fn deliver(layouts: &[Layout], bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
-    let decoded = Record::first(bytes).and_then(|it| decode(layout_of(layouts, it, replay), it)?);
+fn deliver(header: &Header, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
+    let decoded =
+        Record::first(bytes).and_then(|it| decode(header.layout_of(it, &replay.counters), it)?);
     match decoded {
         Some(event) => replay.apply(event),
         // A pipe described a new counter while this waited, and changed what its id means.
@@ -216,12 +217,6 @@ fn deliver(layouts: &[Layout], bytes: &[u8], replay: &mut Replay<'_>) -> Result<
             Ok(())
         }
     }
-}
-
-#[inline]
-fn layout_of<'a>(all: &'a [Layout], record: Record<'_>, replay: &Replay<'_>) -> Option<&'a Layout> {
-    let id = all.first()?.id(record.body, record.kind == record::SAMPLE);
-    all.get(replay.counters.find(id)?)
 }
 
 /// `None` if the record is too short, and the inner `None` if it is of no interest.
