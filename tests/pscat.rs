@@ -241,6 +241,7 @@ fn text_without_a_sample_fails_in_one_line() {
         ("PERFILE2h\0\0\0\0\0\0\0", "this is a perf.data file"),
         (&read(data("perf-script/header.rec")), "already a record stream"),
         ("app;main;work 12\n", "folded stacks"),
+        (&read(data("alloc/tracks_alloc.log")), "alloc-fold"),
     ] {
         let message = sh("pscat").stdin(text).fails(1);
         assert_contains(&message, wanted);
@@ -263,6 +264,7 @@ fn tags_follow_the_payload_and_are_encoded() {
     let wanted = ["trace=brk: 0x00000000;host=web1;note=a%3Bb=c", "host=web1;note=a%3Bb=c"];
     assert_eq!(cut(&records.stdout(), &[16])[1..], wanted);
     assert_contains(&sh("pscat --tag host").fails(2), "KEY=VALUE");
+    assert_contains(&sh("pscat --tag a=1 --tag a=2").fails(2), "only once");
 }
 
 #[test]

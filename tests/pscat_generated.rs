@@ -25,6 +25,7 @@ const COMMS: &[&str] = &[
     "U",
     ":4120",
     "50%",
+    "",
 ];
 const EVENTS: &[&str] =
     &["cycles", "cpu-clock:u", "cpu_core/cycles/P", "faults/period=3,call-graph=no/"];
@@ -108,6 +109,8 @@ fn sample(rng: &mut Rng, fields: &Fields, text: &mut String) -> String {
     let (comm, event) = (*rng.choice(COMMS).unwrap(), *rng.choice(EVENTS).unwrap());
     // Nothing in a first line such as `worker 12 cycles:` says that 12 is not an id.
     let comm = if text.is_empty() && !fields.time && comm == "worker 12" { "app" } else { comm };
+    // An empty name shows only by the fields after it.
+    let comm = if comm.is_empty() && !(fields.time || fields.event) { "app" } else { comm };
     let (pid, tid, cpu) = (rng.u32(..10_000), rng.u32(..10_000), rng.u32(..300));
     let time = format!("{}.{:06}", rng.u32(..2000), rng.u32(..1_000_000));
     let (period, width) = (rng.u32(1..10_000_000), fields.id_width);
@@ -174,7 +177,7 @@ fn sample(rng: &mut Rng, fields: &Fields, text: &mut String) -> String {
         Some(if fields.period { period } else { 1 }.to_string()),
         Some("1".into()),
         fields.event.then(|| event.into()),
-        fields.comm.then(|| encode(comm)),
+        (fields.comm && !comm.is_empty()).then(|| encode(comm)),
         None,
     ];
     let lists = lists.map(|list| (!list.is_empty()).then(|| list.join(";")));

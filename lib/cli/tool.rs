@@ -66,7 +66,10 @@ enum Request {
 }
 
 const TAG: Flag<Shared> = Flag::value("tag", "KEY=VALUE", "add a tag to every record", |o, v| {
-    v.key_value().map(|(key, value)| o.tags.push(key, value))
+    let (key, value) = v.key_value()?;
+    refuse([(o.tags.get(key).is_some(), "a record can have each key only once")])?;
+    o.tags.push(key, value);
+    Ok(())
 });
 
 const MEMORY: Flag<Shared> =

@@ -54,6 +54,13 @@ impl Complaints {
         }
     }
 
+    /// Whether there has been other text and no sample. Some line of any long text will look like
+    /// a sample with few fields, so from here on the first one has to be beyond doubt.
+    #[inline]
+    pub fn doubt_the_file(&self) -> bool {
+        !self.found_sample && self.count > 0
+    }
+
     /// The error for an input that had text in it, if it had no sample.
     pub fn no_samples(&self, input: &Input) -> Option<Error> {
         const ADVICE: &str = "pscat reads the text that `perf script` prints";

@@ -69,6 +69,12 @@ impl Draft {
                 || self.tail.frame.is_some() && !self.tail.may_be_data)
     }
 
+    /// False if the name is right-aligned and the frame is on the first line.
+    pub fn can_have_chain(&self) -> bool {
+        let has_own_frame = self.tail.frame.is_some() && !self.tail.may_be_data;
+        !(self.is_indented && has_own_frame && self.tail.whole_payload.is_empty())
+    }
+
     pub fn is_lone_frame(&self) -> bool {
         self.header.is_none() && self.tail.frame.is_some()
     }

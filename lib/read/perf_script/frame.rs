@@ -54,6 +54,11 @@ impl Printed {
         at
     }
 
+    /// The same for just the line at `at`.
+    pub fn one_usual(text: &[u8], at: usize) -> Option<Printed> {
+        Printed::usual(text, at, &mut File::default()).map(|(frame, _)| frame)
+    }
+
     /// `file` is the end of the line before, such as ` (/usr/bin/app)`. Most lines end the same,
     /// and checking that is quicker than searching.
     #[inline(always)]

@@ -200,6 +200,7 @@ impl Header {
         let period = Word::before(line, end).filter(|word| {
             number::is_decimal(word.text)
                 && !is_whole_name(*word)
+                && !follows_empty_name(*word, &[ID_WIDTH, WIDE_ID_WIDTH])
                 && (word.width() >= PERIOD_WIDTH
                     || latency_cpu(line, *word).is_none()
                         && Word::before(line, word.start).is_some_and(|before| {
@@ -327,13 +328,20 @@ fn is_whole_name(word: Word<'_>) -> bool {
     word.gap == 0 && word.start > 0 && word.end == COMM_WIDTH
 }
 
-/// Whether `word` is an address, and not a period that the padding of `pid/tid` makes as wide.
+/// Whether `word` is a number of one of `widths` after a right-aligned name that is empty.
+fn follows_empty_name(word: Word<'_>, widths: &[usize]) -> bool {
+    let width = word.end.saturating_sub(COMM_WIDTH + 1);
+    word.gap == 0 && widths.contains(&width) && number::is_decimal(word.text)
+}
+
+/// Whether `word` is an address, and not a number that the padding before it makes as wide.
 fn is_address(line: &[u8], word: Word<'_>) -> bool {
     let follows_pair = Word::before(line, word.start).is_some_and(|pair| {
         let slash = pair.text.find_byte(b'/').filter(|_| ids(pair.text).is_some());
         slash.is_some_and(|slash| word.end - (pair.start + slash) < WIDE_ID_WIDTH + 16)
     });
-    word.is_address() && word.end > COMM_WIDTH && !follows_pair
+    let is_first_field = follows_empty_name(word, &[ID_WIDTH, WIDE_ID_WIDTH, PERIOD_WIDTH]);
+    word.is_address() && word.end > COMM_WIDTH && !follows_pair && !is_first_field
 }
 
 /// The letters of `-F+misc`, such as `U` for user mode.

@@ -112,11 +112,12 @@ impl Context {
             let opens_chain = self.headless || self.blanks > 0 && self.shape.is_none();
             match open {
                 Some(open) if open.is_lone_frame() => return Line::LoneFrame,
-                Some(_) => return Line::Frame(frame),
+                Some(open) if open.can_have_chain() => return Line::Frame(frame),
+                Some(_) if !is_aligned => return Line::Unreadable,
                 None if opens_chain => return Line::Frame(frame),
                 None if is_lone && self.shape.is_none() => return Line::LoneFrame,
                 None if !is_aligned => return Line::Unreadable,
-                None => {}
+                _ => {}
             }
         }
         if open.is_some_and(Draft::has_frame)

@@ -58,7 +58,8 @@ pub struct PerfScript {
     interruption: Option<Interruption>,
     complaints: Complaints,
     had_text: bool,
-    had_files: bool,
+    /// Whether frames name their files, once there has been a frame.
+    has_files: Option<bool>,
     had_sources: bool,
 }
 
@@ -85,7 +86,7 @@ impl PerfScript {
             interruption: None,
             complaints: Complaints::default(),
             had_text: false,
-            had_files: false,
+            has_files: None,
             had_sources: false,
         })
     }
@@ -130,9 +131,7 @@ impl PerfScript {
     /// empty line after them.
     #[inline]
     fn take_usual_frames(&mut self) -> bool {
-        // In text indented by a tab, the next one-line sample of `dd` would pass for a frame.
-        let is_chain = !self.draft.chain.is_empty() || !self.draft.is_indented;
-        if !self.is_open || !is_chain || self.interruption.is_some() {
+        if !self.expects_frames() || self.interruption.is_some() {
             return false;
         }
         let (text, before) = (self.buffer.pending(), self.draft.chain.len());
@@ -141,11 +140,17 @@ impl PerfScript {
         if taken == 0 {
             return false;
         }
-        (self.had_files, self.draft.is_interrupted) = (true, false);
+        (self.has_files, self.draft.is_interrupted) = (Some(true), false);
         let is_last = text.get(self.at) == Some(&b'\n');
         self.at += usize::from(is_last);
         self.number += taken as u64 + u64::from(is_last);
         is_last
+    }
+
+    /// In text indented by a tab, the next one-line sample of `dd` would pass for a usual frame.
+    #[inline]
+    fn expects_frames(&self) -> bool {
+        self.is_open && (!self.draft.chain.is_empty() || !self.draft.is_indented)
     }
 
     /// Whether a complete one-line sample is being held up only by a silent live stream.
@@ -242,7 +247,12 @@ impl PerfScript {
         if self.context.shape.is_none() && Format::is_record(line) {
             return Err(Format::Records.unexpected().at(input.place()));
         }
-        let kind = self.context.classify(text, line, self.is_open.then_some(&self.draft));
+        // A usual frame gets here if a read ended inside it, and that must make no difference.
+        let usual = self.expects_frames().then(|| Printed::one_usual(text, range.start)).flatten();
+        let kind = match usual {
+            Some(frame) => Line::Frame(frame),
+            None => self.context.classify(text, line, self.is_open.then_some(&self.draft)),
+        };
         self.had_text |= !matches!(kind, Line::Blank);
         let is_last = range.end == text.len();
         if !matches!(kind, Line::Ignored) {
@@ -320,7 +330,7 @@ impl PerfScript {
         let shape = header.shape();
         match self.draft.shape().filter(|_| self.is_open).or(self.context.shape) {
             Some(before) => shape != before && !shape.event,
-            None => !shape.event && line.len() == header.end,
+            None => !shape.event && !line.ends_with(b")"),
         }
     }
 
@@ -330,8 +340,10 @@ impl PerfScript {
         let Some(frame) = self.draft.last_frame() else { return };
         let line = &self.buffer.pending()[line];
         if frame.has_file() {
-            self.had_files = true;
-        } else if is_last && (self.had_files || memchr::memmem::find(line, b" (/").is_some()) {
+            self.has_files = Some(true);
+        } else if !is_last {
+            self.has_files.get_or_insert(false);
+        } else if self.has_files != Some(false) {
             self.draft.drop_last_frame();
             let what = "leaving out the frame on the last line, which is cut short";
             self.complaints.add(self.buffer.input(), self.number, what, line);
@@ -355,6 +367,11 @@ impl PerfScript {
         }
         let (text, input, draft) = (self.buffer.pending(), self.buffer.input(), &mut self.draft);
         self.context.blanks = 0;
+        let is_certain = draft.header().is_some_and(|header| header.proof == Proof::Certain);
+        if !is_certain && self.complaints.doubt_the_file() {
+            self.complaints.unreadable(input, draft.line, &text[..draft.len]);
+            return Ok(false);
+        }
         if let Some(header) = draft.header() {
             let (line, shape) = (&text[..draft.len], header.shape());
             let is_usual = self.context.shape == Some(shape) && shape != Shape::default();
