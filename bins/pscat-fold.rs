@@ -1,6 +1,6 @@
 //! pscat-fold: add records up into folded stacks, or into merged records.
 
-use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::fold::{Folder, Root, Style, folded};
 use pscat::summary::merge::{Keep, Merger};
 use pscat::summary::{OneEvent, Weighing};
@@ -64,6 +64,11 @@ fn main() -> std::process::ExitCode {
                 inlined frames, and with `perf script -F+srcline`, --srcline adds their lines";
             session.warn("options", message);
         }
+        let Style { no_comm, pid, tid, .. } = options.style;
+        cli::refuse([(
+            no_comm && (pid || tid),
+            "--pid and --tid add to the name that --no-comm drops",
+        )])?;
         if options.merge { merge(options, session) } else { fold(options, session) }
     })
 }

@@ -40,6 +40,7 @@ fn names_are_tidied_as_the_peers_do_but_without_their_mistakes() {
         ("stub 12", "stub_12"),
         ("stub 1.5", "stub_1.5"),
         ("two%0Alines", "two%0Alines"),
+        ("caf%E9 é", "caf%E9 é"),
     ] {
         let input = record(&format!("comm=app|stack=f 1;{symbol}|dsos=/lib/libc.so.6 (deleted);"));
         assert_eq!(fold("", &input), format!("app;f 1;{wanted} 1\n"));

@@ -2,7 +2,7 @@
 
 use crate::cli::Session;
 use crate::io::{Result, quote};
-use crate::record::number;
+use crate::record::{TextBuf, number};
 use crate::tally::Stacks;
 
 /// Appends `name` as one frame: a `;` would end it and a line ending would end the stack.
@@ -18,6 +18,17 @@ pub fn push_frame(name: &[u8], out: &mut Vec<u8>) {
         rest = &rest[at + 1..];
     }
     out.extend_from_slice(rest);
+}
+
+/// Percent-encodes the bytes of `out` from `start` on that are not UTF-8, such as the end of a
+/// thread's name that was cut inside a character. An SVG file cannot hold them.
+pub fn escape_invalid(out: &mut Vec<u8>, start: usize) {
+    if std::str::from_utf8(&out[start..]).is_err() {
+        for chunk in out.split_off(start).utf8_chunks() {
+            out.extend_from_slice(chunk.valid().as_bytes());
+            out.extend_from_slice(TextBuf::new(chunk.invalid()).as_text().as_encoded());
+        }
+    }
 }
 
 /// Changes a last frame such as `worker 2` to `worker_2`. flamegraph.pl would take that number

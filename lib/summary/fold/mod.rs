@@ -14,6 +14,7 @@ mod tidy;
 
 pub use self::style::{Root, Style};
 use crate::cli::Session;
+use crate::filter::select::remedy;
 use crate::io::{Result, quote};
 use crate::record::{Column, Frame, Record, Text, UNKNOWN};
 use crate::tally::Stacks;
@@ -172,7 +173,13 @@ impl Folder {
         if is_bare {
             folded::protect_leaf(&mut key[1..]);
         }
-        stacks.push(key, |out| out.extend_from_slice(&key[1..]));
+        stacks.push(key, |out| {
+            let start = out.len();
+            out.extend_from_slice(&key[1..]);
+            if !style.raw {
+                folded::escape_invalid(out, start);
+            }
+        });
     }
 
     #[inline]
@@ -209,6 +216,9 @@ impl Folder {
         stacks.push(key, |out| {
             let start = out.len();
             style.frame_name(&frame, is_java, out);
+            if !style.raw {
+                folded::escape_invalid(out, start);
+            }
             if is_leaf {
                 folded::protect_leaf(&mut out[start..]);
             }
@@ -218,25 +228,22 @@ impl Folder {
     /// Warns about options that had nothing to work with.
     pub fn finish(&self, session: &Session) {
         let Folder { style, had_records: true, .. } = self else { return };
-        let lacks = |what: &str, fix: &str| {
-            session.warn("missing columns", format_args!("the records have no {what}; {fix}"));
+        let lacks = |what: &str, column: Column| {
+            let message = format_args!("the records have no {what}; {}", remedy(column));
+            session.warn("missing columns", message);
         };
         if (style.pid || style.tid) && !self.had_pids {
-            lacks("pid, so it is shown as ?", "use `perf script -F+pid`");
+            lacks("pid, so it is shown as ?", Column::Pid);
         }
         if style.srcline && !self.had_sources {
-            lacks("source lines", "use `perf script -F+srcline`");
+            lacks("source lines", Column::Sources);
         }
         for (root, _) in style.roots.iter().zip(&self.had_roots).filter(|(_, had)| !**had) {
             match root {
-                Root::Category => lacks("category", "pipe them through pscat-cat"),
-                Root::Cpu => {
-                    lacks("cpu", "record with `perf record -a` or `perf record --sample-cpu`")
-                }
-                Root::Event => lacks("event", "use `perf script -F+event`"),
-                Root::Tag(name) => {
-                    lacks(&format!("tag {}", quote(name)), "add it with `pscat --tag`")
-                }
+                Root::Category => lacks("category", Column::Category),
+                Root::Cpu => lacks("cpu", Column::Cpu),
+                Root::Event => lacks("event", Column::Event),
+                Root::Tag(name) => lacks(&format!("tag {}", quote(name)), Column::Tags),
             }
         }
     }
