@@ -6,6 +6,9 @@ mod calls;
 mod cat;
 mod data;
 mod edit;
+#[allow(dead_code)]
+#[path = "../util/formats.rs"]
+mod formats;
 mod growth;
 mod inputs;
 mod measure;

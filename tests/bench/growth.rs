@@ -1,3 +1,73 @@
-//! Not measured yet.
+//! Time and peak memory of every tool for text, at one size of input and at ten times that.
+//! The `data` group does the same for pscat-data.
 
-pub fn run(_: &crate::inputs::Inputs) {}
+use crate::formats::Format;
+use crate::inputs::Inputs;
+use crate::measure::measure;
+
+const DEPTH: usize = 20;
+
+const TOOLS: &[(&str, Format)] = &[
+    ("pscat", Format::PerfScript),
+    ("alloc-fold", Format::Allocations),
+    ("pscat-timers --mode wallclock", Format::Timers),
+    ("pscat-unfold", Format::Folded),
+    ("psfilter --ignore absent", Format::Records),
+    ("pscat-edit --normalize", Format::Records),
+    ("pscat-cat", Format::Records),
+    ("pscat-fold", Format::Records),
+    ("pscat-fold --merge", Format::Records),
+    ("pscat-top", Format::Records),
+    ("pscat-calls", Format::Records),
+    ("pscat-export --format jsonl", Format::Records),
+    ("pscat-export --format pprof", Format::Records),
+    ("pscat-diff --base FILE", Format::Records),
+    ("pscat-report", Format::Records),
+];
+
+pub fn run(inputs: &Inputs) {
+    for (kind, distinct) in [("100 distinct", 100), ("all distinct", u64::MAX)] {
+        heading(&format!("Growth from 100,000 to 1,000,000 stacks of {DEPTH} frames, {kind}"));
+        for &(command, format) in TOOLS {
+            // A timer takes ten times the text of a frame.
+            let samples = if format == Format::Timers { 10_000 } else { 100_000 };
+            row(inputs, command, format, samples, distinct);
+        }
+    }
+    heading("Growth from 1,000,000 to 10,000,000 stacks, all distinct");
+    row(inputs, "pscat-fold", Format::Records, 1_000_000, u64::MAX);
+}
+
+fn heading(title: &str) {
+    println!(
+        "\n{title}\n  {:32} {:>8} {:>8} {:>7} {:>8} {:>8}",
+        "", "1x s", "10x s", "ratio", "1x MiB", "10x MiB"
+    );
+}
+
+fn row(inputs: &Inputs, command: &str, format: Format, samples: u64, distinct: u64) {
+    let scripts = [samples, 10 * samples].map(|samples| {
+        let file = inputs.generated(&format!("{format:?}-{samples}-{distinct}"), |out| {
+            (0..samples).try_for_each(|n| {
+                out.write_all(format.write([(stack(n % distinct), 1000)]).as_bytes())
+            })
+        });
+        format!("{} {file}", command.replace("FILE", &file))
+    });
+    let figures = measure(&scripts, 3);
+    let (one, ten) = (figures[0], figures[1]);
+    println!(
+        "  {command:32} {:8.3} {:8.3} {:6.1}x {:8.1} {:8.1}",
+        one.seconds,
+        ten.seconds,
+        ten.seconds / one.seconds,
+        one.peak_mib,
+        ten.peak_mib
+    );
+}
+
+/// A random stack over 1,000 functions for each depth.
+fn stack(seed: u64) -> Vec<String> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..DEPTH).map(|depth| format!("f{depth}_{}", rng.u32(..1000))).collect()
+}

@@ -44,10 +44,10 @@ pub fn quoted(path: &Path) -> String {
     format!("'{}'", path.display().to_string().replace('\'', r"'\''"))
 }
 
-/// Runs the scripts in turn, `RUNS` times over (5 unless set), so that noise falls on all alike.
-/// Their output is thrown away.
-pub fn measure<S: AsRef<str>>(scripts: &[S]) -> Vec<Figures> {
-    let runs = std::env::var("RUNS").map_or(5, |runs| runs.parse().expect("RUNS"));
+/// Runs the scripts in turn, `runs` times over unless `RUNS` is set, so that noise falls on all
+/// alike. Their output is thrown away.
+pub fn measure<S: AsRef<str>>(scripts: &[S], runs: usize) -> Vec<Figures> {
+    let runs = std::env::var("RUNS").map_or(runs, |runs| runs.parse().expect("RUNS"));
     let mut all = vec![Vec::new(); scripts.len()];
     for _ in 0..runs {
         for (script, figures) in scripts.iter().zip(&mut all) {
@@ -68,7 +68,7 @@ pub fn compare<S: AsRef<str>>(title: &str, rows: &[(&str, S)]) {
         "\n{title}\n  {:52} {:>8} {:>8} {:>9} {:>7}",
         "", "wall s", "cpu s", "peak MiB", "speed"
     );
-    let figures = measure(&rows.iter().map(|(_, script)| script).collect::<Vec<_>>());
+    let figures = measure(&rows.iter().map(|(_, script)| script).collect::<Vec<_>>(), 5);
     for ((label, _), row) in rows.iter().zip(&figures) {
         let Figures { seconds, cpu_seconds, peak_mib } = row;
         let ratio = figures[0].seconds / seconds;
