@@ -119,6 +119,8 @@ fn normalize_takes_out_what_changes_between_runs() {
         ("GeneratedMethodAccessor12.invoke;$Proxy7.f", "GeneratedMethodAccessor.invoke;$Proxy.f"),
         ("core::fmt::write::h0123456789abcdef", "core::fmt::write"),
         ("a::f::h0123456789abcdef.llvm.123", "a::f"),
+        ("_$LT$a..B$u20$as$u20$C$GT$::f::h0123456789abcdef.cold", "<a::B as C>::f"),
+        ("f$LT$$u5b$u8$u3b$$u20$4$u5d$$GT$::h0123456789abcdef", "f<[u8%3B 4]>"),
         ("_ZN1a1f17h0123456789abcdefE", "_ZN1a1f"),
         ("std[e28293b1aa0f68bd]::rt::start", "std::rt::start"),
         ("f.isra.0;f.constprop.12.part.3;f.cold;f.cold.1", "f;f;f;f"),

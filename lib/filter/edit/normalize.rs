@@ -8,7 +8,7 @@
 //! /tmp/perf-12782.map                         /tmp/perf-PID.map
 //! ```
 //!
-//! Nothing that is looked for or put in needs encoding, so names may be encoded or not.
+//! Names are encoded, as in a record.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use crate::record::{dso, number};
+use crate::record::{Text, TextBuf, dso, number, rust};
 
 /// What V8 puts before a function's tier mark.
 const V8_KINDS: &[&str] = &["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"];
@@ -57,7 +57,14 @@ pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
     while let Some(shorter) = without_suffix(name).filter(|shorter| !shorter.is_empty()) {
         name = shorter;
     }
-    let name = without_tier(name, file);
+    let name = match name.split_last_chunk::<16>() {
+        // The hash is all that shows the escapes before it to be Rust's, so both go together.
+        Some((stem, hash)) if stem.ends_with(b"::h") && stem != b"::h" && number::is_hex(hash) => {
+            let plain = TextBuf::new(rust::unmangle(&Text::from_encoded(name).decode()));
+            plain.as_text().as_encoded().to_vec().into()
+        }
+        _ => without_tier(name, file),
+    };
     if !SERIALS.is_match(&name) {
         return name;
     }
@@ -117,7 +124,7 @@ fn without_suffix(name: &[u8]) -> Option<&[u8]> {
     let (open, inside): (&[u8], _) = match name {
         [inside @ .., b']'] => (b" [clone ", inside),
         [inside @ .., b')'] => (b" (", inside),
-        _ => return without_clone(name).or_else(|| without_rust_hash(name)),
+        _ => return without_clone(name).or_else(|| without_mangled_hash(name)),
     };
     std::iter::successors(without_clone(inside), |rest| without_clone(rest))
         .last()?
@@ -133,12 +140,8 @@ fn without_clone(name: &[u8]) -> Option<&[u8]> {
     kinds.iter().find_map(|kind| stem.strip_suffix(kind.as_bytes())?.strip_suffix(b"."))
 }
 
-/// Drops `::h0123456789abcdef`, or the same from a name that is still mangled.
-fn without_rust_hash(name: &[u8]) -> Option<&[u8]> {
-    let (name, before) = match name.strip_suffix(b"E") {
-        Some(mangled) => (mangled, b"17h"),
-        None => (name, b"::h"),
-    };
-    let (stem, hash) = name.split_last_chunk::<16>()?;
-    stem.strip_suffix(before).filter(|_| number::is_hex(hash))
+/// Drops `17h0123456789abcdefE` from a Rust name that was never demangled.
+fn without_mangled_hash(name: &[u8]) -> Option<&[u8]> {
+    let (stem, hash) = name.strip_suffix(b"E")?.split_last_chunk::<16>()?;
+    stem.strip_suffix(b"17h").filter(|_| number::is_hex(hash))
 }
