@@ -48,6 +48,7 @@ fn a_regression_is_mailed_with_its_function_and_kept_out_of_the_history() {
     )
     .stdout();
     assert_contains(&mail, "checksum\n");
+    assert_contains(&mail, "this run against the mean of 3 runs");
     assert!(mail.ends_with("See my dir/report.html\nstatus 3\n1\n"), "{mail}");
     assert!(mail.lines().count() < 15, "{mail}");
 }
@@ -67,6 +68,11 @@ fn a_failed_stage_is_noticed_and_changes_nothing() {
         );
         assert_contains(&nights(&script).fails(1), cause);
     }
+}
+
+#[test]
+fn a_history_too_short_ever_to_be_compared_with_is_refused() {
+    assert_contains(&nights(r#"KEEP=3 sh "$nightly" dir true"#).fails(2), "KEEP below MIN_RUNS");
 }
 
 #[test]

@@ -17,7 +17,7 @@ set -u
 
 # cron's PATH is /usr/bin:/bin. The third of these is where `make install` put the tools.
 PATH=${PATH:-/usr/bin:/bin}:/usr/local/bin:$(dirname "$0")/../../../../bin:${HOME:-}/.cargo/bin
-export PATH LC_ALL=C
+export PATH
 
 fail() {
     echo "nightly.sh: $*" >&2
@@ -26,6 +26,10 @@ fail() {
 
 if [ $# -lt 2 ]; then
     echo "usage: nightly.sh DIR COMMAND [ARG]..." >&2
+    exit 2
+fi
+if [ "$KEEP" -lt "$MIN_RUNS" ]; then
+    echo "nightly.sh: with KEEP below MIN_RUNS ($MIN_RUNS), no run would ever be compared" >&2
     exit 2
 fi
 dir=$1
@@ -55,6 +59,8 @@ check() {
 # shellcheck disable=SC2086 # several words
 stage perf record -q -N $RECORD_FLAGS -o "$work/perf.data" -- "$@" < /dev/null >> "$work/log"
 check
+# Only now, so that the command runs in the locale that it was given.
+export LC_ALL=C
 # With --strict, lost samples fail the run: they would look like an improvement.
 stage perf script --show-lost-events -i "$work/perf.data" | stage pscat --strict | stage pscat-cat > "$work/run.rec"
 check
@@ -80,7 +86,7 @@ mv "$work/report.html" "$dir/report.html" || exit 1
 
 if [ $status -eq 3 ]; then
     mv "$work/run.rec.gz" "$dir/regressed.rec.gz"
-    printf '%s\n\n%s\n\nSee %s\n' "$title" "$(sed 1,2d "$work/verdict")" "$dir/report.html"
+    printf '%s\n\n%s\n\nSee %s\n' "$title" "$(sed '1,2d; s/<stdin>/this run/' "$work/verdict")" "$dir/report.html"
     exit 3
 fi
 
