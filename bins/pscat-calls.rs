@@ -32,7 +32,7 @@ const CALLS: Tool<Options> = Tool {
             "threshold",
             "PERCENT",
             "leave out what costs less (tree, dot: 0.5)",
-            |o, v| v.amount().map(|percent| o.threshold = Some(percent)),
+            |o, v| v.without_suffix("%").amount().map(|percent| o.threshold = Some(percent)),
         ),
         Flag::value(
             "limit",

@@ -666,3 +666,16 @@ fn the_wrong_kind_of_file_names_the_right_tool() {
         assert_contains(&in_cases(&format!("pscat-calls {arguments}")).fails(1), advice);
     }
 }
+
+#[test]
+fn sorting_by_calls_that_are_not_there_is_pointed_out() {
+    let (_, warning) = sh("pscat-calls --sort calls").stdin(record("stack=a")).warns();
+    assert_contains(&warning, "no call counts");
+}
+
+#[test]
+fn a_threshold_may_have_its_percent_sign() {
+    let input = records(["value=99 stack=large", "value=1 stack=small"]);
+    let table = sh("pscat-calls --threshold 5%").stdin(input).stdout();
+    assert!(table.contains("large") && !table.contains("small"), "{table}");
+}

@@ -41,7 +41,7 @@ pub fn run(options: &Options, session: &Session) -> Result<()> {
     } else {
         snapshots::read(options, session, &mut edges)?
     };
-    warn_if_unmatched(&graph, options, session);
+    warn_about_idle_flags(&graph, options, session);
     let (shown, out) = (options.choose(&graph), session.out());
     match options.format {
         Format::Table if is_plain => tables::write_functions(&graph, &shown, out),
@@ -52,9 +52,14 @@ pub fn run(options: &Options, session: &Session) -> Result<()> {
     }
 }
 
-fn warn_if_unmatched(graph: &Graph, options: &Options, session: &Session) {
+fn warn_about_idle_flags(graph: &Graph, options: &Options, session: &Session) {
+    if graph.main_event().is_none() {
+        return;
+    }
+    if options.sort == Some(Sort::Calls) && graph.calls.is_none() {
+        session.warn("options", "the records have no call counts; leave out --sort calls");
+    }
     if let Some(peek) = &options.peek
-        && graph.main_event().is_some()
         && graph.functions.wanted().next().is_none()
     {
         session.warn("options", format_args!("no function matches {}", quote(peek.as_str())));
