@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use pscat::cli::{self, Flag, Role, Session, Tool, Value};
 use pscat::summary::diff::{self, Collector, Costs, Diff, Gate, Method, Pairs, Runs, Scale};
-use pscat::summary::fold::Style;
 use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::Format;
 use pscat::{Result, tally};
@@ -99,7 +98,7 @@ fn main() -> std::process::ExitCode {
         }
         let (out, budget) = (session.out(), tally::budget(session.memory()));
         if o.folded {
-            let (runs, pairs) = read(&o, Pairs::new(&o.method, Style::default(), budget), session)?;
+            let (runs, pairs) = read(&o, Pairs::new(&o.method, budget), session)?;
             return pairs.finish(&runs, session, |stack, [base, new]| {
                 out.write(stack)?;
                 writeln!(out, " {base} {new}")
@@ -122,11 +121,9 @@ fn main() -> std::process::ExitCode {
 fn check(o: &Options, new: &[PathBuf]) -> Result<()> {
     let Method { keys, total, scale, .. } = &o.method;
     let has_table = keys.is_given() || *total || o.limit.is_some() || o.format.is_some() || o.gate;
-    let stdins = o.bases.iter().chain(new).filter(|path| *path == Path::new("-")).count();
     cli::refuse([
         (o.bases.is_empty(), "name the earlier run with --base"),
         (new.len() > 1, "only one run can be new; give each baseline its own --base"),
-        (stdins + usize::from(new.is_empty()) > 1, "only one run can be standard input"),
         (o.shares && *scale != Scale::Absolute, "choose --shares or --per-tag"),
         (o.folded && has_table, "--folded takes none of --by, --total, -n, --format and --gate"),
         (!o.gate && o.thresholds != Gate::default(), "the thresholds need --gate"),

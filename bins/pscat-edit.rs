@@ -2,7 +2,7 @@
 
 use pscat::Result;
 use pscat::cli::{Flag, Role, Session, Tool};
-use pscat::filter::edit::{Cut, Editor, Step};
+use pscat::filter::edit::{Cut, Edited, Editor, Step};
 
 const EDIT: Tool<Vec<Step>> = Tool {
     name: "pscat-edit",
@@ -59,7 +59,11 @@ fn main() -> std::process::ExitCode {
 
 fn edit(steps: Vec<Step>, session: &Session) -> Result<()> {
     let mut editor = Editor::new(steps);
-    session.each_record(|record| editor.edit(record, session.out()))?;
+    session.each_record(|record| match editor.edit(record)? {
+        Edited::Dropped => Ok(()),
+        Edited::Same => session.out().write_line(record.as_bytes()),
+        Edited::Changed(sample) => sample.write(session.out()),
+    })?;
     editor.finish(session.diagnostics());
     Ok(())
 }

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::diff::{self, Costs, Diff, Method, Pairs};
-use pscat::summary::fold::Style;
 use pscat::summary::report::{Changes, Report};
 use pscat::summary::{OneEvent, Weighing};
 use pscat::{Result, tally};
@@ -52,12 +51,12 @@ fn main() -> std::process::ExitCode {
 
 fn report(options: Options, session: &Session) -> Result<()> {
     let Options { bases, svg, title, limit, weighing } = options;
+    cli::refuse([(svg && limit.is_some(), "--svg has no tables; leave out -n")])?;
     let (rows, compares) = (limit.unwrap_or(25), !bases.is_empty());
     let budget = tally::budget(session.memory()) / (1 + usize::from(compares));
     let bases = diff::base_files(&bases, session.paths())?;
     let method = Method { weighing: weighing.clone(), ..Method::default() };
-    let collectors =
-        (Costs::new(&method, budget / 3), Pairs::new(&method, Style::default(), budget / 2));
+    let collectors = (Costs::new(&method, budget / 3), Pairs::new(&method, budget / 2));
     let mut diff = compares.then(|| Diff::new(&method, collectors));
 
     let mut report = Report::new(budget, !svg);

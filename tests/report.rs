@@ -158,3 +158,25 @@ fn zoom_and_search_work_in_a_browser() {
         "ok\n"
     );
 }
+
+#[test]
+fn a_function_is_one_frame_though_a_neighbour_starts_with_its_name() {
+    let input = records(["stack=read", "stack=read2", "stack=read::all", "stack=read;copy"]);
+    for flags in ["", "--base old"] {
+        let script = sh(format!("pscat-report --svg {flags}")).file("old", record("stack=read"));
+        let read = frames(&script.stdin(&input).stdout(), "read");
+        assert_eq!(read.iter().map(|frame| frame.0).collect::<Vec<_>>(), [2], "{flags}");
+    }
+}
+
+#[test]
+fn short_tables_take_no_colour_away() {
+    let page = |flags| sh(format!("pscat-report {flags}")).stdin(profile(300)).stdout();
+    assert_eq!(frames(&page("-n 1"), "checksum"), frames(&page(""), "checksum"));
+}
+
+#[test]
+fn flags_that_cannot_work_are_refused() {
+    assert_contains(&sh("pscat-report --svg -n 3").fails(2), "no tables");
+    assert_contains(&sh("pscat-report --base -").fails(2), "standard input");
+}

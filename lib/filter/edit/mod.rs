@@ -11,7 +11,7 @@ use self::draft::{Draft, Frame};
 use self::memo::Memo;
 pub use self::step::{Cut, Step};
 use crate::filter::select::Patterns;
-use crate::io::{Diagnostics, Output, Result};
+use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Record, Sample, Text};
 
 /// What the caches of all steps may use between them.
@@ -20,6 +20,13 @@ const MEMO_BUDGET: usize = 5 << 20;
 pub struct Editor {
     stages: Vec<Stage>,
     sample: Sample,
+}
+
+/// What became of a record.
+pub enum Edited<'a> {
+    Dropped,
+    Same,
+    Changed(&'a Sample),
 }
 
 /// A step, and what it has learnt so far.
@@ -46,21 +53,21 @@ impl Editor {
         Editor { stages: steps.into_iter().map(stage).collect(), sample: Sample::default() }
     }
 
-    /// Writes `record` with its new stack, unless a step drops it.
-    pub fn edit(&mut self, record: &Record<'_>, out: &Output) -> Result<()> {
+    /// Applies each step to the stack of `record`.
+    pub fn edit(&mut self, record: &Record<'_>) -> Result<Edited<'_>> {
         let depth = record.depth();
         let mut draft = Draft::new(record.frames()?, depth);
         if !self.stages.iter_mut().all(|stage| stage.apply(&mut draft)) {
-            return Ok(());
+            return Ok(Edited::Dropped);
         }
         let leaf = draft.finished().next_back().unwrap_or_default();
         let copies = (record.text(Column::Symbol), record.text(Column::Dso));
         if !draft.is_rewritten && draft.frames.len() == depth && copies == (leaf.symbol, leaf.dso) {
-            return out.write_line(record.as_bytes());
+            return Ok(Edited::Same);
         }
         self.sample.load_without_frames(record);
         self.sample.stack.extend(draft.finished());
-        self.sample.write(out)
+        Ok(Edited::Changed(&self.sample))
     }
 
     /// Warns about the steps that were given frames and found none to work on.

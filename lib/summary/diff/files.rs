@@ -4,11 +4,17 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::cli;
 use crate::io::{Error, Result, describe, printable};
 
 /// The files that `--base` names. A directory stands for the files in it, by name, without the
 /// hidden ones and those that are also in `new`.
 pub fn base_files(given: &[PathBuf], new: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let stdins = given.iter().chain(new).filter(|path| *path == Path::new("-")).count();
+    cli::refuse([(
+        stdins + usize::from(new.is_empty()) > 1 && !given.is_empty(),
+        "only one run can be standard input",
+    )])?;
     let identity = |file: Metadata| (file.dev(), file.ino());
     let new: Vec<_> = new.iter().flat_map(fs::metadata).map(identity).collect();
     // An entry that cannot be examined stays, to be reported when it is opened.

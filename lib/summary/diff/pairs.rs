@@ -4,38 +4,39 @@
 //! db;main;scan 350 410
 //! ```
 
+use bstr::ByteSlice;
+
 use super::{Collector, Cost, Method, Runs};
 use crate::cli::Session;
+use crate::filter::edit::{Edited, Editor, Step};
 use crate::io::{Result, quote};
-use crate::record::{Record, Sample};
+use crate::record::Record;
 use crate::summary::fold::{Folder, Style};
-use crate::summary::key::with_lasting_names;
-use crate::tally::{Stacks, Tally};
+use crate::tally::Stacks;
 
 /// The baselines are scaled to the new run, so their sums are kept in parts of a unit.
 const PARTS: i128 = 1 << 20;
 
 pub struct Pairs {
     folder: Folder,
-    verbatim: bool,
+    /// Names are normalized before they are tidied, as in `pscat-edit --normalize | pscat-fold`.
+    normalizer: Option<Editor>,
     current: Stacks<1>,
     /// For each stack: the sum of the baselines in `PARTS`, and the new weight.
-    ended: Tally<2>,
+    ended: Stacks<2>,
     budget: usize,
     /// Room for a record with normalized names.
-    sample: Sample,
     line: Vec<u8>,
 }
 
 impl Pairs {
-    pub fn new(method: &Method, style: Style, budget: usize) -> Pairs {
+    pub fn new(method: &Method, budget: usize) -> Pairs {
         Pairs {
-            folder: Folder::new(style),
-            verbatim: method.verbatim,
+            folder: Folder::new(Style::default()),
+            normalizer: (!method.verbatim).then(|| Editor::new(vec![Step::Normalize])),
             current: Stacks::new(budget / 2),
-            ended: Tally::new(budget / 2),
+            ended: Stacks::new(budget / 2),
             budget,
-            sample: Sample::default(),
             line: Vec::new(),
         }
     }
@@ -69,20 +70,16 @@ impl Pairs {
 
 impl Collector for Pairs {
     fn add(&mut self, record: &Record<'_>, [weight, ..]: Cost) -> Result<()> {
-        let Pairs { folder, current, sample, line, .. } = self;
-        if self.verbatim {
-            folder.push(record, current)?;
-            return current.add([weight]);
+        let Pairs { folder, normalizer, current, line, .. } = self;
+        match normalizer.as_mut().map(|editor| editor.edit(record)).transpose()? {
+            Some(Edited::Changed(sample)) => {
+                line.clear();
+                sample.write_to(line)?;
+                line.pop();
+                folder.push(&Record::parse(line)?, current)?;
+            }
+            _ => folder.push(record, current)?,
         }
-        // Names are normalized before they are tidied, as in `pscat-edit --normalize | pscat-fold`.
-        sample.load_without_frames(record);
-        for frame in record.frames()? {
-            with_lasting_names(frame, |frame| sample.stack.extend([frame]));
-        }
-        line.clear();
-        sample.write_to(line)?;
-        line.pop();
-        folder.push(&Record::parse(line)?, current)?;
         current.add([weight])
     }
 
@@ -95,7 +92,10 @@ impl Collector for Pairs {
                 Some(1.0) => [sum * PARTS, 0],
                 Some(factor) => [((sum * PARTS) as f64 * factor).clamp(-MOST, MOST) as i128, 0],
             };
-            self.ended.add(stack, sums)
+            for frame in stack.split_str(";") {
+                self.ended.push(frame, |name| name.extend_from_slice(frame));
+            }
+            self.ended.add(sums)
         })
     }
 

@@ -273,7 +273,7 @@ impl<const N: usize> Held<N> {
 }
 
 /// Calls `visit` with `frame` as `pscat-edit --normalize` would leave it.
-pub fn with_lasting_names<T>(frame: Frame<'_>, visit: impl FnOnce(Frame<'_>) -> T) -> T {
+fn with_lasting_names<T>(frame: Frame<'_>, visit: impl FnOnce(Frame<'_>) -> T) -> T {
     let symbol = normalize::symbol(frame.symbol.as_encoded(), frame.dso.as_encoded());
     let dso = normalize::dso(frame.dso.as_encoded());
     visit(Frame { symbol: Text::from_encoded(&symbol), dso: Text::from_encoded(&dso), ..frame })

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-pub use self::groups::{Groups, with_lasting_names};
+pub use self::groups::Groups;
 pub use self::ranking::Ranking;
 pub use self::rows::{Printer, Rows};
 use super::table::{Cell, Heading};

@@ -1,15 +1,15 @@
 //! Flame graphs, drawn by inferno.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction, Options, TextTruncateDirection};
 
 use super::palette::{Hue, Mix};
-use super::tree::{NARROW, Node, Tree};
+use super::tree::{NARROW, Node, Tree, Weights};
 use crate::io::{Error, Result, printable};
 use crate::summary::table::Unit;
+use crate::tally;
 
 const FRAME_HEIGHT: usize = 18;
 
@@ -22,8 +22,8 @@ pub(super) enum ColourBy {
 }
 
 pub(super) struct Flame {
-    /// Folded stacks.
-    lines: String,
+    /// Folded stacks, from left to right.
+    lines: Vec<String>,
     /// What one unit of weight in `lines` stands for; more than 1 only if the sums are huge.
     factor: i128,
     colours: PaletteMap,
@@ -46,15 +46,16 @@ impl Flame {
         }
         // Browsers and inferno count in doubles.
         let factor = (tree.heaviest() >> 52) + 1;
-        let (mut lines, mut drawn) = (String::new(), 0);
-        tree.lines(|stack, weights| {
+        let mut drawn = 0;
+        let line = |(stack, weights): (String, Weights)| {
             let [new, old] = weights.map(|weight| weight / factor);
             drawn += new;
-            let _ = match colouring {
-                ColourBy::Change => writeln!(lines, "{stack} {old} {new}"),
-                _ => writeln!(lines, "{stack} {new}"),
-            };
-        });
+            match colouring {
+                ColourBy::Change => format!("{stack} {old} {new}"),
+                _ => format!("{stack} {new}"),
+            }
+        };
+        let lines = in_drawing_order(&tree).into_iter().map(line).collect();
         (drawn > 0).then_some(Flame { lines, factor, colours, depth, unit })
     }
 
@@ -91,15 +92,37 @@ impl Flame {
         options.frame_height = FRAME_HEIGHT;
         options.min_width = 0.0;
         options.deterministic = true;
+        // The one way to keep inferno from sorting the lines. It draws the last one first.
+        options.flame_chart = true;
         options.text_truncate_direction = TextTruncateDirection::Right;
         options.bgcolors = Some(BackgroundColor::Flat(Color { r: 250, g: 250, b: 250 }));
         options.palette_map = Some(&mut self.colours);
         adjust(&mut options);
-        let mut svg = Vec::new();
-        flamegraph::from_lines(&mut options, self.lines.lines(), &mut svg)
+        let (lines, mut svg) = (self.lines.iter().rev().map(String::as_str), Vec::new());
+        flamegraph::from_lines(&mut options, lines, &mut svg)
             .map_err(|err| Error::invalid(format!("cannot draw the flame graph: {err}")))?;
         Ok(String::from_utf8_lossy(&svg).into_owned())
     }
+}
+
+/// Each stack once, ordered frame by frame. In byte order `read2` comes between `read` and
+/// `read;copy`, and `read` would be drawn in two pieces.
+fn in_drawing_order(tree: &Tree) -> Vec<(String, Weights)> {
+    let mut stacks = Vec::new();
+    tree.lines(|stack, weights| stacks.push((stack.to_string(), weights)));
+    stacks.sort_unstable_by(|(a, _), (b, _)| {
+        let shared = tally::common_len(a.as_bytes(), b.as_bytes());
+        let next = |stack: &str| stack.as_bytes().get(shared).map(|&byte| (byte != b';', byte));
+        next(a).cmp(&next(b))
+    });
+    stacks.dedup_by(|(stack, weights), (kept, sums)| {
+        let is_same = stack == kept;
+        if is_same {
+            tally::add(sums, *weights);
+        }
+        is_same
+    });
+    stacks
 }
 
 /// A function has the hue of most of its own samples. One without any has that of its callees,

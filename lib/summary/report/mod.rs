@@ -17,7 +17,7 @@ use bstr::ByteSlice;
 
 pub use self::changes::Changes;
 use self::flame::{ColourBy, Flame};
-use self::palette::{Mix, Palette};
+use self::palette::{Hue, Mix, Palette};
 use self::tree::Tree;
 use self::trust::Trust;
 use super::fold::{Folder, Style};
@@ -139,7 +139,8 @@ impl Report {
             return Err(Error::invalid("no samples to report on"));
         }
         let Report { whole, stacks, categories, details, .. } = self;
-        let categories = Ranked::new(categories, rows)?;
+        // However short the table, each colour needs its row, which is also its legend.
+        let categories = Ranked::new(categories, if rows == 0 { 0 } else { rows.max(Hue::COUNT) })?;
         let mut palette = Palette::default();
         categories.rows.iter().for_each(|row| palette.add(&row.name));
         let title =

@@ -67,6 +67,7 @@ function setUp(section) {
       if (label) frame.text.setAttribute("x", left * pixels + 3);
       if (label !== frame.text.textContent) frame.text.textContent = label;
     }
+    section.querySelector(".note span").hidden = svg.clientHeight <= svg.parentNode.clientHeight;
     reset.disabled = focus === root;
   }
 

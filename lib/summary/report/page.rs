@@ -129,7 +129,8 @@ impl Page<'_> {
             "<section class=\"flame\">\n<header><h2>{heading}</h2><output></output>\
             <input type=\"search\" placeholder=\"Search (regex)\" aria-label=\"Search\">\
             <button disabled>Reset zoom</button></header>\n\
-            <p class=\"note\">{hint} Click a frame to zoom in.</p>{legend}\n\
+            <p class=\"note\">{hint} Click a frame to zoom in.\
+            <span hidden> Scroll for deeper frames.</span></p>{legend}\n\
             <div class=\"canvas\">{}</div>\n<p class=\"detail\"></p>\n</section>",
             flame.element()?
         )

@@ -20,7 +20,7 @@ const COLOURS: [[u8; 3]; Hue::COUNT] = [
 pub(super) struct Hue(usize);
 
 impl Hue {
-    const COUNT: usize = 9;
+    pub const COUNT: usize = 9;
     pub const OTHER: Hue = Hue(7);
     pub const NONE: Hue = Hue(8);
 
