@@ -180,3 +180,16 @@ fn flags_that_cannot_work_are_refused() {
     assert_contains(&sh("pscat-report --svg -n 3").fails(2), "no tables");
     assert_contains(&sh("pscat-report --base -").fails(2), "standard input");
 }
+
+#[test]
+fn each_branch_keeps_its_own_narrow_frames() {
+    let branch = |name| {
+        [format!("value=90000 stack={name};wide")]
+            .into_iter()
+            .chain((0..100).map(move |n| format!("value=1 stack={name};f{n}")))
+    };
+    let svg = sh("pscat-report --svg").stdin(records(["a", "b", "c"].into_iter().flat_map(branch)));
+    let svg = svg.stdout();
+    let weights = |name| frames(&svg, name).iter().map(|frame| frame.0).collect::<Vec<_>>();
+    assert_eq!((weights("all"), weights("[narrow frames]")), (vec![270_300], vec![100; 3]));
+}

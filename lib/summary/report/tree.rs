@@ -113,12 +113,16 @@ impl Tree {
 
     /// Calls `visit` for each line of the folded stacks that draw the kept frames.
     pub fn lines(&self, mut visit: impl FnMut(&str, Weights)) {
-        let mut callees = vec![[0; 2]; MOST_DEPTH + 1];
+        // The nodes whose caller is still to come; in the end, the roots. This is not an array of
+        // sums by depth because rustc 1.95 optimizes away the zeroing of such an array's entries.
+        let mut waiting: Vec<&Node> = Vec::new();
         let mut dropped = Vec::with_capacity(self.kept.len());
-        for Node { sums, depth, .. } in &self.kept {
-            let drawn = std::mem::take(&mut callees[depth + 1]);
-            tally::add(&mut callees[*depth], sums.total);
+        for node @ Node { sums, depth, .. } in &self.kept {
+            let callees = waiting.partition_point(|other| other.depth <= *depth);
+            let drawn = total_of(&waiting[callees..]);
             dropped.push([0, 1].map(|side| sums.total[side] - sums.own[side] - drawn[side]));
+            waiting.truncate(callees);
+            waiting.push(node);
         }
         let (mut path, mut ends) = (String::new(), vec![0]);
         for (node, dropped) in self.kept.iter().zip(dropped).rev() {
@@ -137,7 +141,8 @@ impl Tree {
             path.push(';');
             ends.push(path.len());
         }
-        let rest = [0, 1].map(|side| self.total[side] - callees[0][side]);
+        let drawn = total_of(&waiting);
+        let rest = [0, 1].map(|side| self.total[side] - drawn[side]);
         if rest[0] > 0 {
             visit(NARROW, rest);
         }
@@ -181,6 +186,10 @@ impl Tree {
             self.cost = [0, 1].map(|kind| self.kept.iter().map(|node| node.cost[kind]).sum());
         }
     }
+}
+
+fn total_of(nodes: &[&Node]) -> Weights {
+    [0, 1].map(|side| nodes.iter().map(|node| node.sums.total[side]).sum())
 }
 
 /// `name` as inferno can take it: printable, not too long, and neither blank nor a comment.
