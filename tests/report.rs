@@ -193,3 +193,12 @@ fn each_branch_keeps_its_own_narrow_frames() {
     let weights = |name| frames(&svg, name).iter().map(|frame| frame.0).collect::<Vec<_>>();
     assert_eq!((weights("all"), weights("[narrow frames]")), (vec![270_300], vec![100; 3]));
 }
+
+#[test]
+fn without_categories_frames_are_light_enough_for_their_dark_names() {
+    let svg = sh("pscat-report --svg").stdin(records((0..50).map(|n| format!("stack=f{n}"))));
+    let svg = svg.stdout();
+    for (_, colour) in (0..50).flat_map(|n| frames(&svg, &format!("f{n}"))) {
+        assert!(colour.split(',').nth(1).unwrap().parse::<u8>().unwrap() > 128, "{colour}");
+    }
+}

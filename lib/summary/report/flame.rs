@@ -36,10 +36,10 @@ impl Flame {
     pub fn new(mut tree: Tree, colouring: ColourBy, unit: Unit) -> Option<Flame> {
         let nodes = tree.finish();
         let depth = nodes.iter().map(|node| node.depth + 1).max().unwrap_or(0);
-        let mut colours = if colouring == ColourBy::Category {
-            by_category(nodes)
-        } else {
-            PaletteMap::default()
+        let mut colours = match colouring {
+            ColourBy::Name => by_name(nodes),
+            ColourBy::Category => by_category(nodes),
+            ColourBy::Change => PaletteMap::default(),
         };
         for name in ["", NARROW] {
             colours.insert(name, Hue::NONE.shade(""));
@@ -123,6 +123,16 @@ fn in_drawing_order(tree: &Tree) -> Vec<(String, Weights)> {
         is_same
     });
     stacks
+}
+
+/// Warm colours like inferno's own, whose deep reds are too dark to read a name on.
+fn by_name(nodes: &[Node]) -> PaletteMap {
+    let mut colours = PaletteMap::default();
+    for Node { name, .. } in nodes {
+        let [r, g, b, _] = crc32fast::hash(name.as_bytes()).to_le_bytes();
+        colours.insert(name, Color { r: 240 + r / 16, g: 135 + g / 3, b: 70 + b / 6 });
+    }
+    colours
 }
 
 /// A function has the hue of most of its own samples. One without any has that of its callees,
