@@ -166,31 +166,27 @@ fn fill_stack(text: &[u8], frames: &[Printed], scratch: &mut [TextBuf; 3], stack
     let [symbol, dso, source] = scratch;
     let mut host = Host::default();
     for (index, printed) in frames.iter().enumerate().rev() {
-        let is_like = |caller: &Printed| caller.dso == printed.dso && !caller.inlined;
-        if printed.plain
-            && printed.source.is_empty()
-            && !printed.inlined
-            && frames.get(index + 1).is_some_and(is_like)
-        {
-            stack.push_in_same_file(Frame {
-                symbol: encoded(printed.symbol.of(text), true, symbol),
-                address: Text::from_encoded(printed.address.of(text)),
-                offset: Text::from_encoded(printed.offset.of(text)),
-                ..Frame::default()
-            });
-            continue;
-        }
-        let file = if printed.inlined { host.dso(text, frames, index) } else { Some(printed.dso) };
-        // The host's line may need encoding even if this one does not.
-        let plain_file = printed.plain && !printed.inlined;
-        stack.push(Frame {
-            symbol: encoded(printed.symbol.of(text), printed.plain, symbol),
-            dso: file.map_or(UNKNOWN, |file| encoded(file.of(text), plain_file, dso)),
+        let mut frame = Frame {
+            symbol: encoded(printed.symbol.of(text), printed.plain_symbol, symbol),
             address: Text::from_encoded(printed.address.of(text)),
             offset: Text::from_encoded(printed.offset.of(text)),
-            inlined: printed.inlined,
-            source: encoded(printed.source.of(text), printed.source.is_empty(), source),
-        });
+            ..Frame::default()
+        };
+        let is_like = |caller: &Printed| caller.dso == printed.dso && !caller.inlined;
+        let is_simple = printed.source.is_empty() && !printed.inlined;
+        if is_simple && frames.get(index + 1).is_some_and(is_like) {
+            stack.push_in_same_file(frame);
+            continue;
+        }
+        frame.dso = match printed.inlined {
+            true => host
+                .dso(text, frames, index)
+                .map_or(UNKNOWN, |file| encoded(file.of(text), false, dso)),
+            false => encoded(printed.dso.of(text), printed.plain_dso, dso),
+        };
+        frame.inlined = printed.inlined;
+        frame.source = encoded(printed.source.of(text), printed.source.is_empty(), source);
+        stack.push(frame);
     }
 }
 

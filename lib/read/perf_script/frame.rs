@@ -26,8 +26,9 @@ pub(super) struct Printed {
     pub dso: Span,
     pub source: Span,
     pub inlined: bool,
-    /// Whether the symbol and dso are known to need no encoding.
-    pub plain: bool,
+    /// Whether the symbol, and the dso, are known to need no encoding.
+    pub plain_symbol: bool,
+    pub plain_dso: bool,
 }
 
 /// The end of a frame's line, and what it says.
@@ -36,6 +37,7 @@ struct File<'a> {
     printed: &'a [u8],
     dso: Span,
     inlined: bool,
+    is_plain: bool,
 }
 
 /// A tab, an address 16 wide and a space.
@@ -75,8 +77,13 @@ impl Printed {
         if file.printed.is_empty() || !line.ends_with(file.printed) {
             let (place, dso) = usual_dso(line)?;
             let parts = Printed::from_parts(text, b"", b"", dso);
-            *file =
-                File { printed: &line[place.len() - 1..], dso: parts.dso, inlined: parts.inlined };
+            let is_plain = plain || plain_len(dso) == dso.len();
+            *file = File {
+                printed: &line[place.len() - 1..],
+                dso: parts.dso,
+                inlined: parts.inlined,
+                is_plain,
+            };
         }
         let (start, end) = (at + LEAD_LEN, at + LEAD_LEN + len - file.printed.len());
         // The last 16 bytes may reach back into the address, but a space comes between.
@@ -95,7 +102,8 @@ impl Printed {
             dso: file.dso,
             source: Span::default(),
             inlined: file.inlined,
-            plain,
+            plain_symbol: plain,
+            plain_dso: file.is_plain,
         };
         Some((frame, start + len + 1))
     }
