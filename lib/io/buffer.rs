@@ -43,19 +43,19 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// Waits for enough bytes to know a magic number, but never for a second line.
+    /// Judges by the first 16 bytes, or by the first line if that is shorter, so that a live
+    /// stream is not kept waiting. A protobuf may start with a newline, which thus ends no line.
     fn reject_binary(&mut self) -> Result<()> {
-        let mut start = self.input.peek(1)?.to_vec();
-        while start.len() < 16 && !start.contains(&b'\n') {
-            match self.input.peek(start.len() + 1)? {
-                more if more.len() > start.len() => start = more.to_vec(),
-                _ => break,
+        let mut len = 1;
+        let format = loop {
+            let peeked = self.input.peek(len)?;
+            let start = &peeked[..len.min(peeked.len())];
+            if len == 16 || start.len() < len || start.ends_with(b"\n") && start[0] != b'\n' {
+                break Format::of_magic(start);
             }
-        }
-        match Format::of_magic(&start) {
-            Some(format) => Err(format.unexpected().at(self.input.place())),
-            None => Ok(()),
-        }
+            len += 1;
+        };
+        format.map_or(Ok(()), |format| Err(format.unexpected().at(self.input.place())))
     }
 
     pub fn input(&self) -> &Input {

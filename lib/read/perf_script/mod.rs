@@ -244,13 +244,13 @@ impl PerfScript {
     fn take_line(&mut self, range: Range<usize>, sample: &mut Sample) -> Result<bool> {
         let (text, input) = (self.buffer.pending(), self.buffer.input());
         let line = &text[range.clone()];
-        if self.context.shape.is_none() && Format::is_record(line) {
-            return Err(Format::Records.unexpected().at(input.place()));
-        }
         // A usual frame gets here if a read ended inside it, and that must make no difference.
         let usual = self.expects_frames().then(|| Printed::one_usual(text, range.start)).flatten();
         let kind = match usual {
             Some(frame) => Line::Frame(frame),
+            None if self.context.shape.is_none() && Format::is_record(line) => {
+                return Err(Format::Records.unexpected().at(input.place()));
+            }
             None => self.context.classify(text, line, self.is_open.then_some(&self.draft)),
         };
         self.had_text |= !matches!(kind, Line::Blank);
