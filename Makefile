@@ -31,9 +31,10 @@ demo: all
 test:
 	$(CARGO) test --locked
 
-# The tests that need outside programs. .ci/run shows how to install them.
-test-interop:
-	$(CARGO) test --locked --tests --no-fail-fast -- --ignored
+# The tests that need outside programs, which .ci/run shows how to install, and all the others
+# again. They run the optimized binaries, since a fault can show in those alone.
+test-interop: all
+	PSCAT_BIN_DIR=$(abspath $(RELEASE)) $(CARGO) test --locked --tests --no-fail-fast -- --include-ignored
 
 lint:
 	$(CARGO) fmt --check

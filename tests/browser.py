@@ -1,4 +1,4 @@
-"""Drives a page of pscat-report in Chromium. tests/report.rs makes the page."""
+"""Drives a page of pscat-report in Chromium. tests/pscat-report.rs makes the page."""
 
 import shutil
 import sys

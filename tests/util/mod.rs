@@ -15,9 +15,10 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-/// The directory that holds the tools under test.
-pub fn bin_dir() -> &'static Path {
-    Path::new(env!("CARGO_BIN_EXE_pscat")).parent().unwrap()
+/// The directory that holds the tools under test: `PSCAT_BIN_DIR`, or else Cargo's.
+pub fn bin_dir() -> PathBuf {
+    let built = Path::new(env!("CARGO_BIN_EXE_pscat")).parent().unwrap();
+    std::env::var_os("PSCAT_BIN_DIR").map_or(built.into(), PathBuf::from)
 }
 
 /// The names of all tools.
