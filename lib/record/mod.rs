@@ -19,7 +19,7 @@ mod view;
 pub use frames::{Frame, Frames, List};
 pub use reader::Records;
 pub use sample::Sample;
-pub use stack::Stack;
+pub use stack::{Mark, Stack};
 pub use tags::Tags;
 pub use text::{Text, TextBuf, plain_len};
 pub use time::Time;

@@ -18,6 +18,15 @@ pub struct Stack {
     leaf_dso: Range<usize>,
 }
 
+/// An earlier state of a [`Stack`].
+#[derive(Default)]
+pub struct Mark {
+    lens: [usize; 4],
+    depth: usize,
+    leaf_symbol: usize,
+    leaf_dso: Range<usize>,
+}
+
 /// One column. It stays empty for as long as every entry is absent; after that each entry is
 /// followed by a `;`.
 #[derive(Clone, Debug, Default)]
@@ -27,10 +36,36 @@ impl Stack {
     /// Removes all frames, keeping the memory.
     #[inline]
     pub fn clear(&mut self) {
-        for column in [&mut self.symbols, &mut self.dsos, &mut self.addrs, &mut self.sources] {
-            column.0.clear();
+        self.rewind(&Mark::default());
+    }
+
+    /// The present state, to go back to.
+    #[doc(hidden)]
+    pub fn mark(&self) -> Mark {
+        let lens =
+            [&self.symbols, &self.dsos, &self.addrs, &self.sources].map(|column| column.0.len());
+        Mark {
+            lens,
+            depth: self.depth,
+            leaf_symbol: self.leaf_symbol,
+            leaf_dso: self.leaf_dso.clone(),
         }
-        (self.depth, self.leaf_symbol, self.leaf_dso) = (0, 0, 0..0);
+    }
+
+    /// Removes the frames that were pushed since `mark`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn rewind(&mut self, mark: &Mark) {
+        let columns = [&mut self.symbols, &mut self.dsos, &mut self.addrs, &mut self.sources];
+        columns.into_iter().zip(mark.lens).for_each(|(column, len)| column.0.truncate(len));
+        (self.depth, self.leaf_symbol, self.leaf_dso) =
+            (mark.depth, mark.leaf_symbol, mark.leaf_dso.clone());
+    }
+
+    /// The bytes that its columns take.
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
+        self.lists().iter().map(|list| list.len()).sum()
     }
 
     /// The number of frames.

@@ -1,9 +1,10 @@
 //! A program or library, together with the files that hold its debug information.
 
-use std::cell::{OnceCell, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::thread::JoinHandle;
 
 use super::dwarf::{Dwarf, for_good};
 use super::elf::Damage;
@@ -40,6 +41,8 @@ pub struct Binary {
     symbols: OnceCell<Table>,
     stubs: OnceCell<Table>,
     dwarf: OnceCell<Option<Dwarf>>,
+    /// The thread of [`Binary::read_ahead`].
+    dwarf_ahead: Cell<Option<JoinHandle<Option<Dwarf>>>>,
     unwinder: OnceCell<RefCell<Unwinder>>,
 }
 
@@ -50,8 +53,8 @@ impl Binary {
         shared_debug: Option<Rc<ElfFile>>,
         faults: Faults,
     ) -> Binary {
-        let (symbols, stubs, dwarf, unwinder) = Default::default();
-        Binary { code, debug, shared_debug, faults, symbols, stubs, dwarf, unwinder }
+        let (symbols, stubs, dwarf, dwarf_ahead, unwinder) = Default::default();
+        Binary { code, debug, shared_debug, faults, symbols, stubs, dwarf, dwarf_ahead, unwinder }
     }
 
     /// See [`Elf::address_of`].
@@ -73,6 +76,19 @@ impl Binary {
         self.symbols().find(address).or_else(|| self.stubs().find(address))
     }
 
+    /// Starts decompressing the debug information on another thread. If that fails, it is done
+    /// again when needed, and the fault is reported then.
+    pub fn read_ahead(&self) {
+        let elf = &self.debug.elf;
+        let is_slow = elf.section(".debug_info").is_some_and(|section| section.is_compressed);
+        if is_slow && self.dwarf.get().is_none() && elf.section(".gnu_debugaltlink").is_none() {
+            let bytes = elf.bytes;
+            let load = move || Dwarf::load(&Elf::parse(bytes).ok()??, None).ok();
+            let start = || std::thread::Builder::new().spawn(load).ok();
+            self.dwarf_ahead.set(self.dwarf_ahead.take().or_else(start));
+        }
+    }
+
     /// The functions at `address`, outermost first; none without debug information.
     pub fn scopes(&self, address: u64) -> Vec<Scope<'_>> {
         if self.stubs.get().is_some_and(|stubs| stubs.find(address).is_some()) {
@@ -80,6 +96,11 @@ impl Binary {
         }
         let ElfFile { path, elf } = &*self.debug;
         let dwarf = self.dwarf.get_or_init(|| {
+            if let ready @ Some(_) =
+                self.dwarf_ahead.take().and_then(|thread| thread.join().ok()?)
+            {
+                return ready;
+            }
             let shared = self.shared_debug.as_ref().map(|file| &file.elf);
             let is_whole = shared.is_some() || elf.section(".gnu_debugaltlink").is_none();
             let loaded = (elf.has_dwarf() && is_whole).then(|| Dwarf::load(elf, shared));

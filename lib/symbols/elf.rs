@@ -57,7 +57,7 @@ pub(super) struct Section<'a> {
     /// Empty if the file does not hold the contents.
     pub bytes: &'a [u8],
     is_loaded: bool,
-    is_compressed: bool,
+    pub is_compressed: bool,
 }
 
 struct Segment {

@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use super::{Sums, common_len, merge};
-use crate::io::{Error, ErrorKind, Result, describe, printable};
+use crate::io::{Error, ErrorKind, Result};
 
 /// Receives entries in order.
 pub(super) type Visit<'a, const N: usize> = &'a mut dyn FnMut(&[u8], Sums<N>) -> Result<()>;
@@ -162,10 +162,5 @@ fn read_number(source: &mut impl Read) -> io::Result<i128> {
 
 #[cold]
 fn failed(err: io::Error) -> Error {
-    let dir = printable(std::env::temp_dir().as_os_str().as_encoded_bytes());
-    let message = format!(
-        "cannot use a temporary file in {dir}: {}; set TMPDIR, or raise --memory",
-        describe(&err)
-    );
-    Error::new(ErrorKind::Write, message)
+    Error::new(ErrorKind::Write, format!("{}, or raise --memory", Error::spilling(err)))
 }

@@ -22,8 +22,9 @@ pub fn run(inputs: &Inputs) {
 
 /// Records a program for longer and longer, until there are enough samples.
 fn against_perf(inputs: &Inputs, title: &str, build: &str, flags: &str, samples: u64) {
-    let [app, data, cache] = ["app", "perf.data", "cache"].map(|name| quoted(&inputs.path(name)));
-    let setup = format!("exec < /dev/null; export PERF_BUILDID_DIR={cache}");
+    let [app, data, home] = ["app", "perf.data", ""].map(|name| quoted(&inputs.path(name)));
+    // perf keeps its build-id cache under the home directory, and both programs use it.
+    let setup = format!("exec < /dev/null; export HOME={home}");
     let sources = quoted(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data").as_ref());
     measure::run(&format!("DATA={sources}; {build} -g -fno-omit-frame-pointer -o {app}"));
     let (mut rounds, mut taken) = (20, 0);

@@ -53,6 +53,27 @@ pub struct Context<'a> {
     pub library: &'a mut Library,
 }
 
+impl Context<'_> {
+    /// perf lists the files that were sampled, so their debug information can be decompressed
+    /// while the kernel's symbols are read.
+    pub fn read_ahead(&mut self) {
+        /// With more files than this, the start is a small part of the work.
+        const MOST_FILES: usize = 32;
+        let Context { settings, host, library } = self;
+        if host.build_ids.len() > MOST_FILES || settings.no_inline && !settings.srcline {
+            return;
+        }
+        for (path, id) in host.build_ids.iter().filter(|(path, _)| !dso::is_kernel(path)) {
+            let (path, build_id, is_local) = (path.clone(), Some(*id), !host.is_foreign);
+            if let Ok(binary) =
+                library.binary(&Wanted { path, build_id, arch: host.arch, is_local })
+            {
+                binary.read_ahead();
+            }
+        }
+    }
+}
+
 pub enum Kind {
     File { build_id: Option<BuildId> },
     Jit,

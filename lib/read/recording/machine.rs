@@ -55,6 +55,10 @@ pub struct Machine {
 }
 
 impl Process {
+    pub fn is_in_exec(&self) -> bool {
+        self.former.is_some()
+    }
+
     #[inline]
     pub fn find(&self, address: u64) -> Option<(Range<u64>, &Mapping)> {
         self.maps.get(address).or_else(|| {

@@ -10,6 +10,7 @@
 //! does not follow the number of samples.
 
 mod batch;
+mod callers;
 mod counters;
 mod dso;
 mod event;

@@ -59,6 +59,7 @@ impl<'a> Replay<'a> {
             Event::LostRecords(count) => report.lost_records += u128::from(count),
             Event::LostSamples(count) => report.lost_samples += u128::from(count),
         }
+        self.stacks.forget();
         Ok(())
     }
 
@@ -104,6 +105,9 @@ impl<'a> Replay<'a> {
             None => sample.comm.copy_from(Text::default()),
         }
         let context = &mut Context { settings, host, library };
+        if report.samples == 1 {
+            context.read_ahead();
+        }
         self.stacks.fill(taken, machine, context, report, &mut sample.stack);
     }
 

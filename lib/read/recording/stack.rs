@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::callers::Callers;
 use super::dso::{Address, Context, Dso, Role};
 use super::event::{Mode, Taken, UserState};
 use super::machine::{Machine, Mapping, Process};
@@ -24,6 +25,7 @@ pub struct Stacks {
     calls: Vec<Call>,
     /// For code that has no unwinding rules.
     frame_pointers: Unwinder,
+    callers: Callers,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +33,12 @@ struct Call {
     address: u64,
     mode: Mode,
     role: Role,
+}
+
+impl Call {
+    fn key(&self) -> (u64, u8) {
+        (self.address, (self.mode as u8) << 4 | self.role as u8)
+    }
 }
 
 /// A process's maps. Neighbouring frames are mostly in one file, so the last answer is kept.
@@ -50,6 +58,11 @@ impl<'a> Finder<'a> {
 }
 
 impl Stacks {
+    /// Call it when the machine's maps may have changed.
+    pub fn forget(&mut self) {
+        self.callers.clear();
+    }
+
     pub fn fill(
         &mut self,
         taken: &Taken<'_>,
@@ -80,9 +93,16 @@ impl Stacks {
             calls = callers;
         }
 
-        stack.clear();
         let (mut last, mut is_mapped): (Option<&Dso>, _) = (None, true);
+        let above = calls.get(1..).unwrap_or_default();
+        let is_recalled = self.callers.recall(taken.pid, above.iter().map(Call::key), stack);
+        // In the middle of an exec, addresses are about to change their meaning.
+        let mut is_lasting = !is_recalled && !process.is_some_and(Process::is_in_exec);
+        let calls = if is_recalled { &calls[..calls.len().min(1)] } else { calls };
         for (depth, &Call { address, mode, role }) in calls.iter().enumerate().rev() {
+            if depth == 0 && is_lasting && is_mapped {
+                self.callers.keep(stack);
+            }
             let (mapping, unmapped) = match mode {
                 Mode::User => (finder.find(address), UNKNOWN),
                 Mode::Kernel => (machine.find_in_kernel(address), Text::from_encoded(b"[kernel]")),
@@ -98,7 +118,10 @@ impl Stacks {
             let follows_own = last.replace(dso).is_some_and(|last| std::ptr::eq(last, &**dso));
             // Nearly every stack passes through the hidden functions of some system library, so
             // a stripped file is worth a warning only where it is the leaf.
-            if !dso.push_frames(address.wrapping_add(*bias), role, follows_own, context, stack)
+            let has_name =
+                dso.push_frames(address.wrapping_add(*bias), role, follows_own, context, stack);
+            is_lasting &= has_name || dso.missing().is_none_or(|why| why == Missing::Stripped);
+            if !has_name
                 && let Some(why) =
                     dso.missing().filter(|why| *why != Missing::Stripped || depth == 0)
                 && dso.last_missed.replace(report.samples) != report.samples
