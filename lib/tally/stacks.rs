@@ -13,6 +13,9 @@ use crate::io::Result;
 /// The number of a frame, as it is stored in a stack's key.
 type Id = [u8; 4];
 
+/// A stack's first bytes and its number. The bytes settle many comparisons without a cache miss.
+type SortKey = ([u64; 3], u32);
+
 /// Keeps `N` sums for each distinct stack. Push the frames of a stack, then add its weight.
 pub struct Stacks<const N: usize> {
     held: Held<N>,
@@ -83,7 +86,8 @@ impl<const N: usize> Stacks<N> {
         let id = stacks.intern(self.current.as_flattened(), || [0; N]);
         super::add(&mut stacks[id], sums);
         self.current.clear();
-        if frames.size() + names.len() + stacks.size() > self.budget {
+        let sorting = stacks.len() * size_of::<SortKey>();
+        if frames.size() + names.len() + stacks.size() + sorting > self.budget {
             self.spill()
         } else {
             Ok(())
@@ -122,13 +126,17 @@ impl<const N: usize> Held<N> {
     }
 
     fn in_order(&self, visit: Visit<'_, N>) -> Result<()> {
-        let mut ids: Vec<u32> = self.stacks.ids().collect();
-        ids.sort_unstable_by(|&a, &b| self.compare(self.stack(a), self.stack(b)));
+        let mut sorted: Vec<SortKey> =
+            self.stacks.ids().map(|id| (self.first_bytes(id), id)).collect();
+        let compare = |a: &SortKey, b: &SortKey| {
+            a.0.cmp(&b.0).then_with(|| self.compare(self.stack(a.1), self.stack(b.1)))
+        };
+        sorted.sort_unstable_by(compare);
         let mut text = Vec::new();
         // Neighbours share their first frames, so `text` is cut back to those and not rebuilt.
         let (mut previous, mut ends): (&[Id], Vec<usize>) = (&[], vec![0]);
-        for same in ids.chunk_by(|&a, &b| self.compare(self.stack(a), self.stack(b)).is_eq()) {
-            let stack = self.stack(same[0]);
+        for same in sorted.chunk_by(|a, b| compare(a, b).is_eq()) {
+            let stack = self.stack(same[0].1);
             let shared = common_len(previous, stack);
             ends.truncate(shared + 1);
             text.truncate(ends[shared]);
@@ -139,10 +147,23 @@ impl<const N: usize> Held<N> {
             }
             previous = stack;
             let mut sums = [0; N];
-            same.iter().for_each(|&id| super::add(&mut sums, self.stacks[id]));
+            same.iter().for_each(|&(_, id)| super::add(&mut sums, self.stacks[id]));
             visit(&text[..text.len().saturating_sub(1)], sums)?;
         }
         Ok(())
+    }
+
+    /// The start of a stack's joined names, as numbers that are ordered like the bytes.
+    fn first_bytes(&self, id: u32) -> [u64; 3] {
+        let (stack, mut bytes) = (self.stack(id), [[0; 8]; 3]);
+        if !stack.is_empty() {
+            bytes
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(self.bytes(stack, 0))
+                .for_each(|(to, from)| *to = *from);
+        }
+        bytes.map(u64::from_be_bytes)
     }
 
     /// Orders two stacks as their joined names would be.
