@@ -25,7 +25,8 @@ demo: all
 	$(RELEASE)/psfilter --cpu 1 $(OUT).rec | $(RELEASE)/pscat-fold > $(OUT).folded
 	@sort -k 2,2nr $(OUT).folded | sed 3q
 	$(RELEASE)/pscat-top -n 8 $(OUT).rec
-	$(RELEASE)/pscat-cat $(OUT).rec | $(RELEASE)/pscat-report --title 'The pscat demo' > $(OUT).html
+	$(RELEASE)/pscat-cat --preset system --rules tests/data/examples/indexer.rules $(OUT).rec | \
+	    $(RELEASE)/pscat-report --title 'The pscat demo' > $(OUT).html
 	@echo 'Open $(abspath $(OUT).html) in a browser.'
 
 test:
