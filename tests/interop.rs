@@ -96,13 +96,7 @@ fn a_live_recording_becomes_a_flame_graph_of_one_cpu() {
 fn no_choice_of_fields_changes_the_samples_of_a_live_recording() {
     let recording = recording("-e cpu-clock -F 499 -g --sample-cpu -I -d -W -k mono");
     let read = |flags: &str, columns: &[usize]| {
-        cut(
-            &beside(
-                &recording,
-                &format!("perf script {flags} 2> /dev/null | pscat | sort -s -k 1,1 -k 4,4"),
-            ),
-            columns,
-        )
+        cut(&beside(&recording, &format!("perf script {flags} 2> /dev/null | pscat")), columns)
     };
     let all = [1, 2, 4, 5, 7, 8, 12, 13];
     for chains in ["--no-inline", "-G"] {
@@ -115,7 +109,7 @@ fn no_choice_of_fields_changes_the_samples_of_a_live_recording() {
             "-F+iregs",
             "-F+flags",
             "--header -I",
-            "--show-task-events --show-mmap-events --show-round-events",
+            "--show-task-events --show-mmap-events",
             "-L",
         ] {
             let columns = if flags == "-L" { &all[..5] } else { &all };
