@@ -61,7 +61,8 @@ fn main() -> std::process::ExitCode {
     FOLD.run(|options, session| {
         if options.wants_addr2line {
             let message = "--inline and --context do nothing here: `perf script --inline` supplies \
-                inlined frames, and with `perf script -F+srcline`, --srcline adds their lines";
+                inlined frames, and with `perf script -F+srcline,+ip,+sym,+dso`, --srcline adds \
+                their lines";
             session.warn("options", message);
         }
         let Style { no_comm, pid, tid, .. } = options.style;

@@ -15,7 +15,7 @@ fn both(build: &str, flags: &str, command: &str) -> (String, String) {
         {build}
         perf record -q -o perf.data {flags} -- {command} > log
         pscat-data --no-inline > ours
-        perf script --no-inline --ns -F+pid | pscat > theirs
+        perf script --no-inline --ns -F+pid,+ip,+sym,+dso | pscat > theirs
         cut -f 3 ours | sort -u | sed 's|.*|/tmp/perf-&.map|' | xargs rm -f"
     );
     let outcome = sh(script).run();
@@ -100,7 +100,7 @@ fn every_way_of_recording_agrees_with_perf() {
 fn a_live_pipe_agrees_with_perf() {
     let outcome = sh(format!(
         "{C}; perf record -q -e cpu-clock -g -o - ./app 8 | tee pipe | pscat-data --no-inline -
-        perf script -i - --no-inline --ns -F+pid < pipe | pscat > theirs"
+        perf script -i - --no-inline --ns -F+pid,+ip,+sym,+dso < pipe | pscat > theirs"
     ))
     .run();
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);

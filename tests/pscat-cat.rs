@@ -360,5 +360,5 @@ fn rules_that_cannot_mean_what_they_say_are_pointed_out() {
     let error = sh("pscat-cat --rules r").file("r", "[a]\ndso matches [vdso]\n").fails(1);
     assert_contains(&error, "r:2:13: \"[vdso]\" matches any one of those characters");
     let (_, warning) = sh("pscat-cat --report").stdin(record("stack=schedule addrs=1f")).warns();
-    assert_contains(&warning, "the records have none; use `perf script -F+ip,+dso`");
+    assert_contains(&warning, "the records have none; use `perf script -F+ip,+sym,+dso`");
 }

@@ -403,7 +403,7 @@ fn a_live_recording_agrees_with_perf_report() {
 #[test]
 fn threads_are_not_silently_taken_for_processes() {
     let (_, warning) = sh("pscat-top --by process").stdin(record("tid=2 comm=worker")).warns();
-    assert_contains(&warning, "each thread name counts as a process; use `perf script -F+pid`");
+    assert_contains(&warning, "each thread name counts as a process; use `perf script -F+pid,+ip");
 }
 
 #[test]

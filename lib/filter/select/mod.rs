@@ -78,7 +78,7 @@ impl Selector {
             passes &= pids.contains(id.ok_or_else(|| lacks(Column::Pid))?);
             if record.pid().is_none() && !std::mem::replace(&mut self.warned_of_tid, true) {
                 let message = "the records have no pid, so --pid tests the tid and misses the other \
-                    threads; use `perf script -F+pid`";
+                    threads; use `perf script -F+pid,+ip,+sym,+dso`";
                 self.diagnostics.warn("missing pids", message);
             }
         }
