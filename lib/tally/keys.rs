@@ -1,13 +1,14 @@
 //! The tally for keys of any bytes.
 
 use super::runs::Runs;
-use super::{Sums, Table};
+use super::sums::{self, Sums, Visit};
+use super::table::Table;
 use crate::io::Result;
 
 /// Keeps `N` sums for each distinct key.
 pub struct Tally<const N: usize> {
     table: Table<Sums<N>>,
-    runs: Runs<N>,
+    runs: Runs,
     budget: usize,
 }
 
@@ -20,7 +21,7 @@ impl<const N: usize> Tally<N> {
     #[inline]
     pub fn add(&mut self, key: &[u8], sums: Sums<N>) -> Result<()> {
         let id = self.table.intern(key, || [0; N]);
-        super::add(&mut self.table[id], sums);
+        sums::add(&mut self.table[id], sums);
         if self.table.size() > self.budget { self.spill() } else { Ok(()) }
     }
 
@@ -30,21 +31,18 @@ impl<const N: usize> Tally<N> {
             return in_order(&self.table, &mut visit);
         }
         self.spill()?;
-        self.runs.merge(&mut visit)
+        sums::merge(self.runs, &mut visit)
     }
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        self.runs.write(|visit| in_order(&self.table, visit))?;
+        sums::spill(&mut self.runs, |visit| in_order(&self.table, visit))?;
         self.table.clear();
         Ok(())
     }
 }
 
-fn in_order<const N: usize>(
-    table: &Table<Sums<N>>,
-    visit: super::runs::Visit<'_, N>,
-) -> Result<()> {
+fn in_order<const N: usize>(table: &Table<Sums<N>>, visit: Visit<'_, N>) -> Result<()> {
     let mut ids: Vec<u32> = table.ids().collect();
     ids.sort_unstable_by(|&a, &b| table.key(a).cmp(table.key(b)));
     ids.into_iter().try_for_each(|id| visit(table.key(id), table[id]))

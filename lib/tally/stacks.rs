@@ -6,8 +6,10 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::runs::{Runs, Visit};
-use super::{Sums, Table};
+use super::prefix;
+use super::runs::Runs;
+use super::sums::{self, Sums, Visit};
+use super::table::Table;
 use crate::io::Result;
 
 /// The number of a frame, as it is stored in a stack's key.
@@ -21,7 +23,7 @@ pub struct Stacks<const N: usize> {
     held: Held<N>,
     /// The frames pushed since the last `add`.
     current: Vec<Id>,
-    runs: Runs<N>,
+    runs: Runs,
     budget: usize,
 }
 
@@ -84,7 +86,7 @@ impl<const N: usize> Stacks<N> {
     pub fn add(&mut self, sums: Sums<N>) -> Result<()> {
         let Held { frames, names, stacks } = &mut self.held;
         let id = stacks.intern(self.current.as_flattened(), || [0; N]);
-        super::add(&mut stacks[id], sums);
+        sums::add(&mut stacks[id], sums);
         self.current.clear();
         let sorting = stacks.len() * size_of::<SortKey>();
         if frames.size() + names.len() + stacks.size() + sorting > self.budget {
@@ -100,12 +102,12 @@ impl<const N: usize> Stacks<N> {
             return self.held.in_order(&mut visit);
         }
         self.spill()?;
-        self.runs.merge(&mut visit)
+        sums::merge(self.runs, &mut visit)
     }
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        self.runs.write(|visit| self.held.in_order(visit))?;
+        sums::spill(&mut self.runs, |visit| self.held.in_order(visit))?;
         self.held = Held::new();
         Ok(())
     }
@@ -147,7 +149,7 @@ impl<const N: usize> Held<N> {
             }
             previous = stack;
             let mut sums = [0; N];
-            same.iter().for_each(|&(_, id)| super::add(&mut sums, self.stacks[id]));
+            same.iter().for_each(|&(_, id)| sums::add(&mut sums, self.stacks[id]));
             visit(&text[..text.len().saturating_sub(1)], sums)?;
         }
         Ok(())
@@ -192,5 +194,5 @@ impl<const N: usize> Held<N> {
 
 #[inline]
 fn common_len(a: &[Id], b: &[Id]) -> usize {
-    super::common_len(a.as_flattened(), b.as_flattened()) / size_of::<Id>()
+    prefix::common_len(a.as_flattened(), b.as_flattened()) / size_of::<Id>()
 }

@@ -14,7 +14,7 @@ use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
 use super::damaged;
 use super::event::Event;
-use super::order::Sorter;
+use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
 use super::window::Window;
@@ -58,7 +58,7 @@ pub fn read(
 
 struct Stream<'a, 'b> {
     header: Header,
-    sorter: Sorter,
+    sorter: Rounds,
     replay: &'a mut Replay<'b>,
 }
 

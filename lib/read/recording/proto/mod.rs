@@ -16,7 +16,7 @@ use super::counters::Counter;
 use super::damaged;
 use super::dso::DeviceSymbols;
 use super::event::{Event, Map, Mode, Readings, Taken, misc};
-use super::order::Sorter;
+use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
 use super::window::Window;
@@ -61,7 +61,7 @@ pub fn read(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
         replay.counters.rename(index, name);
     }
 
-    let (mut sorter, mut clock) = (Sorter::default(), Clock::default());
+    let (mut sorter, mut clock) = (Rounds::default(), Clock::default());
     let played = walk(window, len, &mut |number, value, at| match (number, value) {
         (EVENTS, Value::Bytes(bytes)) if at <= good => {
             let event = decode(bytes, at)?;

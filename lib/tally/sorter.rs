@@ -1,0 +1,164 @@
+//! Puts records of any bytes in time order.
+//!
+//! ```
+//! let mut sorter = pscat::tally::Sorter::new(4 << 20);
+//! sorter.push(20, b"later")?;
+//! sorter.push(10, b"sooner")?;
+//! let mut sorted = Vec::new();
+//! sorter.finish(|time, record| {
+//!     sorted.push((time, record.to_vec()));
+//!     Ok(())
+//! })?;
+//! assert_eq!(sorted, [(10, b"sooner".to_vec()), (20, b"later".to_vec())]);
+//! # Ok::<(), pscat::Error>(())
+//! ```
+
+use std::ops::Range;
+
+use super::merge::Merge;
+use super::runs::Runs;
+use crate::io::{Error, Result};
+
+/// Keeps places in `bytes` within 32 bits.
+const MOST_HELD: usize = 1 << 30;
+
+/// Records with equal times keep their order.
+pub struct Sorter {
+    budget: usize,
+    bytes: Vec<u8>,
+    held: Vec<Held>,
+    /// Room to move what is left in `bytes` to its start.
+    spare: Vec<u8>,
+    /// What was spilled since the last drain, all of it before anything in `held` arrived.
+    runs: Runs,
+    /// What was spilled before that, and is not yet due.
+    older: Merge,
+}
+
+struct Held {
+    time: u64,
+    /// Where the record is in `bytes`.
+    place: Range<u32>,
+}
+
+impl Sorter {
+    /// A sorter that spills rather than hold more than `budget` bytes. To read back what was
+    /// spilled takes up to half as much again.
+    pub fn new(budget: usize) -> Sorter {
+        Sorter {
+            budget: budget.min(MOST_HELD),
+            bytes: Vec::new(),
+            held: Vec::new(),
+            spare: Vec::new(),
+            runs: Runs::new(budget / 2),
+            older: Merge::default(),
+        }
+    }
+
+    /// Changes how many bytes are held from now on.
+    pub fn set_budget(&mut self, budget: usize) {
+        self.budget = budget.min(MOST_HELD);
+    }
+
+    #[inline]
+    pub fn push(&mut self, time: u64, record: &[u8]) -> Result<()> {
+        let start = self.bytes.len() as u32;
+        self.bytes.extend_from_slice(record);
+        self.held.push(Held { time, place: start..self.bytes.len() as u32 });
+        let size = self.bytes.len() + size_of_val(&self.held[..]);
+        if size > self.budget { self.spill() } else { Ok(()) }
+    }
+
+    /// Calls `visit` with each time and record, in order.
+    pub fn finish(mut self, visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+        self.drain(u64::MAX, visit)
+    }
+
+    /// Does so for the records up to and including the time `limit`, and keeps the others.
+    pub fn drain(
+        &mut self,
+        limit: u64,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.runs.move_to(&mut self.older).map_err(Error::spilling)?;
+        self.held.sort_by_key(|held| held.time);
+        let due = self.held.partition_point(|held| held.time <= limit);
+        for held in self.held.drain(..due) {
+            drain_spilled(&mut self.older, held.time, &mut visit)?;
+            visit(held.time, held.record(&self.bytes))?;
+        }
+        drain_spilled(&mut self.older, limit, &mut visit)?;
+
+        self.spare.clear();
+        for held in &mut self.held {
+            let start = self.spare.len() as u32;
+            self.spare.extend_from_slice(held.record(&self.bytes));
+            held.place = start..self.spare.len() as u32;
+        }
+        std::mem::swap(&mut self.bytes, &mut self.spare);
+        Ok(())
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        let Sorter { bytes, held, runs, .. } = self;
+        held.sort_by_key(|held| held.time);
+        let written = runs.write(|run| {
+            held.drain(..).try_for_each(|it| run.push(&it.time.to_be_bytes(), it.record(bytes)))
+        });
+        bytes.clear();
+        written.map_err(Error::spilling)
+    }
+}
+
+impl Held {
+    #[inline]
+    fn record<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        &bytes[self.place.start as usize..self.place.end as usize]
+    }
+}
+
+#[inline]
+fn drain_spilled(
+    spilled: &mut Merge,
+    limit: u64,
+    visit: &mut impl FnMut(u64, &[u8]) -> Result<()>,
+) -> Result<()> {
+    while let Some(&key) = spilled.peek().and_then(<[u8]>::first_chunk)
+        && u64::from_be_bytes(key) <= limit
+    {
+        visit(u64::from_be_bytes(key), spilled.pop().map_err(Error::spilling)?)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Sorter;
+
+    #[test]
+    fn any_budget_and_any_drains_give_a_stable_sort() {
+        for seed in 0..40 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut sorter = Sorter::new(1 << rng.u32(6..18));
+            let (mut pushed, mut sorted, mut settled) = (Vec::new(), Vec::new(), 0);
+            let mut keep = |time, record: &[u8]| {
+                sorted.push((time, record.to_vec()));
+                Ok(())
+            };
+            for number in 0..1000 {
+                let time = settled + rng.u64(..300);
+                let record = format!("{number} ").repeat(rng.usize(..4)).into_bytes();
+                sorter.push(time, &record).unwrap();
+                pushed.push((time, record));
+                if seed % 2 == 0 && rng.u32(..100) == 0 {
+                    settled += rng.u64(..200);
+                    sorter.drain(settled, &mut keep).unwrap();
+                }
+            }
+            sorter.finish(keep).unwrap();
+            pushed.sort_by_key(|(time, _)| *time);
+            assert!(sorted == pushed, "seed {seed}");
+        }
+    }
+}
