@@ -3,13 +3,14 @@
 use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::export::Format;
+use pscat::summary::table::csv::Guard;
 use pscat::summary::{OneEvent, Weighing};
 
 #[derive(Default)]
 struct Options {
     format: Format,
     weighing: Weighing,
-    unguarded: bool,
+    guard: Guard,
 }
 
 const EXPORT: Tool<Options> = Tool {
@@ -35,7 +36,7 @@ const EXPORT: Tool<Options> = Tool {
             o.weighing.samples = true
         }),
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
-            o.unguarded = true
+            o.guard = Guard::Off
         }),
     ],
 };
@@ -44,15 +45,15 @@ fn main() -> std::process::ExitCode {
     EXPORT.run(export)
 }
 
-fn export(Options { format, weighing, unguarded }: Options, session: &Session) -> Result<()> {
+fn export(Options { format, weighing, guard }: Options, session: &Session) -> Result<()> {
     cli::refuse([
         (
             weighing.samples && format != Format::Pprof,
             "--samples has no effect without --format pprof",
         ),
-        (unguarded && !format.is_csv(), "--no-formula-guard is only for CSV"),
+        (guard == Guard::Off && !format.is_csv(), "--no-formula-guard is only for CSV"),
     ])?;
-    let mut exporter = format.start(!unguarded, session)?;
+    let mut exporter = format.start(guard, session)?;
     let mut events = OneEvent::unless_apart(weighing, true);
     events.each_record(session, |record, weight| exporter.add(record, weight))?;
     exporter.finish()

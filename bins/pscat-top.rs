@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool, Value};
+use pscat::io::valid_unicode;
 use pscat::summary::key::{Key, Keys, Printer};
 use pscat::summary::table::Format;
 use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
@@ -67,7 +67,7 @@ const TOP: Tool<Options> = Tool {
         Flag::value("ratio", "EVENT", "rank by the sum of this event", |o, v| o.ratio.set_event(v)),
         Flag::value("per", "EVENT", "divided by the sum of this one", |o, v| o.per.set_event(v)),
         Flag::value("name", "NAME", "call the ratio's column this", |o, v| {
-            o.name = Some(v.as_bytes().to_str_lossy().into());
+            o.name = Some(valid_unicode(v.as_bytes()).into());
             Ok(())
         }),
         Flag::value("min-per", "N", "hide ratios whose denominator is less", |o, v| {
@@ -154,7 +154,7 @@ fn ratios(o: &Options, printer: &Printer<'_>, budget: usize, session: &Session) 
         .map(|side| Weighing { event: side.event.clone(), samples: o.weighing.samples });
     let [above, below] = events
         .each_ref()
-        .map(|side| side.event.as_deref().unwrap_or_default().as_bstr().to_string());
+        .map(|side| valid_unicode(side.event.as_deref().unwrap_or_default()).into_owned());
     let name = o.name.clone().unwrap_or(format!("{above}_ratio"));
     let is_key = o.keys.as_slice().iter().any(|key| key.word() == name);
     cli::refuse([(is_key || name == above || name == below, "--name is that of another column")])?;

@@ -318,7 +318,7 @@ fn dsos_tells_functions_of_one_name_apart() {
 fn names_stay_text_in_every_format() {
     let input = record("stack=a%0Afn=b%1B[0m%22\\&lt%3B%FF;%20");
     let output = |flags: &str| sh(format!("pscat-calls {flags}")).stdin(&input).stdout();
-    assert_contains(&output(""), "  a fn=b[0m\"\\&lt;\u{fffd}\n");
+    assert_contains(&output(""), "  a fn=b[0m\"\\&lt;%FF\n");
     assert_contains(&output("--format json"), r#""a\nfn=b\u001b[0m\"\\&lt;"#);
     assert_contains(&output("--format dot"), r#"label="a fn=b[0m\"\\&amp;lt;"#);
     assert_contains(&output("--format callgrind"), "\nfn=(2) a%0Afn=b%1B[0m\"\\&lt;%FF\n");

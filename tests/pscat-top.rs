@@ -170,7 +170,7 @@ fn names_stay_text_in_every_format() {
         let out = sh(format!("pscat-top --format {format} | tail -n +2")).stdin(&input).bytes();
         String::from_utf8_lossy(&out).into_owned()
     };
-    assert_contains(&line("table"), "  =cmd(\"a,b\") [2J \\\u{fffd}\n");
+    assert_contains(&line("table"), "  =cmd(\"a,b\") [2J \\%FF\n");
     assert!(line("tsv").starts_with("=cmd(\"a,b\")\\t\\x1b[2J\\n\\\\\\xff\t1\t"));
     assert!(line("csv").starts_with("\"'=cmd(\"\"a,b\"\")\t\x1b[2J\n\\%FF\",1,"));
     let rows = json(sh("pscat-top --format json").stdin(&input));

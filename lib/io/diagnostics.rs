@@ -1,5 +1,6 @@
 //! Warnings, and the wording that all messages share.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::io::Write;
@@ -116,10 +117,26 @@ fn write_stderr(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-/// `bytes` as text that cannot upset a terminal: white space becomes a space, and other control
+/// `bytes`, with those that are not UTF-8 written as `%FF`. They would make most programs refuse
+/// the whole file, and to replace them would make two names one.
+#[inline]
+pub fn valid_unicode(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    text.into()
+}
+
+/// [`valid_unicode`] that cannot upset a terminal: white space becomes a space, and other control
 /// characters are left out.
 pub fn printable(bytes: &[u8]) -> String {
-    let spaced = bytes.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c });
+    let text = valid_unicode(bytes);
+    let spaced = text.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c });
     spaced.filter(|c| !c.is_control()).collect()
 }
 

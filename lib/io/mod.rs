@@ -11,7 +11,7 @@ mod progress;
 mod utf16;
 
 pub use buffer::{Buffer, LIMIT};
-pub use diagnostics::{Diagnostics, Seen, plural, printable, quote};
+pub use diagnostics::{Diagnostics, Seen, plural, printable, quote, valid_unicode};
 pub use error::{Error, ErrorKind, Place, Result, describe};
 pub use format::Format;
 pub use input::Input;

@@ -8,13 +8,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use bstr::ByteSlice;
 use serde::{Serialize, Serializer};
 
 use super::edges::{Edge, Edges};
 use super::graph::Graph;
 use super::snapshots::{self, OWNERS};
-use crate::io::{Error, Output, Result};
+use crate::io::{Error, Output, Result, valid_unicode};
 
 #[derive(Serialize)]
 struct Function<'a> {
@@ -62,13 +61,13 @@ impl Serialize for Amounts<'_> {
 }
 
 pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result<()> {
-    let names: Vec<_> = graph.shown_events().map(|event| event.name.to_str_lossy()).collect();
+    let names: Vec<_> = graph.shown_events().map(|event| valid_unicode(&event.name)).collect();
     let amounts = |amount: &dyn Fn(usize) -> i128| {
         Amounts(names.iter().cloned().zip(graph.shown.iter().map(|&event| amount(event))).collect())
     };
     let name = |function| Name {
-        name: graph.functions.symbol(function).to_str_lossy().into_owned(),
-        dso: graph.functions.dso(function).map(|dso| dso.to_str_lossy().into_owned()),
+        name: valid_unicode(&graph.functions.symbol(function)).into_owned(),
+        dso: graph.functions.dso(function).map(|dso| valid_unicode(&dso).into_owned()),
     };
     let neighbour = |edge: &Edge| Neighbour {
         name: name(edge.other),
@@ -104,7 +103,7 @@ fn write_clocks(graph: &Graph, out: &Output) -> Result<()> {
     }
     let stored = graph.clocks.iter().map(|clocks| {
         let [thread_times, process_times] = (clocks.times.each_ref())
-            .map(|times| times.iter().map(|(name, time)| (name.to_str_lossy(), *time)).collect());
+            .map(|times| times.iter().map(|(name, time)| (valid_unicode(name), *time)).collect());
         Stored { file: &clocks.file, thread_times, process_times }
     });
     put(out, ",\"snapshots\":", &stored.collect::<Vec<_>>())

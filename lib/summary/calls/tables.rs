@@ -7,12 +7,10 @@
 //!                              8.00s  55.2%      5    -> DB::Query
 //! ```
 
-use bstr::ByteSlice;
-
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
 use super::snapshots;
-use crate::io::{Output, Result, plural};
+use crate::io::{Output, Result, plural, printable};
 use crate::summary::table::{Cell, Heading, Screen, Table};
 
 const BLANK: Cell<'static> = Cell::Text(std::borrow::Cow::Borrowed(b""));
@@ -26,7 +24,7 @@ pub fn start(graph: &Graph, amounts: &[&str], screen: Screen, out: &Output) -> T
 
 /// `total: 34.8s of wall_ns`
 pub fn total(event: &Event) -> String {
-    format!("total: {} of {}", event.amount(event.sum).readable(), event.name.as_bstr())
+    format!("total: {} of {}", event.amount(event.sum).readable(), printable(&event.name))
 }
 
 pub fn write_functions(graph: &Graph, shown: &[u32], out: &Output) -> Result<()> {

@@ -9,9 +9,9 @@ use std::borrow::Cow;
 use std::io::IsTerminal;
 
 use crate::cli::{Session, Value};
-use crate::io::{Error, Result, quote};
+use crate::io::{Error, Result, quote, valid_unicode};
 use crate::record::{Record, Text, number};
-use crate::summary::table::valid_unicode;
+use crate::summary::table::csv::Guard;
 
 /// What `--format` says.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -41,17 +41,16 @@ impl Format {
         matches!(self, Format::Csv | Format::Samples | Format::Frames | Format::Leaves)
     }
 
-    /// Starts writing to the session's output. `guards` says whether a CSV cell is kept from
-    /// being a formula.
-    pub fn start(self, guards: bool, session: &Session) -> Result<Box<dyn Exporter>> {
+    /// Starts writing to the session's output.
+    pub fn start(self, guard: Guard, session: &Session) -> Result<Box<dyn Exporter>> {
         use self::perfprofd::{Listing, Tuples};
         use self::tables::{Shape, Sheet};
         let out = session.out();
         Ok(match self {
-            Format::Csv => Box::new(Sheet::new(Shape::Columns, guards, out)),
-            Format::Samples => Box::new(Sheet::new(Shape::Samples, guards, out)),
-            Format::Frames => Box::new(Sheet::new(Shape::Frames, guards, out)),
-            Format::Leaves => Box::new(Sheet::new(Shape::Leaves, guards, out)),
+            Format::Csv => Box::new(Sheet::new(Shape::Columns, guard, out)),
+            Format::Samples => Box::new(Sheet::new(Shape::Samples, guard, out)),
+            Format::Frames => Box::new(Sheet::new(Shape::Frames, guard, out)),
+            Format::Leaves => Box::new(Sheet::new(Shape::Leaves, guard, out)),
             Format::Jsonl => Box::new(json::Objects::new(out)),
             Format::Text => Box::new(Listing::new(session)),
             Format::PerfprofdJson => Box::new(Tuples::new(session)?),

@@ -140,7 +140,7 @@ impl Exporter for Listing {
 fn push_printable(text: Text<'_>, out: &mut Vec<u8>) {
     match text.as_encoded() {
         plain if plain_len(plain) == plain.len() => out.extend_from_slice(plain),
-        _ => out.extend_from_slice(printable(super::unicode(text).as_bytes()).as_bytes()),
+        _ => out.extend_from_slice(printable(&text.decode()).as_bytes()),
     }
 }
 

@@ -5,18 +5,15 @@
 //! app,100,0,1.000000,1000,cycles,"['1000 work+0x1 (/bin/app)', '1010 main+0x20 (/bin/app)']"
 //! ```
 
-use std::io::{self, Write};
-
 use bstr::ByteSlice;
-use csv::ByteRecord;
 
 use super::{Exporter, unicode};
-use crate::io::{Error, Output, Result};
+use crate::io::{Output, Result};
 use crate::record::{Column, Frame, Frames, Record, Text, UNKNOWN, plain_len};
-use crate::summary::table::guard_formula;
+use crate::summary::table::csv::{self, Guard};
 
 /// The columns that pipa's tables start with.
-const SAMPLE: [&str; 6] = ["command", "pid", "cpu", "time", "value", "event"];
+const SAMPLE: &str = "command,pid,cpu,time,value,event";
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -31,27 +28,13 @@ pub enum Shape {
 
 pub struct Sheet {
     shape: Shape,
-    guards: bool,
-    csv: csv::Writer<Unflushed>,
+    guard: Guard,
+    out: Output,
     has_header: bool,
-    row: ByteRecord,
+    /// The cells so far, each followed by a comma.
+    row: Vec<u8>,
     /// The cell being put together.
     cell: Vec<u8>,
-}
-
-/// Lets the CSV writer hand over each record's rows without a system call. The output is flushed
-/// when the input runs dry.
-struct Unflushed(Output);
-
-impl Write for Unflushed {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 impl Exporter for Sheet {
@@ -64,33 +47,29 @@ impl Exporter for Sheet {
             Shape::Samples => self.write_sample(record, frames),
             Shape::Frames => self.write_frames(record, frames),
             Shape::Leaves => self.write_leaf(record, frames),
-        }?;
-        self.csv.flush().map_err(Error::writing)
+        }
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        self.write_header()?;
-        self.csv.flush().map_err(Error::writing)
+        self.write_header()
     }
 }
 
 impl Sheet {
-    pub fn new(shape: Shape, guards: bool, out: &Output) -> Sheet {
-        let mut csv = csv::WriterBuilder::new();
-        let csv = csv.buffer_capacity(64 << 10).from_writer(Unflushed(out.clone()));
-        Sheet { shape, guards, csv, has_header: false, row: ByteRecord::new(), cell: Vec::new() }
+    pub fn new(shape: Shape, guard: Guard, out: &Output) -> Sheet {
+        let out = out.clone();
+        Sheet { shape, guard, out, has_header: false, row: Vec::new(), cell: Vec::new() }
     }
 
     fn write_header(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.has_header, true) {
             return Ok(());
         }
-        self.row = match self.shape {
-            Shape::Columns => Column::NAMES.iter().collect(),
-            Shape::Samples | Shape::Frames => SAMPLE.iter().chain(&["calls"]).collect(),
-            Shape::Leaves => SAMPLE.iter().chain(&["addr", "symbol", "offset"]).collect(),
-        };
-        self.write_row()
+        match self.shape {
+            Shape::Columns => writeln!(self.out, "{}", Column::NAMES.join(",")),
+            Shape::Samples | Shape::Frames => writeln!(self.out, "{SAMPLE},calls"),
+            Shape::Leaves => writeln!(self.out, "{SAMPLE},addr,symbol,offset"),
+        }
     }
 
     fn write_columns(&mut self, record: &Record<'_>, frames: Frames<'_>) -> Result<()> {
@@ -136,8 +115,9 @@ impl Sheet {
             self.end_cell();
             return self.write_row();
         }
+        let sample_len = self.row.len();
         leaf_first(frames).try_for_each(|frame| {
-            self.row.truncate(SAMPLE.len());
+            self.row.truncate(sample_len);
             push_call(&frame, &mut self.cell);
             self.end_cell();
             self.write_row()
@@ -174,16 +154,14 @@ impl Sheet {
     }
 
     fn end_cell(&mut self) {
-        let cell = if self.guards { guard_formula(&self.cell) } else { (&self.cell).into() };
-        self.row.push_field(&cell);
+        csv::push_cell(&self.cell, self.guard, &mut self.row);
+        self.row.push(b',');
         self.cell.clear();
     }
 
     fn write_row(&mut self) -> Result<()> {
-        self.csv.write_byte_record(&self.row).map_err(|err| match err.into_kind() {
-            csv::ErrorKind::Io(err) => Error::writing(err),
-            other => Error::invalid(format!("cannot make a CSV row: {other:?}")),
-        })
+        self.row.pop();
+        self.out.write_line(&self.row)
     }
 }
 

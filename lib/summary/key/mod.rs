@@ -19,7 +19,7 @@ pub use self::rows::{Printer, Rows};
 use super::table::{Cell, Heading};
 use crate::cli::Value;
 use crate::filter::select::remedy;
-use crate::io::{Result, quote};
+use crate::io::{Result, quote, valid_unicode};
 use crate::record::{Column, Text, number};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -63,7 +63,7 @@ impl Key {
     /// As it is written after `--by`.
     pub fn word(&self) -> Cow<'static, str> {
         match self {
-            Key::Tag(name) => format!("tag:{}", name.as_bstr()).into(),
+            Key::Tag(name) => format!("tag:{}", valid_unicode(name)).into(),
             Key::Time => "time".into(),
             _ => Key::WORDS[Key::PLAIN.iter().take_while(|key| *key != self).count()].into(),
         }

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use super::csv::{self, Guard};
 use super::{Cell, Format, Heading};
-use crate::io::{Error, Output, Result};
+use crate::io::{Error, Output, Result, valid_unicode};
 use crate::record::number;
 
 pub struct Exact {
@@ -51,14 +52,18 @@ impl Exact {
                 out.write_all(b"}")
             }
             Format::Csv | Format::UnguardedCsv => {
-                let mut csv = csv::WriterBuilder::new().buffer_capacity(256).from_writer(out);
-                csv.write_record(cells.map(|(_, cell)| {
-                    let is_name = matches!(cell, Cell::Text(_) | Cell::Names(_));
-                    let text = valid_unicode(&plain(&cell)).into_owned().into_bytes();
-                    let guards = is_name && self.format == Format::Csv;
-                    if guards { guard_formula(&text).into_owned() } else { text }
-                }))?;
-                csv.flush()
+                let guard = if self.format == Format::Csv { Guard::On } else { Guard::Off };
+                for (index, (_, cell)) in cells.enumerate() {
+                    out.extend_from_slice(if index > 0 { b"," } else { b"" });
+                    let text = plain(&cell);
+                    match cell {
+                        Cell::Text(_) | Cell::Names(_) => {
+                            csv::push_cell(valid_unicode(&text).as_bytes(), guard, out)
+                        }
+                        _ => csv::push_cell(&text, Guard::Off, out),
+                    }
+                }
+                out.write_all(b"\n")
             }
             Format::Tsv | Format::Table => {
                 for (index, (_, cell)) in cells.enumerate() {
@@ -70,33 +75,6 @@ impl Exact {
         });
         written?.map_err(Error::writing)
     }
-}
-
-/// Puts `'` before a CSV cell that a spreadsheet would run as a formula. A negative number, or a
-/// sign alone, is none.
-pub fn guard_formula(cell: &[u8]) -> Cow<'_, [u8]> {
-    let is_formula = match cell.trim_ascii_start() {
-        _ if matches!(cell.first(), Some(b'\t' | b'\r')) => true,
-        [b'-', rest @ ..] => !rest.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.'),
-        [b'=' | b'+' | b'@', ..] => true,
-        _ => false,
-    };
-    if is_formula { [b"'", cell].concat().into() } else { cell.into() }
-}
-
-/// `bytes`, with those that are not UTF-8 written as `%FF`. They would make most programs refuse
-/// the whole file, and to replace them would make two names one.
-#[inline]
-pub fn valid_unicode(bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return text.into();
-    }
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
-    }
-    text.into()
 }
 
 /// The cell's exact value, not yet escaped.

@@ -10,6 +10,7 @@
 
 mod aligned;
 mod cell;
+pub mod csv;
 mod exact;
 mod screen;
 mod unit;
@@ -17,7 +18,6 @@ mod unit;
 use self::aligned::Aligned;
 pub use self::cell::Cell;
 use self::exact::Exact;
-pub use self::exact::{guard_formula, valid_unicode};
 pub use self::screen::Screen;
 pub use self::unit::{Unit, percent};
 use crate::cli::Value;
