@@ -4,8 +4,11 @@ mod util;
 
 use util::{Script, assert_contains, root, sh};
 
-/// Stands in for perf: `record` runs the command, and `script` prints the file `text`.
+/// Stands in for perf: `record` runs the command, `evlist` prints the file `events`, and `script`
+/// prints the file `text`.
 const PERF: &str = r#"#!/bin/sh
+[ ! -e forbidden ] || exit 255
+[ "$1" != evlist ] || exec cat events
 if [ "$1" = record ]; then
     while [ "$1" != -- ]; do shift; done
     shift
@@ -19,8 +22,10 @@ cat text
 const NIGHTS: &str = r#"
     chmod +x bin/perf
     gzip -dc "$DATA"/demo/perf.txt.gz > text
+    echo cpu-clock > events
     tools=$(dirname "$(command -v pscat)")
-    night() { env -i PATH="$PWD/bin:$tools:/usr/bin:/bin" KEEP=4 MIN_RUNS=3 sh "$nightly" 'my dir' "$@"; }
+    night() { env -i PATH="$PWD/bin:$tools:/usr/bin:/bin" KEEP=4 MIN_RUNS=3 \
+        GATE_FLAGS="${GATE_FLAGS-}" sh "$nightly" 'my dir' "$@"; }
     slower() { awk -v RS= -v ORS='\n\n' '/checksum/' text > more; cat more >> text; }
     history() { cksum 'my dir'/history/*; }
 "#;
@@ -56,7 +61,10 @@ fn a_regression_is_mailed_with_its_function_and_kept_out_of_the_history() {
 #[test]
 fn a_failed_stage_is_noticed_and_changes_nothing() {
     for (damage, command, cause) in [
-        (":", "false", "perf failed with status 1"),
+        (":", "false", "nightly.sh: false failed with status 1"),
+        (":", "./absent", "nightly.sh: ./absent: command not found"),
+        (": > forbidden", "true", "perf failed with status 255"),
+        ("echo cycles > events", "true", "no samples of"),
         (": > broken", "true", "perf failed with status 1"),
         ("echo 'app 1 1.000000: PERF_RECORD_LOST lost 9' >> text", "true", "pscat failed"),
         (": > text", "true", "no samples"),
@@ -64,7 +72,7 @@ fn a_failed_stage_is_noticed_and_changes_nothing() {
     ] {
         let script = format!(
             "night true; history > before; {damage}; status=0; night {command} || status=$?
-            history | cmp - before; [ ! -e 'my dir/work' ] || exit 9; exit $status"
+            history | cmp - before; [ $(ls 'my dir/.nightly.sh') = made ] || exit 9; exit $status"
         );
         assert_contains(&nights(&script).fails(1), cause);
     }
@@ -73,6 +81,111 @@ fn a_failed_stage_is_noticed_and_changes_nothing() {
 #[test]
 fn a_history_too_short_ever_to_be_compared_with_is_refused() {
     assert_contains(&nights(r#"KEEP=3 sh "$nightly" dir true"#).fails(2), "KEEP below MIN_RUNS");
+}
+
+#[test]
+fn bad_settings_are_refused_before_anything_is_made() {
+    for setting in [
+        "MIN_RUNS=five",
+        "MIN_RUNS=0",
+        "KEEP=7.5",
+        "KEEP=-1",
+        "KEEP=99999999999999999999",
+        "GATE_FLAGS=--sigmas=many",
+    ] {
+        let script = format!(r#"{setting} sh "$nightly" dir true || echo $?; [ ! -e dir ]"#);
+        let (out, message) = nights(&script).warns();
+        assert_eq!(out, "2\n", "{setting}");
+        assert_contains(&message, setting.split('=').next().unwrap());
+    }
+}
+
+#[test]
+fn files_of_the_user_outlast_good_and_bad_nights() {
+    let (out, messages) = nights(
+        r#"mkdir -p 'my dir'/{work,history/old}; cd 'my dir'
+        for name in work/notes lock report.html history/{0.rec.gz,notes,20200101T000000Z-0.rec.gz}; do
+            echo mine > $name
+        done
+        pscat ../text | pscat-fold --merge | gzip | tee ../golden history/00.rec.gz > regressed.rec.gz
+        ln -s ../../golden history/20200101T000000Z-1.rec.gz; ln -s ../absent report-1.html
+        mine=$(find . ! -type d); state() { stat -c '%N %i %s %y' $mine; }; state > ../before; cd ..
+        for n in 1 2 3 4 5; do night true; done
+        slower; night true | tail -n 1 || :; night true > /dev/null || echo status $?
+        cd 'my dir'; state | cmp - ../before; LC_ALL=C ls; ls history | wc -l"#,
+    )
+    .warns();
+    assert_eq!(
+        out,
+        "See my dir/report-2.html\nstatus 3\nhistory\nlock\nregressed-1.rec.gz\nregressed.rec.gz\n\
+        report-1.html\nreport-2.html\nreport.html\nwork\n10\n"
+    );
+    assert_eq!(messages.lines().count(), 2, "{messages}");
+}
+
+#[test]
+fn a_file_that_the_user_changed_is_no_longer_the_scripts() {
+    let script = "night true; echo note >> 'my dir/report.html'; run=$(echo 'my dir'/history/*)
+        pscat text | gzip > \"$run\"; for n in 1 2 3 4 5; do night true; done
+        [ -e \"$run\" ]; tail -n 1 'my dir/report.html'";
+    let (out, message) = nights(script).warns();
+    assert_eq!(out, "note\n");
+    assert_contains(&message, "writing report-1.html instead");
+}
+
+#[test]
+fn the_names_that_the_script_works_under_may_be_taken() {
+    for make in ["mkdir", "mkfifo", "ln -s absent"] {
+        let script = format!("mkdir 'my dir'; {make} 'my dir/lock'; night true; ls 'my dir'");
+        assert_eq!(nights(&script).stdout(), "history\nlock\nreport.html\n");
+    }
+    let script = "mine='my dir/.nightly.sh/work.123456'; mkdir -p \"$mine\"
+        night true || [ ! -e \"$mine\" ]";
+    assert_contains(&nights(script).fails(1), "is not this script's");
+}
+
+#[test]
+fn what_a_killed_run_left_is_removed_by_the_next() {
+    let script = "(night sh -c 'kill -9 $PPID' || :) 2> /dev/null; ls 'my dir/.nightly.sh' | wc -l
+        night true; ls 'my dir/.nightly.sh'";
+    assert_eq!(nights(script).stdout(), "2\nmade\n");
+}
+
+#[test]
+fn a_directory_of_the_first_release_carries_on() {
+    let script = "mkdir -p 'my dir/history'; cd 'my dir'; : > lock
+        pscat ../text | pscat-cat | pscat-fold --merge | gzip | tee ../old > regressed.rec.gz
+        for day in 1 2 3 4; do cp ../old history/2020010${day}T031500Z-0.rec.gz; done
+        pscat-report --title 'web1: bench, 2020-01-04 03:15' ../old > report.html; cd ..
+        night true; ls 'my dir/history' | grep ^2020
+        slower; night true > /dev/null || echo status $?
+        ls 'my dir'; ! cmp -s old 'my dir/regressed.rec.gz'";
+    assert_eq!(
+        nights(script).stdout(),
+        "20200102T031500Z-0.rec.gz\n20200103T031500Z-0.rec.gz\n20200104T031500Z-0.rec.gz\n\
+        status 3\nhistory\nlock\nregressed.rec.gz\nreport.html\n"
+    );
+}
+
+#[test]
+fn the_first_event_recorded_is_gated_and_drawn_unless_the_gate_is_told_otherwise() {
+    // The event that is listed second has the first sample and sorts first. It never changes.
+    for (flags, status, heading) in [
+        ("", 3, "<dt>cpu-clock</dt><dd>1.17s</dd>"),
+        ("--samples", 3, "<dt>cpu-clock</dt><dd>1168</dd>"),
+        ("--event branches", 0, "<dt>branches</dt>"),
+        ("--event=branches", 0, "<dt>branches</dt>"),
+    ] {
+        let script = format!(
+            "sed s/cpu-clock/branches/ text > other; cp text clock; echo branches >> events
+            GATE_FLAGS='{flags}'; cat other clock > text; night true; night true; night true
+            cp clock text; slower; cat other text > both; mv both text
+            night true > /dev/null && echo 0 || echo $?; grep -m 1 '<dt>' 'my dir/report.html'"
+        );
+        let out = nights(&script).stdout();
+        assert!(out.starts_with(&format!("{status}\n")), "{flags}: {out}");
+        assert_contains(&out, heading);
+    }
 }
 
 #[test]
@@ -92,6 +205,7 @@ fn the_nightly_script_works_with_the_real_perf() {
     let out = nights(script).stdout();
     assert_contains(&out, "checksum");
     assert!(out.ends_with("status 1\n"), "{out}");
+    assert_contains(&out, "nightly.sh: false failed with status 1");
 }
 
 /// Runs `command OUTPUT EVENT FILE...` on the recordings of five hosts, and compares it with one pipeline over them.
