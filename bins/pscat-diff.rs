@@ -131,7 +131,7 @@ fn check(o: &Options, new: &[PathBuf]) -> Result<()> {
 }
 
 fn read<C: Collector>(o: &Options, collector: C, session: &Session) -> Result<(Runs, C)> {
-    let bases = diff::base_files(&o.bases, session.paths())?;
+    let bases = diff::base_files(&o.bases, session.paths(), session.diagnostics())?;
     let mut diff = Diff::new(&o.method, collector);
     diff.read(session.paths().first().map_or(Path::new("-"), PathBuf::as_path), session)?;
     diff.warn(session);

@@ -54,10 +54,14 @@ fn report(options: Options, session: &Session) -> Result<()> {
     cli::refuse([(svg && limit.is_some(), "--svg has no tables; leave out -n")])?;
     let (rows, compares) = (limit.unwrap_or(25), !bases.is_empty());
     let budget = tally::budget(session.memory()) / (1 + usize::from(compares));
-    let bases = diff::base_files(&bases, session.paths())?;
+    warn_of_spilled_bases(&bases, session);
+    let bases = diff::base_files(&bases, session.paths(), session.diagnostics())?;
     let method = Method { weighing: weighing.clone(), ..Method::default() };
     let collectors = (Costs::new(&method, budget / 3), Pairs::new(&method, budget / 2));
     let mut diff = compares.then(|| Diff::new(&method, collectors));
+    if let (Some(diff), files @ 2..) = (&mut diff, session.paths().len()) {
+        diff.name_new_run(format!("the sum of {files} files"));
+    }
 
     let mut report = Report::new(budget, !svg);
     OneEvent::new(weighing).each_record(session, |record, weight| {
@@ -71,4 +75,16 @@ fn report(options: Options, session: &Session) -> Result<()> {
     let changes = compared
         .map(|(runs, collected)| Changes::new(runs, collected, limit.unwrap_or(10), session));
     report.finish(title.as_deref(), rows, changes.transpose()?, session)
+}
+
+/// In `--base before/*.rec after.rec`, the shell gives `--base` only the first of those files.
+fn warn_of_spilled_bases(bases: &[PathBuf], session: &Session) {
+    let files = session.paths().len();
+    if files > 1 && bases.iter().any(|base| !base.is_dir()) {
+        let message = format_args!(
+            "--base takes one name, so {files} files were added up as the new run; use --base DIR \
+            for several baselines, or pipe in a new run that is in several files"
+        );
+        session.warn("baselines", message);
+    }
 }

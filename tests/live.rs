@@ -4,7 +4,7 @@ mod util;
 
 use std::collections::HashMap;
 
-use util::{cut, files, public, read, sh};
+use util::{cut, files, public, read, root, sh};
 
 const C: &str = "cc -O1 -g -fno-omit-frame-pointer -pthread $DATA/demo/indexer.c -o app";
 
@@ -105,6 +105,32 @@ fn a_live_pipe_agrees_with_perf() {
     .run();
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     assert_agree(&(outcome.text(), read(outcome.dir.path().join("theirs"))), 99.0, "pipe");
+}
+
+/// Every `perf script -F+...` that the manual or a message recommends.
+fn recommended_fields() -> Vec<String> {
+    let script = r#"grep -rhoE 'perf script -F\+[a-z,+]+' "$1"/{README.md,man,bins,lib/filter} |
+        cut -d ' ' -f 3 | sort -u"#;
+    sh(script).arg(root("")).stdout().lines().map(String::from).collect()
+}
+
+#[test]
+#[ignore = "needs perf and cc"]
+fn the_fields_that_we_recommend_keep_the_call_chains() {
+    let fields = recommended_fields();
+    assert!(fields.iter().any(|fields| fields == "-F+pid,+ip,+sym,+dso"), "{fields:?}");
+    for event in ["sched:sched_switch", "cpu-clock -F 99"] {
+        let script = format!(
+            r#"{C}; perf record -q -N -g -e {event} -o perf.data ./app 2 > log
+            stacks() {{ perf script -i perf.data --no-inline "$@" | pscat | cut -f 12,13; }}
+            stacks > plain
+            for fields; do stacks $fields | cmp -s plain - || echo "$fields changes the stacks"; done
+            perf script -i perf.data -F+pid,+ip,+sym,+dso | pscat > records
+            awk -F '\t' '$3 != "-" && $12 ~ /;/ {{ n++ }} END {{ print (n > NR / 2) }}' records"#
+        );
+        let outcome = fields.iter().fold(sh(script), |script, fields| script.arg(fields)).run();
+        assert_eq!(outcome.text(), "1\n", "{event}: {}", outcome.stderr);
+    }
 }
 
 #[test]

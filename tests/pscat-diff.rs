@@ -257,3 +257,40 @@ fn the_gate_finds_the_nightly_regression_and_does_not_cry_wolf() {
     assert!(same.concat().len() <= 1, "{same:?}");
     assert!(slower.iter().filter(|names| **names == ["checksum"]).count() >= 5, "{slower:?}");
 }
+
+/// Runs the gate beside `old`, which holds three steady runs and `new`, which has regressed.
+fn gate_beside_history(command: &str) -> Script {
+    let script = format!(
+        "ln old/new hard; ln -s old/new soft; ln -s 1 old/latest; ln old/2 old/again
+        gate() {{ pscat-diff --gate \"$@\" | grep -o 'mean of .*' || echo status $?; }}
+        set +o pipefail; {command}"
+    );
+    let runs = [("old/1", 1000), ("old/2", 1001), ("old/3", 1002), ("old/new", 3000)];
+    let with_run = |script: Script, (name, cost)| script.file(name, run(&[("work", cost)]));
+    runs.into_iter().fold(sh(script), with_run)
+}
+
+#[test]
+fn a_directory_gives_each_run_once_and_never_the_new_one() {
+    for new in ["old/new", "< old/new", "- < hard", "soft", "/dev/stdin < soft", "./old//new"] {
+        let script = gate_beside_history(&format!("gate --base old --base old/. {new}"));
+        assert_eq!(script.stdout(), "mean of 3 runs\n", "{new}");
+    }
+}
+
+#[test]
+fn a_baseline_that_is_the_new_run_or_named_twice_is_left_out_with_a_warning() {
+    for (rest, reason) in [
+        ("old/new old/new", "old/new: left out of the baselines: it is the new run"),
+        ("hard < soft", "hard: left out of the baselines: it is the new run"),
+        ("- hard < soft", "it is the new run"),
+        ("old/latest hard", "old/latest: left out of the baselines: it is one of them already"),
+    ] {
+        let command = format!("gate --base old/1 --base old/2 --base old/3 --base {rest}");
+        let (out, warning) = gate_beside_history(&command).warns();
+        assert_eq!(out, "mean of 3 runs\n", "{rest}");
+        assert_contains(&warning, reason);
+    }
+    let thrice = "pscat-diff --gate --base old/1 --base old/latest --base ./old/1 hard";
+    assert_contains(&gate_beside_history(thrice).fails(1), "1 baseline run, and it takes 3");
+}

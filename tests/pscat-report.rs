@@ -202,3 +202,31 @@ fn without_categories_frames_are_light_enough_for_their_dark_names() {
         assert!(colour.split(',').nth(1).unwrap().parse::<u8>().unwrap() > 128, "{colour}");
     }
 }
+
+#[test]
+fn baselines_that_the_shell_spilled_into_the_new_run_are_pointed_out() {
+    let report = |operands: &str| {
+        let script = sh(format!("pscat-report --base {operands}"));
+        ["old/1", "old/2", "new", "more"]
+            .iter()
+            .fold(script, |script, name| script.file(name, profile(300)))
+    };
+    let (page, warning) = report("old/* new").warns();
+    assert_contains(&warning, "--base DIR");
+    assert_contains(&page, "the sum of 2 files against old/1");
+    assert_contains(&report("old new more").stdout(), "the sum of 2 files against the mean of 2");
+    assert_contains(&report("old < old/2").stdout(), "the new run against old/1");
+}
+
+#[test]
+fn samples_that_the_timeline_leaves_out_are_owned_up_to() {
+    let untimed = record("value=250 count=7 stack=main");
+    let mixed = profile(300) + &untimed;
+    let (page, warning) = sh("pscat-report").stdin(&mixed).warns();
+    assert_contains(&warning, "leave out 7 samples without a time");
+    assert_contains(&page, "Left out for lack of a time: 7 samples, 20.0% of the total.");
+    assert_contains(&page, "<dt>time span, where known</dt>");
+    // Without a timeline nothing is left out of one.
+    assert!(!sh("pscat-report").stdin(&untimed).stdout().contains("Timeline"));
+    assert!(!sh("pscat-report --svg").stdin(&mixed).stdout().contains("Left out"));
+}

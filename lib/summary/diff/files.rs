@@ -1,42 +1,111 @@
 //! Which files are the baseline runs.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::cli;
-use crate::io::{Error, Result, describe, printable};
+use crate::io::{Diagnostics, Error, Result, describe, printable};
 
-/// The files that `--base` names. A directory stands for the files in it, by name, without the
-/// hidden ones and those that are also in `new`.
-pub fn base_files(given: &[PathBuf], new: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let stdins = given.iter().chain(new).filter(|path| *path == Path::new("-")).count();
-    cli::refuse([(
-        stdins + usize::from(new.is_empty()) > 1 && !given.is_empty(),
-        "only one run can be standard input",
-    )])?;
-    let identity = |file: Metadata| (file.dev(), file.ino());
-    let new: Vec<_> = new.iter().flat_map(fs::metadata).map(identity).collect();
-    // An entry that cannot be examined stays, to be reported when it is opened.
-    let is_run = |path: &Path| {
-        !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-            && fs::metadata(path)
-                .map_or(true, |file| file.is_file() && !new.contains(&identity(file)))
-    };
-    let mut files = Vec::new();
-    for path in given {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let entries: Vec<fs::DirEntry> =
-            fs::read_dir(path).and_then(Iterator::collect).map_err(|err| {
-                let name = printable(path.as_os_str().as_encoded_bytes());
-                Error::unreadable(format!("{name}: {}", describe(&err)))
-            })?;
-        let start = files.len();
-        files.extend(entries.iter().map(fs::DirEntry::path).filter(|path| is_run(path)));
-        files[start..].sort();
+const STDIN: &str = "-";
+
+/// The files that `--base` names, where a directory stands for the runs in it. `new` holds the
+/// files of the new run, or none for standard input.
+///
+/// A file counts once under all its names, and not at all if it is in the new run: it would widen
+/// the noise enough to hide its own regression. A lone `--base` may be the new run, since comparing
+/// a run with itself is how scripts check that it is usable.
+pub fn base_files(
+    given: &[PathBuf],
+    new: &[PathBuf],
+    diagnostics: &Diagnostics,
+) -> Result<Vec<PathBuf>> {
+    let stdin = [PathBuf::from(STDIN)];
+    let new = if new.is_empty() { &stdin } else { new };
+    if !given.is_empty() && given.iter().chain(new).filter(|path| is_stdin(path)).count() > 1 {
+        return Err(Error::usage("only one run can be standard input"));
     }
-    Ok(files)
+    if matches!(given, [only] if !is_directory(only)) {
+        return Ok(given.to_vec());
+    }
+    let new = new.iter().filter_map(|path| Identity::of(path)).collect();
+    let mut bases = Bases { new, taken: Vec::new(), files: Vec::new() };
+    for path in given {
+        if is_directory(path) {
+            // Tonight's run and a link such as `latest` are to be expected there.
+            for run in runs_in(path)? {
+                bases.add(run).ok();
+            }
+        } else if let Err(reason) = bases.add(path.clone()) {
+            let message = format_args!("{}: left out of the baselines: {reason}", name(path));
+            diagnostics.warn("baselines", message);
+        }
+    }
+    Ok(bases.files)
+}
+
+struct Bases {
+    new: Vec<Identity>,
+    /// Of `files`.
+    taken: Vec<Identity>,
+    files: Vec<PathBuf>,
+}
+
+impl Bases {
+    /// Adds a file or says why not. One that cannot be examined is reported when it is opened.
+    fn add(&mut self, path: PathBuf) -> std::result::Result<(), &'static str> {
+        match Identity::of(&path) {
+            Some(file) if self.new.contains(&file) => return Err("it is the new run"),
+            Some(file) if self.taken.contains(&file) => return Err("it is one of them already"),
+            file => self.taken.extend(file),
+        }
+        self.files.push(path);
+        Ok(())
+    }
+}
+
+/// What all the names of one file have in common.
+#[derive(PartialEq)]
+struct Identity {
+    device: u64,
+    inode: u64,
+}
+
+impl Identity {
+    fn of(path: &Path) -> Option<Identity> {
+        let file = if is_stdin(path) {
+            File::from(io::stdin().as_fd().try_clone_to_owned().ok()?).metadata().ok()?
+        } else {
+            fs::metadata(path).ok()?
+        };
+        Some(Identity { device: file.dev(), inode: file.ino() })
+    }
+}
+
+/// The files in `directory`, by name, without the hidden ones.
+fn runs_in(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries: Vec<fs::DirEntry> = fs::read_dir(directory)
+        .and_then(Iterator::collect)
+        .map_err(|err| Error::unreadable(format!("{}: {}", name(directory), describe(&err))))?;
+    let mut runs: Vec<PathBuf> = entries
+        .iter()
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .map(fs::DirEntry::path)
+        .filter(|path| fs::metadata(path).map_or(true, |file| file.is_file()))
+        .collect();
+    runs.sort();
+    Ok(runs)
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == STDIN
+}
+
+fn is_directory(path: &Path) -> bool {
+    !is_stdin(path) && path.is_dir()
+}
+
+fn name(path: &Path) -> String {
+    printable(path.as_os_str().as_encoded_bytes())
 }

@@ -78,6 +78,11 @@ impl<C: Collector> Diff<C> {
         Diff { method: method.clone(), meter, collector }
     }
 
+    /// Says what to call a new run that is not [read](Diff::read) from one file.
+    pub fn name_new_run(&mut self, name: String) {
+        self.meter.name = name;
+    }
+
     /// Adds a record of any event to the new run.
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {

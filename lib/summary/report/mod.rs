@@ -24,7 +24,7 @@ use super::fold::{Folder, Style};
 use super::key::{Key, Keys};
 use super::top::{Axis, Sort, Timeline, Top, Whole};
 use crate::cli::Session;
-use crate::io::{Error, Result, quote};
+use crate::io::{Error, Result, plural, quote};
 use crate::record::{Record, Text, UNKNOWN};
 use crate::tally::Stacks;
 
@@ -52,7 +52,21 @@ struct Details {
     /// The files of the leaves that have no name.
     nameless: Top,
     timeline: Timeline,
+    untimed: Untimed,
     trust: Trust,
+}
+
+/// The records that the timeline has no place for.
+#[derive(Default)]
+struct Untimed {
+    samples: i128,
+    weight: i128,
+}
+
+impl Untimed {
+    fn is_empty(&self) -> bool {
+        self.samples == 0 && self.weight == 0
+    }
 }
 
 /// All that the page shows.
@@ -66,6 +80,7 @@ struct Findings {
     axis: Option<Axis>,
     /// By the start of each bucket that has samples.
     buckets: BTreeMap<u64, Mix>,
+    untimed: Untimed,
     trust: Trust,
 }
 
@@ -90,6 +105,7 @@ impl Report {
             threads: top(Key::Comm, 32),
             nameless: top(Key::Dso, 32),
             timeline: Timeline::new(&Keys::new([Key::Category]), None, BUCKETS, budget / 32),
+            untimed: Untimed::default(),
             trust: Trust::new(),
         });
         Report {
@@ -119,6 +135,10 @@ impl Report {
             details.nameless.add(record, weight)?;
         }
         details.trust.add(record);
+        if record.time().is_none() {
+            details.untimed.samples += i128::from(record.count().unwrap_or(1));
+            details.untimed.weight += weight;
+        }
         details.timeline.add(record, weight)
     }
 
@@ -148,7 +168,8 @@ impl Report {
         let allowance = FLAME_BYTES / (1 + usize::from(changes.is_some()));
         let flame = |stacks| draw(stacks, &whole, &palette, allowance, session);
 
-        let Some(Details { functions, threads, nameless, timeline, trust }) = details else {
+        let Some(Details { functions, threads, nameless, timeline, untimed, trust }) = details
+        else {
             let flame = match changes {
                 Some(changes) => changes.flame,
                 None => flame(stacks)?,
@@ -160,6 +181,14 @@ impl Report {
         let (functions, threads) = (Ranked::new(functions, rows)?, Ranked::new(threads, rows)?);
         let (nameless, flame) = (Ranked::new(nameless, 3)?, flame(stacks)?);
         let (axis, mut buckets) = (timeline.axis(), BTreeMap::<u64, Mix>::new());
+        if axis.is_some() && !untimed.is_empty() {
+            let message = format_args!(
+                "the timeline and the time span leave out {} without a time; \
+                to see them, do not merge or fold them first",
+                plural(untimed.samples, "sample")
+            );
+            session.warn("missing columns", message);
+        }
         timeline.finish(|start, category, [weight, _]| {
             let hue = palette.hue(&Text::from_encoded(category).decode());
             buckets.entry(start).or_default().add(hue, weight.max(0));
@@ -174,6 +203,7 @@ impl Report {
             nameless,
             axis,
             buckets,
+            untimed,
             trust,
         };
         page::write(session.out(), &title, &findings, flame, changes)

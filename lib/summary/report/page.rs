@@ -72,7 +72,7 @@ impl Page<'_> {
     }
 
     fn totals(&self) -> Result<()> {
-        let Findings { whole, axis, threads, functions, .. } = self.findings;
+        let Findings { whole, axis, untimed, threads, functions, .. } = self.findings;
         let count = |ranked: &Ranked| {
             let named = ranked.rows.iter().filter(|row| !row.name.is_empty()).count();
             grouped(named as i128 + i128::from(ranked.left_out))
@@ -91,8 +91,9 @@ impl Page<'_> {
         ];
         figures.extend(axis.map(|axis| {
             let span = Unit::Nanoseconds.show((axis.latest - axis.earliest).into());
+            let label = if untimed.is_empty() { "time span" } else { "time span, where known" };
             (
-                "time span".into(),
+                label.into(),
                 span,
                 format!("{} to {}", Time::new(axis.earliest, 6), Time::new(axis.latest, 6)),
             )
@@ -148,8 +149,9 @@ impl Page<'_> {
         writeln!(
             self.out,
             "<section>\n<h2>Timeline</h2>\n<p class=\"note\">Each bar is {interval}, and the tallest is {}. \
-            Point at one for its <code>psfilter --time</code> range.</p>{}\n<div class=\"timeline\">",
+            Point at one for its <code>psfilter --time</code> range.{}</p>{}\n<div class=\"timeline\">",
             unit.show_real(heaviest),
+            self.untimed_note(),
             self.legend()
         )?;
         let first = axis.start(axis.earliest);
@@ -175,6 +177,18 @@ impl Page<'_> {
         writeln!(
             self.out,
             "</div>\n<p class=\"axis\"><span>{from} s</span><span>{to} s</span></p>\n</section>"
+        )
+    }
+
+    fn untimed_note(&self) -> String {
+        let untimed = &self.findings.untimed;
+        if untimed.is_empty() {
+            return String::new();
+        }
+        format!(
+            " <b>Left out for lack of a time: {}, {} of the total.</b>",
+            plural(grouped(untimed.samples), "sample"),
+            percent(self.share(untimed.weight))
         )
     }
 
