@@ -99,7 +99,7 @@ fn main() -> std::process::ExitCode {
         let (out, budget) = (session.out(), tally::budget(session.memory()));
         if o.folded {
             let (runs, pairs) = read(&o, Pairs::new(&o.method, budget), session)?;
-            return pairs.finish(&runs, session, |stack, [base, new]| {
+            return pairs.finish(&runs, session.diagnostics(), |stack, [base, new]| {
                 out.write(stack)?;
                 writeln!(out, " {base} {new}")
             });
@@ -133,7 +133,12 @@ fn check(o: &Options, new: &[PathBuf]) -> Result<()> {
 fn read<C: Collector>(o: &Options, collector: C, session: &Session) -> Result<(Runs, C)> {
     let bases = diff::base_files(&o.bases, session.paths(), session.diagnostics())?;
     let mut diff = Diff::new(&o.method, collector);
-    diff.read(session.paths().first().map_or(Path::new("-"), PathBuf::as_path), session)?;
-    diff.warn(session);
-    diff.against(&bases, session)
+    let new = session.paths().first().map_or(Path::new("-"), PathBuf::as_path);
+    diff.read(session.open(new)?)?;
+    diff.warn(session.diagnostics());
+    let mut baselines = diff.end_new_run(session.diagnostics())?;
+    for path in &bases {
+        session.carry_on(session.open(path).and_then(|input| baselines.read(input)))?;
+    }
+    baselines.finish()
 }

@@ -84,7 +84,7 @@ fn fold(options: Options, session: &Session) -> Result<()> {
         folder.push(record, &mut stacks)?;
         stacks.add([weight])
     })?;
-    event.finish(session);
+    event.finish(session.diagnostics());
     folder.finish(session);
     folded::write(stacks, session)
 }
@@ -100,6 +100,6 @@ fn merge(Options { style, weighing, .. }: Options, session: &Session) -> Result<
     let mut event = OneEvent::unless_apart(weighing, true);
     let mut merger = Merger::new(keep, tally::budget(session.memory()));
     session.each_record(|record| if event.keeps(record) { merger.add(record) } else { Ok(()) })?;
-    event.finish(session);
+    event.finish(session.diagnostics());
     merger.finish(session.out())
 }

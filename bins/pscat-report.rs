@@ -63,7 +63,7 @@ fn report(options: Options, session: &Session) -> Result<()> {
         diff.name_new_run(format!("the sum of {files} files"));
     }
 
-    let mut report = Report::new(budget, !svg);
+    let mut report = if svg { Report::flame_graph(budget) } else { Report::page(budget) };
     OneEvent::new(weighing).each_record(session, |record, weight| {
         report.add(record, weight)?;
         diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
@@ -71,10 +71,23 @@ fn report(options: Options, session: &Session) -> Result<()> {
     if report.is_empty() && session.has_failed() {
         return Ok(());
     }
-    let compared = diff.map(|diff| diff.against(&bases, session)).transpose()?;
-    let changes = compared
-        .map(|(runs, collected)| Changes::new(runs, collected, limit.unwrap_or(10), session));
-    report.finish(title.as_deref(), rows, changes.transpose()?, session)
+    let changes =
+        diff.map(|diff| compare(diff, &bases, limit.unwrap_or(10), session)).transpose()?;
+    report.finish(title.as_deref(), rows, changes, session.out(), session.diagnostics())
+}
+
+fn compare(
+    diff: Diff<(Costs, Pairs)>,
+    bases: &[PathBuf],
+    rows: usize,
+    session: &Session,
+) -> Result<Changes> {
+    let mut baselines = diff.end_new_run(session.diagnostics())?;
+    for path in bases {
+        session.carry_on(session.open(path).and_then(|input| baselines.read(input)))?;
+    }
+    let (runs, collected) = baselines.finish()?;
+    Changes::new(runs, collected, rows, session.diagnostics())
 }
 
 /// In `--base before/*.rec after.rec`, the shell gives `--base` only the first of those files.

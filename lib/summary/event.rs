@@ -1,7 +1,7 @@
 //! Keeps a summary to one event, since different events must never be added together.
 
 use crate::cli::{Session, Value};
-use crate::io::{Error, Result, plural, quote};
+use crate::io::{Diagnostics, Error, Result, plural, quote};
 use crate::record::{Record, Text, event};
 use crate::tally::Table;
 
@@ -80,7 +80,7 @@ impl OneEvent {
         session.each_record(|record| {
             self.weigh(record)?.map_or(Ok(()), |weight| visit(record, weight))
         })?;
-        self.finish(session);
+        self.finish(session.diagnostics());
         Ok(())
     }
 
@@ -118,7 +118,7 @@ impl OneEvent {
     }
 
     /// Warns about the events that were left out, unless the user chose one that was there.
-    pub fn finish(&self, session: &Session) {
+    pub fn finish(&self, diagnostics: &Diagnostics) {
         const MOST_NAMED: usize = 8;
         let mut left_out: Vec<(&[u8], u64)> = self
             .verdicts
@@ -145,6 +145,6 @@ impl OneEvent {
             }
             _ => return,
         };
-        session.warn("events", message);
+        diagnostics.warn("events", message);
     }
 }

@@ -138,7 +138,7 @@ impl Builder<'_> {
         mut visit: impl FnMut(&Sample<'_>) -> Result<()>,
     ) -> Result<Graph> {
         session.each_record(|record| self.add(record)?.map_or(Ok(()), |sample| visit(&sample)))?;
-        self.selection.finish(session);
+        self.selection.finish(session.diagnostics());
 
         let Builder { options, mut graph, .. } = self;
         graph.shown = (0..graph.events.len()).collect();

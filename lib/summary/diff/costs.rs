@@ -1,8 +1,7 @@
 //! Each group's cost in each run, and from those its change and its noise.
 
 use super::{Collector, Cost, Method, Runs, Scale};
-use crate::cli::Session;
-use crate::io::Result;
+use crate::io::{Diagnostics, Result};
 use crate::record::Record;
 use crate::summary::key::{Groups, Ranking};
 use crate::tally::{Sums, Tally};
@@ -155,11 +154,12 @@ impl Collector for Costs {
         self.current.add(record, cost, self.method.total.then_some(cost))
     }
 
-    fn end_run(&mut self, runs: &Runs, session: &Session) -> Result<()> {
+    fn warn(&self, diagnostics: &Diagnostics) {
+        self.current.warn(diagnostics);
+    }
+
+    fn end_run(&mut self, runs: &Runs) -> Result<()> {
         let (groups, mut key) = (self.take_current(), Vec::new());
-        if runs.bases.is_empty() {
-            groups.warn(session);
-        }
         groups.finish(|name, sums| {
             name.clone_into(&mut key);
             key.push(0);

@@ -1,6 +1,6 @@
 //! What changed between a new run and its baselines, and whether that is more than noise.
 //!
-//! A [`Diff`] is fed the new run record by record, and then reads the baselines itself. It hands
+//! A [`Diff`] is fed the new run, and then becomes [`Baselines`] to be fed the others. It hands
 //! each run to a [`Collector`]: [`Costs`] for the changes by group, [`Pairs`] for a differential
 //! flame graph, or a tuple of the two for both from one reading.
 
@@ -11,8 +11,6 @@ mod pairs;
 pub mod print;
 mod runs;
 
-use std::path::{Path, PathBuf};
-
 pub use self::costs::{Change, Costs};
 pub use self::files::base_files;
 pub use self::gate::Gate;
@@ -21,8 +19,7 @@ use self::runs::Meter;
 pub use self::runs::{Cost, Run, Runs, Scale};
 use super::Weighing;
 use super::key::Keys;
-use crate::cli::Session;
-use crate::io::{Error, Result};
+use crate::io::{Diagnostics, Error, Input, Result};
 use crate::record::{Record, Records, event};
 
 /// What to compare. The default is the absolute own cost of each function, by normalized name.
@@ -41,8 +38,11 @@ pub struct Method {
 pub trait Collector {
     fn add(&mut self, record: &Record<'_>, cost: Cost) -> Result<()>;
 
+    /// Warns about what the records of the current run lack.
+    fn warn(&self, _: &Diagnostics) {}
+
     /// Ends the current run, which is the last of `runs`.
-    fn end_run(&mut self, runs: &Runs, session: &Session) -> Result<()>;
+    fn end_run(&mut self, runs: &Runs) -> Result<()>;
 
     /// Forgets the current run, which could not be read to its end.
     fn drop_run(&mut self);
@@ -54,9 +54,14 @@ impl<A: Collector, B: Collector> Collector for (A, B) {
         self.1.add(record, cost)
     }
 
-    fn end_run(&mut self, runs: &Runs, session: &Session) -> Result<()> {
-        self.0.end_run(runs, session)?;
-        self.1.end_run(runs, session)
+    fn warn(&self, diagnostics: &Diagnostics) {
+        self.0.warn(diagnostics);
+        self.1.warn(diagnostics);
+    }
+
+    fn end_run(&mut self, runs: &Runs) -> Result<()> {
+        self.0.end_run(runs)?;
+        self.1.end_run(runs)
     }
 
     fn drop_run(&mut self) {
@@ -90,41 +95,48 @@ impl<C: Collector> Diff<C> {
         self.collector.add(record, cost)
     }
 
-    /// Adds a whole file to the new run.
-    pub fn read(&mut self, path: &Path, session: &Session) -> Result<()> {
-        let input = session.open(path)?;
+    /// Adds a whole input to the new run.
+    pub fn read(&mut self, input: Input) -> Result<()> {
         self.meter.name = input.place().to_string();
         Records::new(input)?.for_each(|record| self.add(record))
     }
 
     /// Warns about the events of the new run that were left out.
-    pub fn warn(&self, session: &Session) {
-        self.meter.warn(session);
+    pub fn warn(&self, diagnostics: &Diagnostics) {
+        self.meter.warn(diagnostics);
     }
 
-    /// Ends the new run, and reads each of `bases`, from [`base_files`], as a run of the same
-    /// event. One that is unreadable is reported and left out; one that is empty is an error.
-    pub fn against(mut self, bases: &[PathBuf], session: &Session) -> Result<(Runs, C)> {
-        let mut runs = Runs::new(self.meter.finish()?, &self.method.scale);
-        self.collector.end_run(&runs, session)?;
-        let mut weighing = self.method.weighing.clone();
-        weighing.event.get_or_insert_with(|| event::base_name(&runs.new.event).into());
-        for path in bases {
-            self.meter = Meter::new(weighing.clone(), &self.method.scale);
-            match self.read(path, session) {
-                Ok(()) => {
-                    runs.bases.push(self.meter.finish()?);
-                    self.collector.end_run(&runs, session)?;
-                }
-                failed => {
-                    session.carry_on(failed)?;
-                    self.collector.drop_run();
-                }
-            }
-        }
-        if runs.bases.is_empty() {
+    /// Ends the new run, and warns about the keys that it lacked.
+    pub fn end_new_run(mut self, diagnostics: &Diagnostics) -> Result<Baselines<C>> {
+        let runs = Runs::new(self.meter.finish()?, &self.method.scale);
+        self.collector.warn(diagnostics);
+        self.collector.end_run(&runs)?;
+        self.method.weighing.event.get_or_insert_with(|| event::base_name(&runs.new.event).into());
+        Ok(Baselines { diff: self, runs })
+    }
+}
+
+/// A [`Diff`] that has its new run, and takes the runs to compare it with.
+pub struct Baselines<C> {
+    diff: Diff<C>,
+    runs: Runs,
+}
+
+impl<C: Collector> Baselines<C> {
+    /// Reads one run of the new run's event; it is an error if there is none. An input that cannot
+    /// be read to its end counts for nothing, so the caller may go on to the next.
+    pub fn read(&mut self, input: Input) -> Result<()> {
+        let Baselines { diff, runs } = self;
+        diff.meter = Meter::new(diff.method.weighing.clone(), &diff.method.scale);
+        diff.read(input).inspect_err(|_| diff.collector.drop_run())?;
+        runs.bases.push(diff.meter.finish()?);
+        diff.collector.end_run(runs)
+    }
+
+    pub fn finish(self) -> Result<(Runs, C)> {
+        if self.runs.bases.is_empty() {
             return Err(Error::invalid("there is no baseline run to compare with"));
         }
-        Ok((runs, self.collector))
+        Ok((self.runs, self.diff.collector))
     }
 }

@@ -7,9 +7,8 @@
 use bstr::ByteSlice;
 
 use super::{Collector, Cost, Method, Runs};
-use crate::cli::Session;
 use crate::filter::edit::{Edited, Editor, Step};
-use crate::io::{Result, quote};
+use crate::io::{Diagnostics, Result, quote};
 use crate::record::Record;
 use crate::summary::fold::{Folder, Style};
 use crate::tally::Stacks;
@@ -50,7 +49,7 @@ impl Pairs {
     pub fn finish(
         self,
         runs: &Runs,
-        session: &Session,
+        diagnostics: &Diagnostics,
         mut visit: impl FnMut(&[u8], [i128; 2]) -> Result<()>,
     ) -> Result<()> {
         let divisor = PARTS * runs.bases.len().max(1) as i128;
@@ -58,7 +57,7 @@ impl Pairs {
         self.ended.finish(|stack, [base, new]| {
             if base < 0 || new < 0 {
                 let message = format_args!("leaving out {}, whose sum is negative", quote(stack));
-                session.warn("negative sums", message);
+                diagnostics.warn("negative sums", message);
                 return Ok(());
             }
             let weights = [(base + carried) / divisor, new];
@@ -83,7 +82,7 @@ impl Collector for Pairs {
         current.add([weight])
     }
 
-    fn end_run(&mut self, runs: &Runs, _: &Session) -> Result<()> {
+    fn end_run(&mut self, runs: &Runs) -> Result<()> {
         const MOST: f64 = 1e30;
         let factor = runs.bases.last().map(|run| runs.new.divisor / run.divisor);
         self.take_current().finish(|stack, [sum]| {

@@ -2,8 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::cli::Session;
-use crate::io::{Error, Result, Seen, quote};
+use crate::io::{Diagnostics, Error, Result, Seen, quote};
 use crate::record::{Record, dso};
 use crate::summary::table::Unit;
 use crate::summary::{OneEvent, Weighing};
@@ -119,9 +118,9 @@ impl Meter {
         }
     }
 
-    pub fn warn(&self, session: &Session) {
+    pub fn warn(&self, diagnostics: &Diagnostics) {
         if self.event.kept().is_some() {
-            self.event.finish(session);
+            self.event.finish(diagnostics);
         }
     }
 

@@ -7,10 +7,9 @@ use bstr::ByteSlice;
 
 use super::threads::{self, Names};
 use super::{Key, Keys, push_number};
-use crate::cli::Session;
 use crate::filter::edit::normalize;
 use crate::filter::select::remedy;
-use crate::io::Result;
+use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Frame, Record, Text, number};
 use crate::tally::{self, Sums, Table, Tally};
 
@@ -203,16 +202,16 @@ impl<const N: usize> Groups<N> {
     }
 
     /// Warns about the keys that no record had.
-    pub fn warn(&self, session: &Session) {
+    pub fn warn(&self, diagnostics: &Diagnostics) {
         for (key, had) in self.keys.as_slice().iter().zip(&self.had) {
             if !had && self.held.sample > 0 {
-                session.warn("missing columns", key.missing());
+                diagnostics.warn("missing columns", key.missing());
             }
         }
         if self.guessed_process {
             let fix = remedy(Column::Pid);
             let message = format_args!("without pids, each thread name counts as a process; {fix}");
-            session.warn("missing columns", message);
+            diagnostics.warn("missing columns", message);
         }
     }
 

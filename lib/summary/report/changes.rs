@@ -6,8 +6,7 @@ use super::html::escaped;
 use super::page::name_cell;
 use super::palette::Hue;
 use super::tree::Tree;
-use crate::cli::Session;
-use crate::io::{Output, Result};
+use crate::io::{Diagnostics, Output, Result};
 use crate::record::Text;
 use crate::summary::diff::{Change, Costs, Gate, Pairs, Runs, print};
 
@@ -23,7 +22,7 @@ impl Changes {
         runs: Runs,
         (costs, pairs): (Costs, Pairs),
         limit: usize,
-        session: &Session,
+        diagnostics: &Diagnostics,
     ) -> Result<Changes> {
         let mut rows = Vec::new();
         costs.finish(
@@ -36,7 +35,7 @@ impl Changes {
             },
         )?;
         let mut tree = Tree::new(runs.new.weight, FLAME_BYTES / 2);
-        pairs.finish(&runs, session, |stack, [base, new]| {
+        pairs.finish(&runs, diagnostics, |stack, [base, new]| {
             tree.add(stack, [new, base], Hue::NONE);
             Ok(())
         })?;

@@ -23,8 +23,7 @@ use self::trust::Trust;
 use super::fold::{Folder, Style};
 use super::key::{Key, Keys};
 use super::top::{Axis, Sort, Timeline, Top, Whole};
-use crate::cli::Session;
-use crate::io::{Error, Result, plural, quote};
+use crate::io::{Diagnostics, Error, Output, Result, plural, quote};
 use crate::record::{Record, Text, UNKNOWN};
 use crate::tally::Stacks;
 
@@ -98,23 +97,28 @@ struct Row {
 }
 
 impl Report {
-    pub fn new(budget: usize, with_details: bool) -> Report {
-        let top = |key: Key, part: usize| Top::new(&Keys::new([key]), budget / part);
-        let details = with_details.then(|| Details {
-            functions: top(Key::Symbol, 3),
-            threads: top(Key::Comm, 32),
-            nameless: top(Key::Dso, 32),
+    /// For the whole page.
+    pub fn page(budget: usize) -> Report {
+        let details = Details {
+            functions: top(Key::Symbol, budget / 3),
+            threads: top(Key::Comm, budget / 32),
+            nameless: top(Key::Dso, budget / 32),
             timeline: Timeline::new(&Keys::new([Key::Category]), None, BUCKETS, budget / 32),
             untimed: Untimed::default(),
             trust: Trust::new(),
-        });
+        };
+        Report { details: Some(details), ..Report::flame_graph(budget) }
+    }
+
+    /// For the flame graph alone.
+    pub fn flame_graph(budget: usize) -> Report {
         Report {
             whole: Whole::default(),
             folder: Folder::new(Style::default()),
             stacks: Stacks::new(budget / 2),
             key: Vec::new(),
-            categories: top(Key::Category, 32),
-            details,
+            categories: top(Key::Category, budget / 32),
+            details: None,
         }
     }
 
@@ -153,7 +157,8 @@ impl Report {
         title: Option<&str>,
         rows: usize,
         changes: Option<Changes>,
-        session: &Session,
+        out: &Output,
+        diagnostics: &Diagnostics,
     ) -> Result<()> {
         if self.is_empty() {
             return Err(Error::invalid("no samples to report on"));
@@ -166,7 +171,7 @@ impl Report {
         let title =
             title.map_or_else(|| format!("Profile of {}", whole.event_name()), str::to_string);
         let allowance = FLAME_BYTES / (1 + usize::from(changes.is_some()));
-        let flame = |stacks| draw(stacks, &whole, &palette, allowance, session);
+        let flame = |stacks| draw(stacks, &whole, &palette, allowance, diagnostics);
 
         let Some(Details { functions, threads, nameless, timeline, untimed, trust }) = details
         else {
@@ -176,7 +181,7 @@ impl Report {
             };
             let flame =
                 flame.ok_or_else(|| Error::invalid("no stack has a positive weight to draw"))?;
-            return session.out().write_line(flame.document(&title)?.as_bytes());
+            return out.write_line(flame.document(&title)?.as_bytes());
         };
         let (functions, threads) = (Ranked::new(functions, rows)?, Ranked::new(threads, rows)?);
         let (nameless, flame) = (Ranked::new(nameless, 3)?, flame(stacks)?);
@@ -187,7 +192,7 @@ impl Report {
                 to see them, do not merge or fold them first",
                 plural(untimed.samples, "sample")
             );
-            session.warn("missing columns", message);
+            diagnostics.warn("missing columns", message);
         }
         timeline.finish(|start, category, [weight, _]| {
             let hue = palette.hue(&Text::from_encoded(category).decode());
@@ -206,8 +211,12 @@ impl Report {
             untimed,
             trust,
         };
-        page::write(session.out(), &title, &findings, flame, changes)
+        page::write(out, &title, &findings, flame, changes)
     }
+}
+
+fn top(key: Key, budget: usize) -> Top {
+    Top::new(&Keys::new([key]), budget)
 }
 
 fn draw(
@@ -215,7 +224,7 @@ fn draw(
     whole: &Whole,
     palette: &Palette,
     allowance: usize,
-    session: &Session,
+    diagnostics: &Diagnostics,
 ) -> Result<Option<Flame>> {
     let mut tree = Tree::new(whole.weight, allowance);
     stacks.finish(|key, [weight]| {
@@ -227,7 +236,7 @@ fn draw(
             0 => {}
             _ => {
                 let message = format_args!("not drawing {}, whose sum is negative", quote(stack));
-                session.warn("negative sums", message);
+                diagnostics.warn("negative sums", message);
             }
         }
         Ok(())

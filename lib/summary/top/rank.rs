@@ -56,7 +56,7 @@ impl Top {
 
     /// Warns about the keys that no record had.
     pub fn warn(&self, session: &Session) {
-        self.groups.warn(session);
+        self.groups.warn(session.diagnostics());
     }
 
     /// The sums of each event, in the order in which they were met.

@@ -35,8 +35,8 @@ impl Ratios {
 
     /// Warns about the events and keys that no record had.
     pub fn warn(&self, session: &Session) {
-        self.events.iter().for_each(|event| event.finish(session));
-        self.groups.warn(session);
+        self.events.iter().for_each(|event| event.finish(session.diagnostics()));
+        self.groups.warn(session.diagnostics());
     }
 
     pub fn wholes(&self) -> &[Whole; 2] {

@@ -124,7 +124,7 @@ impl Timeline {
             let message = format_args!("left out {samples}: {}", Key::Time.missing());
             session.warn("missing columns", message);
         }
-        self.groups.warn(session);
+        self.groups.warn(session.diagnostics());
     }
 
     /// Calls `visit` with a bucket's start, a group's name, and its weight and samples there: by
