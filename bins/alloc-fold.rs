@@ -96,5 +96,5 @@ fn fold(choice: Choice, session: &Session) -> Result<()> {
         push(&leaf);
         stacks.add([trace.value()])
     })?;
-    folded::write(stacks, session)
+    folded::write(stacks, session.out(), session.diagnostics())
 }

@@ -1,11 +1,11 @@
 //! pscat-fold: add records up into folded stacks, or into merged records.
 
+use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::fold::{Folder, Root, Style, folded};
 use pscat::summary::merge::{Keep, Merger};
 use pscat::summary::{OneEvent, Weighing};
 use pscat::tally::{self, Stacks};
-use pscat::{Error, Result};
 
 #[derive(Default)]
 struct Options {
@@ -85,16 +85,15 @@ fn fold(options: Options, session: &Session) -> Result<()> {
         stacks.add([weight])
     })?;
     event.finish(session.diagnostics());
-    folder.finish(session);
-    folded::write(stacks, session)
+    folder.finish(session.diagnostics());
+    folded::write(stacks, session.out(), session.diagnostics())
 }
 
 fn merge(Options { style, weighing, .. }: Options, session: &Session) -> Result<()> {
-    if let Some(flag) = style.naming_flag().or(weighing.samples.then_some("--samples")) {
-        return Err(Error::usage(format!(
-            "{flag} has no effect with --merge; give it when you fold"
-        )));
-    }
+    let idle = style.naming_flag().or(weighing.samples.then_some("--samples"));
+    let misuse =
+        idle.map(|flag| format!("{flag} has no effect with --merge; give it when you fold"));
+    cli::refuse(misuse.as_deref().map(|message| (true, message)))?;
     let keep =
         Keep { cpu: style.roots.contains(&Root::Cpu), pid: style.pid || style.tid, tid: style.tid };
     let mut event = OneEvent::unless_apart(weighing, true);

@@ -8,7 +8,6 @@ pub mod event;
 mod frames;
 pub mod number;
 mod reader;
-pub mod rust;
 mod sample;
 mod stack;
 mod tags;

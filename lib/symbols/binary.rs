@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::thread::JoinHandle;
 
-use super::dwarf::{Dwarf, for_good};
-use super::elf::Damage;
-use super::{Elf, Scope, Symbol, Table, Unwinder, plt};
+use super::dwarf::{Dwarf, Scope, for_good};
+use super::elf::{Damage, Elf};
+use super::plt;
+use super::table::{Symbol, Table};
+use super::unwind::Unwinder;
 use crate::io::printable;
 
 pub(super) struct ElfFile {

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use gimli::{DebugInfoOffset, EndianSlice, LittleEndian, Section as _, SectionId};
 
-use super::elf::Damage;
-use super::{Elf, RangeMap};
+use super::elf::{Damage, Elf};
+use super::ranges::RangeMap;
 
 pub(super) type Slice = EndianSlice<'static, LittleEndian>;
 

@@ -10,8 +10,8 @@ use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{CompressionHeader, FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, pod};
 
-use super::table::{Binding, End};
-use super::{BuildId, Table};
+use super::build_id::BuildId;
+use super::table::{Binding, End, Table};
 
 type Elf32 = FileHeader32<LE>;
 type Elf64 = FileHeader64<LE>;

@@ -12,8 +12,9 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::library::open_plain_file;
-use super::{RangeMap, Symbol};
+use super::file::open_plain_file;
+use super::ranges::RangeMap;
+use super::table::Symbol;
 use crate::io::LIMIT;
 
 pub struct JitMap {

@@ -10,8 +10,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use super::Table;
-use super::table::{Binding, End};
+use super::table::{Binding, End, Table};
 
 /// No function is this long, so an address further past a symbol is not in it.
 const LONGEST: u64 = 1 << 20;

@@ -3,19 +3,18 @@
 //! A kernel moves at each boot. The recording gives the address of one symbol, the anchor, and a
 //! table from another boot is shifted to agree with it.
 
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::kallsyms::hex;
-use super::{Binary, BuildId, Kallsyms, Library, Missing, Table, Wanted};
-
-/// Stands for the vdso of this process among paths.
-pub(super) const OWN_VDSO: &str = "[vdso]";
+use super::binary::Binary;
+use super::build_id::BuildId;
+use super::file;
+use super::kallsyms::Kallsyms;
+use super::library::{Library, Missing, Wanted};
+use super::table::Table;
 
 const PAGE: u64 = 4096;
 
@@ -129,20 +128,10 @@ impl Library {
 
     fn read_kallsyms(&mut self, path: &Path) -> Option<Rc<Kallsyms>> {
         // The kernel's own list has no size, and cannot be mapped.
-        let read = || match super::library::map(path).filter(|text| !text.is_empty()) {
+        let read = || match file::map(path).filter(|text| !text.is_empty()) {
             Some(text) => Kallsyms::parse(&text).map(Rc::new),
             None => Kallsyms::parse(&std::fs::read(path).ok()?).map(Rc::new),
         };
         self.kallsyms.entry(path.into()).or_insert_with(read).clone()
     }
-}
-
-/// A copy of the vdso that the kernel gave this process.
-pub(super) fn own_vdso() -> Option<Vec<u8>> {
-    let maps = std::fs::read("/proc/self/maps").ok()?;
-    let line = maps.lines().find(|line| line.ends_with(b" [vdso]"))?;
-    let (start, end) = line.split_once_str(" ")?.0.split_once_str("-")?;
-    let mut bytes = vec![0; usize::try_from(hex(end)?.checked_sub(hex(start)?)?).ok()?];
-    File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, hex(start)?).ok()?;
-    Some(bytes)
 }

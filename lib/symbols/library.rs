@@ -1,7 +1,6 @@
 //! Finds the file that a recording names, and makes sure that it is the same build.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,10 +8,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use memmap2::Mmap;
 
-use super::binary::{ElfFile, Faults};
-use super::{Arch, Binary, BuildId, Elf, JitMap, Kallsyms};
+use super::binary::{Binary, ElfFile, Faults};
+use super::build_id::BuildId;
+use super::elf::{Arch, Elf};
+use super::file;
+use super::jit::JitMap;
+use super::kallsyms::Kallsyms;
 use crate::io::{Error, Input, Result, describe};
 
 const DEBUG_DIR: &str = "/usr/lib/debug";
@@ -113,7 +115,7 @@ impl Library {
         let mut missing = Missing::NotFound;
         let is_own_vdso =
             wanted.path == b"[vdso]" && (wanted.is_local || wanted.build_id.is_some());
-        let own_vdso = is_own_vdso.then(|| PathBuf::from(super::kernel::OWN_VDSO));
+        let own_vdso = is_own_vdso.then(|| PathBuf::from(file::OWN_VDSO));
         let code = places.iter().chain(&own_vdso).find_map(|path| {
             let file = self.open(path).filter(|file| file.elf.has_code())?;
             missing = Missing::OtherBuild;
@@ -190,30 +192,18 @@ impl Library {
 
     fn open(&mut self, path: &Path) -> Option<Rc<ElfFile>> {
         let load = || {
-            let is_vdso = path.as_os_str() == super::kernel::OWN_VDSO;
+            let is_vdso = path.as_os_str() == file::OWN_VDSO;
             // Names and rules point into the file for the rest of the run.
             let bytes: &'static [u8] = if is_vdso {
-                super::kernel::own_vdso()?.leak()
+                file::own_vdso()?.leak()
             } else {
-                Box::leak(Box::new(map(path)?))
+                Box::leak(Box::new(file::map(path)?))
             };
             let elf = self.faults.check(path, Elf::parse(bytes))??;
             Some(Rc::new(ElfFile { path: path.into(), elf }))
         };
         self.files.entry(path.into()).or_insert_with(load).clone()
     }
-}
-
-/// A recording can name anything, and opening a pipe or a device may block or do harm.
-pub(super) fn open_plain_file(path: &Path) -> Option<File> {
-    path.is_file().then(|| File::open(path).ok())?
-}
-
-pub(super) fn map(path: &Path) -> Option<Mmap> {
-    // SAFETY: the bytes must not change while they are mapped. Linkers and package managers
-    // replace a file rather than write into it. Reading instead would cost the time and memory
-    // of whole debug files, of which a few pages are needed.
-    unsafe { Mmap::map(&open_plain_file(path)?) }.ok()
 }
 
 fn debug_path(id: BuildId) -> PathBuf {

@@ -5,28 +5,28 @@
 
 mod binary;
 mod build_id;
-mod demangle;
 mod dwarf;
 mod elf;
+mod file;
 mod jit;
 mod kallsyms;
 mod kernel;
 mod library;
+pub mod name;
 mod plt;
 mod ranges;
-mod respell;
 mod table;
 mod unwind;
 
 pub use binary::Binary;
 pub use build_id::BuildId;
-pub use demangle::demangle;
 pub use dwarf::Scope;
 pub use elf::{Arch, Elf};
 pub use jit::JitMap;
 pub use kallsyms::Kallsyms;
 pub use kernel::{Kernel, KernelSymbols};
 pub use library::{Library, Missing, Search, Wanted};
+pub use name::demangle;
 pub use ranges::RangeMap;
 pub use table::{Symbol, Table};
 pub use unwind::{Caller, Registers, Unwinder};

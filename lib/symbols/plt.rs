@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 use object::elf::SHT_RELA;
 
-use super::elf::{Damage, Section};
-use super::table::{Binding, End};
-use super::{Arch, Elf, Table};
+use super::elf::{Arch, Damage, Elf, Section};
+use super::table::{Binding, End, Table};
 
 /// Adds the stubs of `elf` to `stubs`. `symbols` names the functions that are chosen at run time.
 pub(super) fn add_stubs(elf: &Elf<'_>, symbols: &Table, stubs: &mut Table) -> Result<(), Damage> {

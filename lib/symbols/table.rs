@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::demangle;
+use super::name::demangle;
 
 /// How far back a search looks for a function that has smaller ones inside it.
 const NESTED: usize = 64;

@@ -11,7 +11,7 @@ use framehop::{ExplicitModuleSectionInfo, FrameAddress, Module, Unwinder as _};
 use gimli::{BaseAddresses, EhFrame, EhFrameHdr, LittleEndian, ParsedEhFrameHdr, UnwindSection};
 
 use super::dwarf::Slice;
-use super::{Arch, Elf};
+use super::elf::{Arch, Elf};
 
 /// The registers that unwinding follows.
 pub enum Registers {

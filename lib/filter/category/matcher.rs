@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use super::rules::{Condition, Field, Rule, Rules};
+use super::condition::{Condition, Field};
+use super::rules::{Rule, Rules};
 use super::sieve::Sieve;
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};

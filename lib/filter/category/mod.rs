@@ -9,6 +9,7 @@
 //!
 //! pscat-rules(5) defines the language.
 
+mod condition;
 mod matcher;
 mod parse;
 mod preset;

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
-use super::rules::{Condition, Field, Test};
+use super::condition::{Condition, Field, Test};
 use crate::filter::select::pasted_name;
 use crate::io::quote;
 

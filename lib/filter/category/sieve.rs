@@ -5,7 +5,7 @@
 
 use aho_corasick::packed::Searcher;
 
-use super::rules::Condition;
+use super::condition::Condition;
 use crate::record::{Text, UNKNOWN};
 
 /// Only this much of the end of a value is looked for. Its start is often a namespace that most

@@ -2,7 +2,6 @@
 
 mod draft;
 mod memo;
-pub mod normalize;
 mod step;
 
 use std::borrow::Cow;
@@ -13,6 +12,7 @@ pub use self::step::{Cut, Step};
 use crate::filter::select::Patterns;
 use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Record, Sample, Text};
+use crate::symbols::name::normalize;
 
 /// What the caches of all steps may use between them.
 const MEMO_BUDGET: usize = 5 << 20;

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use regex::bytes::Regex;
 
-use super::{Window, pasted_name};
+use super::advice::pasted_name;
+use super::window::Window;
 use crate::cli::Value;
 use crate::io::{Error, Result};
 use crate::record::{Frame, Text, dso, number};

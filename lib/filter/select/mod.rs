@@ -8,7 +8,6 @@ mod window;
 pub use self::advice::{pasted_name, ranges, remedy};
 pub use self::criteria::{Criteria, Patterns};
 use self::survey::Survey;
-use self::window::Window;
 use crate::io::{Diagnostics, Error, Result};
 use crate::record::{Column, Record, Text, event};
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Criteria, ranges, remedy};
+use super::advice::{ranges, remedy};
+use super::criteria::Criteria;
 use crate::io::{Error, Result, Seen, plural};
 use crate::record::{Column, Record, Time};
 

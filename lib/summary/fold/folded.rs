@@ -1,7 +1,6 @@
 //! The folded format itself: `root;caller;leaf 123`.
 
-use crate::cli::Session;
-use crate::io::{Result, quote};
+use crate::io::{Diagnostics, Output, Result, quote};
 use crate::record::{TextBuf, number};
 use crate::tally::Stacks;
 
@@ -42,17 +41,17 @@ pub fn protect_leaf(name: &mut [u8]) {
 }
 
 /// Prints each stack with its sum. A flame graph cannot show a sum of zero or less.
-pub fn write(stacks: Stacks<1>, session: &Session) -> Result<()> {
+pub fn write(stacks: Stacks<1>, out: &Output, diagnostics: &Diagnostics) -> Result<()> {
     stacks.finish(|stack, [sum]| {
         if sum < 0 {
             let message =
                 format_args!("leaving out {}, whose sum is negative: {sum}", quote(stack));
-            session.warn("negative sums", message);
+            diagnostics.warn("negative sums", message);
         }
         if sum <= 0 {
             return Ok(());
         }
-        session.out().with(|out| {
+        out.with(|out| {
             out.extend_from_slice(stack);
             out.push(b' ');
             number::push(out, sum);

@@ -10,19 +10,19 @@
 
 pub mod folded;
 mod style;
-mod tidy;
 
 pub use self::style::{Root, Style};
-use crate::cli::Session;
 use crate::filter::select::remedy;
-use crate::io::{Result, quote};
+use crate::io::{Diagnostics, Result, quote};
 use crate::record::{Column, Frame, Record, Text, UNKNOWN};
 use crate::tally::Stacks;
 
 /// Turns the stacks of records into the frames of a tally.
 pub struct Folder {
     style: Style,
+    /// The per-frame columns that names are made from, without and with the marks of inlining.
     columns: Vec<Column>,
+    columns_with_marks: Vec<Column>,
     /// Room to put a key together.
     key: Vec<u8>,
     /// What the options need and the records had: for each root, then pids, and sources.
@@ -56,6 +56,7 @@ impl Folder {
     pub fn new(style: Style) -> Folder {
         Folder {
             columns: style.columns(),
+            columns_with_marks: [style.columns(), vec![Column::Addrs]].concat(),
             key: Vec::new(),
             had_roots: vec![false; style.roots.len()],
             had_pids: false,
@@ -86,9 +87,8 @@ impl Folder {
         // Records made from folded stacks have no addresses, and may have marks to give back.
         let has_marks = matches!(record.column(Column::Addrs), b"~" | [b'-' | b'~', b';', ..]);
         if skipped.is_some() || has_marks || self.style.is_detailed() {
-            let columns =
-                [&self.columns[..], if has_marks { &[Column::Addrs] } else { &[] }].concat();
-            let mut frames = record.frames_with(&columns)?.skip(skipped.unwrap_or(0)).peekable();
+            let columns = if has_marks { &self.columns_with_marks } else { &self.columns };
+            let mut frames = record.frames_with(columns)?.skip(skipped.unwrap_or(0)).peekable();
             while let Some(frame) = frames.next() {
                 self.push_frame(frame, is_java, frames.peek().is_none(), stacks);
             }
@@ -176,9 +176,7 @@ impl Folder {
         stacks.push(key, |out| {
             let start = out.len();
             out.extend_from_slice(&key[1..]);
-            if !style.raw {
-                folded::escape_invalid(out, start);
-            }
+            style.escape(out, start);
         });
     }
 
@@ -216,9 +214,7 @@ impl Folder {
         stacks.push(key, |out| {
             let start = out.len();
             style.frame_name(&frame, is_java, out);
-            if !style.raw {
-                folded::escape_invalid(out, start);
-            }
+            style.escape(out, start);
             if is_leaf {
                 folded::protect_leaf(&mut out[start..]);
             }
@@ -226,11 +222,11 @@ impl Folder {
     }
 
     /// Warns about options that had nothing to work with.
-    pub fn finish(&self, session: &Session) {
+    pub fn finish(&self, diagnostics: &Diagnostics) {
         let Folder { style, had_records: true, .. } = self else { return };
         let lacks = |what: &str, column: Column| {
             let message = format_args!("the records have no {what}; {}", remedy(column));
-            session.warn("missing columns", message);
+            diagnostics.warn("missing columns", message);
         };
         if (style.pid || style.tid) && !self.had_pids {
             lacks("pid, so it is shown as ?", Column::Pid);

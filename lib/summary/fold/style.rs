@@ -1,9 +1,10 @@
 //! How frames are named in folded stacks.
 
-use super::{folded, tidy};
+use super::folded;
 use crate::cli::Value;
 use crate::io::Result;
-use crate::record::{Column, Frame, Record, UNKNOWN, dso, number, rust};
+use crate::record::{Column, Frame, Record, UNKNOWN, dso, number};
+use crate::symbols::name::{shorten, unmangle_rust};
 
 /// The options that shape a folded stack.
 #[derive(Clone, Default)]
@@ -127,15 +128,15 @@ impl Style {
         } else if self.raw {
             folded::push_frame(&symbol, out);
         } else {
-            for (index, name) in tidy::split_inlined(&rust::unmangle(&symbol)).enumerate() {
+            for (index, name) in shorten::split_inlined(&unmangle_rust(&symbol)).enumerate() {
                 if index > 0 {
                     push_mark(mark, start, out);
                     out.push(b';');
                     (mark, start) = (b"_[i]", out.len());
                 }
-                let name = tidy::without_arguments(name);
+                let name = shorten::without_arguments(name);
                 folded::push_frame(
-                    if is_java { tidy::without_java_prefix(name) } else { name },
+                    if is_java { shorten::without_java_prefix(name) } else { name },
                     out,
                 );
             }
@@ -145,6 +146,13 @@ impl Style {
             folded::push_frame(&frame.source.decode(), out);
         }
         push_mark(mark, start, out);
+    }
+
+    /// Percent-encodes what the output may not hold, in the names from `start` on.
+    pub(super) fn escape(&self, out: &mut Vec<u8>, start: usize) {
+        if !self.raw {
+            folded::escape_invalid(out, start);
+        }
     }
 
     /// `[libc.so.6]`, or `[libc.so.6 <2724a>]` with `--addrs`.
@@ -161,7 +169,7 @@ impl Style {
     /// Whether `--skip-after` names this function.
     pub(super) fn is_new_root(&self, symbol: crate::Text<'_>) -> bool {
         let symbol = symbol.decode();
-        let unmangled = rust::unmangle(&symbol);
+        let unmangled = unmangle_rust(&symbol);
         self.skip_after.iter().any(|name| **name == *unmangled || **name == *symbol)
     }
 }

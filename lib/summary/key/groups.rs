@@ -7,10 +7,10 @@ use bstr::ByteSlice;
 
 use super::threads::{self, Names};
 use super::{Key, Keys, push_number};
-use crate::filter::edit::normalize;
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Frame, Record, Text, number};
+use crate::symbols::name::normalize;
 use crate::tally::{self, Sums, Table, Tally};
 
 /// Starts a process that is known by its pid until the end. Encoded text never has this byte.

@@ -16,7 +16,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use crate::record::{Text, TextBuf, dso, number, rust};
+use super::rust;
+use crate::record::{Text, TextBuf, dso, number};
 
 /// What V8 puts before a function's tier mark.
 const V8_KINDS: &[&str] = &["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"];
@@ -57,9 +58,9 @@ pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
     while let Some(shorter) = without_suffix(name).filter(|shorter| !shorter.is_empty()) {
         name = shorter;
     }
-    let name = match name.split_last_chunk::<16>() {
+    let name = match rust::before_hash(name) {
         // The hash is all that shows the escapes before it to be Rust's, so both go together.
-        Some((stem, hash)) if stem.ends_with(b"::h") && stem != b"::h" && number::is_hex(hash) => {
+        Some([_, .., b':', b':']) => {
             let plain = TextBuf::new(rust::unmangle(&Text::from_encoded(name).decode()));
             plain.as_text().as_encoded().to_vec().into()
         }
@@ -72,7 +73,7 @@ pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
 }
 
 /// Whether [`symbol`] needs to know the file of `name`.
-pub(super) fn depends_on_file(name: &[u8]) -> bool {
+pub fn depends_on_file(name: &[u8]) -> bool {
     name.starts_with(b"~")
 }
 
@@ -142,6 +143,5 @@ fn without_clone(name: &[u8]) -> Option<&[u8]> {
 
 /// Drops `17h0123456789abcdefE` from a Rust name that was never demangled.
 fn without_mangled_hash(name: &[u8]) -> Option<&[u8]> {
-    let (stem, hash) = name.strip_suffix(b"E")?.split_last_chunk::<16>()?;
-    stem.strip_suffix(b"17h").filter(|_| number::is_hex(hash))
+    rust::before_hash(name.strip_suffix(b"E")?)?.strip_suffix(b"17")
 }

@@ -2,7 +2,7 @@
 
 /// Splits `outer->inner`, which is how JVM symbol maps show inlining. The arrows of
 /// `operator->` and of Rust's `fn() -> T` are part of a name.
-pub(super) fn split_inlined(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn split_inlined(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_split =
         |&at: &usize| !ends_with_operator(&symbol[..at]) && !symbol[..at].ends_with(b" ");
     let ends = memchr::memmem::find_iter(symbol, b"->").filter(is_split).chain([symbol.len()]);
@@ -11,7 +11,7 @@ pub(super) fn split_inlined(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// `name` up to its argument list: the first parenthesis outside all brackets that is not part
 /// of the name.
-pub(super) fn without_arguments(name: &[u8]) -> &[u8] {
+pub fn without_arguments(name: &[u8]) -> &[u8] {
     let mut depth = 0i64;
     for (at, byte) in name.iter().enumerate() {
         let (before, rest) = name.split_at(at);
@@ -41,6 +41,6 @@ fn ends_with_operator(text: &[u8]) -> bool {
 }
 
 /// Drops the `L` of a JVM class descriptor such as `Ljava/io/File;`.
-pub(super) fn without_java_prefix(name: &[u8]) -> &[u8] {
+pub fn without_java_prefix(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"L").filter(|rest| rest.contains(&b'/')).unwrap_or(name)
 }

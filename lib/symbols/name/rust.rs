@@ -4,17 +4,18 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use super::number;
+use crate::record::number;
+
+/// What comes before the `h` and 16 digits that `name` ends in, if it does.
+pub(super) fn before_hash(name: &[u8]) -> Option<&[u8]> {
+    let (stem, hash) = name.split_last_chunk::<16>()?;
+    stem.strip_suffix(b"h").filter(|_| number::is_hex(hash))
+}
 
 /// Undoes what is left of Rust's old mangling in a name that ends with its hash:
 /// `_$LT$a..B$GT$::f::h0123456789abcdef` is `<a::B>::f`.
 pub fn unmangle(symbol: &[u8]) -> Cow<'_, [u8]> {
-    let Some((name, [b'h', hash @ ..])) = symbol.split_last_chunk::<17>() else {
-        return symbol.into();
-    };
-    if !number::is_hex(hash) || name.is_empty() {
-        return symbol.into();
-    }
+    let Some(name @ [_, ..]) = before_hash(symbol) else { return symbol.into() };
     let name = name.strip_suffix(b"::").unwrap_or(name);
     let mut rest = if name.starts_with(b"_$") { &name[1..] } else { name };
     let mut out = Vec::with_capacity(rest.len());

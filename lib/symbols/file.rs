@@ -1,0 +1,35 @@
+//! Gets at the bytes of the files that a recording names.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use memmap2::Mmap;
+
+use super::kallsyms::hex;
+
+/// Stands for the vdso of this process among paths.
+pub(super) const OWN_VDSO: &str = "[vdso]";
+
+/// A recording can name anything, and opening a pipe or a device may block or do harm.
+pub(super) fn open_plain_file(path: &Path) -> Option<File> {
+    path.is_file().then(|| File::open(path).ok())?
+}
+
+pub(super) fn map(path: &Path) -> Option<Mmap> {
+    // SAFETY: the bytes must not change while they are mapped. Linkers and package managers
+    // replace a file rather than write into it. Reading instead would cost the time and memory
+    // of whole debug files, of which a few pages are needed.
+    unsafe { Mmap::map(&open_plain_file(path)?) }.ok()
+}
+
+/// A copy of the vdso that the kernel gave this process.
+pub(super) fn own_vdso() -> Option<Vec<u8>> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let line = maps.lines().find(|line| line.ends_with(b" [vdso]"))?;
+    let (start, end) = line.split_once_str(" ")?.0.split_once_str("-")?;
+    let mut bytes = vec![0; usize::try_from(hex(end)?.checked_sub(hex(start)?)?).ok()?];
+    File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, hex(start)?).ok()?;
+    Some(bytes)
+}
