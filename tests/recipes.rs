@@ -90,6 +90,7 @@ fn bad_settings_are_refused_before_anything_is_made() {
         "MIN_RUNS=0",
         "KEEP=7.5",
         "KEEP=-1",
+        "KEEP=+7",
         "KEEP=99999999999999999999",
         "GATE_FLAGS=--sigmas=many",
     ] {

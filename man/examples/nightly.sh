@@ -25,6 +25,7 @@ export PATH
 say() { printf 'nightly.sh: %s\n' "$*" >&2; }
 fail() { say "$@"; exit 1; }
 refuse() { say "$@"; exit 2; }
+is_count() { case $1 in *[!0-9]*) false ;; *) [ "$1" -ge 1 ] 2> /dev/null ;; esac; }
 exists() { [ -e "$1" ] || [ -L "$1" ]; }
 is_plain_file() { [ -f "$1" ] && [ ! -L "$1" ]; }
 
@@ -41,7 +42,7 @@ esac
 shift
 
 for setting in "KEEP=$KEEP" "MIN_RUNS=$MIN_RUNS"; do
-    [ "${setting#*=}" -ge 1 ] 2> /dev/null || refuse "$setting: give a whole number above zero"
+    is_count "${setting#*=}" || refuse "$setting: give a whole number above zero"
 done
 [ "$KEEP" -ge "$MIN_RUNS" ] ||
     refuse "with KEEP below MIN_RUNS ($MIN_RUNS), no run would ever be compared"
@@ -62,7 +63,9 @@ for word in $GATE_FLAGS; do
     previous=$word
 done
 
-command -v -- "$1" > /dev/null || fail "$1: command not found; the history is unchanged"
+for program in "$1" perf psfilter flock; do
+    command -v -- "$program" > /dev/null || fail "$program: command not found; the history is unchanged"
+done
 
 # --- The files that this script made
 
