@@ -6,7 +6,7 @@ use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
 use pscat::summary::categories::Breakdown;
-use pscat::summary::{OneEvent, Weighing};
+use pscat::summary::{Events, Weighing};
 
 #[derive(Default)]
 struct Options {
@@ -123,10 +123,12 @@ fn label(matcher: &mut Matcher, explain: bool, session: &Session) -> Result<()> 
 }
 
 fn report(matcher: &mut Matcher, weighing: Weighing, session: &Session) -> Result<()> {
-    let (mut event, mut breakdown) = (OneEvent::new(weighing), Breakdown::default());
-    event.each_record(session, |record, weight| {
+    let mut breakdown = Breakdown::new(&weighing);
+    let mut events = Events::one(weighing).of_stacks();
+    session.each_record(events.weighed(|record, weight| {
         let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
         breakdown.add(record, category, weight)
-    })?;
+    }))?;
+    events.warn(session.diagnostics());
     breakdown.write(session.out())
 }

@@ -1,10 +1,12 @@
 //! pscat-export: write records in the formats of other programs.
 
-use pscat::Result;
+use std::io::IsTerminal;
+
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::summary::export::Format;
+use pscat::summary::export::{self, Format};
 use pscat::summary::table::csv::Guard;
-use pscat::summary::{OneEvent, Weighing};
+use pscat::summary::{Events, Weighing};
+use pscat::{Result, tally};
 
 #[derive(Default)]
 struct Options {
@@ -52,9 +54,22 @@ fn export(Options { format, weighing, guard }: Options, session: &Session) -> Re
             "--samples has no effect without --format pprof",
         ),
         (guard == Guard::Off && !format.is_csv(), "--no-formula-guard is only for CSV"),
+        (
+            format == Format::Pprof && std::io::stdout().is_terminal(),
+            "a pprof profile is binary; add `> FILE.pb.gz`",
+        ),
     ])?;
-    let mut exporter = format.start(guard, session)?;
-    let mut events = OneEvent::unless_apart(weighing, true);
-    events.each_record(session, |record, weight| exporter.add(record, weight))?;
+    let mut events = Events::all(weighing.clone());
+    let options = export::Options { weighing, guard, budget: tally::budget(session.memory()) };
+    let mut exporter = format.start(&options, session.out(), session.diagnostics())?;
+    if format.is_profile() {
+        events = events.of_stacks();
+        session.each_record(events.weighed(|record, weight| exporter.add(record, weight)))?;
+    } else {
+        session.each_record(|record| {
+            if events.keeps(record) { exporter.add(record, record.value().into()) } else { Ok(()) }
+        })?;
+    }
+    events.warn(session.diagnostics());
     exporter.finish()
 }

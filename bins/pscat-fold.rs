@@ -4,7 +4,7 @@ use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::fold::{Folder, Root, Style, folded};
 use pscat::summary::merge::{Keep, Merger};
-use pscat::summary::{OneEvent, Weighing};
+use pscat::summary::{Events, Weighing};
 use pscat::tally::{self, Stacks};
 
 #[derive(Default)]
@@ -75,16 +75,16 @@ fn main() -> std::process::ExitCode {
 }
 
 fn fold(options: Options, session: &Session) -> Result<()> {
-    let mut event =
-        OneEvent::unless_apart(options.weighing, options.style.roots.contains(&Root::Event));
+    let events = if options.style.roots.contains(&Root::Event) { Events::all } else { Events::one };
+    let mut events = events(options.weighing).of_stacks();
     let mut folder = Folder::new(options.style);
     let mut stacks = Stacks::new(tally::budget(session.memory()));
     session.each_record(|record| {
-        let Some(weight) = event.weigh(record)? else { return Ok(()) };
+        let Some(weight) = events.weigh(record)? else { return Ok(()) };
         folder.push(record, &mut stacks)?;
         stacks.add([weight])
     })?;
-    event.finish(session.diagnostics());
+    events.warn(session.diagnostics());
     folder.finish(session.diagnostics());
     folded::write(stacks, session.out(), session.diagnostics())
 }
@@ -96,9 +96,9 @@ fn merge(Options { style, weighing, .. }: Options, session: &Session) -> Result<
     cli::refuse(misuse.as_deref().map(|message| (true, message)))?;
     let keep =
         Keep { cpu: style.roots.contains(&Root::Cpu), pid: style.pid || style.tid, tid: style.tid };
-    let mut event = OneEvent::unless_apart(weighing, true);
+    let mut events = Events::all(weighing);
     let mut merger = Merger::new(keep, tally::budget(session.memory()));
-    session.each_record(|record| if event.keeps(record) { merger.add(record) } else { Ok(()) })?;
-    event.finish(session.diagnostics());
+    session.each_record(|record| if events.keeps(record) { merger.add(record) } else { Ok(()) })?;
+    events.warn(session.diagnostics());
     merger.finish(session.out())
 }

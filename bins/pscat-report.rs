@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::diff::{self, Costs, Diff, Method, Pairs};
 use pscat::summary::report::{Changes, Report};
-use pscat::summary::{OneEvent, Weighing};
+use pscat::summary::{Events, Weighing};
 use pscat::{Result, tally};
 
 #[derive(Default)]
@@ -63,11 +63,14 @@ fn report(options: Options, session: &Session) -> Result<()> {
         diff.name_new_run(format!("the sum of {files} files"));
     }
 
-    let mut report = if svg { Report::flame_graph(budget) } else { Report::page(budget) };
-    OneEvent::new(weighing).each_record(session, |record, weight| {
+    let mut report =
+        if svg { Report::flame_graph(&weighing, budget) } else { Report::page(&weighing, budget) };
+    let mut events = Events::one(weighing).of_stacks();
+    session.each_record(events.weighed(|record, weight| {
         report.add(record, weight)?;
         diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
-    })?;
+    }))?;
+    events.warn(session.diagnostics());
     if report.is_empty() && session.has_failed() {
         return Ok(());
     }

@@ -7,8 +7,8 @@ use pscat::io::valid_unicode;
 use pscat::summary::key::{Key, Keys, Printer};
 use pscat::summary::table::Format;
 use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
-use pscat::summary::{OneEvent, Weighing};
-use pscat::{Error, Result, tally};
+use pscat::summary::{Events, Weighing};
+use pscat::{Error, Record, Result, tally};
 
 #[derive(Default)]
 struct Options {
@@ -130,23 +130,45 @@ fn main() -> std::process::ExitCode {
         if o.ratio.event.is_some() {
             return ratios(&o, &printer, budget, session);
         }
-        let mut event = OneEvent::unless_apart(o.weighing, o.summary || keys.has(&Key::Event));
         if o.summary {
-            let mut inventory = Inventory::new(budget);
-            event.each_record(session, |record, _| inventory.add(record))?;
-            printer.inventory(inventory)
+            summary(o.weighing.clone(), &printer, budget, session)
         } else if o.timeline {
-            let mut timeline = Timeline::new(keys, o.interval, BUCKETS, budget);
-            event.each_record(session, |record, weight| timeline.add(record, weight))?;
-            timeline.warn(session);
+            let mut timeline = Timeline::new(keys, &o.weighing, o.interval, BUCKETS, budget);
+            read(&o, session, |record, weight| timeline.add(record, weight))?;
+            timeline.warn(session.diagnostics());
             printer.timeline(timeline)
         } else {
-            let mut top = Top::new(keys, budget);
-            event.each_record(session, |record, weight| top.add(record, weight))?;
-            top.warn(session);
+            let mut top = Top::new(keys, &o.weighing, budget);
+            read(&o, session, |record, weight| top.add(record, weight))?;
+            top.warn(session.diagnostics());
             printer.top(top, o.sort.unwrap_or_default())
         }
     })
+}
+
+fn read(
+    o: &Options,
+    session: &Session,
+    add: impl FnMut(&Record<'_>, i128) -> Result<()>,
+) -> Result<()> {
+    let events = if o.keys.has(&Key::Event) { Events::all } else { Events::one };
+    let mut events = events(o.weighing.clone()).grouped_by(&o.keys);
+    session.each_record(events.weighed(add))?;
+    events.warn(session.diagnostics());
+    Ok(())
+}
+
+fn summary(
+    weighing: Weighing,
+    printer: &Printer<'_>,
+    budget: usize,
+    session: &Session,
+) -> Result<()> {
+    let (mut events, mut inventory) = (Events::all(weighing), Inventory::new(budget));
+    session
+        .each_record(|record| if events.keeps(record) { inventory.add(record) } else { Ok(()) })?;
+    events.warn(session.diagnostics());
+    printer.inventory(inventory)
 }
 
 fn ratios(o: &Options, printer: &Printer<'_>, budget: usize, session: &Session) -> Result<()> {
@@ -160,6 +182,6 @@ fn ratios(o: &Options, printer: &Printer<'_>, budget: usize, session: &Session) 
     cli::refuse([(is_key || name == above || name == below, "--name is that of another column")])?;
     let mut ratios = Ratios::new(&o.keys, events, budget);
     session.each_record(|record| ratios.add(record))?;
-    ratios.warn(session);
+    ratios.warn(session.diagnostics());
     printer.ratios(ratios, [above, below, name], o.min_per)
 }

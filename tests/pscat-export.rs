@@ -329,6 +329,25 @@ fn pprof_has_one_sample_type_for_each_event() {
 }
 
 #[test]
+fn pprof_has_the_unit_in_the_sample_type_and_not_in_a_label() {
+    let input = records([
+        "event=cpu value=1 stack=a tags=unit=ns;host=h",
+        "event=alloc_space value=2 stack=a tags=host=h;unit=bytes",
+        "event=alloc_objects value=3 stack=a tags=host=h;unit=count",
+        "event=work value=4 stack=a tags=host=h;unit=cycles",
+    ]);
+    let profile = Profile::of("", &input);
+    assert_eq!(
+        profile.types(),
+        ["cpu/nanoseconds", "alloc_space/bytes", "alloc_objects/count", "work/cycles"]
+    );
+    let [sample] = &profile.samples[..] else { panic!("the events are not in one sample") };
+    assert_eq!(sample.values, [1, 2, 3, 4]);
+    assert_eq!(profile.labels(sample), ["host=\"h\""]);
+    assert_eq!(Profile::of("--samples --event cpu", &input).types(), ["cpu/count"]);
+}
+
+#[test]
 fn pprof_has_mappings_inlined_frames_lines_and_labels() {
     let input = record(
         "cpu=0 pid=-1 comm=a%3Bb category=GC tags=host=web1 stack=start;main;step;orphan;sys \
@@ -361,7 +380,8 @@ fn pprof_is_the_same_when_it_spills() {
 #[test]
 fn pprof_keeps_labels_right_past_its_cache_of_strings() {
     let padding = "x".repeat(5000);
-    let input = records((0..1000).map(|n| format!("value={n} comm=c tags=trace={n}{padding}")));
+    let input =
+        records((0..1000).map(|n| format!("value={n} comm=c stack=f tags=trace={n}{padding}")));
     let profile = Profile::of("", input);
     assert_eq!(profile.samples.len(), 1000);
     for sample in &profile.samples {

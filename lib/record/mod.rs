@@ -13,6 +13,7 @@ mod stack;
 mod tags;
 mod text;
 mod time;
+mod unit;
 mod view;
 
 pub use frames::{Frame, Frames, List};
@@ -22,6 +23,7 @@ pub use stack::{Mark, Stack};
 pub use tags::Tags;
 pub use text::{Text, TextBuf, plain_len};
 pub use time::Time;
+pub use unit::Unit;
 pub use view::{Column, Record};
 
 /// The name of a symbol or file that could not be resolved.

@@ -6,14 +6,15 @@
 
 use std::cmp::Reverse;
 
+use super::{Totals, Weighing};
 use crate::io::{Output, Result, printable};
-use crate::record::{Record, Text, UNKNOWN, dso};
+use crate::record::{Record, Text, UNKNOWN, Unit, dso};
 use crate::tally::Table;
 
 const NAME_WIDTH: usize = 50;
 
-#[derive(Default)]
 pub struct Breakdown {
+    totals: Totals,
     /// By encoded category, dso and symbol, joined by tabs.
     leaves: Table<i128>,
     key: Vec<u8>,
@@ -33,6 +34,10 @@ struct Leaf {
 }
 
 impl Breakdown {
+    pub fn new(weighing: &Weighing) -> Breakdown {
+        Breakdown { totals: Totals::new(weighing), leaves: Table::new(), key: Vec::new() }
+    }
+
     #[inline]
     pub fn add(&mut self, record: &Record<'_>, category: Text<'_>, weight: i128) -> Result<()> {
         let known = |name: &Text<'_>| !name.is_empty() && *name != UNKNOWN;
@@ -45,31 +50,33 @@ impl Breakdown {
         }
         let id = self.leaves.intern(&self.key, || 0);
         self.leaves[id] += weight;
+        self.totals.add(record, weight);
         Ok(())
     }
 
     /// Prints nothing if the total is zero, since there are then no shares.
     pub fn write(self, out: &Output) -> Result<()> {
+        let (total, unit) = (self.totals.weight, self.totals.tagged_unit().cloned());
+        let sheet = Sheet { out, unit };
         let mut groups = self.groups();
         let mut order: Vec<u32> = groups.ids().collect();
         order.sort_by_key(|&id| Reverse(groups[id].sum));
-        let total: i128 = order.iter().map(|&id| groups[id].sum).sum();
         if total == 0 {
             return Ok(());
         }
         writeln!(out, "Aggregated Event Data:")?;
-        write_heading(out, "[symbol or category]")?;
+        sheet.write_heading("[symbol or category]")?;
         for &id in &order {
-            write_row(out, groups[id].dso(), groups.key(id), groups[id].sum, total)?;
+            sheet.write_row(groups[id].dso(), groups.key(id), groups[id].sum, total)?;
         }
         for id in order {
             let Group { sum, mut leaves } = std::mem::take(&mut groups[id]);
             let name @ [b'[', .., b']'] = groups.key(id) else { continue };
             writeln!(out, "\nCategory: {} ({:.2}%)", printable(name), percent(sum, total))?;
-            write_heading(out, "[symbol]")?;
+            sheet.write_heading("[symbol]")?;
             leaves.sort_by_key(|leaf| Reverse(leaf.sum));
             for leaf in leaves {
-                write_row(out, &leaf.dso, &leaf.symbol, leaf.sum, sum)?;
+                sheet.write_row(&leaf.dso, &leaf.symbol, leaf.sum, sum)?;
             }
         }
         Ok(())
@@ -104,16 +111,34 @@ impl Group {
     }
 }
 
-fn write_heading(out: &Output, name: &str) -> Result<()> {
-    writeln!(out, "{:20} {name:NAME_WIDTH$} [top-most cycle ratio] {:>15}", "[dso]", "[num cycles]")
+struct Sheet<'a> {
+    out: &'a Output,
+    /// What a tag said. Without one, sums are whole numbers and called cycles, as in the original.
+    unit: Option<Unit>,
 }
 
-fn write_row(out: &Output, dso: &[u8], name: &[u8], sum: i128, total: i128) -> Result<()> {
-    let (dso, mut name) = (printable(dso), printable(name));
-    if name.chars().count() > NAME_WIDTH {
-        name = name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect();
+impl Sheet<'_> {
+    fn write_heading(&self, name: &str) -> Result<()> {
+        let sum = match &self.unit {
+            None => "[num cycles]".into(),
+            Some(Unit::Nanoseconds) => "[time]".into(),
+            Some(unit) => format!("[{}]", printable(&unit.word().decode())),
+        };
+        writeln!(self.out, "{:20} {name:NAME_WIDTH$} [top-most cycle ratio] {sum:>15}", "[dso]")
     }
-    writeln!(out, "{dso:20} {name:NAME_WIDTH$} {:20.2}% {sum:15}", percent(sum, total))
+
+    fn write_row(&self, dso: &[u8], name: &[u8], sum: i128, total: i128) -> Result<()> {
+        let (dso, mut name) = (printable(dso), printable(name));
+        if name.chars().count() > NAME_WIDTH {
+            name = name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect();
+        }
+        let share = percent(sum, total);
+        let sum = match &self.unit {
+            Some(unit) if !unit.is_count() => unit.show(sum),
+            _ => sum.to_string(),
+        };
+        writeln!(self.out, "{dso:20} {name:NAME_WIDTH$} {share:20.2}% {sum:>15}")
+    }
 }
 
 fn percent(part: i128, whole: i128) -> f64 {

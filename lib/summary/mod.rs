@@ -3,7 +3,7 @@
 pub mod calls;
 pub mod categories;
 pub mod diff;
-mod event;
+mod events;
 pub mod export;
 pub mod fold;
 pub mod key;
@@ -11,5 +11,7 @@ pub mod merge;
 pub mod report;
 pub mod table;
 pub mod top;
+mod totals;
 
-pub use event::{OneEvent, Weighing};
+pub use events::{Events, Weighing};
+pub use totals::Totals;

@@ -19,7 +19,7 @@ use super::edges::Edges;
 use super::functions::Functions;
 use super::graph::Graph;
 use super::snapshots;
-use crate::io::{Output, Result};
+use crate::io::{Output, Result, printable};
 use crate::record::{UNKNOWN, number};
 use crate::tally::Table;
 
@@ -30,7 +30,15 @@ pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result
     writeln!(out, "# callgrind format\nversion: 1")?;
     writeln!(out, "creator: pscat-calls {}", env!("CARGO_PKG_VERSION"))?;
     snapshots::describe(&graph.clocks).try_for_each(|line| writeln!(out, "desc: {line}"))?;
-    writeln!(out, "positions: line\nevents: {}", column_names(graph).join(" "))?;
+    let columns = column_names(graph);
+    // KCachegrind shows an event's long name, and callgrind_annotate the descriptions.
+    for (column, event) in columns.iter().zip(graph.shown_events()) {
+        if let Some(unit) = event.totals.tagged_unit() {
+            let unit = printable(&unit.word().decode());
+            writeln!(out, "desc: Unit of {column}: {unit}\nevent: {column} : {column} ({unit})")?;
+        }
+    }
+    writeln!(out, "positions: line\nevents: {}", columns.join(" "))?;
     let costs = |start: &str, cost: &dyn Fn(usize) -> i128, out: &mut Vec<u8>| {
         out.extend_from_slice(start.as_bytes());
         for &event in &graph.shown {
@@ -39,7 +47,7 @@ pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result
         }
         out.extend_from_slice(if graph.shown.is_empty() { b" 0\n" } else { b"\n" });
     };
-    out.with(|out| costs("summary:", &|event| graph.events[event].sum, out))?;
+    out.with(|out| costs("summary:", &|event| graph.events[event].totals.weight, out))?;
 
     let has_objects = shown.iter().any(|&function| graph.functions.dso(function).is_some());
     let mut names = Names { functions: &graph.functions, has_objects, written: Default::default() };
@@ -66,7 +74,7 @@ fn column_names(graph: &Graph) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for event in graph.shown_events() {
         let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-        let mut name: String = event.name.chars().map(safe).collect();
+        let mut name: String = event.totals.event.chars().map(safe).collect();
         while name.is_empty() || names.contains(&name) {
             name.push('_');
         }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
 use super::options::reaches;
-use super::{Options, snapshots, tables};
+use super::{Options, snapshots};
 use crate::io::{Output, Result, plural, printable};
 use crate::summary::table::Screen;
 
@@ -29,7 +29,8 @@ pub fn write(
 ) -> Result<()> {
     writeln!(out, "digraph calls {{")?;
     if let Some(event) = graph.main_event() {
-        let title = std::iter::once(tables::total(event)).chain(snapshots::describe(&graph.clocks));
+        let title =
+            std::iter::once(event.totals.headline()).chain(snapshots::describe(&graph.clocks));
         writeln!(out, "  graph [label={} labelloc=t fontname=Helvetica]", label(title))?;
         writeln!(out, "  node [shape=box style=filled fontname=Helvetica]")?;
         writeln!(out, "  edge [fontname=Helvetica fontsize=10]")?;
@@ -46,7 +47,7 @@ impl Picture<'_> {
         let Picture { graph, event, .. } = *self;
         let is_large = |edge: &&Edge| {
             // A function that just reaches the threshold may do so through several callers.
-            reaches(edge.weight(graph), event.sum, options.threshold() / 5.0)
+            reaches(edge.weight(graph), event.totals.weight, options.threshold() / 5.0)
         };
         edges.each_function(graph, shown, |function, neighbours| {
             for (edges, is_callee) in [(&neighbours.callers, false), (&neighbours.callees, true)] {
@@ -75,7 +76,7 @@ impl Picture<'_> {
         self.boxes.insert(function, number);
         let name = printable(&graph.functions.label(function));
         let figures = [("self", cost.own), ("total", cost.total)].map(|(what, amount)| {
-            let [amount, share] = event.with_share(amount).map(|cell| cell.readable());
+            let [amount, share] = event.totals.with_share(amount).map(|cell| cell.readable());
             format!("{what} {amount} ({share})")
         });
         let calls = graph.calls_of(function).map(|calls| plural(calls, "call"));
@@ -98,14 +99,14 @@ impl Picture<'_> {
         writeln!(
             self.out,
             "  n{from} -> n{to} [label={} penwidth={:.1} color=\"0.03 {size:.2} 0.6\"]",
-            label([self.event.amount(weight).readable()].into_iter().chain(calls)),
+            label([self.event.totals.amount(weight).readable()].into_iter().chain(calls)),
             0.5 + 5.0 * size,
         )
     }
 
     /// From 0 to 1. The square root keeps small shares apart.
     fn size(&self, amount: i128) -> f64 {
-        (amount.abs() as f64 / self.event.sum.abs().max(1) as f64).min(1.0).sqrt()
+        (amount.abs() as f64 / self.event.totals.weight.abs().max(1) as f64).min(1.0).sqrt()
     }
 }
 

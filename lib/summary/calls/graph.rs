@@ -9,8 +9,7 @@ use super::{Format, Options};
 use crate::cli::Session;
 use crate::io::{Error, Result};
 use crate::record::{Record, Text, event};
-use crate::summary::OneEvent;
-use crate::summary::table::{Cell, Unit};
+use crate::summary::{Events, Totals, Weighing};
 use crate::tally::Table;
 
 /// The event whose value is how often the leaf was called.
@@ -32,10 +31,8 @@ pub struct Graph {
 }
 
 pub struct Event {
-    /// Its base name, decoded.
-    pub name: Vec<u8>,
-    pub sum: i128,
-    samples: i128,
+    /// Under its base name.
+    pub totals: Totals,
     /// By function. Those past the end have none.
     costs: Vec<Cost>,
 }
@@ -55,10 +52,11 @@ impl Graph {
     }
 
     /// The place of the event `name`, which is added if it is new.
-    pub fn event(&mut self, name: &[u8]) -> usize {
-        self.events.iter().position(|event| event.name == name).unwrap_or_else(|| {
+    pub fn event(&mut self, name: &[u8], weighing: &Weighing) -> usize {
+        self.events.iter().position(|event| event.totals.event == name).unwrap_or_else(|| {
             self.calls = self.calls.or((name == CALLS).then_some(self.events.len()));
-            self.events.push(Event { name: name.to_vec(), sum: 0, samples: 0, costs: Vec::new() });
+            let totals = Totals::new(weighing).named(name);
+            self.events.push(Event { totals, costs: Vec::new() });
             self.events.len() - 1
         })
     }
@@ -89,16 +87,6 @@ impl Event {
         self.costs.resize(count, Cost::default());
         &mut self.costs
     }
-
-    /// An amount of this event, for people.
-    pub fn amount(&self, amount: i128) -> Cell<'static> {
-        Cell::Amount(amount, Unit::of_sum(&self.name, self.sum, self.samples))
-    }
-
-    /// [`Event::amount`], and its share of the whole.
-    pub fn with_share(&self, amount: i128) -> [Cell<'static>; 2] {
-        [self.amount(amount), Cell::share(amount, self.sum)]
-    }
 }
 
 /// A record, in the numbers of the graph.
@@ -116,7 +104,7 @@ pub struct Sample<'a> {
 pub struct Builder<'a> {
     options: &'a Options,
     graph: Graph,
-    selection: OneEvent,
+    selection: Events,
     /// The place of each event, by its name as it is in the records.
     places: Table<usize>,
     path: Vec<u32>,
@@ -125,8 +113,8 @@ pub struct Builder<'a> {
 
 impl Builder<'_> {
     pub fn new(options: &Options) -> Builder<'_> {
-        let selection =
-            OneEvent::unless_apart(options.weighing.clone(), options.keeps_events_apart());
+        let events = if options.keeps_events_apart() { Events::all } else { Events::one };
+        let selection = events(options.weighing.clone()).of_stacks();
         let (graph, places) = (Graph::new(options), Table::new());
         Builder { options, graph, selection, places, path: Vec::new(), records: 0 }
     }
@@ -138,7 +126,7 @@ impl Builder<'_> {
         mut visit: impl FnMut(&Sample<'_>) -> Result<()>,
     ) -> Result<Graph> {
         session.each_record(|record| self.add(record)?.map_or(Ok(()), |sample| visit(&sample)))?;
-        self.selection.finish(session.diagnostics());
+        self.selection.warn(session.diagnostics());
 
         let Builder { options, mut graph, .. } = self;
         graph.shown = (0..graph.events.len()).collect();
@@ -162,8 +150,7 @@ impl Builder<'_> {
         *records += 1;
 
         let event = &mut graph.events[place];
-        event.sum += weight;
-        event.samples += i128::from(record.count().unwrap_or(0));
+        event.totals.add(record, weight);
         let costs = event.costs_mut(graph.functions.len());
         for &function in &*path {
             let cost = &mut costs[function as usize];
@@ -196,10 +183,11 @@ impl Builder<'_> {
             return Err(Error::invalid(message));
         }
         let decoded = name.decode();
-        let place = match &self.options.weighing.event {
-            _ if name.is_empty() => self.graph.event(b"samples"),
-            Some(wanted) if *decoded != *CALLS => self.graph.event(wanted),
-            _ => self.graph.event(&event::base_name(&decoded)),
+        let weighing = &self.options.weighing;
+        let place = match &weighing.event {
+            _ if name.is_empty() => self.graph.event(b"samples", weighing),
+            Some(wanted) if *decoded != *CALLS => self.graph.event(wanted, weighing),
+            _ => self.graph.event(&event::base_name(&decoded), weighing),
         };
         self.places.intern(name.as_encoded(), || place);
         Ok(place)

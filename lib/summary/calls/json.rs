@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use super::edges::{Edge, Edges};
-use super::graph::Graph;
+use super::graph::{Event, Graph};
 use super::snapshots::{self, OWNERS};
 use crate::io::{Error, Output, Result, valid_unicode};
 
@@ -61,7 +61,8 @@ impl Serialize for Amounts<'_> {
 }
 
 pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result<()> {
-    let names: Vec<_> = graph.shown_events().map(|event| valid_unicode(&event.name)).collect();
+    let names: Vec<_> =
+        graph.shown_events().map(|event| valid_unicode(&event.totals.event)).collect();
     let amounts = |amount: &dyn Fn(usize) -> i128| {
         Amounts(names.iter().cloned().zip(graph.shown.iter().map(|&event| amount(event))).collect())
     };
@@ -76,7 +77,8 @@ pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result
     };
 
     put(out, "{\"events\":", &names)?;
-    put(out, ",\"total\":", &amounts(&|event| graph.events[event].sum))?;
+    write_units(graph, out)?;
+    put(out, ",\"total\":", &amounts(&|event| graph.events[event].totals.weight))?;
     if !graph.clocks.is_empty() {
         write_clocks(graph, out)?;
     }
@@ -93,6 +95,16 @@ pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result
         put(out, if shown.first() == Some(&id) { "\n" } else { ",\n" }, &function)
     })?;
     out.write(b"\n]}\n")
+}
+
+/// The units that the events' names do not tell, if there are any.
+fn write_units(graph: &Graph, out: &Output) -> Result<()> {
+    let unit = |Event { totals, .. }: &Event| {
+        let word = totals.tagged_unit()?.word().decode();
+        Some((valid_unicode(&totals.event).into_owned(), valid_unicode(&word).into_owned()))
+    };
+    let units: BTreeMap<String, String> = graph.shown_events().filter_map(unit).collect();
+    if units.is_empty() { Ok(()) } else { put(out, ",\"units\":", &units) }
 }
 
 fn write_clocks(graph: &Graph, out: &Output) -> Result<()> {

@@ -88,7 +88,8 @@ impl Options {
     /// The functions to show, in order.
     pub(super) fn choose(&self, graph: &Graph) -> Vec<u32> {
         let Some(event) = graph.main_event() else { return Vec::new() };
-        let is_large = |id: &u32| reaches(event.cost(*id).total, event.sum, self.threshold());
+        let is_large =
+            |id: &u32| reaches(event.cost(*id).total, event.totals.weight, self.threshold());
         let mut shown: Vec<u32> = graph.functions.wanted().filter(is_large).collect();
         let score = |id| match self.sort.unwrap_or(Sort::Total) {
             Sort::Total => event.cost(id).total,

@@ -9,8 +9,7 @@ use crate::cli::Session;
 use crate::io::{Result, quote};
 use crate::read::snapshot::{Snapshot, Times};
 use crate::read::timers::figures::{EVENTS, REAL};
-use crate::record::TextBuf;
-use crate::summary::table::Unit;
+use crate::record::{TextBuf, Unit};
 
 /// The clocks of one snapshot.
 pub struct Clocks {
@@ -30,7 +29,7 @@ pub fn read(options: &Options, session: &Session, edges: &mut Edges) -> Result<G
     let mut graph = Graph::new(options);
     let wanted = options.weighing.event.as_deref();
     for name in EVENTS.map(str::as_bytes) {
-        let event = graph.event(name);
+        let event = graph.event(name, &options.weighing);
         if wanted.map_or(options.keeps_events_apart() || event == 0, |wanted| wanted == name) {
             graph.shown.push(event);
         }
@@ -65,7 +64,7 @@ fn add(snapshot: Snapshot, file: Arc<str>, graph: &mut Graph, edges: &mut Edges)
             cost.total += i128::from(timer.total[place]);
         }
         // A timer's own real time includes its children, so only what the root calls adds up.
-        event.sum += if place == REAL {
+        event.totals.weight += if place == REAL {
             let outermost = calls.iter().filter(|call| timers[call.caller].key == b"root");
             outermost.map(|call| i128::from(call.total[place])).sum::<i128>()
         } else {

@@ -10,7 +10,7 @@
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
 use super::snapshots;
-use crate::io::{Output, Result, plural, printable};
+use crate::io::{Output, Result, plural};
 use crate::summary::table::{Cell, Heading, Screen, Table};
 
 const BLANK: Cell<'static> = Cell::Text(std::borrow::Cow::Borrowed(b""));
@@ -20,11 +20,6 @@ pub fn start(graph: &Graph, amounts: &[&str], screen: Screen, out: &Output) -> T
     let pairs = amounts.iter().flat_map(|name| [name.to_string(), format!("{name}_percent")]);
     let numbers = pairs.chain(graph.calls.map(|_| "calls".into())).map(Heading::number);
     Table::aligned(out, screen, numbers.chain([Heading::text("symbol")]).collect())
-}
-
-/// `total: 34.8s of wall_ns`
-pub fn total(event: &Event) -> String {
-    format!("total: {} of {}", event.amount(event.sum).readable(), printable(&event.name))
 }
 
 pub fn write_functions(graph: &Graph, shown: &[u32], out: &Output) -> Result<()> {
@@ -42,7 +37,8 @@ pub fn write_peek(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> R
     edges.each_function(graph, shown, |function, neighbours| {
         let edge_row = |edge: &Edge, arrow: &[u8]| {
             let weight = edge.weight(graph);
-            let amounts = [event.amount(weight), Cell::share(weight, event.cost(function).total)];
+            let amounts =
+                [event.totals.amount(weight), Cell::share(weight, event.cost(function).total)];
             let name = Cell::Text([arrow, &graph.functions.label(edge.other)].concat().into());
             let calls = edge.calls(graph).map(Cell::Integer);
             [BLANK; 4].into_iter().chain(amounts).chain(calls).chain([name])
@@ -57,9 +53,9 @@ pub fn write_peek(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> R
     table.finish(&footer(graph, event, shown))
 }
 
-fn costs<'a>(event: &Event, function: u32) -> impl Iterator<Item = Cell<'a>> + use<'a> {
+fn costs(event: &Event, function: u32) -> impl Iterator<Item = Cell<'_>> {
     let cost = event.cost(function);
-    event.with_share(cost.own).into_iter().chain(event.with_share(cost.total))
+    event.totals.with_share(cost.own).into_iter().chain(event.totals.with_share(cost.total))
 }
 
 /// The last cells of a function's row.
@@ -69,7 +65,7 @@ fn name(graph: &Graph, function: u32) -> impl Iterator<Item = Cell<'_>> {
 }
 
 fn footer(graph: &Graph, event: &Event, shown: &[u32]) -> Vec<String> {
-    let mut first = total(event);
+    let mut first = event.totals.headline();
     if let left_out @ 1.. = graph.functions.wanted().count() - shown.len() {
         first += &format!("; {} not shown", plural(left_out, "more function"));
     }

@@ -83,7 +83,7 @@ impl Tree {
         let (own, total) =
             if graph.shown.first() == graph.calls.as_ref() { (2, 3) } else { (0, 1) };
         let threshold = options.threshold();
-        let is_large = |costs: &Costs| reaches(costs[total], event.sum, threshold);
+        let is_large = |costs: &Costs| reaches(costs[total], event.totals.weight, threshold);
         let mut tree =
             Pruned { kept: Vec::new(), top: Node::default(), open: Vec::new(), is_large };
         paths.finish(|key, costs| {
@@ -102,11 +102,11 @@ impl Tree {
             // From below, every level tells how often the leaf was called by that way.
             let calls = graph.calls.map(|_| Cell::Integer(costs[if reverse { 3 } else { 2 }]));
             let name = [&b"  ".repeat(level), &*graph.functions.label(*function)].concat();
-            let amounts = amounts.flat_map(|at| event.with_share(costs[at]));
+            let amounts = amounts.flat_map(|at| event.totals.with_share(costs[at]));
             table.row(amounts.chain(calls).chain([Cell::Text(name.into())]))
         })?;
         let rule = format!("; branches under {threshold}% are not shown");
-        table.finish(&[tables::total(event) + if threshold > 0.0 { &rule } else { "" }])
+        table.finish(&[event.totals.headline() + if threshold > 0.0 { &rule } else { "" }])
     }
 }
 

@@ -55,7 +55,7 @@ impl Change {
     /// The change of the runs as a whole.
     pub fn overall(runs: &Runs) -> Change {
         let costs: Vec<Cost> =
-            runs.all().map(|run| [run.weight, run.samples, run.kernel]).collect();
+            runs.all().map(|run| [run.totals.weight, run.totals.counted(), run.kernel]).collect();
         Change::new(&costs, runs)
     }
 

@@ -47,18 +47,18 @@ impl Gate {
             )));
         }
         let mut totals: Vec<f64> =
-            runs.bases.iter().map(|run| run.weight as f64 / run.divisor).collect();
+            runs.bases.iter().map(|run| run.totals.weight as f64 / run.divisor).collect();
         totals.sort_by(f64::total_cmp);
         let usual = totals.get(totals.len() / 2).copied().unwrap_or(0.0);
         for run in runs.all() {
-            let size = run.weight as f64 / run.divisor / usual;
-            let fault = if (1..self.min_samples.into()).contains(&run.samples) {
-                let samples = plural(run.samples, "sample");
+            let size = run.totals.weight as f64 / run.divisor / usual;
+            let fault = if (1..self.min_samples.into()).contains(&run.totals.counted()) {
+                let samples = plural(run.totals.counted(), "sample");
                 format!(
                     "only {samples}; record longer, or lower --min-samples from {}",
                     self.min_samples
                 )
-            } else if run.weight == 0 {
+            } else if run.totals.weight == 0 {
                 "its samples weigh nothing; check how it was recorded".into()
             } else if usual > 0.0 && size < self.min_size && self.min_size > 0.0 {
                 let size = percent(size);
@@ -78,7 +78,7 @@ impl Gate {
         // foretell: fresh pages, interrupts, contended locks. So it has to grow by more, unless
         // the kernel is what is being profiled.
         let is_about_kernel =
-            runs.bases.iter().map(|run| 2 * run.kernel - run.weight).sum::<i128>() > 0;
+            runs.bases.iter().map(|run| 2 * run.kernel - run.totals.weight).sum::<i128>() > 0;
         let min_kernel = if is_about_kernel { 0.0 } else { self.min_kernel };
         move |change| {
             let (amount, least) = (change.amount(runs), self.min_share * total);

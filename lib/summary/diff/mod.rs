@@ -79,7 +79,7 @@ pub struct Diff<C> {
 
 impl<C: Collector> Diff<C> {
     pub fn new(method: &Method, collector: C) -> Diff<C> {
-        let meter = Meter::new(method.weighing.clone(), &method.scale);
+        let meter = Meter::new(method);
         Diff { method: method.clone(), meter, collector }
     }
 
@@ -111,8 +111,11 @@ impl<C: Collector> Diff<C> {
         let runs = Runs::new(self.meter.finish()?, &self.method.scale);
         self.collector.warn(diagnostics);
         self.collector.end_run(&runs)?;
-        self.method.weighing.event.get_or_insert_with(|| event::base_name(&runs.new.event).into());
-        Ok(Baselines { diff: self, runs })
+        self.method
+            .weighing
+            .event
+            .get_or_insert_with(|| event::base_name(&runs.new.totals.event).into());
+        Ok(Baselines { diff: self, runs, diagnostics: diagnostics.clone() })
     }
 }
 
@@ -120,16 +123,18 @@ impl<C: Collector> Diff<C> {
 pub struct Baselines<C> {
     diff: Diff<C>,
     runs: Runs,
+    diagnostics: Diagnostics,
 }
 
 impl<C: Collector> Baselines<C> {
     /// Reads one run of the new run's event; it is an error if there is none. An input that cannot
     /// be read to its end counts for nothing, so the caller may go on to the next.
     pub fn read(&mut self, input: Input) -> Result<()> {
-        let Baselines { diff, runs } = self;
-        diff.meter = Meter::new(diff.method.weighing.clone(), &diff.method.scale);
+        let Baselines { diff, runs, diagnostics } = self;
+        diff.meter = Meter::new(&diff.method);
         diff.read(input).inspect_err(|_| diff.collector.drop_run())?;
-        runs.bases.push(diff.meter.finish()?);
+        runs.add_base(diff.meter.finish()?, diagnostics)?;
+        diff.meter.warn_of_base(diagnostics);
         diff.collector.end_run(runs)
     }
 

@@ -9,7 +9,7 @@ use crate::summary::table::{Cell, Format, Heading, Screen};
 pub const HEADINGS: [&str; 5] = ["base", "new", "change", "change_percent", "noise"];
 
 /// The figures of one change, in the unit that the runs call for.
-pub fn cells(change: &Change, runs: &Runs) -> [Cell<'static>; 5] {
+pub fn cells<'a>(change: &Change, runs: &'a Runs) -> [Cell<'a>; 5] {
     let Change { base, new, noise, sums, .. } = *change;
     let (amount, unit, count) = (change.amount(runs), runs.unit(), runs.bases.len() as i128);
     let [base, new, amount, noise] = match runs.scale {
@@ -39,7 +39,8 @@ pub fn cells(change: &Change, runs: &Runs) -> [Cell<'static>; 5] {
 
 /// Two lines: what was compared, and how the total changed.
 pub fn footer(runs: &Runs) -> Vec<String> {
-    let event = printable(if runs.new.event.is_empty() { b"weight" } else { &runs.new.event });
+    let totals = &runs.new.totals;
+    let event = if totals.event.is_empty() { "weight".into() } else { totals.measure() };
     let measure = match &runs.scale {
         Scale::Absolute => event,
         Scale::Shares => format!("shares of {event}"),

@@ -2,11 +2,11 @@
 
 use bstr::ByteSlice;
 
+use super::Method;
 use crate::io::{Diagnostics, Error, Result, Seen, quote};
-use crate::record::{Record, dso};
-use crate::summary::table::Unit;
-use crate::summary::{OneEvent, Weighing};
-use crate::tally::{self, Sums};
+use crate::record::{Record, Unit, dso};
+use crate::summary::{Events, Totals};
+use crate::tally::Sums;
 
 /// What the costs in a run are divided by.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -27,10 +27,7 @@ pub type Cost = Sums<3>;
 pub struct Run {
     /// Its file, for messages.
     pub name: String,
-    pub event: Vec<u8>,
-    pub weight: i128,
-    /// 0 if the records do not say, as for costs that were measured rather than sampled.
-    pub samples: i128,
+    pub totals: Totals,
     /// The weight of the samples whose leaf is in the kernel.
     pub kernel: i128,
     /// Finite and above zero.
@@ -53,8 +50,29 @@ impl Runs {
         std::iter::once(&self.new).chain(&self.bases)
     }
 
-    pub fn unit(&self) -> Unit {
-        Unit::of_sum(&self.new.event, self.new.weight, self.new.samples)
+    pub fn unit(&self) -> &Unit {
+        self.new.totals.unit()
+    }
+
+    /// Adds a baseline, unless its tags or the new run's say that their units differ.
+    pub(super) fn add_base(&mut self, base: Run, diagnostics: &Diagnostics) -> Result<()> {
+        if base.totals.unit() != self.unit() {
+            let message = format!(
+                "{}: its unit is {} and the new run's is {}; record them alike, or use --samples",
+                base.name,
+                quote(base.totals.unit().word().decode()),
+                quote(self.unit().word().decode()),
+            );
+            if base.totals.tagged_unit().or(self.new.totals.tagged_unit()).is_some() {
+                return Err(Error::invalid(message));
+            }
+            // One of them seems to lack its periods, which shares can do without.
+            if self.scale != Scale::Shares {
+                diagnostics.warn("units", message);
+            }
+        }
+        self.bases.push(base);
+        Ok(())
     }
 }
 
@@ -62,24 +80,26 @@ impl Runs {
 pub(super) struct Meter {
     pub name: String,
     wanted: Option<Vec<u8>>,
-    event: OneEvent,
+    event: Events,
     other_events: Seen,
     scale: Scale,
     /// The tag to divide by, as it is written and as a number.
     tag: Option<(Vec<u8>, f64)>,
-    cost: Cost,
+    totals: Totals,
+    kernel: i128,
 }
 
 impl Meter {
-    pub fn new(weighing: Weighing, scale: &Scale) -> Meter {
+    pub fn new(Method { keys, scale, weighing, .. }: &Method) -> Meter {
         Meter {
             name: "the new run".into(),
             wanted: weighing.event.clone(),
-            event: OneEvent::new(weighing),
+            event: Events::one(weighing.clone()).grouped_by(keys),
             other_events: Seen::default(),
             scale: scale.clone(),
             tag: None,
-            cost: [0; 3],
+            totals: Totals::new(weighing),
+            kernel: 0,
         }
     }
 
@@ -92,9 +112,9 @@ impl Meter {
         };
         self.read_tag(record)?;
         let kernel = if dso::is_kernel(record.leaf_dso()?.as_encoded()) { weight } else { 0 };
-        let cost = [weight, record.count().unwrap_or(0).into(), kernel];
-        tally::add(&mut self.cost, cost);
-        Ok(Some(cost))
+        self.totals.add(record, weight);
+        self.kernel += kernel;
+        Ok(Some([weight, record.count().unwrap_or(0).into(), kernel]))
     }
 
     fn read_tag(&mut self, record: &Record<'_>) -> Result<()> {
@@ -120,14 +140,21 @@ impl Meter {
 
     pub fn warn(&self, diagnostics: &Diagnostics) {
         if self.event.kept().is_some() {
-            self.event.finish(diagnostics);
+            self.event.warn(diagnostics);
+        }
+    }
+
+    /// Warns about a baseline without frames, against which every function would look new.
+    pub fn warn_of_base(&self, diagnostics: &Diagnostics) {
+        if let Some(message) = self.event.missing_frames() {
+            diagnostics.warn("missing columns", format_args!("{}: {message}", self.name));
         }
     }
 
     /// Fails if there is nothing to compare.
     pub fn finish(&self) -> Result<Run> {
-        let Meter { ref name, cost: [weight, samples, kernel], ref other_events, .. } = *self;
-        let Some(event) = self.event.kept() else {
+        let Meter { ref name, ref totals, kernel, ref other_events, .. } = *self;
+        if self.event.kept().is_none() {
             return Err(Error::invalid(match &self.wanted {
                 Some(wanted) if !other_events.is_empty() => format!(
                     "{name}: no samples of {}, only of {other_events}; compare runs of one event",
@@ -135,7 +162,8 @@ impl Meter {
                 ),
                 _ => format!("{name}: no samples; check how it was recorded"),
             }));
-        };
+        }
+        let weight = totals.weight;
         let divisor = match (&self.scale, &self.tag) {
             (Scale::Shares, _) if weight <= 0 => {
                 let message = format!("{name}: the total is {weight}; leave out --shares");
@@ -144,6 +172,6 @@ impl Meter {
             (Scale::Shares, _) => weight as f64,
             (_, tag) => tag.as_ref().map_or(1.0, |(_, number)| *number),
         };
-        Ok(Run { name: name.clone(), event: event.into(), weight, samples, kernel, divisor })
+        Ok(Run { name: name.clone(), totals: totals.clone(), kernel, divisor })
     }
 }

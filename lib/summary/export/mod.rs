@@ -6,11 +6,11 @@ mod pprof;
 mod tables;
 
 use std::borrow::Cow;
-use std::io::IsTerminal;
 
-use crate::cli::{Session, Value};
-use crate::io::{Error, Result, quote, valid_unicode};
+use crate::cli::Value;
+use crate::io::{Diagnostics, Error, Output, Result, quote, valid_unicode};
 use crate::record::{Record, Text, number};
+use crate::summary::Weighing;
 use crate::summary::table::csv::Guard;
 
 /// What `--format` says.
@@ -41,30 +41,44 @@ impl Format {
         matches!(self, Format::Csv | Format::Samples | Format::Frames | Format::Leaves)
     }
 
-    /// Starts writing to the session's output.
-    pub fn start(self, guard: Guard, session: &Session) -> Result<Box<dyn Exporter>> {
+    /// Whether it is a profile, which adds stacks up, rather than a list of the records.
+    pub fn is_profile(self) -> bool {
+        self == Format::Pprof
+    }
+
+    /// Starts writing to `out`.
+    pub fn start(
+        self,
+        options: &Options,
+        out: &Output,
+        diagnostics: &Diagnostics,
+    ) -> Result<Box<dyn Exporter>> {
         use self::perfprofd::{Listing, Tuples};
         use self::tables::{Shape, Sheet};
-        let out = session.out();
+        let sheet = |shape| Box::new(Sheet::new(shape, options.guard, out));
         Ok(match self {
-            Format::Csv => Box::new(Sheet::new(Shape::Columns, guard, out)),
-            Format::Samples => Box::new(Sheet::new(Shape::Samples, guard, out)),
-            Format::Frames => Box::new(Sheet::new(Shape::Frames, guard, out)),
-            Format::Leaves => Box::new(Sheet::new(Shape::Leaves, guard, out)),
+            Format::Csv => sheet(Shape::Columns),
+            Format::Samples => sheet(Shape::Samples),
+            Format::Frames => sheet(Shape::Frames),
+            Format::Leaves => sheet(Shape::Leaves),
             Format::Jsonl => Box::new(json::Objects::new(out)),
-            Format::Text => Box::new(Listing::new(session)),
-            Format::PerfprofdJson => Box::new(Tuples::new(session)?),
-            Format::Pprof if std::io::stdout().is_terminal() => {
-                return Err(Error::usage("a pprof profile is binary; add `> FILE.pb.gz`"));
-            }
-            Format::Pprof => Box::new(pprof::Profile::new(session)),
+            Format::Text => Box::new(Listing::new(out, diagnostics)),
+            Format::PerfprofdJson => Box::new(Tuples::new(out, diagnostics)?),
+            Format::Pprof => Box::new(pprof::Profile::new(&options.weighing, options.budget, out)),
         })
     }
 }
 
+/// What the formats may need besides their records.
+pub struct Options {
+    pub weighing: Weighing,
+    pub guard: Guard,
+    pub budget: usize,
+}
+
 /// One format being written.
 pub trait Exporter {
-    /// Only a format that adds records up needs `weight`, which is the value or the count.
+    /// Only a profile needs `weight`, which is the value or the count.
     fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<()> {

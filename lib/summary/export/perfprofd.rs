@@ -13,7 +13,6 @@ use std::collections::BTreeMap;
 
 use super::json::{push_number, push_text};
 use super::{Exporter, hex};
-use crate::cli::Session;
 use crate::io::{Diagnostics, Output, Result, printable};
 use crate::record::{Frame, Record, Text, TextBuf, UNKNOWN, number, plain_len};
 
@@ -71,8 +70,8 @@ struct Threads {
 }
 
 impl Threads {
-    fn new(session: &Session) -> Threads {
-        Threads { names: BTreeMap::new(), diagnostics: Some(session.diagnostics().clone()) }
+    fn new(diagnostics: &Diagnostics) -> Threads {
+        Threads { names: BTreeMap::new(), diagnostics: Some(diagnostics.clone()) }
     }
 
     /// Notes the names in `record`, and returns its pid and tid. Each stands in for the other.
@@ -104,8 +103,8 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(session: &Session) -> Listing {
-        Listing { out: session.out().clone(), threads: Threads::new(session) }
+    pub fn new(out: &Output, diagnostics: &Diagnostics) -> Listing {
+        Listing { out: out.clone(), threads: Threads::new(diagnostics) }
     }
 }
 
@@ -151,13 +150,9 @@ pub struct Tuples {
 }
 
 impl Tuples {
-    pub fn new(session: &Session) -> Result<Tuples> {
-        session.out().write(b"{\"samples\": [")?;
-        Ok(Tuples {
-            out: session.out().clone(),
-            threads: Threads::new(session),
-            has_samples: false,
-        })
+    pub fn new(out: &Output, diagnostics: &Diagnostics) -> Result<Tuples> {
+        out.write(b"{\"samples\": [")?;
+        Ok(Tuples { out: out.clone(), threads: Threads::new(diagnostics), has_samples: false })
     }
 }
 

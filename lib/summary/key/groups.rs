@@ -24,6 +24,7 @@ pub struct Groups<const N: usize> {
     columns: Vec<Column>,
     /// For each key, whether some record had it.
     had: Vec<bool>,
+    had_frames: bool,
     /// Whether a thread had to stand for its process, which nothing in its record told.
     guessed_process: bool,
     processes: Option<Names>,
@@ -59,6 +60,7 @@ impl<const N: usize> Groups<N> {
             keys: keys.clone(),
             columns: keys.as_slice().iter().filter_map(Key::column).collect(),
             had: vec![false; keys.as_slice().len()],
+            had_frames: false,
             guessed_process: false,
             processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
             threads: keys.has(&Key::Tid).then(Names::default),
@@ -97,6 +99,7 @@ impl<const N: usize> Groups<N> {
         callers: Option<Sums<N>>,
     ) -> Result<()> {
         self.held.sample += 1;
+        self.had_frames |= !record.text(Column::Stack).is_empty();
         if self.keys.as_slice() == [Key::Symbol] && self.normalized.is_none() {
             self.add_symbols(record, leaf, callers);
         } else {
@@ -201,10 +204,13 @@ impl<const N: usize> Groups<N> {
         Ok(())
     }
 
-    /// Warns about the keys that no record had.
+    /// Warns about the keys that no record had. If none had a frame at all, the keys of frames are
+    /// left to [`Events::warn`](crate::summary::Events::warn).
     pub fn warn(&self, diagnostics: &Diagnostics) {
         for (key, had) in self.keys.as_slice().iter().zip(&self.had) {
-            if !had && self.held.sample > 0 {
+            let was_sought =
+                if key.column().is_some() { self.had_frames } else { self.held.sample > 0 };
+            if !had && was_sought {
                 diagnostics.warn("missing columns", key.missing());
             }
         }

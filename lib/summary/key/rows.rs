@@ -47,7 +47,7 @@ impl Rows<'_> {
     }
 
     /// Adds a row for all groups together.
-    pub fn total(&mut self, figures: impl IntoIterator<Item = Cell<'static>>) -> Result<()> {
+    pub fn total<'b>(&mut self, figures: impl IntoIterator<Item = Cell<'b>>) -> Result<()> {
         self.print(self.keys.headings().map(|_| Cell::text("[total]")), figures.into_iter())
     }
 

@@ -34,7 +34,7 @@ impl Changes {
                 Ok(())
             },
         )?;
-        let mut tree = Tree::new(runs.new.weight, FLAME_BYTES / 2);
+        let mut tree = Tree::new(runs.new.totals.weight, FLAME_BYTES / 2);
         pairs.finish(&runs, diagnostics, |stack, [base, new]| {
             tree.add(stack, [new, base], Hue::NONE);
             Ok(())

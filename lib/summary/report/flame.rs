@@ -8,7 +8,7 @@ use inferno::flamegraph::{self, Direction, Options, TextTruncateDirection};
 use super::palette::{Hue, Mix};
 use super::tree::{NARROW, Node, Tree, Weights};
 use crate::io::{Error, Result, printable};
-use crate::summary::table::Unit;
+use crate::record::Unit;
 use crate::tally;
 
 const FRAME_HEIGHT: usize = 18;
@@ -33,7 +33,7 @@ pub(super) struct Flame {
 
 impl Flame {
     /// `None` if there is no weight to draw.
-    pub fn new(mut tree: Tree, colouring: ColourBy, unit: Unit) -> Option<Flame> {
+    pub fn new(mut tree: Tree, colouring: ColourBy, unit: &Unit) -> Option<Flame> {
         let nodes = tree.finish();
         let depth = nodes.iter().map(|node| node.depth + 1).max().unwrap_or(0);
         let mut colours = match colouring {
@@ -56,7 +56,7 @@ impl Flame {
             }
         };
         let lines = in_drawing_order(&tree).into_iter().map(line).collect();
-        (drawn > 0).then_some(Flame { lines, factor, colours, depth, unit })
+        (drawn > 0).then_some(Flame { lines, factor, colours, depth, unit: unit.clone() })
     }
 
     /// A whole SVG file, with inferno's own zoom and search.
@@ -79,7 +79,7 @@ impl Flame {
 
     fn unit_name(&self) -> &'static str {
         match self.unit {
-            Unit::Count => "events",
+            Unit::Count | Unit::Other(_) => "events",
             Unit::Nanoseconds => "ns",
             Unit::Bytes => "bytes",
         }

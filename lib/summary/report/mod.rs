@@ -22,7 +22,8 @@ use self::tree::Tree;
 use self::trust::Trust;
 use super::fold::{Folder, Style};
 use super::key::{Key, Keys};
-use super::top::{Axis, Sort, Timeline, Top, Whole};
+use super::top::{Axis, Sort, Timeline, Top};
+use super::{Totals, Weighing};
 use crate::io::{Diagnostics, Error, Output, Result, plural, quote};
 use crate::record::{Record, Text, UNKNOWN};
 use crate::tally::Stacks;
@@ -35,7 +36,7 @@ const FLAME_BYTES: usize = 4_000_000;
 const CATEGORY: u8 = 0xff;
 
 pub struct Report {
-    whole: Whole,
+    whole: Totals,
     folder: Folder,
     /// Each stack with its category as one more frame.
     stacks: Stacks<1>,
@@ -70,7 +71,7 @@ impl Untimed {
 
 /// All that the page shows.
 struct Findings {
-    whole: Whole,
+    whole: Totals,
     palette: Palette,
     categories: Ranked,
     functions: Ranked,
@@ -98,26 +99,32 @@ struct Row {
 
 impl Report {
     /// For the whole page.
-    pub fn page(budget: usize) -> Report {
+    pub fn page(weighing: &Weighing, budget: usize) -> Report {
         let details = Details {
-            functions: top(Key::Symbol, budget / 3),
-            threads: top(Key::Comm, budget / 32),
-            nameless: top(Key::Dso, budget / 32),
-            timeline: Timeline::new(&Keys::new([Key::Category]), None, BUCKETS, budget / 32),
+            functions: top(Key::Symbol, weighing, budget / 3),
+            threads: top(Key::Comm, weighing, budget / 32),
+            nameless: top(Key::Dso, weighing, budget / 32),
+            timeline: Timeline::new(
+                &Keys::new([Key::Category]),
+                weighing,
+                None,
+                BUCKETS,
+                budget / 32,
+            ),
             untimed: Untimed::default(),
             trust: Trust::new(),
         };
-        Report { details: Some(details), ..Report::flame_graph(budget) }
+        Report { details: Some(details), ..Report::flame_graph(weighing, budget) }
     }
 
     /// For the flame graph alone.
-    pub fn flame_graph(budget: usize) -> Report {
+    pub fn flame_graph(weighing: &Weighing, budget: usize) -> Report {
         Report {
-            whole: Whole::default(),
+            whole: Totals::new(weighing),
             folder: Folder::new(Style::default()),
             stacks: Stacks::new(budget / 2),
             key: Vec::new(),
-            categories: top(Key::Category, budget / 32),
+            categories: top(Key::Category, weighing, budget / 32),
             details: None,
         }
     }
@@ -215,13 +222,13 @@ impl Report {
     }
 }
 
-fn top(key: Key, budget: usize) -> Top {
-    Top::new(&Keys::new([key]), budget)
+fn top(key: Key, weighing: &Weighing, budget: usize) -> Top {
+    Top::new(&Keys::new([key]), weighing, budget)
 }
 
 fn draw(
     stacks: Stacks<1>,
-    whole: &Whole,
+    whole: &Totals,
     palette: &Palette,
     allowance: usize,
     diagnostics: &Diagnostics,

@@ -5,8 +5,8 @@ use super::html::{escaped, grouped, name_or};
 use super::palette::Hue;
 use super::{Changes, Findings, Ranked};
 use crate::io::{Output, Result, plural};
-use crate::record::Time;
-use crate::summary::table::{Unit, percent};
+use crate::record::{Time, Unit};
+use crate::summary::table::percent;
 
 /// The policy has the browser enforce that nothing is fetched.
 const HEAD: &str = r#"<!DOCTYPE html>
@@ -79,12 +79,12 @@ impl Page<'_> {
         };
         let mut figures = vec![
             (
-                escaped(whole.event_name()).to_string(),
+                escaped(whole.measure()).to_string(),
                 self.show(whole.weight),
                 whole.weight.to_string(),
             ),
             (
-                if whole.is_uncounted { "records" } else { "samples" }.into(),
+                if whole.uncounted > 0 { "records" } else { "samples" }.into(),
                 grouped(whole.samples),
                 String::new(),
             ),
@@ -297,7 +297,7 @@ impl Page<'_> {
             )?;
         }
         writeln!(self.out, "</ul>")?;
-        if !whole.is_uncounted && whole.samples > 0 {
+        if whole.uncounted == 0 && whole.samples > 0 {
             // Two standard errors of a binomial share of a tenth.
             let error = 100.0 * 2.0 * (0.09 / whole.samples as f64).sqrt();
             let samples = plural(grouped(whole.samples), "sample");

@@ -7,7 +7,7 @@ use crate::record::{Column, Record, UNKNOWN};
 /// The kernel's default for the length of a call chain.
 const USUAL_MAX_STACK: usize = 127;
 
-/// Counts of samples. `top::Whole` has those without a stack and with an unknown leaf.
+/// Counts of samples. `Totals` has those without a stack and with an unknown leaf.
 pub(super) struct Trust {
     pub with_unknown_frame: i128,
     pub with_one_frame: i128,

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Unit, percent};
 use crate::filter::select::ranges;
 use crate::io::printable;
+use crate::record::Unit;
 
 #[derive(Clone)]
 pub enum Cell<'a> {
@@ -19,15 +19,15 @@ pub enum Cell<'a> {
     /// A count or an id, with all its digits in every format.
     Integer(i128),
     /// A sum, which the aligned form rounds to a readable unit.
-    Amount(i128, Unit),
+    Amount(i128, &'a Unit),
     /// A mean or a ratio. Not-a-number is absent, and so is infinity in JSON.
-    Real(f64, Unit),
+    Real(f64, &'a Unit),
     /// A fraction, shown in percent.
     Share(f64),
     /// A difference. The aligned form gives it a sign and a colour.
-    Difference(i128, Unit),
+    Difference(i128, &'a Unit),
     /// The same for one that need not be whole.
-    Change(f64, Unit),
+    Change(f64, &'a Unit),
     /// The same for a fraction, in percent.
     ShareChange(f64),
     /// A bar that fills this fraction of its column.
@@ -86,4 +86,14 @@ fn bar(fraction: f64) -> String {
     const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
     let eighths = (fraction.clamp(0.0, 1.0) * (8 * BAR) as f64).ceil() as usize;
     format!("{:BAR$}", "█".repeat(eighths / 8) + EIGHTHS[eighths % 8])
+}
+
+/// `38.1%` for 0.381.
+pub fn percent(fraction: f64) -> String {
+    // Adding zero turns a negative zero positive.
+    if fraction.is_finite() {
+        format!("{:.1}%", 100.0 * fraction + 0.0)
+    } else {
+        fraction.to_string()
+    }
 }

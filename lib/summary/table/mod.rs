@@ -13,13 +13,11 @@ mod cell;
 pub mod csv;
 mod exact;
 mod screen;
-mod unit;
 
 use self::aligned::Aligned;
-pub use self::cell::Cell;
+pub use self::cell::{Cell, percent};
 use self::exact::Exact;
 pub use self::screen::Screen;
-pub use self::unit::{Unit, percent};
 use crate::cli::Value;
 use crate::io::{Output, Result};
 

@@ -9,10 +9,8 @@ mod print;
 mod rank;
 mod ratio;
 mod timeline;
-mod whole;
 
 pub use self::inventory::Inventory;
 pub use self::rank::{Row, Sort, Top};
 pub use self::ratio::Ratios;
 pub use self::timeline::{Axis, Bucket, Timeline};
-pub use self::whole::Whole;

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{Bucket, Inventory, Ratios, Row, Sort, Timeline, Top, Whole};
+use super::{Bucket, Inventory, Ratios, Row, Sort, Timeline, Top};
 use crate::io::{Result, plural};
+use crate::record::Unit;
+use crate::summary::Totals;
 use crate::summary::key::Printer;
-use crate::summary::table::{Cell, Format, Heading, Screen, Table, Unit};
+use crate::summary::table::{Cell, Format, Heading, Screen, Table};
 
 impl Printer<'_> {
     pub fn top(&self, top: Top, sort: Sort) -> Result<()> {
@@ -14,15 +16,15 @@ impl Printer<'_> {
         let shown = [true, true, has_total, has_total, true];
         let names = ["self", "self_percent", "total", "total_percent", "samples"];
         let mut rows = self.rows(Screen::stdout(), only(shown, names).map(Heading::number))?;
-        let footer = top.wholes().flat_map(Whole::footer).collect();
+        let footer = top.totals().flat_map(Totals::footer).collect();
         let left_out =
-            top.finish(sort, self.limit, |Row { name, own, total, samples, whole }| {
-                let unit = whole.unit();
+            top.finish(sort, self.limit, |Row { name, own, total, samples, totals }| {
+                let unit = totals.unit();
                 let cells = [
                     Cell::Amount(own, unit),
-                    Cell::share(own, whole.weight),
+                    Cell::share(own, totals.weight),
                     Cell::Amount(total, unit),
-                    Cell::share(total, whole.weight),
+                    Cell::share(total, totals.weight),
                     samples.map_or(Cell::Absent, Cell::Integer),
                 ];
                 rows.row(name, only(shown, cells))
@@ -36,15 +38,15 @@ impl Printer<'_> {
         let order = if names[0] <= names[1] { [0, 1, 2] } else { [1, 0, 2] };
         let mut rows =
             self.rows(Screen::stdout(), order.map(|column| Heading::number(&*names[column])))?;
-        let wholes = ratios.wholes();
-        let units = wholes.each_ref().map(Whole::unit);
-        let unit = if units[1] == Unit::Count { units[0] } else { Unit::Count };
+        let totals = ratios.totals().clone();
+        let units = totals.each_ref().map(Totals::unit);
+        let unit = if units[1].is_count() { units[0] } else { &Unit::Count };
         let cells = |sums: [i128; 2]| {
             let amount = |side: usize| Cell::Amount(sums[side], units[side]);
             [amount(0), amount(1), Cell::Real(Ratios::quotient(sums), unit)]
         };
         let [above, below, ratio] =
-            cells(wholes.each_ref().map(|whole| whole.weight)).map(|cell| cell.readable());
+            cells(totals.each_ref().map(|totals| totals.weight)).map(|cell| cell.readable());
         let total =
             format!("total: {above} of {} per {below} of {} is {ratio}", names[0], names[1]);
         let (left_out, hidden) = ratios.finish(least, self.limit, |name, sums| {
@@ -57,7 +59,7 @@ impl Printer<'_> {
     }
 
     pub fn timeline(&self, timeline: Timeline) -> Result<()> {
-        let (whole, is_aligned) = (timeline.whole().clone(), self.format == Format::Table);
+        let (totals, is_aligned) = (timeline.totals().clone(), self.format == Format::Table);
         let shown = [true, true, !is_aligned, !is_aligned, true, true];
         let figures = [
             Heading::number("time"),
@@ -73,15 +75,15 @@ impl Printer<'_> {
         let mut footer = Vec::new();
         if let Some(axis) = timeline.axis() {
             let interval = Unit::Nanoseconds.show(axis.interval.into());
-            footer.extend(whole.footer());
+            footer.extend(totals.footer());
             footer.push(format!("each row is {interval}; psfilter --time takes its range"));
         }
         timeline.buckets(|Bucket { times, weight, samples, height, top }| {
             let range = format!("{},{}", times.start(), times.end());
             let figures = [
                 Cell::text(&range),
-                Cell::Amount(weight, whole.unit()),
-                Cell::share(weight, whole.weight),
+                totals.amount(weight),
+                Cell::share(weight, totals.weight),
                 Cell::Integer(samples),
                 Cell::Bar(height),
                 top.map_or(Cell::Absent, |(_, top)| Cell::share(top, weight)),

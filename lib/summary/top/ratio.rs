@@ -1,24 +1,23 @@
 //! One event divided by another, for each group.
 
-use super::Whole;
-use crate::cli::Session;
-use crate::io::Result;
+use crate::io::{Diagnostics, Result};
 use crate::record::Record;
 use crate::summary::key::{Groups, Keys, Ranking};
-use crate::summary::{OneEvent, Weighing};
+use crate::summary::{Events, Totals, Weighing};
 
 /// In each pair the numerator comes first.
 pub struct Ratios {
-    events: [OneEvent; 2],
-    wholes: [Whole; 2],
+    events: [Events; 2],
+    totals: [Totals; 2],
     groups: Groups<2>,
     budget: usize,
 }
 
 impl Ratios {
     pub fn new(keys: &Keys, events: [Weighing; 2], budget: usize) -> Ratios {
-        let (events, groups) = (events.map(OneEvent::new), Groups::new(keys, budget));
-        Ratios { events, wholes: Default::default(), groups, budget }
+        let totals = events.each_ref().map(Totals::new);
+        let events = events.map(|weighing| Events::one(weighing).grouped_by(keys));
+        Ratios { events, totals, groups: Groups::new(keys, budget), budget }
     }
 
     /// A record can be of both events, as in `cycles:k` per `cycles`.
@@ -27,20 +26,20 @@ impl Ratios {
         if weights == [None; 2] {
             return Ok(());
         }
-        for (whole, weight) in self.wholes.iter_mut().zip(weights) {
-            weight.into_iter().for_each(|weight| whole.add(record, weight));
+        for (totals, weight) in self.totals.iter_mut().zip(weights) {
+            weight.into_iter().for_each(|weight| totals.add(record, weight));
         }
         self.groups.add(record, weights.map(Option::unwrap_or_default), None)
     }
 
     /// Warns about the events and keys that no record had.
-    pub fn warn(&self, session: &Session) {
-        self.events.iter().for_each(|event| event.finish(session.diagnostics()));
-        self.groups.warn(session.diagnostics());
+    pub fn warn(&self, diagnostics: &Diagnostics) {
+        self.events.iter().for_each(|event| event.warn(diagnostics));
+        self.groups.warn(diagnostics);
     }
 
-    pub fn wholes(&self) -> &[Whole; 2] {
-        &self.wholes
+    pub fn totals(&self) -> &[Totals; 2] {
+        &self.totals
     }
 
     /// Infinite for x/0, and not a number for 0/0.

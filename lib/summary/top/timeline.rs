@@ -8,11 +8,10 @@ use std::ops::RangeInclusive;
 
 use bstr::ByteSlice;
 
-use super::Whole;
-use crate::cli::Session;
-use crate::io::{Result, plural};
+use crate::io::{Diagnostics, Result, plural};
 use crate::record::{Record, Time, number};
 use crate::summary::key::{Groups, Key, Keys};
+use crate::summary::{Totals, Weighing};
 use crate::tally::Tally;
 
 /// A longer run of empty buckets is handed over as one.
@@ -21,7 +20,7 @@ const LONGEST_GAP: u64 = 100;
 pub struct Timeline {
     /// Weight and samples, by time and then the caller's keys.
     groups: Groups<2>,
-    whole: Whole,
+    totals: Totals,
     /// `None` until a record has had a time.
     axis: Option<Axis>,
     interval: Option<u64>,
@@ -74,11 +73,17 @@ fn power_of_ten(at_most: u64) -> u64 {
 impl Timeline {
     /// Without an `interval` in nanoseconds, takes the shortest round one that needs no more than
     /// `most_buckets`.
-    pub fn new(keys: &Keys, interval: Option<u64>, most_buckets: u64, budget: usize) -> Timeline {
+    pub fn new(
+        keys: &Keys,
+        weighing: &Weighing,
+        interval: Option<u64>,
+        most_buckets: u64,
+        budget: usize,
+    ) -> Timeline {
         let keys = Keys::new([Key::Time].into_iter().chain(keys.as_slice().iter().cloned()));
         Timeline {
             groups: Groups::new(&keys, budget),
-            whole: Whole::default(),
+            totals: Totals::new(weighing),
             axis: None,
             interval: interval.filter(|interval| *interval > 0),
             most_buckets: most_buckets.max(4),
@@ -102,7 +107,7 @@ impl Timeline {
             axis.fit(self.most_buckets);
         }
         self.step = common_step(self.step, time);
-        self.whole.add(record, weight);
+        self.totals.add(record, weight);
         self.groups.set_interval(self.interval.unwrap_or(power_of_ten(axis.interval)));
         self.groups.add(record, [weight, samples.into()], None)
     }
@@ -113,18 +118,18 @@ impl Timeline {
     }
 
     /// The sums of the records that had a time.
-    pub fn whole(&self) -> &Whole {
-        &self.whole
+    pub fn totals(&self) -> &Totals {
+        &self.totals
     }
 
     /// Warns about samples without a time, and about the keys that no record had.
-    pub fn warn(&self, session: &Session) {
+    pub fn warn(&self, diagnostics: &Diagnostics) {
         if self.untimed > 0 {
             let samples = plural(self.untimed, "sample");
             let message = format_args!("left out {samples}: {}", Key::Time.missing());
-            session.warn("missing columns", message);
+            diagnostics.warn("missing columns", message);
         }
-        self.groups.warn(session.diagnostics());
+        self.groups.warn(diagnostics);
     }
 
     /// Calls `visit` with a bucket's start, a group's name, and its weight and samples there: by

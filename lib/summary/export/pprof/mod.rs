@@ -16,11 +16,10 @@ use bstr::ByteSlice;
 use self::places::{Places, Word};
 use self::writer::Writer;
 use super::Exporter;
-use crate::cli::Session;
 use crate::io::{Error, Output, Result, quote};
-use crate::record::{Column, Record, Text, TextBuf, event, number};
-use crate::summary::table::Unit;
-use crate::tally::{self, Table, Tally};
+use crate::record::{Column, Record, Text, TextBuf, Unit, event, number};
+use crate::summary::{Totals, Weighing};
+use crate::tally::{Table, Tally};
 
 const NUMBER_LABELS: [Column; 3] = [Column::Cpu, Column::Pid, Column::Tid];
 const TEXT_LABELS: [Column; 2] = [Column::Comm, Column::Category];
@@ -33,9 +32,10 @@ const MOST_EVENTS: usize = 1024;
 
 pub struct Profile {
     out: Output,
+    weighing: Weighing,
     places: Places,
     /// By base name, in the order met.
-    events: Table<Event>,
+    events: Table<Totals>,
     /// The event of the last record as it was written, and its number.
     last_event: Option<(TextBuf, u32)>,
     samples: Tally<1>,
@@ -44,18 +44,19 @@ pub struct Profile {
     span: Option<(u64, u64)>,
 }
 
-#[derive(Default)]
-struct Event {
-    sum: i128,
-    samples: i128,
-}
-
 impl Profile {
-    pub fn new(session: &Session) -> Profile {
-        // The rest is for the places.
-        let samples = Tally::new(tally::budget(session.memory()) / 2);
-        let (places, events, last_event, key, span) = Default::default();
-        Profile { out: session.out().clone(), places, events, last_event, samples, key, span }
+    pub fn new(weighing: &Weighing, budget: usize, out: &Output) -> Profile {
+        Profile {
+            out: out.clone(),
+            weighing: weighing.clone(),
+            places: Places::default(),
+            events: Table::new(),
+            last_event: None,
+            // The rest is for the places.
+            samples: Tally::new(budget / 2),
+            key: Vec::new(),
+            span: None,
+        }
     }
 
     fn event(&mut self, name: Text<'_>) -> Result<u32> {
@@ -65,7 +66,7 @@ impl Profile {
             return Ok(*id);
         }
         let base = TextBuf::new(event::base_name(&name.decode()));
-        let id = self.events.intern(base.as_text().as_encoded(), Event::default);
+        let id = self.events.intern(base.as_text().as_encoded(), || Totals::new(&self.weighing));
         if self.events.len() > MOST_EVENTS {
             return Err(Error::invalid(format!(
                 "a profile is limited to {MOST_EVENTS} events; choose one with --event"
@@ -79,11 +80,10 @@ impl Profile {
     fn write_head(&self, out: &mut Writer) -> Result<()> {
         let mut head = proto::Profile::default();
         for id in self.events.ids() {
-            let (name, Event { sum, samples }) = (self.events.key(id), &self.events[id]);
-            let unit = match Unit::of_sum(&Text::from_encoded(name).decode(), *sum, *samples) {
-                Unit::Count => "count",
-                Unit::Nanoseconds => "nanoseconds",
-                Unit::Bytes => "bytes",
+            let name = self.events.key(id);
+            let unit = match self.events[id].unit() {
+                Unit::Nanoseconds => b"nanoseconds",
+                unit => unit.word().as_encoded(),
             };
             let name = out.string(if name.is_empty() { b"[no event]" } else { name })?;
             head.sample_types.push(proto::ValueType { name, unit: out.string(unit)? });
@@ -103,8 +103,7 @@ impl Profile {
 impl Exporter for Profile {
     fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
         let event = self.event(record.event())?;
-        self.events[event].sum += weight;
-        self.events[event].samples += i128::from(record.count().unwrap_or(0));
+        self.events[event].add(record, weight);
         if let Some(time) = record.time().map(|time| time.nanos()) {
             let (first, last) = self.span.unwrap_or((time, time));
             self.span = Some((first.min(time), last.max(time)));
@@ -116,7 +115,7 @@ impl Exporter for Profile {
             self.key.extend_from_slice(record.text(column).as_encoded());
             self.key.push(b'\t');
         }
-        self.key.extend_from_slice(record.text(Column::Tags).as_encoded());
+        push_tags(record, &mut self.key);
         self.key.push(b'\n');
         self.key.extend_from_slice(&event.to_be_bytes());
         self.samples.add(&self.key, [weight])
@@ -142,6 +141,19 @@ impl Exporter for Profile {
         })?;
         write_sample(&current, &mut values, &mut out)?;
         out.finish()
+    }
+}
+
+/// Appends the tags that become labels. The unit belongs to the sample type instead.
+fn push_tags(record: &Record<'_>, key: &mut Vec<u8>) {
+    let tags = record.text(Column::Tags).as_encoded();
+    if Unit::tag_of(record).is_empty() {
+        return key.extend_from_slice(tags);
+    }
+    let is_unit = |tag: &[u8]| tag.split_str("=").next() == Some(Unit::TAG.as_bytes());
+    for (index, tag) in tags.split_str(";").filter(|tag| !is_unit(tag)).enumerate() {
+        key.extend_from_slice(if index > 0 { b";" } else { b"" });
+        key.extend_from_slice(tag);
     }
 }
 
