@@ -37,13 +37,23 @@ const CLONES: &[&str] = &[
 
 /// Numbers in the middle of a name. The groups are what is kept.
 static SERIALS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x-u)
-        (\$\$Lambda | LambdaForm\$[A-Z]+) (?: [$/.][0-9]+\b | [/.+]0x[0-9a-f]+ )+
+    // What follows the name of a class that the JVM made: HotSpot's address, or its hash before
+    // JDK 15, or OpenJ9's bare address. Profilers write the `/` as `.`, `+` or `_`.
+    let id = r"(?: [/.+_]0x[[:xdigit:]]+ | [/.+]-?[0-9]+\b | [/.][0-9][[:xdigit:]]{7,}\b )";
+    let pattern = format!(
+        r"(?x-u)
+        # A lambda with a count, or with GraalVM's digest.
+        (\$\$Lambda | LambdaForm\$[A-Z]+)
+            (?: \$[[:xdigit:]]{{32,}} | \$[0-9]+ (?: {id} | \b ) | {id} )+
+        # One that is named after its method, such as lambda$run$2, and then a hash.
+        | (\$\$Lambda\$ [^0-9/.+:%(\s] [^/.+:%(\s]*?) (?: \$-?[0-9]{{5,}} (?: {id}+ | \b ) | {id}+ )
         | (MethodAccessor | ConstructorAccessor | \$Proxy) [0-9]+\b
-        | /0x[0-9a-f]{8,}             # any other hidden class
-        | \[[0-9a-f]{12,16}\] (::)    # a crate in Rust's v0 mangling
-    ";
-    Regex::new(pattern).expect("the pattern is valid")
+        | [/.+]0x[0-9a-f]{{16}} (?: \.[0-9]+ )? (\.) # any other hidden class
+        | /0x[0-9a-f]{{8,}}
+        | \[[0-9a-f]{{12,16}}\] (::)                 # a crate in Rust's v0 mangling
+        "
+    );
+    Regex::new(&pattern).expect("the pattern is valid")
 });
 
 /// The lasting name of the function `name` in `file`, which is empty if absent.
@@ -69,7 +79,7 @@ pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
     if !SERIALS.is_match(&name) {
         return name;
     }
-    SERIALS.replace_all(&name, b"$1$2$3").into_owned().into()
+    SERIALS.replace_all(&name, b"$1$2$3$4$5").into_owned().into()
 }
 
 /// Whether [`symbol`] needs to know the file of `name`.
