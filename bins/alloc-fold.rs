@@ -87,7 +87,7 @@ fn fold(choice: Choice, session: &Session) -> Result<()> {
     let mut stacks = Stacks::new(tally::budget(session.memory()));
     let mut leaf = Vec::new();
     read(choice, session, |trace| {
-        let mut push = |name: &[u8]| stacks.push(name, |out| folded::push_frame(name, out));
+        let mut push = |name: &[u8]| stacks.push(name, |out| folded::push_escaped_frame(name, out));
         let mut names = trace.entries().map(|entry| entry.name);
         let callers = names.len().saturating_sub(1);
         names.by_ref().take(callers).for_each(&mut push);

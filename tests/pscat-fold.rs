@@ -219,3 +219,29 @@ fn merging_in_parts_equals_merging_at_once_and_keeps_the_weight() {
     assert_eq!(in_parts.stdin(&input).stdout(), merged);
     assert_eq!(fold("", &merged), wanted);
 }
+
+#[test]
+fn skip_after_says_when_it_found_nothing() {
+    let input = record("comm=db stack=main;scan(int)");
+    let (out, warning) = sh("pscat-fold --skip-after scan").stdin(&input).warns();
+    assert_eq!(out, "db;main;scan 1\n");
+    assert_contains(&warning, "--skip-after found no function named \"scan\"");
+    assert_eq!(fold("--skip-after absent --skip-after main", &input), "main;scan 1\n");
+}
+
+#[test]
+fn no_folded_output_holds_a_control_character() {
+    let name = "a%1B]0%07%00%09%7F%C2%9B%EF%BF%BFé";
+    let input = record(&format!(
+        "comm={name} category={name} stack={name};[unknown] dsos=app;{name} sources={name};-"
+    ));
+    assert_eq!(fold("", &input), format!("{name};{name};[{name}] 1\n"));
+    assert_eq!(
+        fold("--raw --srcline --root category", &input),
+        format!("{name};{name};{name}:{name};[unknown] 1\n")
+    );
+    let pairs = sh("pscat-diff --folded --base in < <(cat in)").file("in", &input).stdout();
+    assert_eq!(pairs, format!("{name};{name};[{name}] 1 1\n"));
+    let allocations = sh("alloc-fold").stdin(b"count 1\n   1# a\x1b\x07 at app.cc:1\n").stdout();
+    assert_eq!(allocations, "a%1B%07 1\n");
+}

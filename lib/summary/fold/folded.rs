@@ -1,29 +1,45 @@
 //! The folded format itself: `root;caller;leaf 123`.
 
+use bstr::ByteSlice;
+
 use crate::io::{Diagnostics, Output, Result, quote};
 use crate::record::{TextBuf, number};
 use crate::tally::Stacks;
 
-/// Appends `name` as one frame: a `;` would end it and a line ending would end the stack.
+/// Appends `name` as one frame, which a `;` would end.
 pub fn push_frame(name: &[u8], out: &mut Vec<u8>) {
-    let mut rest = name;
-    while let Some(at) = memchr::memchr3(b';', b'\n', b'\r', rest) {
-        out.extend_from_slice(&rest[..at]);
-        out.extend_from_slice(match rest[at] {
-            b';' => b":",
-            b'\n' => b"%0A",
-            _ => b"%0D",
-        });
-        rest = &rest[at + 1..];
+    out.extend(name.iter().map(|&byte| if byte == b';' { b':' } else { byte }));
+}
+
+/// Appends `name` as one frame, with its control characters encoded.
+pub fn push_escaped_frame(name: &[u8], out: &mut Vec<u8>) {
+    let start = out.len();
+    push_frame(name, out);
+    escape_controls(out, start);
+}
+
+/// Percent-encodes the control characters of `out` from `start` on. A line ending would end the
+/// stack, an escape would command a terminal, and XML forbids most, as it does U+FFFE and U+FFFF.
+pub fn escape_controls(out: &mut Vec<u8>, start: usize) {
+    // Not `all`, whose early exit keeps the loop from being vectorized.
+    if out[start..].iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+        return;
     }
-    out.extend_from_slice(rest);
+    let names = out.split_off(start);
+    for (from, to, c) in names.char_indices() {
+        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') {
+            out.extend(names[from..to].iter().flat_map(|byte| format!("%{byte:02X}").into_bytes()));
+        } else {
+            out.extend_from_slice(&names[from..to]);
+        }
+    }
 }
 
 /// Percent-encodes the bytes of `out` from `start` on that are not UTF-8, such as the end of a
 /// thread's name that was cut inside a character. An SVG file cannot hold them.
 pub fn escape_invalid(out: &mut Vec<u8>, start: usize) {
     if std::str::from_utf8(&out[start..]).is_err() {
-        for chunk in out.split_off(start).utf8_chunks() {
+        for chunk in <[u8]>::utf8_chunks(&out.split_off(start)) {
             out.extend_from_slice(chunk.valid().as_bytes());
             out.extend_from_slice(TextBuf::new(chunk.invalid()).as_text().as_encoded());
         }

@@ -30,6 +30,8 @@ pub struct Folder {
     had_pids: bool,
     had_sources: bool,
     had_records: bool,
+    /// Whether `--skip-after` has found one of its functions.
+    had_new_root: bool,
 }
 
 /// The first byte of a key says what the rest is.
@@ -62,6 +64,7 @@ impl Folder {
             had_pids: false,
             had_sources: false,
             had_records: false,
+            had_new_root: false,
             style,
         }
     }
@@ -77,6 +80,7 @@ impl Folder {
         self.had_pids |= record.pid().is_some();
         self.had_sources |= !record.text(Column::Sources).is_empty();
         let skipped = self.skipped(record);
+        self.had_new_root |= skipped.is_some();
         let is_bare = record.text(Column::Stack).is_empty();
         self.push_roots(record, skipped.is_none(), is_bare, stacks);
 
@@ -233,6 +237,14 @@ impl Folder {
         }
         if style.srcline && !self.had_sources {
             lacks("source lines", Column::Sources);
+        }
+        if !style.skip_after.is_empty() && !self.had_new_root {
+            let names: Vec<String> = style.skip_after.iter().map(quote).collect();
+            let message = format_args!(
+                "--skip-after found no function named {}; give the whole name, as --raw shows it",
+                names.join(" or ")
+            );
+            diagnostics.warn("patterns", message);
         }
         for (root, _) in style.roots.iter().zip(&self.had_roots).filter(|(_, had)| !**had) {
             match root {

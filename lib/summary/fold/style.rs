@@ -150,6 +150,7 @@ impl Style {
 
     /// Percent-encodes what the output may not hold, in the names from `start` on.
     pub(super) fn escape(&self, out: &mut Vec<u8>, start: usize) {
+        folded::escape_controls(out, start);
         if !self.raw {
             folded::escape_invalid(out, start);
         }
