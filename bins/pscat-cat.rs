@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
 use pscat::summary::categories::Breakdown;
 use pscat::summary::{Events, Weighing};
+use pscat::{Result, tally};
 
 #[derive(Default)]
 struct Options {
@@ -26,7 +26,7 @@ enum Source {
 const CAT: Tool<Options> = Tool {
     name: "pscat-cat",
     about: "give each sample the category of the first rule that it matches",
-    role: Role::Filter,
+    role: Role::Summary,
     operands: "[FILE]...",
     example: "perf script | pscat | pscat-cat --preset jvm --preset system --report",
     flags: &[
@@ -123,7 +123,7 @@ fn label(matcher: &mut Matcher, explain: bool, session: &Session) -> Result<()> 
 }
 
 fn report(matcher: &mut Matcher, weighing: Weighing, session: &Session) -> Result<()> {
-    let mut breakdown = Breakdown::new(&weighing);
+    let mut breakdown = Breakdown::new(&weighing, tally::budget(session.memory()));
     let mut events = Events::one(weighing).of_stacks();
     session.each_record(events.weighed(|record, weight| {
         let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);

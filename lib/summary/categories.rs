@@ -1,41 +1,86 @@
 //! The two-level report: weight by category, then by function within each category.
 //!
 //! The layout is that of Ruby's `yjit_perf.py`, down to rows that are a column wider than their
-//! heading. Equal sums stay in the order in which they were first met, so everything is held in
-//! memory, which follows the number of distinct leaf functions.
+//! heading. Equal sums stay in the order in which they were first met.
+//!
+//! There may be more leaves than fit in memory, so the report takes two sorts: one brings the sums
+//! of each group together, and one puts the finished lines in order.
 
-use std::cmp::Reverse;
+use bstr::ByteSlice;
 
 use super::{Totals, Weighing};
 use crate::io::{Output, Result, printable};
 use crate::record::{Record, Text, UNKNOWN, Unit, dso};
-use crate::tally::Table;
+use crate::tally::{Table, Tally};
 
 const NAME_WIDTH: usize = 50;
 
 pub struct Breakdown {
-    totals: Totals,
-    /// By encoded category, dso and symbol, joined by tabs.
+    /// The latest leaves, by encoded category, dso and symbol, joined by tabs.
     leaves: Table<i128>,
+    /// How many leaves have left that table.
+    moved: u64,
+    /// Their sums, by [`Share`].
+    shares: Tally<1>,
+    totals: Totals,
+    budget: usize,
     key: Vec<u8>,
 }
 
-/// A row of the first table: a category, or a function that has none.
-#[derive(Default)]
-struct Group {
-    sum: i128,
-    leaves: Vec<Leaf>,
+/// Part of the sum of a leaf, or of a whole group if `leaf` is empty. In the order of their keys a
+/// group comes before its leaves, and the earliest part of each comes first.
+struct Share<'a> {
+    /// As it is shown: a category in brackets, or a function that has none.
+    group: &'a [u8],
+    leaf: &'a [u8],
+    /// How many leaves were met before.
+    first_met: u64,
 }
 
-struct Leaf {
-    dso: Vec<u8>,
-    symbol: Vec<u8>,
+/// A group or a leaf, with its shares added up.
+struct Row {
+    key: Vec<u8>,
+    first_met: u64,
     sum: i128,
 }
+
+/// Turns shares, in order, into the lines of the report.
+struct Tables {
+    total: i128,
+    layout: Layout,
+    group: Option<Row>,
+    /// The file of the group's leaves so far.
+    dso: Option<Vec<u8>>,
+    leaf: Option<Row>,
+    /// Each line, after its [`Position`].
+    lines: Tally<0>,
+}
+
+/// How a line of the report looks.
+struct Layout {
+    /// What a tag said. Without one, sums are whole numbers and called cycles, as in the original.
+    unit: Option<Unit>,
+}
+
+/// Orders the lines: by the rank of the group whose table it is in, then by its rank there.
+type Position = [Rank; 2];
+type Rank = [u8; 24];
+
+/// Before every row's rank: the first table, or the heading of a table.
+const TOP: Rank = [0; 24];
 
 impl Breakdown {
-    pub fn new(weighing: &Weighing) -> Breakdown {
-        Breakdown { totals: Totals::new(weighing), leaves: Table::new(), key: Vec::new() }
+    /// A report that spills rather than use more than `budget` bytes.
+    pub fn new(weighing: &Weighing, budget: usize) -> Breakdown {
+        let (leaves, shares) = (Table::new(), Tally::new(budget / 2));
+        Breakdown {
+            leaves,
+            moved: 0,
+            shares,
+            totals: Totals::new(weighing),
+            budget,
+            key: Vec::new(),
+        }
     }
 
     #[inline]
@@ -51,83 +96,142 @@ impl Breakdown {
         let id = self.leaves.intern(&self.key, || 0);
         self.leaves[id] += weight;
         self.totals.add(record, weight);
-        Ok(())
+        if self.leaves.size() > self.budget / 2 { self.move_leaves() } else { Ok(()) }
     }
 
     /// Prints nothing if the total is zero, since there are then no shares.
-    pub fn write(self, out: &Output) -> Result<()> {
-        let (total, unit) = (self.totals.weight, self.totals.tagged_unit().cloned());
-        let sheet = Sheet { out, unit };
-        let mut groups = self.groups();
-        let mut order: Vec<u32> = groups.ids().collect();
-        order.sort_by_key(|&id| Reverse(groups[id].sum));
+    pub fn write(mut self, out: &Output) -> Result<()> {
+        let total = self.totals.weight;
         if total == 0 {
             return Ok(());
         }
-        writeln!(out, "Aggregated Event Data:")?;
-        sheet.write_heading("[symbol or category]")?;
-        for &id in &order {
-            sheet.write_row(groups[id].dso(), groups.key(id), groups[id].sum, total)?;
-        }
-        for id in order {
-            let Group { sum, mut leaves } = std::mem::take(&mut groups[id]);
-            let name @ [b'[', .., b']'] = groups.key(id) else { continue };
-            writeln!(out, "\nCategory: {} ({:.2}%)", printable(name), percent(sum, total))?;
-            sheet.write_heading("[symbol]")?;
-            leaves.sort_by_key(|leaf| Reverse(leaf.sum));
-            for leaf in leaves {
-                sheet.write_row(&leaf.dso, &leaf.symbol, leaf.sum, sum)?;
+        self.move_leaves()?;
+        let lines = Tally::new(self.budget / 2);
+        let layout = Layout { unit: self.totals.tagged_unit().cloned() };
+        let mut tables = Tables { total, layout, group: None, dso: None, leaf: None, lines };
+        self.shares.finish(|key, [sum]| tables.add(&Share::from_key(key), sum))?;
+        tables.end_group()?;
+        writeln!(out, "Aggregated Event Data:\n{}", tables.layout.heading("[symbol or category]"))?;
+        tables.lines.finish(|key, []| out.write_line(&key[size_of::<Position>()..]))
+    }
+
+    #[cold]
+    fn move_leaves(&mut self) -> Result<()> {
+        for id in self.leaves.ids() {
+            let leaf = self.leaves.key(id);
+            let group = match names(leaf) {
+                [category, _, symbol] if category.is_empty() => symbol,
+                [category, ..] => [b"[", &category[..], b"]"].concat(),
+            };
+            for leaf in [b"", leaf] {
+                Share { group: &group, leaf, first_met: self.moved }.write_key(&mut self.key);
+                self.shares.add(&self.key, [self.leaves[id]])?;
             }
+            self.moved += 1;
         }
+        self.leaves.clear();
+        Ok(())
+    }
+}
+
+impl Share<'_> {
+    fn write_key(&self, key: &mut Vec<u8>) {
+        key.clear();
+        for name in [self.group, self.leaf] {
+            key.extend((name.len() as u32).to_be_bytes());
+            key.extend_from_slice(name);
+        }
+        key.extend(self.first_met.to_be_bytes());
+    }
+
+    fn from_key(mut key: &[u8]) -> Share<'_> {
+        let [group, leaf] = std::array::from_fn(|_| {
+            let (len, rest) = key.split_first_chunk().unwrap_or((&[0; 4], key));
+            let name;
+            (name, key) = rest.split_at(u32::from_be_bytes(*len) as usize);
+            name
+        });
+        Share { group, leaf, first_met: u64::from_be_bytes(key.try_into().unwrap_or_default()) }
+    }
+}
+
+impl Row {
+    /// The greatest sum first, and then the first met.
+    fn rank(&self) -> Rank {
+        let mut rank = TOP;
+        rank[..16].copy_from_slice(&i128::MAX.abs_diff(self.sum).to_be_bytes());
+        rank[16..].copy_from_slice(&self.first_met.to_be_bytes());
+        rank
+    }
+
+    /// Whether this group has a table of its own.
+    fn has_table(&self) -> bool {
+        matches!(self.key[..], [b'[', .., b']'])
+    }
+}
+
+impl Tables {
+    fn add(&mut self, share: &Share<'_>, sum: i128) -> Result<()> {
+        if self.group.as_ref().is_some_and(|group| group.key != share.group) {
+            self.end_group()?;
+        } else if self.leaf.as_ref().is_some_and(|leaf| leaf.key != share.leaf) {
+            self.end_leaf()?;
+        }
+        let (row, key) = match share.leaf {
+            b"" => (&mut self.group, share.group),
+            leaf => (&mut self.leaf, leaf),
+        };
+        let start = || Row { key: key.to_vec(), first_met: share.first_met, sum: 0 };
+        row.get_or_insert_with(start).sum += sum;
         Ok(())
     }
 
-    /// The groups by the name that is shown for them.
-    fn groups(self) -> Table<Group> {
-        let mut groups = Table::<Group>::new();
-        for id in self.leaves.ids() {
-            let mut parts = self.leaves.key(id).split(|&byte| byte == b'\t');
-            let [category, dso, symbol] = std::array::from_fn(|_| {
-                Text::from_encoded(parts.next().unwrap_or_default()).decode().into_owned()
-            });
-            let name = match &category[..] {
-                b"" => symbol.clone(),
-                category => [b"[", category, b"]"].concat(),
-            };
-            let (group, sum) = (groups.intern(&name, Group::default), self.leaves[id]);
-            groups[group].sum += sum;
-            groups[group].leaves.push(Leaf { dso, symbol, sum });
+    fn end_leaf(&mut self) -> Result<()> {
+        let (Some(group), Some(leaf)) = (&self.group, self.leaf.take()) else { return Ok(()) };
+        let [_, dso, symbol] = names(&leaf.key);
+        if group.has_table() {
+            let line = self.layout.row(&dso, &symbol, leaf.sum, group.sum);
+            self.push([group.rank(), leaf.rank()], &line)?;
         }
-        groups
+        let is_another = self.dso.as_ref().is_some_and(|known| *known != dso);
+        self.dso = Some(if is_another { b"Multiple DSOs".into() } else { dso });
+        Ok(())
+    }
+
+    fn end_group(&mut self) -> Result<()> {
+        self.end_leaf()?;
+        let (Some(group), Some(dso)) = (self.group.take(), self.dso.take()) else { return Ok(()) };
+        if group.has_table() {
+            let (name, share) = (printable(&group.key), percent(group.sum, self.total));
+            let heading = self.layout.heading("[symbol]");
+            let title = format!("\nCategory: {name} ({share:.2}%)\n{heading}");
+            self.push([group.rank(), TOP], &title)?;
+        }
+        self.push([TOP, group.rank()], &self.layout.row(&dso, &group.key, group.sum, self.total))
+    }
+
+    fn push(&mut self, position: Position, text: &str) -> Result<()> {
+        self.lines.add(&[position.as_flattened(), text.as_bytes()].concat(), [])
     }
 }
 
-impl Group {
-    fn dso(&self) -> &[u8] {
-        match &self.leaves[..] {
-            [first, rest @ ..] if rest.iter().all(|leaf| leaf.dso == first.dso) => &first.dso,
-            _ => b"Multiple DSOs",
-        }
-    }
+/// The category, dso and symbol in the key of a leaf, decoded.
+fn names(leaf: &[u8]) -> [Vec<u8>; 3] {
+    let mut parts = leaf.split_str("\t");
+    std::array::from_fn(|_| Text::from_encoded(parts.next().unwrap_or_default()).decode().into())
 }
 
-struct Sheet<'a> {
-    out: &'a Output,
-    /// What a tag said. Without one, sums are whole numbers and called cycles, as in the original.
-    unit: Option<Unit>,
-}
-
-impl Sheet<'_> {
-    fn write_heading(&self, name: &str) -> Result<()> {
+impl Layout {
+    fn heading(&self, name: &str) -> String {
         let sum = match &self.unit {
             None => "[num cycles]".into(),
             Some(Unit::Nanoseconds) => "[time]".into(),
             Some(unit) => format!("[{}]", printable(&unit.word().decode())),
         };
-        writeln!(self.out, "{:20} {name:NAME_WIDTH$} [top-most cycle ratio] {sum:>15}", "[dso]")
+        format!("{:20} {name:NAME_WIDTH$} [top-most cycle ratio] {sum:>15}", "[dso]")
     }
 
-    fn write_row(&self, dso: &[u8], name: &[u8], sum: i128, total: i128) -> Result<()> {
+    fn row(&self, dso: &[u8], name: &[u8], sum: i128, total: i128) -> String {
         let (dso, mut name) = (printable(dso), printable(name));
         if name.chars().count() > NAME_WIDTH {
             name = name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect();
@@ -137,7 +241,7 @@ impl Sheet<'_> {
             Some(unit) if !unit.is_count() => unit.show(sum),
             _ => sum.to_string(),
         };
-        writeln!(self.out, "{dso:20} {name:NAME_WIDTH$} {share:20.2}% {sum:>15}")
+        format!("{dso:20} {name:NAME_WIDTH$} {share:20.2}% {sum:>15}")
     }
 }
 

@@ -25,17 +25,48 @@ const TOOLS: &[(&str, Format)] = &[
     ("pscat-report", Format::Records),
 ];
 
+/// The tools that spill, and so keep to their cap however long the names are.
+const SPILLING: &[(&str, Format)] = &[
+    ("alloc-fold", Format::Allocations),
+    ("pscat-cat --report", Format::Records),
+    ("pscat-fold", Format::Records),
+    ("pscat-fold --merge", Format::Records),
+    ("pscat-top", Format::Records),
+    ("pscat-diff --base FILE", Format::Records),
+    ("pscat-diff --folded --base FILE", Format::Records),
+    ("pscat-report", Format::Records),
+];
+
+/// What the samples of an input look like.
+#[derive(Clone, Copy, Debug)]
+enum Shape {
+    /// Random stacks, of which there are this many.
+    Stacks(u64),
+    /// Each sample has a leaf of its own, with a name this long.
+    LongNames(u64),
+    /// Each sample has a category of its own.
+    Categories,
+}
+
 pub fn run(inputs: &Inputs) {
     for (kind, distinct) in [("100 distinct", 100), ("all distinct", u64::MAX)] {
         heading(&format!("Growth from 100,000 to 1,000,000 stacks of {DEPTH} frames, {kind}"));
         for &(command, format) in TOOLS {
             // A timer takes ten times the text of a frame.
             let samples = if format == Format::Timers { 10_000 } else { 100_000 };
-            row(inputs, command, format, samples, distinct);
+            row(inputs, command, format, samples, Shape::Stacks(distinct));
         }
     }
     heading("Growth from 1,000,000 to 10,000,000 stacks, all distinct");
-    row(inputs, "pscat-fold", Format::Records, 1_000_000, u64::MAX);
+    row(inputs, "pscat-fold", Format::Records, 1_000_000, Shape::Stacks(u64::MAX));
+    for len in [1000, 4000, 60_000] {
+        heading(&format!("Growth from 20 MB to 200 MB of distinct names, {len} bytes each"));
+        for &(command, format) in SPILLING {
+            row(inputs, command, format, 20_000_000 / len, Shape::LongNames(len));
+        }
+    }
+    heading("Growth from 100,000 to 1,000,000 categories");
+    row(inputs, "pscat-cat --report", Format::Records, 100_000, Shape::Categories);
 }
 
 fn heading(title: &str) {
@@ -45,12 +76,10 @@ fn heading(title: &str) {
     );
 }
 
-fn row(inputs: &Inputs, command: &str, format: Format, samples: u64, distinct: u64) {
+fn row(inputs: &Inputs, command: &str, format: Format, samples: u64, shape: Shape) {
     let scripts = [samples, 10 * samples].map(|samples| {
-        let file = inputs.generated(&format!("{format:?}-{samples}-{distinct}"), |out| {
-            (0..samples).try_for_each(|n| {
-                out.write_all(format.write([(stack(n % distinct), 1000)]).as_bytes())
-            })
+        let file = inputs.generated(&format!("{format:?}-{samples}-{shape:?}"), |out| {
+            (0..samples).try_for_each(|n| out.write_all(sample(format, shape, n).as_bytes()))
         });
         format!("{} {file}", command.replace("FILE", &file))
     });
@@ -64,6 +93,19 @@ fn row(inputs: &Inputs, command: &str, format: Format, samples: u64, distinct: u
         one.peak_mib,
         ten.peak_mib
     );
+}
+
+fn sample(format: Format, shape: Shape, number: u64) -> String {
+    match shape {
+        Shape::Stacks(distinct) => format.write([(stack(number % distinct), 1000)]),
+        Shape::LongNames(len) => {
+            let leaf = format!("T<{number}{}>::f", "x".repeat(len as usize));
+            format.write([(vec!["main".into(), leaf], 1000)])
+        }
+        Shape::Categories => {
+            format!("-\t-\t-\t-\t1\t1\tcycles\tapp\tc{number}\tf\t-\tf\t-\t-\t-\t-\n")
+        }
+    }
 }
 
 /// A random stack over 1,000 functions for each depth.

@@ -35,6 +35,7 @@ pub const TOOLS: &[Tool] = &[
     tool("psfilter --ignore absent", Format::Records, Kind::Stream),
     tool("pscat-edit --normalize", Format::Records, Kind::Stream),
     tool("pscat-cat", Format::Records, Kind::Stream),
+    tool("pscat-cat --report", Format::Records, Kind::Spilling),
     tool("pscat-fold", Format::Records, Kind::Spilling),
     tool("pscat-fold --merge", Format::Records, Kind::Spilling),
     tool("pscat-top -n 0 --format tsv", Format::Records, Kind::Spilling),
