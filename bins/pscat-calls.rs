@@ -21,7 +21,7 @@ const CALLS: Tool<Options> = Tool {
     example: "perf script | pscat | pscat-calls --peek '^malloc$'",
     flags: &[
         Flag::value("peek", "REGEX", "show the callers and callees of each match", |o, v| {
-            v.regex().map(|regex| o.peek = Some(regex))
+            v.pattern().map(|pattern| o.peek = Some(pattern))
         }),
         Flag::switch("tree", "show the call tree, from the roots down", |o| o.tree = true),
         Flag::switch("reverse", "with --tree, from the leaves up", |o| o.reverse = true),

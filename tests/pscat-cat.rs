@@ -68,7 +68,7 @@ fn conditions_mean_what_the_manual_says() {
         ("any not symbol is main", true),
         ("symbol not contains b", false),
         ("dso is libc.so", true),
-        ("dso contains /", false),
+        ("dso contains /", true),
         ("dso is app", false),
         ("any dso is app and any symbol is gc_mark", true),
         ("comm is 'pool 1' and not dso ends .so", false),
@@ -361,4 +361,55 @@ fn rules_that_cannot_mean_what_they_say_are_pointed_out() {
     assert_contains(&error, "r:2:13: \"[vdso]\" matches any one of those characters");
     let (_, warning) = sh("pscat-cat --report").stdin(record("stack=schedule addrs=1f")).warns();
     assert_contains(&warning, "the records have none; use `perf script -F+ip,+sym,+dso`");
+}
+
+#[test]
+fn a_value_with_a_slash_tests_the_whole_path() {
+    let lines = [
+        "stack=f|dsos=/opt/bin/app",
+        "stack=f|dsos=/opt/bin/app (deleted)",
+        "stack=f dsos=/bin/app",
+    ];
+    for (rule, wanted) in [
+        ("dso is /opt/bin/app", ["a", "a", "-"]),
+        ("any dso starts /opt/", ["a", "a", "-"]),
+        ("dso ends t/bin/app", ["a", "a", "-"]),
+        ("dso not contains opt/", ["-", "-", "a"]),
+        ("dso matches ^/opt/.*p$", ["a", "a", "-"]),
+        ("dso matches ^app$|^/usr/", ["a", "a", "a"]),
+        ("dso matches opt[^/]*", ["-", "-", "-"]),
+        ("dso contains opt", ["-", "-", "-"]),
+    ] {
+        assert_eq!(categories(&format!("[a]\n{rule}\n"), &lines), wanted, "{rule}");
+    }
+}
+
+#[test]
+fn curly_quotes_are_pointed_out() {
+    let cat = |rule: &str| sh("pscat-cat --rules r").file("r", format!("[a]\n{rule}\n"));
+    for rule in ["symbol is “main”", "symbol is ‘main’ and comm is a", "comm matches „^a“ # b"]
+    {
+        let (_, warning) = cat(rule).warns();
+        assert_eq!(warning.lines().count(), 1, "{warning}");
+        assert_contains(&warning, "curly quotes");
+    }
+    assert_contains(&cat("comm is “GC Thread”").fails(1), "r:2:9: curly quotes");
+    assert_eq!(categories("[a]\ncomm is \"“x”\"\n", &["comm=“x”"]), ["a"]);
+}
+
+#[test]
+fn a_report_that_spills_is_the_same_and_keeps_ties_in_the_order_met() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut input = records((0..50).rev().map(|n| format!("category=tie{n} stack=f value=999")));
+    for _ in 0..4000 {
+        let category = ["-", "a", "ab", "b"][rng.usize(..4)];
+        let (symbol, dso, value) = (rng.u32(..300), rng.u32(..20) / 19, rng.i32(-1..3));
+        input += &record(&format!("category={category} stack=f{symbol} dsos=d{dso} value={value}"));
+    }
+    let report = |flags| sh(format!("pscat-cat --report {flags}")).stdin(&input).stdout();
+    let whole = report("");
+    assert!(report("--memory 8K") == whole);
+    let ties =
+        whole.lines().filter_map(|line| line.strip_prefix("Category: [tie")?.split(']').next());
+    assert!(ties.eq((0..50).rev().map(|n| n.to_string())));
 }

@@ -5,8 +5,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 
+use super::pattern::Pattern;
+use super::slips::Purpose;
 use crate::io::{Error, Result, quote};
 use crate::record::{Time, number};
 
@@ -80,15 +81,9 @@ impl Value {
         pair.ok_or_else(|| self.is_not("of the form KEY=VALUE"))
     }
 
-    pub fn regex(&self) -> Result<Regex> {
-        let pattern =
-            self.0.to_str().map_err(|_| self.is_not("UTF-8; write other bytes as (?-u:\\xFF)"))?;
-        Regex::new(pattern).map_err(|err| {
-            // The full text draws the pattern over several lines; the last one has the reason.
-            let text = err.to_string();
-            let reason = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            self.is_not(&format!("a regular expression: {reason}"))
-        })
+    /// A regular expression to search with. Its user owes a call of [`Pattern::warn`].
+    pub fn pattern(&self) -> Result<Pattern> {
+        Pattern::new(&self.0, Purpose::Search)
     }
 
     /// A time or duration in nanoseconds, from seconds or a number with `s`, `ms`, `us` or `ns`.

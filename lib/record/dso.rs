@@ -2,10 +2,16 @@
 
 use bstr::ByteSlice;
 
+/// The name without ` (deleted)`.
+#[inline]
+pub fn path(dso: &[u8]) -> &[u8] {
+    dso.strip_suffix(b" (deleted)").unwrap_or(dso)
+}
+
 /// The name without its directory and without ` (deleted)`. Works on encoded names too.
 #[inline]
 pub fn base_name(dso: &[u8]) -> &[u8] {
-    let dso = dso.strip_suffix(b" (deleted)").unwrap_or(dso);
+    let dso = path(dso);
     &dso[memchr::memrchr(b'/', dso).map_or(0, |slash| slash + 1)..]
 }
 

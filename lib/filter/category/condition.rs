@@ -1,8 +1,8 @@
 //! One test of one field, of which a rule has one or more.
 
 use memchr::memmem::Finder;
-use regex::bytes::Regex;
 
+use crate::cli::Pattern;
 use crate::record::{dso, event};
 
 pub(super) struct Condition {
@@ -29,31 +29,54 @@ pub(super) enum Test {
     Starts(Vec<u8>),
     Ends(Vec<u8>),
     Contains(Box<Finder<'static>>),
-    Matches(Regex),
+    Matches(Pattern),
 }
 
 impl Condition {
     /// Text that is in every symbol that passes, if any is known.
     pub fn needed_text(&self) -> Option<&[u8]> {
-        match &self.test {
-            _ if self.inverted => None,
+        self.test.text().filter(|_| !self.inverted)
+    }
+
+    /// Whether `name`, the decoded field of one frame or sample, passes.
+    pub fn admits(&self, name: &[u8]) -> bool {
+        let passes = match (self.field, &self.test) {
+            (Field::Event, Test::Is(wanted)) => event::selects(wanted, name),
+            (Field::Dso, test) => {
+                test.passes(dso::base_name(name))
+                    || test.has_slash() && test.passes(dso::path(name))
+            }
+            (_, test) => test.passes(name),
+        };
+        passes != self.inverted
+    }
+}
+
+impl Test {
+    fn passes(&self, name: &[u8]) -> bool {
+        match self {
+            Test::Is(wanted) => name == wanted,
+            Test::Starts(prefix) => name.starts_with(prefix),
+            Test::Ends(suffix) => name.ends_with(suffix),
+            Test::Contains(finder) => finder.find(name).is_some(),
+            Test::Matches(pattern) => pattern.is_match(name),
+        }
+    }
+
+    /// The value, unless it is a pattern.
+    fn text(&self) -> Option<&[u8]> {
+        match self {
             Test::Is(text) | Test::Starts(text) | Test::Ends(text) => Some(text),
             Test::Contains(finder) => Some(finder.needle()),
             Test::Matches(_) => None,
         }
     }
 
-    /// Whether `name`, the decoded field of one frame or sample, passes.
-    pub fn admits(&self, name: &[u8]) -> bool {
-        let name = if self.field == Field::Dso { dso::base_name(name) } else { name };
-        let passes = match &self.test {
-            Test::Is(wanted) if self.field == Field::Event => event::selects(wanted, name),
-            Test::Is(wanted) => name == wanted,
-            Test::Starts(prefix) => name.starts_with(prefix),
-            Test::Ends(suffix) => name.ends_with(suffix),
-            Test::Contains(finder) => finder.find(name).is_some(),
-            Test::Matches(regex) => regex.is_match(name),
-        };
-        passes != self.inverted
+    /// Whether it asks for a `/`, which no base name has.
+    fn has_slash(&self) -> bool {
+        match self {
+            Test::Matches(pattern) => pattern.has_slash(),
+            _ => self.text().is_some_and(|text| text.contains(&b'/')),
+        }
     }
 }

@@ -2,16 +2,20 @@
 
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
-use regex::bytes::Regex;
 
 use super::condition::{Condition, Field, Test};
-use crate::filter::select::pasted_name;
+use crate::cli::{CURLY_QUOTES, Pattern};
 use crate::io::quote;
 
 pub enum Line<'a> {
     Blank,
     Section(&'a [u8]),
-    Rule { text: &'a [u8], conditions: Vec<Condition> },
+    /// `doubts` are about values that are valid, but cannot mean what was typed.
+    Rule {
+        text: &'a [u8],
+        conditions: Vec<Condition>,
+        doubts: Vec<Fault>,
+    },
 }
 
 pub struct Fault {
@@ -24,7 +28,7 @@ type Result<T> = std::result::Result<T, Fault>;
 
 /// `in_section` says whether the file has had a section heading yet.
 pub fn line(line: &[u8], in_section: bool) -> Result<Line<'_>> {
-    let mut cursor = Cursor { line, start: 0, end: 0 };
+    let mut cursor = Cursor { line, start: 0, end: 0, doubts: Vec::new() };
     if cursor.is_done() {
         return Ok(Line::Blank);
     }
@@ -39,7 +43,7 @@ pub fn line(line: &[u8], in_section: bool) -> Result<Line<'_>> {
         conditions.push(cursor.condition()?);
         let text = &line[start..cursor.end];
         if cursor.is_done() {
-            return Ok(Line::Rule { text, conditions });
+            return Ok(Line::Rule { text, conditions, doubts: cursor.doubts });
         }
         match cursor.word() {
             b"and" => {}
@@ -54,6 +58,7 @@ struct Cursor<'a> {
     /// Where the current word is. Faults point at its start.
     start: usize,
     end: usize,
+    doubts: Vec<Fault>,
 }
 
 impl<'a> Cursor<'a> {
@@ -88,7 +93,7 @@ impl<'a> Cursor<'a> {
             b"starts" => Test::Starts(self.literal()?),
             b"ends" => Test::Ends(self.literal()?),
             b"contains" => Test::Contains(Finder::new(&self.literal()?).into_owned().into()),
-            b"matches" => Test::Matches(self.regex()?),
+            b"matches" => Test::Matches(self.pattern()?),
             _ => return Err(self.expected("is, starts, ends, contains or matches")),
         };
         Ok(Condition { negated, any, field, inverted, test })
@@ -107,19 +112,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Backslashes are left for the regular expression, to which `\"` and `\\` mean the same.
-    fn regex(&mut self) -> Result<Regex> {
-        let (pattern, _) = self.value()?;
-        if let Some(message) = pasted_name(pattern) {
-            return Err(self.fault(message));
+    fn pattern(&mut self) -> Result<Pattern> {
+        let (text, _) = self.value()?;
+        let pattern = Pattern::selecting(text).map_err(|err| self.fault(err.to_string()))?;
+        if let Some(doubt) = pattern.doubt() {
+            self.doubt(doubt);
         }
-        let pattern = pattern.to_str().map_err(|_| {
-            self.fault("the pattern is not UTF-8; write other bytes as (?-u:\\xFF)")
-        })?;
-        Regex::new(pattern).map_err(|err| {
-            let text = err.to_string();
-            let reason = text.rsplit("error: ").next().unwrap_or_default();
-            self.fault(format!("{} is not a regular expression: {reason}", quote(pattern)))
-        })
+        Ok(pattern)
     }
 
     /// A word, or else the text between quotes and the mark that they use.
@@ -128,7 +127,7 @@ impl<'a> Cursor<'a> {
         let [mark @ (b'"' | b'\''), inside @ ..] = self.rest() else {
             return match self.word() {
                 b"" => Err(self.expected("a value")),
-                word => Ok((word, None)),
+                word => self.check_quotes(word).map(|()| (word, None)),
             };
         };
         let mut escaped = false;
@@ -140,6 +139,28 @@ impl<'a> Cursor<'a> {
         let close = close.ok_or_else(|| self.fault("this quote is never closed"))?;
         self.end = self.start + close + 2;
         Ok((&inside[..close], Some(*mark)))
+    }
+
+    /// Curly quotes do not quote. Around one word they are part of the value, and around several
+    /// they leave the line without sense.
+    fn check_quotes(&mut self, word: &[u8]) -> Result<()> {
+        const MESSAGE: &str = "curly quotes are read as part of the value; write \" or ' instead";
+        if word.chars().next().is_some_and(|first| CURLY_QUOTES.contains(&first)) {
+            let next = self.rest().trim_ascii_start();
+            if !is_comment(next) && !next.starts_with(b"and") {
+                return Err(self.fault(MESSAGE));
+            }
+            self.doubt(MESSAGE);
+        }
+        Ok(())
+    }
+
+    /// Notes one doubt about the current word.
+    fn doubt(&mut self, message: &str) {
+        let doubt = self.fault(message);
+        if self.doubts.last().is_none_or(|last| last.column != doubt.column) {
+            self.doubts.push(doubt);
+        }
     }
 
     /// Moves past the next word if it is `keyword`.

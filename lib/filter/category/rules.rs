@@ -31,13 +31,16 @@ impl Rules {
         let (mut section, known) = (None, self.rules.len());
         while lines.advance()? {
             let (line, place) = (lines.line(), lines.place());
-            let fail = |fault: parse::Fault| {
-                Error::invalid(format!("{place}:{}: {}", fault.column, fault.message))
-            };
+            let locate =
+                |fault: parse::Fault| format!("{place}:{}: {}", fault.column, fault.message);
+            let fail = |fault| Error::invalid(locate(fault));
             match parse::line(line, section.is_some()).map_err(fail)? {
                 Line::Blank => {}
                 Line::Section(name) => section = Some(TextBuf::new(name)),
-                Line::Rule { text, conditions } => {
+                Line::Rule { text, conditions, doubts } => {
+                    for doubt in doubts {
+                        lines.diagnostics().warn("rules", locate(doubt));
+                    }
                     let start = self.conditions.len();
                     self.conditions.extend(conditions);
                     self.rules.push(Rule {

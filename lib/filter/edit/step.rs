@@ -1,11 +1,10 @@
 //! The edits that the user can ask for.
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 
-use crate::cli::Value;
+use crate::cli::{Pattern, Purpose, Value};
 use crate::filter::select::Patterns;
-use crate::io::{Error, Result, quote};
+use crate::io::{Diagnostics, Error, Result, quote};
 use crate::record::{Text, TextBuf, UNKNOWN, number};
 
 /// One flag of pscat-edit.
@@ -38,13 +37,27 @@ impl Step {
     }
 
     pub fn rename(pattern: &Value, replacement: Value) -> Result<Step> {
-        let rename = Rename { regex: pattern.regex()?, replacement: replacement.into_bytes() };
+        let replacement = replacement.into_bytes();
+        let purpose = match groups(&replacement).next() {
+            Some(_) => Purpose::ReplaceWithGroups,
+            None => Purpose::Replace,
+        };
+        let rename = Rename { pattern: Pattern::new(pattern.as_bytes(), purpose)?, replacement };
         match rename.missing_group() {
             None => Ok(Step::Rename(rename)),
             Some(group) => Err(Error::usage(format!(
                 "the pattern has no group {}; write ${{1}} before a letter or _, and $$ for a $",
                 quote(group)
             ))),
+        }
+    }
+
+    /// Warns if the step's pattern cannot mean what was typed.
+    pub fn warn(&self, diagnostics: &Diagnostics) {
+        match self {
+            Step::Cut(_, patterns) => patterns.warn(diagnostics),
+            Step::Rename(rename) => rename.pattern.warn(diagnostics),
+            _ => {}
         }
     }
 
@@ -63,7 +76,7 @@ impl Step {
 }
 
 pub struct Rename {
-    regex: Regex,
+    pattern: Pattern,
     replacement: Vec<u8>,
 }
 
@@ -71,8 +84,8 @@ impl Rename {
     /// The new name, encoded, if the pattern matches.
     pub(super) fn apply(&self, symbol: Text<'_>) -> Option<Vec<u8>> {
         let symbol = symbol.decode();
-        self.regex.is_match(&symbol).then(|| {
-            let name = self.regex.replace_all(&symbol, &self.replacement[..]);
+        self.pattern.is_match(&symbol).then(|| {
+            let name = self.pattern.regex().replace_all(&symbol, &self.replacement[..]);
             let name = if name.is_empty() { UNKNOWN.into() } else { TextBuf::new(name) };
             name.as_text().as_encoded().to_vec()
         })
@@ -81,18 +94,21 @@ impl Rename {
     /// A group that the replacement names and the pattern lacks. It would silently stand for
     /// nothing, and both `$1_new` and a Java name such as `Map$Entry` have one.
     fn missing_group(&self) -> Option<&[u8]> {
-        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-        let references = self.replacement.split_str("$$").flat_map(|s| s.split_str("$").skip(1));
-        let mut groups = references.filter_map(|rest| match rest.strip_prefix(b"{") {
-            Some(braced) => braced.split_once_str("}").map(|(group, _)| group),
-            None => Some(&rest[..rest.iter().take_while(is_word).count()]),
-        });
-        groups.find(|group| match number::parse::<usize>(group) {
-            Some(index) => index >= self.regex.captures_len(),
-            None => {
-                let mut names = self.regex.capture_names().flatten();
-                !group.is_empty() && !names.any(|name| name.as_bytes() == *group)
-            }
+        let regex = self.pattern.regex();
+        groups(&self.replacement).find(|group| match number::parse::<usize>(group) {
+            Some(index) => index >= regex.captures_len(),
+            None => !regex.capture_names().flatten().any(|name| name.as_bytes() == *group),
         })
     }
+}
+
+/// The numbers and names of the groups that `replacement` asks for.
+fn groups(replacement: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    let references = replacement.split_str("$$").flat_map(|part| part.split_str("$").skip(1));
+    let groups = references.filter_map(move |rest| match rest.strip_prefix(b"{") {
+        Some(braced) => braced.split_once_str("}").map(|(group, _)| group),
+        None => Some(&rest[..rest.iter().take_while(is_word).count()]),
+    });
+    groups.filter(|group| !group.is_empty())
 }

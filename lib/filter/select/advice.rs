@@ -1,6 +1,5 @@
 //! What to tell a user whose options do not fit the records.
 
-use crate::io::quote;
 use crate::record::Column;
 
 /// How to get records that have `column`.
@@ -24,18 +23,6 @@ pub fn remedy(column: Column) -> &'static str {
         Column::Sources => "use `perf script -F+srcline,+ip,+sym,+dso`",
         Column::Tags => "add some with `pscat --tag KEY=VALUE`",
     }
-}
-
-/// What is wrong with a pattern that is a name such as `[vdso]`, pasted as it is. That is a class
-/// of characters, which matches nearly every name.
-pub fn pasted_name(pattern: &[u8]) -> Option<String> {
-    let name = pattern.strip_prefix(b"^").unwrap_or(pattern);
-    let name = name.strip_suffix(b"$").unwrap_or(name).strip_prefix(b"[")?.strip_suffix(b"]")?;
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._ ".contains(byte);
-    (name.len() >= 3 && name.iter().all(is_plain)).then(|| {
-        let pattern = quote(pattern);
-        format!("{pattern} matches any one of those characters; write the brackets as \\[ and \\]")
-    })
 }
 
 /// Sorted `numbers` as a list such as `0-3,8` has them, without its commas.

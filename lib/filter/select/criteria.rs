@@ -2,12 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use regex::bytes::Regex;
-
-use super::advice::pasted_name;
 use super::window::Window;
-use crate::cli::Value;
-use crate::io::{Error, Result};
+use crate::cli::{Pattern, Value};
+use crate::io::{Diagnostics, Result};
 use crate::record::{Frame, Text, dso, number};
 
 /// Each field is one option. One that was not given lets every record pass.
@@ -92,14 +89,16 @@ impl Names {
 
 /// Regular expressions, any of which may match.
 #[derive(Default)]
-pub struct Patterns(Vec<Regex>);
+pub struct Patterns(Vec<Pattern>);
 
 impl Patterns {
     pub fn add(&mut self, pattern: &Value) -> Result<()> {
-        if let Some(message) = pasted_name(pattern.as_bytes()) {
-            return Err(Error::usage(message));
-        }
-        pattern.regex().map(|regex| self.0.push(regex))
+        Pattern::selecting(pattern.as_bytes()).map(|pattern| self.0.push(pattern))
+    }
+
+    /// Warns about those that cannot mean what was typed.
+    pub fn warn(&self, diagnostics: &Diagnostics) {
+        self.0.iter().for_each(|pattern| pattern.warn(diagnostics));
     }
 
     pub fn is_given(&self) -> bool {
@@ -127,6 +126,6 @@ impl Patterns {
 
     #[inline]
     fn matches_raw(&self, text: &[u8]) -> bool {
-        self.0.iter().any(|regex| regex.is_match(text))
+        self.0.iter().any(|pattern| pattern.is_match(text))
     }
 }

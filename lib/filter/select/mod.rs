@@ -5,7 +5,7 @@ mod criteria;
 mod survey;
 mod window;
 
-pub use self::advice::{pasted_name, ranges, remedy};
+pub use self::advice::{ranges, remedy};
 pub use self::criteria::{Criteria, Patterns};
 use self::survey::Survey;
 use crate::io::{Diagnostics, Error, Result};
@@ -25,6 +25,9 @@ pub struct Selector {
 impl Selector {
     pub fn new(criteria: Criteria, diagnostics: &Diagnostics) -> Result<Selector> {
         criteria.window.check()?;
+        for patterns in [&criteria.symbols, &criteria.dsos, &criteria.focus, &criteria.ignore] {
+            patterns.warn(diagnostics);
+        }
         Ok(Selector {
             criteria,
             diagnostics: diagnostics.clone(),

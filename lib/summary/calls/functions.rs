@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 
+use crate::cli::Pattern;
 use crate::io::Result;
 use crate::record::{Column, Record, Text, UNKNOWN, dso};
 use crate::tally::Table;
@@ -16,7 +16,7 @@ pub struct Functions {
     /// A key is the encoded symbol, followed by a tab and the file if that counts and is known.
     table: Table<Function>,
     by_dso: bool,
-    pattern: Option<Regex>,
+    pattern: Option<Pattern>,
     /// Room to put a key together.
     key: Vec<u8>,
 }
@@ -29,7 +29,7 @@ struct Function {
 
 impl Functions {
     /// With a `pattern`, only the functions that match it are wanted.
-    pub fn new(by_dso: bool, pattern: Option<Regex>) -> Functions {
+    pub fn new(by_dso: bool, pattern: Option<Pattern>) -> Functions {
         Functions { table: Table::new(), by_dso, pattern, key: Vec::new() }
     }
 
@@ -94,7 +94,7 @@ impl Functions {
         let Functions { table, pattern, .. } = self;
         let callee = table.len() as u32;
         table.intern(key, || {
-            let matches = |pattern: &Regex| pattern.is_match(&split(key).0.decode());
+            let matches = |pattern: &Pattern| pattern.is_match(&split(key).0.decode());
             Function { callee, is_wanted: pattern.as_ref().is_none_or(matches) }
         })
     }

@@ -26,6 +26,7 @@ use crate::tally;
 /// Reads the inputs and prints what `options` ask for.
 pub fn run(options: &Options, session: &Session) -> Result<()> {
     options.check()?;
+    options.peek.iter().for_each(|peek| peek.warn(session.diagnostics()));
     let budget = tally::budget(session.memory());
     if options.tree {
         let mut tree = Tree::new(options, budget);

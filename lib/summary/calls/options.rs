@@ -3,10 +3,8 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use regex::bytes::Regex;
-
 use super::graph::Graph;
-use crate::cli;
+use crate::cli::{self, Pattern};
 use crate::io::Result;
 use crate::summary::Weighing;
 
@@ -31,7 +29,7 @@ pub enum Sort {
 pub struct Options {
     pub format: Format,
     pub weighing: Weighing,
-    pub peek: Option<Regex>,
+    pub peek: Option<Pattern>,
     pub tree: bool,
     pub reverse: bool,
     pub depth: Option<usize>,
