@@ -1,7 +1,10 @@
 //! pscat-calls: show who calls each function, and what it calls.
 
-use pscat::cli::{Flag, Role, Tool};
-use pscat::summary::calls::{self, Format, Options, Sort};
+use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::summary::calls::{
+    self, Builder, Edges, Format, Graph, Options, Sample, Snapshots, Sort, Tree,
+};
+use pscat::{Result, tally};
 
 const FORMATS: &[(&str, Format)] = &[
     ("table", Format::Table),
@@ -68,5 +71,69 @@ const CALLS: Tool<Options> = Tool {
 };
 
 fn main() -> std::process::ExitCode {
-    CALLS.run(|options, session| calls::run(&options, session))
+    CALLS.run(|options, session| {
+        check(&options)?;
+        if options.tree { show_tree(&options, session) } else { show_functions(&options, session) }
+    })
+}
+
+/// Refuses the flags that would have no effect.
+fn check(options: &Options) -> Result<()> {
+    let Options { tree, format, .. } = *options;
+    let chooses = options.peek.is_some() || options.limit.is_some();
+    let has_snapshots = !options.snapshots.is_empty();
+    cli::refuse([
+        (
+            !tree && (options.reverse || options.depth.is_some()),
+            "--reverse and --depth need --tree",
+        ),
+        (tree && format != Format::Table, "--tree is always a table; leave out --format"),
+        (tree && options.sort.is_some(), "--tree is always by total; leave out --sort"),
+        (tree && chooses, "--peek and -n are not for --tree; use pscat-edit or --threshold"),
+        (tree && has_snapshots, "a snapshot holds no stacks, so it has no --tree"),
+        (has_snapshots && options.weighing.samples, "a snapshot holds no --samples"),
+        (
+            format == Format::Callgrind && (chooses || options.threshold.is_some()),
+            "callgrind takes the whole graph; leave out --peek, -n and --threshold",
+        ),
+    ])
+}
+
+fn show_tree(options: &Options, session: &Session) -> Result<()> {
+    let mut tree = Tree::new(options, tally::budget(session.memory()));
+    let graph = read_records(options, session, |sample| tree.add(sample))?;
+    tree.write(&graph, options, session.out(), session.diagnostics())
+}
+
+fn show_functions(options: &Options, session: &Session) -> Result<()> {
+    let mut edges = Edges::new(tally::budget(session.memory()));
+    let graph = if options.snapshots.is_empty() {
+        read_records(options, session, |sample| {
+            if options.needs_edges() { edges.add(sample) } else { Ok(()) }
+        })?
+    } else {
+        read_snapshots(options, session, &mut edges)?
+    };
+    graph.warn(options, session.diagnostics());
+    calls::write(&graph, edges, options, session.out())
+}
+
+/// Shows `visit` each sample that is kept.
+fn read_records(
+    options: &Options,
+    session: &Session,
+    mut visit: impl FnMut(&Sample<'_>) -> Result<()>,
+) -> Result<Graph> {
+    let mut builder = Builder::new(options);
+    session.each_record(|record| builder.add(record)?.map_or(Ok(()), |sample| visit(&sample)))?;
+    Ok(builder.finish(session.diagnostics()))
+}
+
+/// Adds up the snapshots that were named, and any operands as further ones.
+fn read_snapshots(options: &Options, session: &Session, edges: &mut Edges) -> Result<Graph> {
+    let mut snapshots = Snapshots::new(options, session.diagnostics());
+    for path in options.snapshots.iter().chain(session.paths()) {
+        session.carry_on(session.open(path).and_then(|input| snapshots.read(input, edges)))?;
+    }
+    Ok(snapshots.finish())
 }

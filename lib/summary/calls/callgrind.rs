@@ -15,10 +15,10 @@
 
 use bstr::ByteSlice;
 
+use super::clocks;
 use super::edges::Edges;
 use super::functions::Functions;
 use super::graph::Graph;
-use super::snapshots;
 use crate::io::{Output, Result, printable};
 use crate::record::{UNKNOWN, number};
 use crate::tally::Table;
@@ -29,7 +29,7 @@ const NO_FILE: &[u8] = b"???";
 pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result<()> {
     writeln!(out, "# callgrind format\nversion: 1")?;
     writeln!(out, "creator: pscat-calls {}", env!("CARGO_PKG_VERSION"))?;
-    snapshots::describe(&graph.clocks).try_for_each(|line| writeln!(out, "desc: {line}"))?;
+    clocks::describe(&graph.clocks).try_for_each(|line| writeln!(out, "desc: {line}"))?;
     let columns = column_names(graph);
     // KCachegrind shows an event's long name, and callgrind_annotate the descriptions.
     for (column, event) in columns.iter().zip(graph.shown_events()) {

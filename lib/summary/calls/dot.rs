@@ -5,10 +5,10 @@
 
 use foldhash::HashMap;
 
+use super::clocks;
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
-use super::options::reaches;
-use super::{Options, snapshots};
+use super::options::{Options, reaches};
 use crate::io::{Output, Result, plural, printable};
 use crate::summary::table::Screen;
 
@@ -29,8 +29,7 @@ pub fn write(
 ) -> Result<()> {
     writeln!(out, "digraph calls {{")?;
     if let Some(event) = graph.main_event() {
-        let title =
-            std::iter::once(event.totals.headline()).chain(snapshots::describe(&graph.clocks));
+        let title = std::iter::once(event.totals.headline()).chain(clocks::describe(&graph.clocks));
         writeln!(out, "  graph [label={} labelloc=t fontname=Helvetica]", label(title))?;
         writeln!(out, "  node [shape=box style=filled fontname=Helvetica]")?;
         writeln!(out, "  edge [fontname=Helvetica fontsize=10]")?;

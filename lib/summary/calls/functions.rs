@@ -33,7 +33,7 @@ impl Functions {
         Functions { table: Table::new(), by_dso, pattern, key: Vec::new() }
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.table.len()
     }
 

@@ -3,20 +3,16 @@
 //! A function counts once in a sample however often it recurs. So each cost remembers the last
 //! sample that added to it, which keeps the time in step with the depth of the stack.
 
+use std::cmp::Reverse;
+
+use super::clocks::Clocks;
 use super::functions::Functions;
-use super::snapshots::Clocks;
-use super::{Format, Options};
-use crate::cli::Session;
-use crate::io::{Error, Result};
-use crate::record::{Record, Text, event};
-use crate::summary::{Events, Totals, Weighing};
-use crate::tally::Table;
+use super::options::{Format, Options, Sort, reaches};
+use crate::io::{Diagnostics, quote};
+use crate::summary::{Totals, Weighing};
 
 /// The event whose value is how often the leaf was called.
 pub const CALLS: &[u8] = b"calls";
-
-/// Each event is a column of the output.
-const MOST_EVENTS: usize = 1000;
 
 pub struct Graph {
     pub functions: Functions,
@@ -74,6 +70,39 @@ impl Graph {
     pub fn calls_of(&self, function: u32) -> Option<i128> {
         self.calls.map(|calls| self.events[calls].cost(function).own)
     }
+
+    /// The functions to show, in order.
+    pub(super) fn choose(&self, options: &Options) -> Vec<u32> {
+        let Some(event) = self.main_event() else { return Vec::new() };
+        let is_large =
+            |id: &u32| reaches(event.cost(*id).total, event.totals.weight, options.threshold());
+        let mut shown: Vec<u32> = self.functions.wanted().filter(is_large).collect();
+        let score = |id| match options.sort.unwrap_or(Sort::Total) {
+            Sort::Total => event.cost(id).total,
+            Sort::Own => event.cost(id).own,
+            Sort::Calls => self.calls_of(id).unwrap_or(0),
+            Sort::Name => 0,
+        };
+        shown.sort_unstable_by_key(|&id| (Reverse(score(id)), self.functions.key(id)));
+        shown.truncate(options.limit());
+        shown
+    }
+
+    /// Warns about the flags that had nothing to work with.
+    pub fn warn(&self, options: &Options, diagnostics: &Diagnostics) {
+        if self.main_event().is_none() {
+            return;
+        }
+        if options.sort == Some(Sort::Calls) && self.calls.is_none() {
+            diagnostics.warn("options", "the records have no call counts; leave out --sort calls");
+        }
+        if let Some(peek) = &options.peek
+            && self.functions.wanted().next().is_none()
+        {
+            diagnostics
+                .warn("options", format_args!("no function matches {}", quote(peek.as_str())));
+        }
+    }
 }
 
 impl Event {
@@ -98,98 +127,4 @@ pub struct Sample<'a> {
     pub path: &'a [u32],
     pub event: usize,
     pub weight: i128,
-}
-
-/// Makes a graph from records.
-pub struct Builder<'a> {
-    options: &'a Options,
-    graph: Graph,
-    selection: Events,
-    /// The place of each event, by its name as it is in the records.
-    places: Table<usize>,
-    path: Vec<u32>,
-    records: u64,
-}
-
-impl Builder<'_> {
-    pub fn new(options: &Options) -> Builder<'_> {
-        let events = if options.keeps_events_apart() { Events::all } else { Events::one };
-        let selection = events(options.weighing.clone()).of_stacks();
-        let (graph, places) = (Graph::new(options), Table::new());
-        Builder { options, graph, selection, places, path: Vec::new(), records: 0 }
-    }
-
-    /// Reads all inputs, and shows `visit` each sample that is kept.
-    pub fn read(
-        mut self,
-        session: &Session,
-        mut visit: impl FnMut(&Sample<'_>) -> Result<()>,
-    ) -> Result<Graph> {
-        session.each_record(|record| self.add(record)?.map_or(Ok(()), |sample| visit(&sample)))?;
-        self.selection.warn(session.diagnostics());
-
-        let Builder { options, mut graph, .. } = self;
-        graph.shown = (0..graph.events.len()).collect();
-        let shows_calls = match &options.weighing.event {
-            Some(wanted) => wanted == CALLS,
-            None => options.keeps_events_apart() || graph.events.len() == 1,
-        };
-        graph.shown.retain(|&event| shows_calls || Some(event) != graph.calls);
-        Ok(graph)
-    }
-
-    #[inline]
-    fn add(&mut self, record: &Record<'_>) -> Result<Option<Sample<'_>>> {
-        let Some(weight) = self.weigh(record)? else { return Ok(None) };
-        let place = match self.places.find(record.event().as_encoded()) {
-            Some(id) => self.places[id],
-            None => self.meet(record.event())?,
-        };
-        let Builder { graph, path, records, .. } = self;
-        graph.functions.resolve(record, path)?;
-        *records += 1;
-
-        let event = &mut graph.events[place];
-        event.totals.add(record, weight);
-        let costs = event.costs_mut(graph.functions.len());
-        for &function in &*path {
-            let cost = &mut costs[function as usize];
-            if std::mem::replace(&mut cost.last_sample, *records) != *records {
-                cost.total += weight;
-            }
-        }
-        if let Some(&leaf) = path.last() {
-            costs[leaf as usize].own += weight;
-        }
-        Ok(Some(Sample { graph, number: *records, path, event: place, weight }))
-    }
-
-    /// Call counts go with every other event, so they are never left out.
-    #[inline]
-    fn weigh(&mut self, record: &Record<'_>) -> Result<Option<i128>> {
-        if record.event().as_encoded() != CALLS {
-            return self.selection.weigh(record);
-        }
-        if self.options.weighing.event.as_deref() == Some(CALLS) {
-            self.selection.keeps(record);
-        }
-        Ok(Some(record.value().into()))
-    }
-
-    #[cold]
-    fn meet(&mut self, name: Text<'_>) -> Result<usize> {
-        if self.places.len() == MOST_EVENTS {
-            let message = format!("over the limit of {MOST_EVENTS} events; choose with --event");
-            return Err(Error::invalid(message));
-        }
-        let decoded = name.decode();
-        let weighing = &self.options.weighing;
-        let place = match &weighing.event {
-            _ if name.is_empty() => self.graph.event(b"samples", weighing),
-            Some(wanted) if *decoded != *CALLS => self.graph.event(wanted, weighing),
-            _ => self.graph.event(&event::base_name(&decoded), weighing),
-        };
-        self.places.intern(name.as_encoded(), || place);
-        Ok(place)
-    }
 }

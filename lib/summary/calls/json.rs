@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
+use super::clocks::{self, OWNERS};
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
-use super::snapshots::{self, OWNERS};
 use crate::io::{Error, Output, Result, valid_unicode};
 
 #[derive(Serialize)]
@@ -109,7 +109,7 @@ fn write_units(graph: &Graph, out: &Output) -> Result<()> {
 
 fn write_clocks(graph: &Graph, out: &Output) -> Result<()> {
     for (owner, name) in OWNERS.iter().enumerate() {
-        let sums = snapshots::durations(&graph.clocks, owner);
+        let sums = clocks::durations(&graph.clocks, owner);
         let sums = Amounts(sums.map(|(event, nanos)| (event.into(), nanos)).collect());
         put(out, &format!(",\"{name}_times\":"), &sums)?;
     }

@@ -2,52 +2,50 @@
 
 use std::sync::Arc;
 
-use super::Options;
+use super::clocks::Clocks;
 use super::edges::{Edges, Flow};
 use super::graph::Graph;
-use crate::cli::Session;
-use crate::io::{Result, quote};
-use crate::read::snapshot::{Snapshot, Times};
+use super::options::Options;
+use crate::io::{Diagnostics, Input, Result, quote};
+use crate::read::snapshot::Snapshot;
 use crate::read::timers::figures::{EVENTS, REAL};
-use crate::record::{TextBuf, Unit};
+use crate::record::TextBuf;
 
-/// The clocks of one snapshot.
-pub struct Clocks {
-    pub file: Arc<str>,
-    /// In the order of [`OWNERS`].
-    pub times: [Times; 2],
+/// Adds snapshots up into a graph.
+pub struct Snapshots {
+    graph: Graph,
 }
 
-pub const OWNERS: [&str; 2] = ["thread", "process"];
-
-/// The clocks that are durations, with the names of the events that measure the same.
-const DURATIONS: [(&str, &str); 4] =
-    [("wallclock", "wall_ns"), ("user", "user_ns"), ("kernel", "kernel_ns"), ("cpu", "cpu_ns")];
-
-/// Adds up the snapshots that were named, and any operands as further ones.
-pub fn read(options: &Options, session: &Session, edges: &mut Edges) -> Result<Graph> {
-    let mut graph = Graph::new(options);
-    let wanted = options.weighing.event.as_deref();
-    for name in EVENTS.map(str::as_bytes) {
-        let event = graph.event(name, &options.weighing);
-        if wanted.map_or(options.keeps_events_apart() || event == 0, |wanted| wanted == name) {
-            graph.shown.push(event);
+impl Snapshots {
+    /// Warns if `--event` names one that no snapshot has.
+    pub fn new(options: &Options, diagnostics: &Diagnostics) -> Snapshots {
+        let mut graph = Graph::new(options);
+        let wanted = options.weighing.event.as_deref();
+        for name in EVENTS.map(str::as_bytes) {
+            let event = graph.event(name, &options.weighing);
+            if wanted.map_or(options.keeps_events_apart() || event == 0, |wanted| wanted == name) {
+                graph.shown.push(event);
+            }
         }
+        if let (Some(wanted), []) = (wanted, &graph.shown[..]) {
+            let (wanted, known) = (quote(wanted), EVENTS.join(", "));
+            diagnostics.warn("events", format_args!("no event {wanted}; a snapshot has {known}"));
+        }
+
+        Snapshots { graph }
     }
-    if let (Some(wanted), []) = (wanted, &graph.shown[..]) {
-        let (wanted, known) = (quote(wanted), EVENTS.join(", "));
-        session.warn("events", format_args!("no event {wanted}; a snapshot has {known}"));
+
+    pub fn read(&mut self, input: Input, edges: &mut Edges) -> Result<()> {
+        let file = input.place().name;
+        add(Snapshot::read(input)?, file, &mut self.graph, edges)
     }
-    for path in options.snapshots.iter().chain(session.paths()) {
-        session.carry_on(session.open(path).and_then(|input| {
-            let file = input.place().name;
-            add(Snapshot::read(input)?, file, &mut graph, edges)
-        }))?;
+
+    pub fn finish(mut self) -> Graph {
+        if self.graph.clocks.is_empty() {
+            self.graph.shown.clear();
+        }
+        self.graph
     }
-    if graph.clocks.is_empty() {
-        graph.shown.clear();
-    }
-    Ok(graph)
 }
 
 fn add(snapshot: Snapshot, file: Arc<str>, graph: &mut Graph, edges: &mut Edges) -> Result<()> {
@@ -77,23 +75,4 @@ fn add(snapshot: Snapshot, file: Arc<str>, graph: &mut Graph, edges: &mut Edges)
         }
     }
     Ok(())
-}
-
-/// The durations of the owner numbered `owner` in nanoseconds, summed over the snapshots.
-pub fn durations(clocks: &[Clocks], owner: usize) -> impl Iterator<Item = (&'static str, i128)> {
-    DURATIONS.into_iter().filter_map(move |(clock, event)| {
-        let stored = clocks.iter().filter_map(|clocks| clocks.times[owner].get(clock.as_bytes()));
-        Some((event, stored.map(|&ticks| 100 * i128::from(ticks)).reduce(|a, b| a + b)?))
-    })
-}
-
-/// `thread times: wall 60.0s, user 38.0s`, and the same for the process.
-pub fn describe(clocks: &[Clocks]) -> impl Iterator<Item = String> {
-    OWNERS.iter().enumerate().filter_map(move |(owner, name)| {
-        let show = |(event, nanos): (&str, i128)| {
-            format!("{} {}", event.trim_end_matches("_ns"), Unit::Nanoseconds.show(nanos))
-        };
-        let times: Vec<String> = durations(clocks, owner).map(show).collect();
-        (!times.is_empty()).then(|| format!("{name} times: {}", times.join(", ")))
-    })
 }

@@ -7,9 +7,9 @@
 //!                              8.00s  55.2%      5    -> DB::Query
 //! ```
 
+use super::clocks;
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
-use super::snapshots;
 use crate::io::{Output, Result, plural};
 use crate::summary::table::{Cell, Heading, Screen, Table};
 
@@ -69,5 +69,5 @@ fn footer(graph: &Graph, event: &Event, shown: &[u32]) -> Vec<String> {
     if let left_out @ 1.. = graph.functions.wanted().count() - shown.len() {
         first += &format!("; {} not shown", plural(left_out, "more function"));
     }
-    std::iter::once(first).chain(snapshots::describe(&graph.clocks)).collect()
+    std::iter::once(first).chain(clocks::describe(&graph.clocks)).collect()
 }

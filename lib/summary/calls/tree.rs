@@ -7,10 +7,9 @@
 use std::cmp::Reverse;
 
 use super::graph::{Graph, Sample};
-use super::options::reaches;
-use super::{Options, tables};
-use crate::cli::Session;
-use crate::io::Result;
+use super::options::{Options, reaches};
+use super::tables;
+use crate::io::{Diagnostics, Output, Result};
 use crate::summary::table::{Cell, Screen};
 use crate::tally::{self, Sums, Tally};
 
@@ -71,14 +70,20 @@ impl Tree {
         self.paths.add(self.key.as_flattened(), costs)
     }
 
-    pub fn write(self, graph: &Graph, options: &Options, session: &Session) -> Result<()> {
+    pub fn write(
+        self,
+        graph: &Graph,
+        options: &Options,
+        out: &Output,
+        diagnostics: &Diagnostics,
+    ) -> Result<()> {
         let Some(event) = graph.main_event() else { return Ok(()) };
         let Tree { paths, reverse, depth, was_cut, .. } = self;
         if was_cut && depth == DEEPEST {
             let message = format_args!(
                 "the tree stops at the limit of {DEEPEST} levels; try pscat-edit --collapse-recursion"
             );
-            session.warn("deep stacks", message);
+            diagnostics.warn("deep stacks", message);
         }
         let (own, total) =
             if graph.shown.first() == graph.calls.as_ref() { (2, 3) } else { (0, 1) };
@@ -95,7 +100,7 @@ impl Tree {
         // Shortening a line would take out its indentation.
         let screen = Screen { width: None, ..Screen::stdout() };
         let amounts: &[&str] = if reverse { &["total"] } else { &["self", "total"] };
-        let mut table = tables::start(graph, amounts, screen, session.out());
+        let mut table = tables::start(graph, amounts, screen, out);
         let order = |node: &Node| (Reverse(node.costs[total]), graph.functions.key(node.function));
         tree.walk(order, |Node { function, costs, .. }, level| {
             let amounts = [own, total].into_iter().skip(reverse.into());
