@@ -7,6 +7,7 @@ mod events;
 pub mod export;
 pub mod fold;
 pub mod key;
+mod ledger;
 pub mod merge;
 pub mod report;
 pub mod table;

@@ -17,7 +17,6 @@ pub struct Builder<'a> {
     /// The place of each event, by its name as it is in the records.
     places: Table<usize>,
     path: Vec<u32>,
-    records: u64,
 }
 
 impl Builder<'_> {
@@ -25,7 +24,7 @@ impl Builder<'_> {
         let events = if options.keeps_events_apart() { Events::all } else { Events::one };
         let selection = events(options.weighing.clone()).of_stacks();
         let (graph, places) = (Graph::new(options), Table::new());
-        Builder { options, graph, selection, places, path: Vec::new(), records: 0 }
+        Builder { options, graph, selection, places, path: Vec::new() }
     }
 
     /// Warns about the events that were left out.
@@ -49,23 +48,13 @@ impl Builder<'_> {
             Some(id) => self.places[id],
             None => self.meet(record.event())?,
         };
-        let Builder { graph, path, records, .. } = self;
+        let Builder { graph, path, .. } = self;
         graph.functions.resolve(record, path)?;
-        *records += 1;
 
         let event = &mut graph.events[place];
         event.totals.add(record, weight);
-        let costs = event.costs_mut(graph.functions.len());
-        for &function in &*path {
-            let cost = &mut costs[function as usize];
-            if std::mem::replace(&mut cost.last_sample, *records) != *records {
-                cost.total += weight;
-            }
-        }
-        if let Some(&leaf) = path.last() {
-            costs[leaf as usize].own += weight;
-        }
-        Ok(Some(Sample { graph, number: *records, path, event: place, weight }))
+        event.add_path(path, weight);
+        Ok(Some(Sample { graph, path, event: place, weight }))
     }
 
     /// Call counts go with every other event, so they are never left out.

@@ -7,12 +7,15 @@ use std::cmp::Reverse;
 
 use super::graph::{Graph, Sample};
 use crate::io::Result;
-use crate::tally::{self, Sums, Table, Tally};
+use crate::summary::ledger::Ledger;
+use crate::tally::{Table, Tally};
 
 pub struct Edges {
-    /// By caller, callee and event, each with the last sample that passed through it.
-    held: Table<(Sums<3>, u64)>,
-    /// Takes over from `held` when that is full.
+    /// [`Flow::every`], by caller, callee and event.
+    held: Table<i128>,
+    /// [`Flow::last`] and [`Flow::once`] of those, which are an edge's own and total cost.
+    costs: Ledger<2>,
+    /// Takes over when those two are full.
     spilled: Tally<3>,
     /// For each of the three stores.
     budget: usize,
@@ -46,24 +49,25 @@ pub struct Neighbours {
 
 impl Edges {
     pub fn new(budget: usize) -> Edges {
-        Edges { held: Table::new(), spilled: Tally::new(budget / 3), budget: budget / 3 }
+        let budget = budget / 3;
+        Edges { held: Table::new(), costs: Ledger::default(), spilled: Tally::new(budget), budget }
     }
 
     /// Adds the edges of `sample` that touch a wanted function.
     #[inline]
     pub fn add(&mut self, sample: &Sample<'_>) -> Result<()> {
-        let Sample { graph: Graph { functions, .. }, number, path, event, weight } = *sample;
-        for (at, (&caller, &callee)) in path.iter().zip(&path[1..]).enumerate() {
-            if functions.is_wanted(caller) || functions.is_wanted(callee) {
-                let key = pack([caller, callee, event as u32]);
-                let id = self.held.intern(key.as_flattened(), Default::default);
-                let (sums, last_sample) = &mut self.held[id];
-                let is_first = std::mem::replace(last_sample, number) != number;
-                let counts = [is_first, true, at + 2 == path.len()];
-                tally::add(sums, counts.map(|counts| if counts { weight } else { 0 }));
-            }
-        }
-        if self.held.size() > self.budget { self.spill() } else { Ok(()) }
+        let Sample { graph: Graph { functions, .. }, path, event, weight } = *sample;
+        let is_wanted = |ends: &&[u32]| ends.iter().any(|&end| functions.is_wanted(end));
+        let mut calls = path.windows(2).rev().peekable();
+        let own = if calls.peek().is_some_and(is_wanted) { weight } else { 0 };
+        let ids = calls.filter(is_wanted).map(|ends| {
+            let key = pack([ends[0], ends[1], event as u32]);
+            let id = self.held.intern(key.as_flattened(), || 0);
+            self.held[id] += weight;
+            id
+        });
+        self.costs.add(ids, [own, weight], [0, weight]);
+        if self.held.size() + self.costs.size() > self.budget { self.spill() } else { Ok(()) }
     }
 
     /// Adds to one edge.
@@ -74,8 +78,11 @@ impl Edges {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let held = std::mem::take(&mut self.held);
-        held.ids().try_for_each(|id| self.spilled.add(held.key(id), held[id].0))
+        let (held, costs) = (std::mem::take(&mut self.held), std::mem::take(&mut self.costs));
+        held.ids().try_for_each(|id| {
+            let [last, once] = costs.sums(id);
+            self.spilled.add(held.key(id), [once, held[id], last])
+        })
     }
 
     /// Calls `visit` for each of the functions `shown`, in that order.

@@ -1,7 +1,4 @@
 //! The functions, with their costs in each event.
-//!
-//! A function counts once in a sample however often it recurs. So each cost remembers the last
-//! sample that added to it, which keeps the time in step with the depth of the stack.
 
 use std::cmp::Reverse;
 
@@ -9,6 +6,7 @@ use super::clocks::Clocks;
 use super::functions::Functions;
 use super::options::{Format, Options, Sort, reaches};
 use crate::io::{Diagnostics, quote};
+use crate::summary::ledger::Ledger;
 use crate::summary::{Totals, Weighing};
 
 /// The event whose value is how often the leaf was called.
@@ -29,15 +27,14 @@ pub struct Graph {
 pub struct Event {
     /// Under its base name.
     pub totals: Totals,
-    /// By function. Those past the end have none.
-    costs: Vec<Cost>,
+    /// The own and the total cost of each function.
+    costs: Ledger<2>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Cost {
     pub own: i128,
     pub total: i128,
-    last_sample: u64,
 }
 
 impl Graph {
@@ -52,7 +49,7 @@ impl Graph {
         self.events.iter().position(|event| event.totals.event == name).unwrap_or_else(|| {
             self.calls = self.calls.or((name == CALLS).then_some(self.events.len()));
             let totals = Totals::new(weighing).named(name);
-            self.events.push(Event { totals, costs: Vec::new() });
+            self.events.push(Event { totals, costs: Ledger::default() });
             self.events.len() - 1
         })
     }
@@ -107,22 +104,24 @@ impl Graph {
 
 impl Event {
     pub fn cost(&self, function: u32) -> Cost {
-        self.costs.get(function as usize).copied().unwrap_or_default()
+        let [own, total] = self.costs.sums(function);
+        Cost { own, total }
     }
 
-    /// The costs of the first `count` functions.
+    /// Adds a sample with the functions `path`, root first.
     #[inline]
-    pub fn costs_mut(&mut self, count: usize) -> &mut [Cost] {
-        self.costs.resize(count, Cost::default());
-        &mut self.costs
+    pub(super) fn add_path(&mut self, path: &[u32], weight: i128) {
+        self.costs.add(path.iter().rev().copied(), [weight, weight], [0, weight]);
+    }
+
+    pub(super) fn add_cost(&mut self, function: u32, cost: Cost) {
+        self.costs.add_sums(function, [cost.own, cost.total]);
     }
 }
 
 /// A record, in the numbers of the graph.
 pub struct Sample<'a> {
     pub graph: &'a Graph,
-    /// Counts from 1.
-    pub number: u64,
     /// Root first, and never empty.
     pub path: &'a [u32],
     pub event: usize,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::clocks::Clocks;
 use super::edges::{Edges, Flow};
-use super::graph::Graph;
+use super::graph::{Cost, Graph};
 use super::options::Options;
 use crate::io::{Diagnostics, Input, Result, quote};
 use crate::read::snapshot::Snapshot;
@@ -57,9 +57,8 @@ fn add(snapshot: Snapshot, file: Arc<str>, graph: &mut Graph, edges: &mut Edges)
 
     for (place, event) in events.iter_mut().enumerate() {
         for (timer, &id) in timers.iter().zip(&ids) {
-            let cost = &mut event.costs_mut(functions.len())[id as usize];
-            cost.own += i128::from(timer.own[place]);
-            cost.total += i128::from(timer.total[place]);
+            let (own, total) = (timer.own[place].into(), timer.total[place].into());
+            event.add_cost(id, Cost { own, total });
         }
         // A timer's own real time includes its children, so only what the root calls adds up.
         event.totals.weight += if place == REAL {

@@ -1,7 +1,6 @@
 //! Sums for each group.
-//!
-//! A function counts once in a sample however often it recurs. So each group remembers the last
-//! sample that it was seen in, which keeps the time in step with the depth of the stack.
+
+use std::iter::once;
 
 use bstr::ByteSlice;
 
@@ -10,8 +9,9 @@ use super::{Key, Keys, push_number};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Frame, Record, Text, number};
+use crate::summary::ledger::Ledger;
 use crate::symbols::name::normalize;
-use crate::tally::{self, Sums, Table, Tally};
+use crate::tally::{Sums, Table, Tally};
 
 /// Starts a process that is known by its pid until the end. Encoded text never has this byte.
 const UNNAMED: u8 = 1;
@@ -24,33 +24,31 @@ pub struct Groups<const N: usize> {
     columns: Vec<Column>,
     /// For each key, whether some record had it.
     had: Vec<bool>,
+    had_records: bool,
     had_frames: bool,
     /// Whether a thread had to stand for its process, which nothing in its record told.
     guessed_process: bool,
     processes: Option<Names>,
     threads: Option<Names>,
-    held: Held<N>,
-    /// If names are normalized: the group for each name as the records have it, with its file.
-    normalized: Option<Table<u32>>,
-    /// Takes over from `held` when that is full.
+    held: Numbering,
+    /// The sums of the groups in `held`.
+    ledger: Ledger<N>,
+    /// Takes over when those two are full.
     spilled: Tally<N>,
     budget: usize,
     interval: u64,
-    /// Room to put a name together.
-    name: Vec<u8>,
     /// The parts of the current record's name that all its frames share, each ended by a tab.
     shared: Vec<u8>,
 }
 
-struct Held<const N: usize> {
-    groups: Table<Group<N>>,
-    /// The number of the current sample, from 1.
-    sample: u64,
-}
-
-struct Group<const N: usize> {
-    sums: Sums<N>,
-    last_sample: u64,
+/// Gives each group a number.
+#[derive(Default)]
+struct Numbering {
+    groups: Table<()>,
+    /// If names are normalized: the group for each name as the records have it, with its file.
+    normalized: Option<Table<u32>>,
+    /// Room to put a name together.
+    name: Vec<u8>,
 }
 
 impl<const N: usize> Groups<N> {
@@ -60,16 +58,16 @@ impl<const N: usize> Groups<N> {
             keys: keys.clone(),
             columns: keys.as_slice().iter().filter_map(Key::column).collect(),
             had: vec![false; keys.as_slice().len()],
+            had_records: false,
             had_frames: false,
             guessed_process: false,
             processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
             threads: keys.has(&Key::Tid).then(Names::default),
-            held: Held { groups: Table::new(), sample: 0 },
-            normalized: None,
+            held: Numbering::default(),
+            ledger: Ledger::default(),
             spilled: Tally::new(budget / 4),
             budget,
             interval: 1,
-            name: Vec::new(),
             shared: Vec::new(),
         }
     }
@@ -78,7 +76,7 @@ impl<const N: usize> Groups<N> {
     pub fn normalizing(mut self) -> Groups<N> {
         if self.keys.is_per_frame() {
             self.columns.push(Column::Dsos);
-            self.normalized = Some(Table::new());
+            self.held.normalized = Some(Table::new());
         }
         self
     }
@@ -98,30 +96,27 @@ impl<const N: usize> Groups<N> {
         leaf: Sums<N>,
         callers: Option<Sums<N>>,
     ) -> Result<()> {
-        self.held.sample += 1;
+        self.had_records = true;
         self.had_frames |= !record.text(Column::Stack).is_empty();
-        if self.keys.as_slice() == [Key::Symbol] && self.normalized.is_none() {
+        if self.keys.as_slice() == [Key::Symbol] && self.held.normalized.is_none() {
             self.add_symbols(record, leaf, callers);
         } else {
             self.add_frames(record, leaf, callers)?;
         }
-        let size = self.held.groups.size() + self.normalized.as_ref().map_or(0, Table::size);
-        if size > self.budget / 6 {
-            self.spill()?;
-        }
-        Ok(())
+        if self.held.size() + self.ledger.size() > self.budget / 6 { self.spill() } else { Ok(()) }
     }
 
     /// The usual case, in which each name can be looked up where it stands in the line.
     #[inline]
     fn add_symbols(&mut self, record: &Record<'_>, leaf: Sums<N>, callers: Option<Sums<N>>) {
-        let Groups { held, had, .. } = self;
         let mut symbols = record.symbols();
         let last = symbols.next_back().unwrap_or_default();
-        had[0] |= !last.is_empty();
-        held.add_named(last.as_encoded(), leaf);
-        if let Some(sums) = callers {
-            symbols.for_each(|symbol| held.add_named(symbol.as_encoded(), sums));
+        self.had[0] |= !last.is_empty();
+        let mut find = |symbol: Text<'_>| self.held.groups.intern(symbol.as_encoded(), || ());
+        let last = find(last);
+        match callers {
+            Some(callers) => self.ledger.add(once(last).chain(symbols.map(find)), leaf, callers),
+            None => self.ledger.add_sums(last, leaf),
         }
     }
 
@@ -132,15 +127,19 @@ impl<const N: usize> Groups<N> {
         callers: Option<Sums<N>>,
     ) -> Result<()> {
         self.share(record);
-        if self.columns.is_empty() {
-            self.add_frame(&Frame::default(), leaf);
+        let Groups { keys, columns, had, held, ledger, shared, .. } = self;
+        let mut find = |frame: Frame<'_>| {
+            held.find(&frame, |frame, name| set_name(keys, frame, shared, had, name))
+        };
+        if columns.is_empty() {
+            ledger.add_sums(find(Frame::default()), leaf);
             return Ok(());
         }
-        let frames = record.frames_with(&self.columns)?;
-        let last = frames.clone().nth(record.depth().saturating_sub(1));
-        self.add_frame(&last.unwrap_or_default(), leaf);
-        if let Some(sums) = callers {
-            frames.for_each(|frame| self.add_frame(&frame, sums));
+        let frames = record.frames_with(columns)?;
+        let last = find(frames.clone().nth(record.depth().saturating_sub(1)).unwrap_or_default());
+        match callers {
+            Some(callers) => ledger.add(once(last).chain(frames.map(find)), leaf, callers),
+            None => ledger.add_sums(last, leaf),
         }
         Ok(())
     }
@@ -164,44 +163,12 @@ impl<const N: usize> Groups<N> {
         }
     }
 
-    #[inline]
-    fn add_frame(&mut self, frame: &Frame<'_>, sums: Sums<N>) {
-        let Groups { keys, had, held, normalized, name, shared, .. } = self;
-        let mut set_name = |frame: &Frame<'_>, name: &mut Vec<u8>| {
-            let mut shared = shared.split(|&byte| byte == b'\t');
-            name.clear();
-            for (key, had) in keys.as_slice().iter().zip(&mut *had) {
-                let part = match key {
-                    Key::Symbol => frame.symbol.as_encoded(),
-                    Key::Dso => frame.dso.as_encoded(),
-                    Key::Source => frame.source.as_encoded(),
-                    _ => shared.next().unwrap_or_default(),
-                };
-                *had |= !part.is_empty();
-                name.extend_from_slice(part);
-                name.push(b'\t');
-            }
-            name.pop();
-        };
-        set_name(frame, name);
-        let Some(normalized) = normalized else { return held.add_named(name, sums) };
-        name.push(b'\t');
-        name.extend_from_slice(frame.dso.as_encoded());
-        let known = normalized.intern(name, || {
-            let mut lasting = Vec::new();
-            with_lasting_names(*frame, |frame| set_name(&frame, &mut lasting));
-            held.find(&lasting)
-        });
-        held.add(normalized[known], sums);
-    }
-
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let groups = &mut self.held.groups;
-        groups.ids().try_for_each(|id| self.spilled.add(groups.key(id), groups[id].sums))?;
-        groups.clear();
-        self.normalized.iter_mut().for_each(Table::clear);
-        Ok(())
+        let (groups, ledger) =
+            (std::mem::take(&mut self.held.groups), std::mem::take(&mut self.ledger));
+        self.held.normalized.iter_mut().for_each(Table::clear);
+        groups.ids().try_for_each(|id| self.spilled.add(groups.key(id), ledger.sums(id)))
     }
 
     /// Warns about the keys that no record had. If none had a frame at all, the keys of frames are
@@ -209,7 +176,7 @@ impl<const N: usize> Groups<N> {
     pub fn warn(&self, diagnostics: &Diagnostics) {
         for (key, had) in self.keys.as_slice().iter().zip(&self.had) {
             let was_sought =
-                if key.column().is_some() { self.had_frames } else { self.held.sample > 0 };
+                if key.column().is_some() { self.had_frames } else { self.had_records };
             if !had && was_sought {
                 diagnostics.warn("missing columns", key.missing());
             }
@@ -225,12 +192,12 @@ impl<const N: usize> Groups<N> {
     /// quarter of the budget is in use.
     pub fn finish(mut self, visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
         self.spill()?;
-        let Groups { keys, spilled, processes, threads, budget, mut name, .. } = self;
+        let Groups { keys, spilled, processes, threads, budget, .. } = self;
         if processes.is_none() && threads.is_none() {
             return spilled.finish(visit);
         }
         let (processes, threads) = (processes.unwrap_or_default(), threads.unwrap_or_default());
-        let mut named = Tally::new(budget / 4);
+        let (mut named, mut name) = (Tally::new(budget / 4), Vec::new());
         spilled.finish(|unnamed, sums| {
             name.clear();
             for (key, part) in keys.as_slice().iter().zip(unnamed.split_str("\t")) {
@@ -255,26 +222,49 @@ impl<const N: usize> Groups<N> {
     }
 }
 
-impl<const N: usize> Held<N> {
+impl Numbering {
+    /// The number of the group of `frame`, whose name `set_name` spells.
     #[inline]
-    fn find(&mut self, name: &[u8]) -> u32 {
-        self.groups.intern(name, || Group { sums: [0; N], last_sample: 0 })
+    fn find(
+        &mut self,
+        frame: &Frame<'_>,
+        mut set_name: impl FnMut(&Frame<'_>, &mut Vec<u8>),
+    ) -> u32 {
+        let Numbering { groups, normalized, name } = self;
+        set_name(frame, name);
+        let Some(normalized) = normalized else { return groups.intern(name, || ()) };
+        name.push(b'\t');
+        name.extend_from_slice(frame.dso.as_encoded());
+        let known = normalized.intern(name, || {
+            let mut lasting = Vec::new();
+            with_lasting_names(*frame, |frame| set_name(&frame, &mut lasting));
+            groups.intern(&lasting, || ())
+        });
+        normalized[known]
     }
 
-    #[inline]
-    fn add_named(&mut self, name: &[u8], sums: Sums<N>) {
-        let id = self.find(name);
-        self.add(id, sums);
+    fn size(&self) -> usize {
+        self.groups.size() + self.normalized.as_ref().map_or(0, Table::size)
     }
+}
 
-    /// Adds to a group, unless the current sample has done so.
-    #[inline]
-    fn add(&mut self, id: u32, sums: Sums<N>) {
-        let group = &mut self.groups[id];
-        if std::mem::replace(&mut group.last_sample, self.sample) != self.sample {
-            tally::add(&mut group.sums, sums);
-        }
+/// Makes `name` that of the group of `frame`, and notes in `had` which of its parts are there.
+#[inline]
+fn set_name(keys: &Keys, frame: &Frame<'_>, shared: &[u8], had: &mut [bool], name: &mut Vec<u8>) {
+    let mut shared = shared.split(|&byte| byte == b'\t');
+    name.clear();
+    for (key, had) in keys.as_slice().iter().zip(had) {
+        let part = match key {
+            Key::Symbol => frame.symbol.as_encoded(),
+            Key::Dso => frame.dso.as_encoded(),
+            Key::Source => frame.source.as_encoded(),
+            _ => shared.next().unwrap_or_default(),
+        };
+        *had |= !part.is_empty();
+        name.extend_from_slice(part);
+        name.push(b'\t');
     }
+    name.pop();
 }
 
 /// Calls `visit` with `frame` as `pscat-edit --normalize` would leave it.
