@@ -4,6 +4,7 @@ use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::calls::{
     self, Builder, Edges, Format, Graph, Options, Sample, Snapshots, Sort, Tree,
 };
+use pscat::summary::{Weighing, Weighs};
 use pscat::{Result, tally};
 
 const FORMATS: &[(&str, Format)] = &[
@@ -58,10 +59,8 @@ const CALLS: Tool<Options> = Tool {
             |o: &mut Options, v| v.one_of(FORMATS).map(|format| o.format = format),
         )
         .choices(&["table", "json", "dot", "callgrind"]),
-        Flag::value("event", "NAME", "show this event (default: the first met)", |o, v| {
-            o.weighing.set_event(v)
-        }),
-        Flag::switch("samples", "weigh by the number of samples", |o| o.weighing.samples = true),
+        Weighing::event_flag("show this event (default: the first met)"),
+        Options::SAMPLES_FLAG,
         Flag::switch("dsos", "tell functions apart by their files too", |o| o.dsos = true),
         Flag::value("snapshot", "FILE", "read pickled timer snapshots, not records", |o, v| {
             o.snapshots.push(v.into_path());

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
 use pscat::summary::categories::Breakdown;
-use pscat::summary::{Events, Weighing};
+use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
@@ -16,6 +16,14 @@ struct Options {
     weighing: Weighing,
     list_presets: bool,
     print_rules: bool,
+}
+
+impl Weighs for Options {
+    const SAMPLES_HELP: &str = "report the number of samples";
+
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.weighing
+    }
 }
 
 enum Source {
@@ -47,10 +55,8 @@ const CAT: Tool<Options> = Tool {
         Flag::switch("print-rules", "print the rules that would be used", |o| o.print_rules = true),
         Flag::switch("explain", "add a tag that says which rule matched", |o| o.explain = true),
         Flag::switch("report", "print weight by category and function", |o| o.report = true),
-        Flag::value("event", "NAME", "report on this event (default: the first met)", |o, v| {
-            o.weighing.set_event(v)
-        }),
-        Flag::switch("samples", "report the number of samples", |o| o.weighing.samples = true),
+        Weighing::event_flag("report on this event (default: the first met)"),
+        Options::SAMPLES_FLAG,
     ],
 };
 

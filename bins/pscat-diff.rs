@@ -6,6 +6,7 @@ use pscat::cli::{self, Flag, Role, Session, Tool, Value};
 use pscat::summary::diff::{self, Collector, Costs, Diff, Gate, Method, Pairs, Runs, Scale};
 use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::Format;
+use pscat::summary::{Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
@@ -18,6 +19,12 @@ struct Options {
     folded: bool,
     gate: bool,
     thresholds: Gate,
+}
+
+impl Weighs for Options {
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.method.weighing
+    }
 }
 
 const DIFF: Tool<Options> = Tool {
@@ -42,12 +49,8 @@ const DIFF: Tool<Options> = Tool {
             Ok(())
         }),
         Flag::switch("no-normalize", "keep names as they are", |o| o.method.verbatim = true),
-        Flag::value("event", "NAME", "compare this event (default: NEW's first)", |o, v| {
-            o.method.weighing.set_event(v)
-        }),
-        Flag::switch("samples", "weigh by the number of samples", |o| {
-            o.method.weighing.samples = true
-        }),
+        Weighing::event_flag("compare this event (default: NEW's first)"),
+        Options::SAMPLES_FLAG,
         Flag::value("limit", "N", "print N rows (default 25; 0 for all)", |o: &mut Options, v| {
             v.integer().map(|rows| o.limit = Some(rows))
         })

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::export::{self, Format};
 use pscat::summary::table::csv::Guard;
-use pscat::summary::{Events, Weighing};
+use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
@@ -13,6 +13,14 @@ struct Options {
     format: Format,
     weighing: Weighing,
     guard: Guard,
+}
+
+impl Weighs for Options {
+    const SAMPLES_HELP: &str = "in pprof, weigh by the number of samples";
+
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.weighing
+    }
 }
 
 const EXPORT: Tool<Options> = Tool {
@@ -31,12 +39,8 @@ const EXPORT: Tool<Options> = Tool {
             |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
         )
         .choices(&Format::WORDS),
-        Flag::value("event", "NAME", "write only this event (default: all)", |o, v| {
-            o.weighing.set_event(v)
-        }),
-        Flag::switch("samples", "in pprof, weigh by the number of samples", |o| {
-            o.weighing.samples = true
-        }),
+        Weighing::event_flag("write only this event (default: all)"),
+        Options::SAMPLES_FLAG,
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.guard = Guard::Off
         }),

@@ -4,7 +4,7 @@ use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::fold::{Folder, Root, Style, folded};
 use pscat::summary::merge::{Keep, Merger};
-use pscat::summary::{Events, Weighing};
+use pscat::summary::{Events, Weighing, Weighs};
 use pscat::tally::{self, Stacks};
 
 #[derive(Default)]
@@ -15,6 +15,12 @@ struct Options {
     wants_addr2line: bool,
 }
 
+impl Weighs for Options {
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.weighing
+    }
+}
+
 const FOLD: Tool<Options> = Tool {
     name: "pscat-fold",
     about: "add records up into folded stacks for a flame graph",
@@ -22,14 +28,8 @@ const FOLD: Tool<Options> = Tool {
     operands: "[FILE]...",
     example: "perf script | pscat | pscat-fold --all | flamegraph.pl > cpu.svg",
     flags: &[
-        Flag::value(
-            "event",
-            "NAME",
-            "fold this event (default: the first met)",
-            |o: &mut Options, v| o.weighing.set_event(v),
-        )
-        .alias("event-filter"),
-        Flag::switch("samples", "weigh by the number of samples", |o| o.weighing.samples = true),
+        Weighing::event_flag("fold this event (default: the first met)").alias("event-filter"),
+        Options::SAMPLES_FLAG,
         Flag::switch("pid", "add the pid to the thread name", |o| o.style.pid = true),
         Flag::switch("tid", "add the pid and the tid", |o| o.style.tid = true),
         Flag::switch("no-comm", "leave out the thread name", |o| o.style.no_comm = true),
@@ -90,10 +90,18 @@ fn fold(options: Options, session: &Session) -> Result<()> {
 }
 
 fn merge(Options { style, weighing, .. }: Options, session: &Session) -> Result<()> {
-    let idle = style.naming_flag().or(weighing.samples.then_some("--samples"));
-    let misuse =
-        idle.map(|flag| format!("{flag} has no effect with --merge; give it when you fold"));
-    cli::refuse(misuse.as_deref().map(|message| (true, message)))?;
+    let idle = [
+        (style.no_comm, "--no-comm"),
+        (style.kernel, "--kernel"),
+        (style.jit, "--jit"),
+        (style.addrs, "--addrs"),
+        (!style.skip_after.is_empty(), "--skip-after"),
+        (weighing.samples, "--samples"),
+    ];
+    for (is_given, flag) in idle {
+        let message = format!("{flag} has no effect with --merge; give it when you fold");
+        cli::refuse([(is_given, message.as_str())])?;
+    }
     let keep =
         Keep { cpu: style.roots.contains(&Root::Cpu), pid: style.pid || style.tid, tid: style.tid };
     let mut events = Events::all(weighing);

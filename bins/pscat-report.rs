@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::diff::{self, Costs, Diff, Method, Pairs};
 use pscat::summary::report::{Changes, Report};
-use pscat::summary::{Events, Weighing};
+use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
@@ -16,6 +16,12 @@ struct Options {
     title: Option<String>,
     limit: Option<usize>,
     weighing: Weighing,
+}
+
+impl Weighs for Options {
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.weighing
+    }
 }
 
 const REPORT: Tool<Options> = Tool {
@@ -38,10 +44,8 @@ const REPORT: Tool<Options> = Tool {
             v.integer().map(|rows| o.limit = Some(rows))
         })
         .short('n'),
-        Flag::value("event", "NAME", "show this event (default: the first met)", |o, v| {
-            o.weighing.set_event(v)
-        }),
-        Flag::switch("samples", "weigh by the number of samples", |o| o.weighing.samples = true),
+        Weighing::event_flag("show this event (default: the first met)"),
+        Options::SAMPLES_FLAG,
     ],
 };
 

@@ -7,7 +7,7 @@ use pscat::io::valid_unicode;
 use pscat::summary::key::{Key, Keys, Printer};
 use pscat::summary::table::Format;
 use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
-use pscat::summary::{Events, Weighing};
+use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Error, Record, Result, tally};
 
 #[derive(Default)]
@@ -25,6 +25,12 @@ struct Options {
     summary: bool,
     timeline: bool,
     interval: Option<u64>,
+}
+
+impl Weighs for Options {
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.weighing
+    }
 }
 
 const SORTS: &[(&str, Sort)] = &[
@@ -60,10 +66,8 @@ const TOP: Tool<Options> = Tool {
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.unguarded = true
         }),
-        Flag::value("event", "NAME", "add up this event (default: the first met)", |o, v| {
-            o.weighing.set_event(v)
-        }),
-        Flag::switch("samples", "weigh by the number of samples", |o| o.weighing.samples = true),
+        Weighing::event_flag("add up this event (default: the first met)"),
+        Options::SAMPLES_FLAG,
         Flag::value("ratio", "EVENT", "rank by the sum of this event", |o, v| o.ratio.set_event(v)),
         Flag::value("per", "EVENT", "divided by the sum of this one", |o, v| o.per.set_event(v)),
         Flag::value("name", "NAME", "call the ratio's column this", |o, v| {

@@ -2,7 +2,7 @@
 //! added together, and neither must different units.
 
 use super::key::Keys;
-use crate::cli::Value;
+use crate::cli::{Flag, Value};
 use crate::io::{Diagnostics, Error, Result, plural, quote};
 use crate::record::{Column, Record, Text, TextBuf, Unit, event};
 use crate::tally::Table;
@@ -15,7 +15,23 @@ pub struct Weighing {
     pub samples: bool,
 }
 
+/// The options of a tool that has `--event` and `--samples`.
+pub trait Weighs: Sized {
+    const SAMPLES_HELP: &'static str = "weigh by the number of samples";
+
+    /// The row for `--samples` in the tool's table of flags.
+    const SAMPLES_FLAG: Flag<Self> =
+        Flag::switch("samples", Self::SAMPLES_HELP, |options| options.weighing().samples = true);
+
+    fn weighing(&mut self) -> &mut Weighing;
+}
+
 impl Weighing {
+    /// The row for `--event` in a table of flags. `help` says what the tool does with the event.
+    pub const fn event_flag<O: Weighs>(help: &'static str) -> Flag<O> {
+        Flag::value("event", "NAME", help, |options, name| options.weighing().set_event(name))
+    }
+
     pub fn set_event(&mut self, name: Value) -> Result<()> {
         match self.event.replace(name.into_bytes()) {
             Some(earlier) if self.event.as_ref() != Some(&earlier) => {

@@ -14,5 +14,5 @@ pub mod table;
 pub mod top;
 mod totals;
 
-pub use events::{Events, Weighing};
+pub use events::{Events, Weighing, Weighs};
 pub use totals::Totals;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::Pattern;
-use crate::summary::Weighing;
+use crate::summary::{Weighing, Weighs};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
@@ -38,6 +38,12 @@ pub struct Options {
     /// Whether functions of one name in different files are different functions.
     pub dsos: bool,
     pub snapshots: Vec<PathBuf>,
+}
+
+impl Weighs for Options {
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.weighing
+    }
 }
 
 impl Options {

@@ -69,18 +69,6 @@ impl Root {
 }
 
 impl Style {
-    /// The first flag given that only changes the names in folded stacks.
-    pub fn naming_flag(&self) -> Option<&'static str> {
-        let flags = [
-            (self.no_comm, "--no-comm"),
-            (self.kernel, "--kernel"),
-            (self.jit, "--jit"),
-            (self.addrs, "--addrs"),
-            (!self.skip_after.is_empty(), "--skip-after"),
-        ];
-        flags.into_iter().find_map(|(given, flag)| given.then_some(flag))
-    }
-
     /// The per-frame columns that names are made from, besides the symbol.
     pub(super) fn columns(&self) -> Vec<Column> {
         let needs =
