@@ -72,6 +72,7 @@ const CALLS: Tool<Options> = Tool {
 fn main() -> std::process::ExitCode {
     CALLS.run(|options, session| {
         check(&options)?;
+        options.peek.iter().for_each(|peek| peek.warn(session.diagnostics()));
         if options.tree { show_tree(&options, session) } else { show_functions(&options, session) }
     })
 }
