@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::export::{self, Format};
 use pscat::summary::table::csv::Guard;
-use pscat::summary::{Events, Weighing, Weighs};
+use pscat::summary::{Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ struct Options {
 }
 
 impl Weighs for Options {
-    const SAMPLES_HELP: &str = "in pprof, weigh by the number of samples";
+    const SAMPLES_HELP: &str = "in a profile, weigh by the number of samples";
 
     fn weighing(&mut self) -> &mut Weighing {
         &mut self.weighing
@@ -25,10 +25,11 @@ impl Weighs for Options {
 
 const EXPORT: Tool<Options> = Tool {
     name: "pscat-export",
-    about: "write records as CSV, JSON or a pprof profile",
+    about: "write records as CSV or JSON, or for a profile viewer",
     role: Role::Summary,
     operands: "[FILE]...",
     example: "pscat-export --format pprof day.rec > day.pb.gz\n\
+        pscat-export --format gecko day.rec > day.json  # or speedscope\n\
         pscat-export --format samples day.rec  # or frames, leaves: pipa's tables\n\
         pscat-data FILE | pscat-export --format text  # or perfprofd-json",
     flags: &[
@@ -39,7 +40,7 @@ const EXPORT: Tool<Options> = Tool {
             |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
         )
         .choices(&Format::WORDS),
-        Weighing::event_flag("write only this event (default: all)"),
+        Weighing::event_flag("write only this event (default: all; gecko: the first)"),
         Options::SAMPLES_FLAG,
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.guard = Guard::Off
@@ -54,8 +55,8 @@ fn main() -> std::process::ExitCode {
 fn export(Options { format, weighing, guard }: Options, session: &Session) -> Result<()> {
     cli::refuse([
         (
-            weighing.samples && format != Format::Pprof,
-            "--samples has no effect without --format pprof",
+            weighing.samples && !format.is_profile(),
+            "--samples has no effect without --format pprof, gecko or speedscope",
         ),
         (guard == Guard::Off && !format.is_csv(), "--no-formula-guard is only for CSV"),
         (
@@ -63,11 +64,10 @@ fn export(Options { format, weighing, guard }: Options, session: &Session) -> Re
             "a pprof profile is binary; add `> FILE.pb.gz`",
         ),
     ])?;
-    let mut events = Events::all(weighing.clone());
+    let mut events = format.events(weighing.clone());
     let options = export::Options { weighing, guard, budget: tally::budget(session.memory()) };
     let mut exporter = format.start(&options, session.out(), session.diagnostics())?;
     if format.is_profile() {
-        events = events.of_stacks();
         session.each_record(events.weighed(|record, weight| exporter.add(record, weight)))?;
     } else {
         session.each_record(|record| {

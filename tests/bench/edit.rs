@@ -12,8 +12,18 @@ const EDITS: [&str; 6] = [
     "--normalize",
 ];
 
-const FORMATS: [&str; 8] =
-    ["csv", "jsonl", "pprof", "samples", "frames", "leaves", "text", "perfprofd-json"];
+const FORMATS: [&str; 10] = [
+    "csv",
+    "jsonl",
+    "pprof",
+    "gecko",
+    "speedscope",
+    "samples",
+    "frames",
+    "leaves",
+    "text",
+    "perfprofd-json",
+];
 
 pub fn run(inputs: &Inputs) {
     let has_miller = has("mlr");

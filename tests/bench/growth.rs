@@ -21,6 +21,8 @@ const TOOLS: &[(&str, Format)] = &[
     ("pscat-calls", Format::Records),
     ("pscat-export --format jsonl", Format::Records),
     ("pscat-export --format pprof", Format::Records),
+    ("pscat-export --format gecko", Format::Records),
+    ("pscat-export --format speedscope", Format::Records),
     ("pscat-diff --base FILE", Format::Records),
     ("pscat-report", Format::Records),
 ];

@@ -41,6 +41,7 @@ pub const TOOLS: &[Tool] = &[
     tool("pscat-top -n 0 --format tsv", Format::Records, Kind::Spilling),
     tool("pscat-calls --format json", Format::Records, Kind::Holding),
     tool("pscat-export --format jsonl", Format::Records, Kind::Stream),
+    tool("pscat-export --format speedscope", Format::Records, Kind::Spilling),
     tool("pscat-diff -n 0 --format tsv --base base.rec", Format::Records, Kind::Spilling),
     tool("pscat-report", Format::Records, Kind::Spilling),
 ];

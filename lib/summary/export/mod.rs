@@ -1,17 +1,18 @@
-//! Records in the formats of other programs. All but pprof's are written a record at a time.
+//! Records in the formats of other programs. All but the profiles are written a record at a time.
 
 mod json;
 mod perfprofd;
 mod pprof;
 mod tables;
+mod viewers;
 
 use std::borrow::Cow;
 
 use crate::cli::Value;
 use crate::io::{Diagnostics, Error, Output, Result, quote, valid_unicode};
 use crate::record::{Record, Text, number};
-use crate::summary::Weighing;
 use crate::summary::table::csv::Guard;
+use crate::summary::{Events, Weighing};
 
 /// What `--format` says.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub enum Format {
     Csv,
     Jsonl,
     Pprof,
+    Gecko,
+    Speedscope,
     Samples,
     Frames,
     Leaves,
@@ -28,12 +31,23 @@ pub enum Format {
 }
 
 impl Format {
-    pub const WORDS: [&str; 8] =
-        ["csv", "jsonl", "pprof", "samples", "frames", "leaves", "text", "perfprofd-json"];
+    pub const WORDS: [&str; 10] = [
+        "csv",
+        "jsonl",
+        "pprof",
+        "gecko",
+        "speedscope",
+        "samples",
+        "frames",
+        "leaves",
+        "text",
+        "perfprofd-json",
+    ];
 
     pub fn parse(word: &Value) -> Result<Format> {
         use Format::*;
-        let formats = [Csv, Jsonl, Pprof, Samples, Frames, Leaves, Text, PerfprofdJson];
+        let formats =
+            [Csv, Jsonl, Pprof, Gecko, Speedscope, Samples, Frames, Leaves, Text, PerfprofdJson];
         word.one_of(&Format::WORDS.into_iter().zip(formats).collect::<Vec<_>>())
     }
 
@@ -41,9 +55,16 @@ impl Format {
         matches!(self, Format::Csv | Format::Samples | Format::Frames | Format::Leaves)
     }
 
-    /// Whether it is a profile, which adds stacks up, rather than a list of the records.
+    /// Whether it is a profile, whose weights are added up, rather than a list of the records.
     pub fn is_profile(self) -> bool {
-        self == Format::Pprof
+        matches!(self, Format::Pprof | Format::Gecko | Format::Speedscope)
+    }
+
+    /// Chooses the records to write. A Gecko profile has no way to keep events apart.
+    pub fn events(self, weighing: Weighing) -> Events {
+        let events =
+            if self == Format::Gecko { Events::one(weighing) } else { Events::all(weighing) };
+        if self.is_profile() { events.of_stacks() } else { events }
     }
 
     /// Starts writing to `out`.
@@ -65,6 +86,8 @@ impl Format {
             Format::Text => Box::new(Listing::new(out, diagnostics)),
             Format::PerfprofdJson => Box::new(Tuples::new(out, diagnostics)?),
             Format::Pprof => Box::new(pprof::Profile::new(&options.weighing, options.budget, out)),
+            Format::Gecko => Box::new(viewers::Gecko::new(options, out, diagnostics)),
+            Format::Speedscope => Box::new(viewers::Speedscope::new(options, out, diagnostics)),
         })
     }
 }

@@ -1,0 +1,155 @@
+//! speedscope's own format, with a sampled profile for each thread and event.
+//!
+//! ```text
+//! {"$schema":"...","shared":{"frames":[{"name":"main","file":"app.c","line":3},...]},
+//!  "profiles":[{"type":"sampled","unit":"bytes",...,"samples":[[0,1],...],"weights":[64,...]}]}
+//! ```
+//!
+//! Samples have an order but no times. speedscope refuses a file with a negative weight, so those
+//! go in profiles of their own, without the sign.
+
+use super::call_tree::{CallTree, Function};
+use super::timeline::{Step, Timeline, Track, TrackKind};
+use super::{Items, push_str};
+use crate::io::{Diagnostics, Output, Result, plural};
+use crate::record::{Record, Unit, event, number};
+use crate::summary::export::json::{push_number, push_text};
+use crate::summary::export::{Exporter, Options};
+use crate::summary::{Totals, Weighing};
+use crate::tally::{Sorter, Table};
+
+const HEAD: &str = concat!(
+    r#"{"$schema":"https://www.speedscope.app/file-format-schema.json","#,
+    r#""exporter":"pscat-export","shared":{"frames":["#
+);
+
+/// speedscope cannot open a file without a profile.
+const NO_SAMPLES: &str = concat!(
+    r#"{"type":"sampled","name":"no samples","unit":"none","startValue":0,"endValue":0,"#,
+    r#""samples":[],"weights":[]}"#
+);
+
+pub struct Speedscope {
+    out: Output,
+    diagnostics: Diagnostics,
+    weighing: Weighing,
+    /// By base name, in the order met.
+    events: Table<Totals>,
+    tree: CallTree,
+    timeline: Timeline,
+    /// Those of the profile being written, which wait for the end of its samples.
+    weights: Sorter,
+    negative_records: u64,
+}
+
+impl Speedscope {
+    pub fn new(options: &Options, out: &Output, diagnostics: &Diagnostics) -> Speedscope {
+        Speedscope {
+            out: out.clone(),
+            diagnostics: diagnostics.clone(),
+            weighing: options.weighing.clone(),
+            events: Table::new(),
+            tree: CallTree::new(),
+            // The rest is for the tree.
+            timeline: Timeline::new(options.budget / 2),
+            weights: Sorter::new(options.budget / 16),
+            negative_records: 0,
+        }
+    }
+}
+
+impl Exporter for Speedscope {
+    fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
+        let name = record.event().decode();
+        let event = self.events.intern(&event::base_name(&name), || Totals::new(&self.weighing));
+        self.events[event].add(record, weight);
+        self.negative_records += u64::from(weight < 0);
+        let stack = self.tree.add(record, None)?;
+        if weight == 0 {
+            return Ok(());
+        }
+        let kind = TrackKind { event, is_negative: weight < 0, ..TrackKind::default() };
+        self.timeline.add(record, kind, stack, weight.abs())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        let Speedscope { out, events, tree, timeline, mut weights, .. } = *self;
+        if self.negative_records > 0 {
+            let message = format!(
+                "speedscope cannot subtract, so negative values ({}) are shown without their sign \
+                in profiles of their own; use --format pprof to add them up",
+                plural(self.negative_records, "record")
+            );
+            self.diagnostics.warn("negative values", message);
+        }
+        out.write(HEAD.as_bytes())?;
+        let mut items = Items::new(&out);
+        for id in tree.functions.ids() {
+            items.push(|out| push_frame(&tree.functions[id], out))?;
+        }
+        items.end(r#"]},"profiles":["#)?;
+
+        let mut profiles = Items::new(&out);
+        if timeline.is_empty() {
+            out.write(NO_SAMPLES.as_bytes())?;
+        }
+        let (mut functions, mut digits) = (Vec::new(), itoa::Buffer::new());
+        timeline.finish(|step| match step {
+            Step::Start(track) => {
+                profiles.push(|out| push_profile_head(track, &events[track.kind.event], out))
+            }
+            Step::Entry(entry) => {
+                functions.clear();
+                let stacks = tree.ancestors(entry.stack);
+                functions.extend(stacks.map(|id| tree.stacks[id].place.function));
+                items.push(|out| push_sample(&functions, out))?;
+                weights.push(0, digits.format(entry.amount).as_bytes())
+            }
+            Step::End => {
+                items.end(r#"],"weights":["#)?;
+                weights.drain(0, |_, weight| items.push(|out| out.extend_from_slice(weight)))?;
+                items.end("]}")
+            }
+        })?;
+        profiles.end("]}\n")
+    }
+}
+
+fn push_frame(function: &Function, out: &mut Vec<u8>) {
+    push_text("{\"name\":", function.symbol.as_text(), out);
+    let files = [function.file.as_text(), function.dso.as_text()];
+    if let Some(file) = files.into_iter().find(|file| !file.is_empty()) {
+        push_text(",\"file\":", file, out);
+    }
+    if function.line.is_some() {
+        push_number(",\"line\":", function.line, out);
+    }
+    out.push(b'}');
+}
+
+fn push_profile_head(track: &Track, totals: &Totals, out: &mut Vec<u8>) {
+    let ids = match (track.thread.pid, track.thread.tid) {
+        (Some(pid), Some(tid)) => format!(" {pid}/{tid}"),
+        (Some(id), None) | (None, Some(id)) => format!(" {id}"),
+        (None, None) => String::new(),
+    };
+    let sign = if track.kind.is_negative { ", negative values" } else { "" };
+    out.extend_from_slice(br#"{"type":"sampled","name":"#);
+    push_str(&format!("{}{ids}: {}{sign}", track.thread.name(), totals.measure()), out);
+    out.extend_from_slice(match totals.unit() {
+        Unit::Nanoseconds => br#","unit":"nanoseconds""#,
+        Unit::Bytes => br#","unit":"bytes""#,
+        Unit::Count | Unit::Other(_) => br#","unit":"none""#,
+    });
+    push_number(r#","startValue":0,"endValue":"#, Some(track.weight), out);
+    out.extend_from_slice(br#","samples":["#);
+}
+
+/// `functions` is leaf first, and not empty.
+fn push_sample(functions: &[u32], out: &mut Vec<u8>) {
+    for (index, &function) in functions.iter().rev().enumerate() {
+        out.push(if index == 0 { b'[' } else { b',' });
+        number::push(out, function);
+    }
+    out.push(b']');
+}
