@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use pscat::cli::{Flag, Role, Session, Tool};
 use pscat::read::recording::{self, Settings};
 use pscat::symbols::Search;
-use pscat::{Input, Result};
+use pscat::Result;
 
 #[derive(Default)]
 struct Options {
@@ -61,7 +61,7 @@ fn convert(options: Options, session: &Session) -> Result<()> {
         jobs => jobs.unwrap_or(1),
     };
     let paths = match session.paths() {
-        [] if Input::is_piped_in() => &["-".into()],
+        [] if session.open("-".as_ref())?.has_content() => &["-".into()],
         [] => &["perf.data".into()],
         paths => paths,
     };

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::Role;
 use super::tool::Shared;
-use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result, plural};
+use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result, interrupt, plural};
 use crate::record::{Record, Records, Tags};
 
 const FAILED: u8 = 1;
@@ -65,7 +65,7 @@ impl Session {
     /// Opens a file, or standard input for `-`, tied to this run's output and warnings.
     pub fn open(&self, path: &Path) -> Result<Input> {
         let input = Input::open(path)?.with_diagnostics(self.diagnostics.clone());
-        let input = input.flushing(self.out.clone());
+        let input = input.flushing(self.out.clone()).handling_interrupts(self.role.patience());
         Ok(if self.role.reads() { input.with_progress(self.started) } else { input })
     }
 
@@ -110,7 +110,7 @@ impl Session {
     pub(super) fn finish(self, result: Result<()>) -> ExitCode {
         let flushed = self.out.flush();
         let warnings = self.diagnostics.finish();
-        match result.and(flushed) {
+        let status = match result.and(flushed) {
             Err(err) if err.kind() != ErrorKind::ClosedPipe => {
                 Session::report(self.name, &self.diagnostics, &err)
             }
@@ -122,7 +122,12 @@ impl Session {
             }
             _ if self.tripped.get() => TRIPPED.into(),
             _ => ExitCode::SUCCESS,
+        };
+        if interrupt::has_come() {
+            self.diagnostics.say("interrupted; the result covers only the input that had come");
+            interrupt::end_process();
         }
+        status
     }
 
     pub(super) fn report(name: &str, diagnostics: &Diagnostics, err: &Error) -> ExitCode {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use lexopt::Arg;
 
@@ -40,6 +41,12 @@ pub enum Role {
 impl Role {
     pub(super) fn reads(self) -> bool {
         matches!(self, Role::Reader | Role::SummingReader)
+    }
+
+    /// How long a silent pipe is waited for after Ctrl-C. perf needs a second to finish, and the
+    /// later stages have to outwait the reader, which writes what it holds when it gives up.
+    pub(super) fn patience(self) -> Duration {
+        Duration::from_secs(if self.reads() { 2 } else { 3 })
     }
 
     fn sums(self) -> bool {

@@ -82,6 +82,7 @@ impl Buffer {
 
     /// Reads until the line at offset `start` is pending, and returns the offset of its LF, or
     /// of the end of the input if it has none. `line` is the number to blame if it is too long.
+    /// A last line that Ctrl-C may have cut short is dropped.
     #[inline]
     pub fn line_end(&mut self, start: usize, line: u64) -> Result<usize> {
         let mut searched = start;
@@ -91,7 +92,10 @@ impl Buffer {
             }
             searched = self.pending.len();
             if !self.fill(line)? {
-                return Ok(searched);
+                if self.input.was_interrupted() {
+                    self.pending.end = self.pending.start + start;
+                }
+                return Ok(self.pending.len());
             }
         }
     }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
-use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
@@ -114,7 +113,7 @@ impl State {
 /// One write, so that the stages of a pipeline do not mix their lines. If it fails there is
 /// nobody left to tell.
 fn write_stderr(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    let _ = super::descriptor::write_all(std::io::stderr(), text.as_bytes());
 }
 
 /// `bytes`, with those that are not UTF-8 written as `%FF`. They would make most programs refuse

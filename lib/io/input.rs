@@ -1,19 +1,17 @@
 //! One file or stream, decompressed.
 
-use std::cell::Cell;
 use std::fs::{File, Metadata};
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{FileType, fstat};
-
+use super::decompress::{Compression, Decompressor};
 use super::progress::Progress;
-use super::{Diagnostics, Error, Output, Place, Result, describe, printable, utf16};
+use super::source::Source;
+use super::{Diagnostics, Error, Output, Place, Result, describe, descriptor, printable, utf16};
 
 /// A named source of bytes. gzip and zstd are recognised by their first bytes and undone.
 pub struct Input {
@@ -24,20 +22,13 @@ pub struct Input {
     /// Whether compression has been looked for. That waits for the first read, so that opening
     /// never blocks.
     sniffed: bool,
-    /// The name of the compression, for messages.
-    compression: Option<&'static str>,
+    compression: Option<Compression>,
     /// The descriptor underneath, if there is one.
-    file: Option<Rc<Source>>,
+    source: Option<Rc<Source>>,
     diagnostics: Diagnostics,
     progress: Option<Progress>,
     /// Flushed before every read, since any read may block.
     output: Option<Output>,
-}
-
-/// A descriptor, and how much has been read from it.
-struct Source {
-    file: File,
-    offset: Cell<u64>,
 }
 
 struct SourceReader(Rc<Source>);
@@ -53,9 +44,9 @@ impl Input {
         };
         let place = Place { name: name.as_str().into(), line: None };
         let file = file.map_err(|err| Error::reading(err).at(place))?;
-        super::widen_pipe(&file);
-        let source = Rc::new(Source { file, offset: Cell::new(0) });
-        Ok(Input { file: Some(Rc::clone(&source)), ..Input::new(&name, SourceReader(source)) })
+        descriptor::widen_pipe(&file);
+        let source = Rc::new(Source::new(file));
+        Ok(Input { source: Some(Rc::clone(&source)), ..Input::new(&name, SourceReader(source)) })
     }
 
     /// Reads from `reader`, which messages call `name`.
@@ -66,7 +57,7 @@ impl Input {
             peeked: Vec::new(),
             sniffed: false,
             compression: None,
-            file: None,
+            source: None,
             diagnostics: Diagnostics::stderr("pscat", false),
             progress: None,
             output: None,
@@ -82,18 +73,23 @@ impl Input {
 
 #[doc(hidden)]
 impl Input {
-    /// Whether standard input is a pipe or a file with something in it. A pipe is waited for.
-    pub fn is_piped_in() -> bool {
-        let Ok(stat) = fstat(io::stdin()) else { return false };
-        match FileType::from_raw_mode(stat.st_mode) {
-            FileType::RegularFile => stat.st_size > 0,
-            FileType::Fifo => {
-                let stdin = io::stdin();
-                let mut fds = [PollFd::new(&stdin, PollFlags::IN)];
-                poll(&mut fds, None).is_err() || fds[0].revents().contains(PollFlags::IN)
-            }
-            _ => false,
+    /// Whether this is a pipe or a file with something in it. A pipe is waited for.
+    pub fn has_content(&self) -> bool {
+        self.source.as_deref().is_some_and(Source::has_content)
+    }
+
+    /// Lets a pipe be read on after Ctrl-C, until it ends or is silent for `patience`. While
+    /// anything else is read, Ctrl-C ends the process at once.
+    pub fn handling_interrupts(self, patience: Duration) -> Input {
+        if let Some(source) = &self.source {
+            source.handle_interrupts(patience);
         }
+        self
+    }
+
+    /// Whether Ctrl-C came, and so may have stopped the writer in the middle of a sample.
+    pub fn was_interrupted(&self) -> bool {
+        self.source.as_deref().is_some_and(Source::was_interrupted)
     }
 
     pub fn with_diagnostics(self, diagnostics: Diagnostics) -> Input {
@@ -130,12 +126,12 @@ impl Input {
 
     /// The descriptor underneath. Its bytes are not decompressed.
     pub fn file(&self) -> Option<&File> {
-        self.file.as_deref().map(|source| &source.file)
+        self.source.as_deref().map(|source| &source.file)
     }
 
     /// The name of the compression being undone. Known after the first read or peek.
     pub fn compression(&self) -> Option<&'static str> {
-        self.compression
+        self.compression.map(Compression::name)
     }
 
     /// Reads what is there, waiting only if that is nothing. Returns 0 at the end.
@@ -162,9 +158,9 @@ impl Input {
     /// failure is returned beside the length. Call it before anything but `peek`.
     pub fn make_seekable(&mut self) -> Result<(u64, Option<Error>)> {
         self.sniff()?;
-        if let (None, Some(source)) = (self.compression, &self.file)
+        if let (None, Some(source)) = (self.compression, &self.source)
             && let Some(meta) = source.file.metadata().ok().filter(Metadata::is_file)
-            && (&source.file).stream_position().ok() == Some(source.offset.get())
+            && (&source.file).stream_position().ok() == Some(source.offset())
         {
             return Ok((meta.len(), None));
         }
@@ -180,9 +176,9 @@ impl Input {
                 Err(err) => break Some(err),
             }
         };
-        let source = Rc::new(Source { file, offset: Cell::new(len) });
+        let source = Rc::new(Source::new(file));
         self.reader = Box::new(SourceReader(Rc::clone(&source)));
-        self.file = Some(source);
+        self.source = Some(source);
         if let Some(progress) = &mut self.progress {
             progress.total = Some(len);
         }
@@ -192,9 +188,8 @@ impl Input {
     /// Moves to `offset`, after [`Input::make_seekable`].
     pub fn seek(&mut self, offset: u64) -> Result<()> {
         self.peeked.clear();
-        if let Some(source) = &self.file {
-            (&source.file).seek(SeekFrom::Start(offset)).map_err(|err| self.failed(&err))?;
-            source.offset.set(offset);
+        if let Some(source) = &self.source {
+            source.seek(offset).map_err(|err| self.failed(&err))?;
         }
         Ok(())
     }
@@ -212,12 +207,9 @@ impl Input {
 
     /// Whether the writer stays silent for all of `patience`.
     pub(super) fn is_idle(&self, patience: Duration) -> Result<bool> {
-        let (Some(file), Ok(timeout)) = (self.file(), Timespec::try_from(patience)) else {
-            return Ok(false);
-        };
+        let Some(source) = &self.source else { return Ok(false) };
         self.flush_output()?;
-        let mut fds = [PollFd::new(file, PollFlags::IN)];
-        Ok(self.peeked.is_empty() && poll(&mut fds, Some(&timeout)) == Ok(0))
+        Ok(self.peeked.is_empty() && source.is_silent_for(patience))
     }
 
     fn sniff(&mut self) -> Result<()> {
@@ -225,19 +217,10 @@ impl Input {
             return Ok(());
         }
         self.peek_more(4)?;
-        match self.peeked[..] {
-            [0x1f, 0x8b, ..] => {
-                let source = BufReader::with_capacity(64 << 10, self.take_reader());
-                self.reader = Box::new(flate2::bufread::MultiGzDecoder::new(source));
-                self.compression = Some("gzip");
-            }
-            // A frame, or the skippable frame that pzstd puts first.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                let decoder = zstd::Decoder::new(self.take_reader());
-                self.reader = Box::new(decoder.map_err(|err| self.failed(&err))?);
-                self.compression = Some("zstd");
-            }
-            _ => {}
+        self.compression = Compression::of(&self.peeked);
+        if let Some(compression) = self.compression {
+            let decompressor = Decompressor::new(compression, Box::new(self.take_reader()));
+            self.reader = Box::new(decompressor.map_err(|err| self.failed(&err))?);
         }
         Ok(())
     }
@@ -261,8 +244,8 @@ impl Input {
 
     fn read_unpeeked(&mut self, buf: &mut [u8]) -> Result<usize> {
         self.flush_output()?;
-        if let (Some(progress), Some(source)) = (&mut self.progress, &self.file) {
-            progress.update(source.offset.get());
+        if let (Some(progress), Some(source)) = (&mut self.progress, &self.source) {
+            progress.update(source.offset());
         }
         loop {
             match self.reader.read(buf) {
@@ -277,7 +260,7 @@ impl Input {
     }
 
     fn failed(&self, err: &io::Error) -> Error {
-        let message = match (self.compression, err.raw_os_error(), err.kind()) {
+        let message = match (self.compression(), err.raw_os_error(), err.kind()) {
             (Some(name), None, io::ErrorKind::UnexpectedEof) => {
                 format!("the {name} stream is cut short; copy the file again")
             }
@@ -298,8 +281,6 @@ impl Read for Input {
 
 impl Read for SourceReader {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        let len = (&self.0.file).read(buf)?;
-        self.0.offset.set(self.0.offset.get() + len as u64);
-        Ok(len)
+        self.0.read(buf)
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::rc::Rc;
 
-use super::{Error, Result};
+use super::{Error, Result, descriptor};
 
 /// Large enough to make system calls rare, small enough to stay in the processor's cache.
 const CAPACITY: usize = 128 << 10;
@@ -26,7 +26,7 @@ struct Sink {
 impl Output {
     pub fn stdout() -> Result<Output> {
         let file = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(Error::writing)?);
-        super::widen_pipe(&file);
+        descriptor::widen_pipe(&file);
         Ok(Output(Rc::new(RefCell::new(Sink { file, pending: Vec::with_capacity(2 * CAPACITY) }))))
     }
 
@@ -68,7 +68,7 @@ impl Output {
 
 impl Sink {
     fn flush(&mut self) -> Result<()> {
-        let result = self.file.write_all(&self.pending);
+        let result = descriptor::write_all(&self.file, &self.pending);
         self.pending.clear();
         result.map_err(Error::writing)
     }
