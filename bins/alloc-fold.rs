@@ -2,7 +2,8 @@
 
 use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::read::alloc::{Choice, Kind, Nth, RecordWriter, Reports, Trace};
+use pscat::format::Format;
+use pscat::read::alloc::{Allocations, Choice, Kind, Nth, Reports, Trace};
 use pscat::record::UNKNOWN;
 use pscat::summary::fold::folded;
 use pscat::tally::{self, Stacks};
@@ -65,8 +66,7 @@ fn main() -> std::process::ExitCode {
         if verbatim {
             read(choice, session, |trace| out.with(|out| trace.write_verbatim(out)))
         } else if records {
-            let mut writer = RecordWriter::new(choice.quantity.clone(), session.tags().clone());
-            read(choice, session, |trace| writer.write(trace, out))
+            session.convert(&mut Allocations::new(choice))
         } else {
             fold(choice, session)
         }
@@ -79,7 +79,7 @@ fn read(
     mut visit: impl FnMut(&Trace) -> Result<()>,
 ) -> Result<()> {
     let mut reports = Reports::new(choice);
-    session.each_input(|input| reports.read(input, &mut visit))?;
+    session.each_input(&[Format::ALLOCATIONS], |input| reports.read(input, &mut visit))?;
     reports.finish()
 }
 

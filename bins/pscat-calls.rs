@@ -133,7 +133,9 @@ fn read_records(
 fn read_snapshots(options: &Options, session: &Session, edges: &mut Edges) -> Result<Graph> {
     let mut snapshots = Snapshots::new(options, session.diagnostics());
     for path in options.snapshots.iter().chain(session.paths()) {
-        session.carry_on(session.open(path).and_then(|input| snapshots.read(input, edges)))?;
+        session.carry_on(session.read(path, &[pscat::format::Format::SNAPSHOT], |input| {
+            snapshots.read(input, edges)
+        }))?;
     }
     Ok(snapshots.finish())
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use pscat::cli::{Flag, Role, Session, Tool};
-use pscat::read::recording::{self, Settings};
-use pscat::symbols::Search;
 use pscat::Result;
+use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::read::recording::{Recordings, Settings, SharedFindings};
+use pscat::symbols::Search;
 
 #[derive(Default)]
 struct Options {
@@ -13,7 +13,6 @@ struct Options {
     symfs: Option<PathBuf>,
     kallsyms: Option<PathBuf>,
     jobs: Option<usize>,
-    stats: bool,
 }
 
 const DATA: Tool<Options> = Tool {
@@ -41,7 +40,7 @@ const DATA: Tool<Options> = Tool {
             o.settings.drop_kernel_top = true;
         })
         .alias("skip-kernel-syms"),
-        Flag::switch("stats", "count what each file holds, on stderr", |o| o.stats = true),
+        Flag::switch("stats", "count what each file holds, on stderr", |o| o.settings.stats = true),
         Flag::value("jobs", "N", "read N files at a time; 0 for all CPUs", |o: &mut Options, v| {
             v.integer().map(|jobs| o.jobs = Some(jobs))
         })
@@ -54,7 +53,7 @@ fn main() -> std::process::ExitCode {
 }
 
 fn convert(options: Options, session: &Session) -> Result<()> {
-    let Options { mut settings, symfs, kallsyms, jobs, stats } = options;
+    let Options { mut settings, symfs, kallsyms, jobs } = options;
     settings.search = Search::new(symfs, kallsyms.as_deref())?;
     let jobs = match jobs {
         Some(0) => std::thread::available_parallelism().map_or(1, usize::from),
@@ -65,5 +64,6 @@ fn convert(options: Options, session: &Session) -> Result<()> {
         [] => &["perf.data".into()],
         paths => paths,
     };
-    recording::convert(paths, &settings, jobs, stats, session)
+    let findings = SharedFindings::default();
+    session.convert_in_parallel(paths, jobs, || Recordings::new(settings.clone(), findings.clone()))
 }

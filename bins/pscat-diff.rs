@@ -137,11 +137,11 @@ fn read<C: Collector>(o: &Options, collector: C, session: &Session) -> Result<(R
     let bases = diff::base_files(&o.bases, session.paths(), session.diagnostics())?;
     let mut diff = Diff::new(&o.method, collector);
     let new = session.paths().first().map_or(Path::new("-"), PathBuf::as_path);
-    diff.read(session.open(new)?)?;
+    session.read_records(new, |input| diff.read(input))?;
     diff.warn(session.diagnostics());
     let mut baselines = diff.end_new_run(session.diagnostics())?;
     for path in &bases {
-        session.carry_on(session.open(path).and_then(|input| baselines.read(input)))?;
+        session.carry_on(session.read_records(path, |input| baselines.read(input)))?;
     }
     baselines.finish()
 }

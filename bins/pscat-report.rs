@@ -91,7 +91,7 @@ fn compare(
 ) -> Result<Changes> {
     let mut baselines = diff.end_new_run(session.diagnostics())?;
     for path in bases {
-        session.carry_on(session.open(path).and_then(|input| baselines.read(input)))?;
+        session.carry_on(session.read_records(path, |input| baselines.read(input)))?;
     }
     let (runs, collected) = baselines.finish()?;
     Changes::new(runs, collected, rows, session.diagnostics())

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use pscat::Result;
 use pscat::cli::{Flag, Role, Session, Tool};
 use pscat::read::timers::figures::MODES;
 use pscat::read::timers::{Contexts, Timers};
-use pscat::{Result, Sample};
 
 #[derive(Default)]
 struct Options {
@@ -48,18 +48,9 @@ fn main() -> std::process::ExitCode {
 }
 
 fn convert(Options { mode, contexts }: Options, session: &Session) -> Result<()> {
-    let mut contexts = match contexts {
+    let contexts = match contexts {
         Some(path) => Contexts::read(session.open(&path)?)?,
         None => Contexts::default(),
     };
-    let mut sample = Sample { tags: session.tags().clone(), ..Sample::default() };
-    let mut write = |sample: &Sample| sample.write(session.out());
-    session.each_input(|input| {
-        let (mut timers, place) = (Timers::default(), input.place());
-        let outcome = timers.read(input);
-        timers.samples(&mut contexts, mode, &mut sample, &mut write).map_err(|e| e.at(place))?;
-        outcome
-    })?;
-    // A context may belong to a timer that could not be read.
-    if session.has_failed() { Ok(()) } else { contexts.orphans(mode, &mut sample, &mut write) }
+    session.convert(&mut Timers { mode, contexts })
 }

@@ -1,10 +1,10 @@
 //! pscat-unfold: turn folded stacks into records.
 
-use pscat::cli::{Flag, Role, Session, Tool};
-use pscat::read::folded::{Decimal, Folded, Options};
-use pscat::{Result, Sample};
+use pscat::cli::{Flag, Role, Tool};
+use pscat::read::folded::Folded;
+use pscat::record::Decimal;
 
-const UNFOLD: Tool<Options> = Tool {
+const UNFOLD: Tool<Folded> = Tool {
     name: "pscat-unfold",
     about: "turn the folded stacks of any profiler into records",
     role: Role::Reader,
@@ -17,26 +17,17 @@ const UNFOLD: Tool<Options> = Tool {
             Ok(())
         }),
         Flag::switch("comm-first", "the first frame is the thread name", |o| o.comm_first = true),
-        Flag::value("scale", "N", "multiply the weights, to make them whole", |o, v| {
+        Flag::value("scale", "N", "multiply the weights before they are rounded", |o, v| {
             let scale = Decimal::parse(v.as_bytes()).filter(|scale| scale.is_positive());
             o.scale = scale.ok_or_else(|| v.is_not("a number above 0, such as 1000 or 1e9"))?;
             Ok(())
+        }),
+        Flag::switch("srcline", "move the file:line of py-spy and rbspy out of names", |o| {
+            o.srcline = true
         }),
     ],
 };
 
 fn main() -> std::process::ExitCode {
-    UNFOLD.run(unfold)
-}
-
-fn unfold(options: Options, session: &Session) -> Result<()> {
-    let mut sample = Sample::default();
-    session.each_input(|input| {
-        let mut reader = Folded::new(input, options.clone())?;
-        while reader.read(&mut sample)? {
-            sample.tags.append(session.tags());
-            sample.write(session.out()).map_err(|err| err.at(reader.place()))?;
-        }
-        Ok(())
-    })
+    UNFOLD.run(|mut reader, session| session.convert(&mut reader))
 }

@@ -34,6 +34,9 @@ pub mod io;
 pub mod record;
 
 #[doc(hidden)]
+pub mod format;
+
+#[doc(hidden)]
 pub mod cli;
 
 #[doc(hidden)]

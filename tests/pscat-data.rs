@@ -6,7 +6,8 @@ mod util;
 use std::io::{BufRead, BufReader, Cursor, Write};
 use std::process::{Command, Stdio};
 
-use pscat::read::recording::{Reader, Settings};
+use pscat::format::Reader;
+use pscat::read::recording::{Recordings, Settings};
 use pscat::symbols::Search;
 use synthetic::{KERNEL, PerfData, Proto, USER, words};
 use util::{assert_contains, bin_dir, cut, data, read, sh};
@@ -311,7 +312,10 @@ fn a_false_length_is_an_error_with_its_offset_after_the_samples_before_it() {
 #[test]
 fn damage_anywhere_ends_in_records_or_a_message() {
     let search = Search::new(Some(data("recordings")), None).unwrap();
-    let mut reader = Reader::new(Settings { search, srcline: true, ..Settings::default() });
+    let mut reader = Recordings::new(
+        Settings { search, srcline: true, ..Settings::default() },
+        Default::default(),
+    );
     let mut rng = fastrand::Rng::with_seed(6);
     let mut originals = ["pointers.data", "pipe.data", "zstd.data", "group.data", "two.data"]
         .map(recording)
@@ -325,7 +329,8 @@ fn damage_anywhere_ends_in_records_or_a_message() {
             let (at, any) = (rng.usize(..reach - 8), rng.u8(..));
             bytes[at..at + rng.usize(1..9)].fill(rng.choice([0, 0xff, any]).unwrap());
         }
-        let (_, result) = reader.read(pscat::Input::new("x", Cursor::new(bytes)), &mut |sample| {
+        let input = pscat::Input::new("x", Cursor::new(bytes)).on_warning(|_| {});
+        let result = reader.read(input, &mut |sample| {
             let mut line = Vec::new();
             sample.write_to(&mut line)?;
             pscat::Record::parse(&line[..line.len() - 1]).unwrap().frames().unwrap();

@@ -52,21 +52,51 @@ fn the_shapes_of_other_profilers_are_read() {
 }
 
 #[test]
-fn a_fraction_is_scaled_exactly_or_refused() {
+fn a_fraction_is_scaled_exactly() {
     let folded = "a 0.07\nb 12.00\nc 1.5e+06\nd -.25\ne 0e-99\n";
     assert_eq!(unfold("--scale 100", folded, &[5]), ["7", "1200", "150000000", "-25", "0"]);
     assert_eq!(unfold("--scale 1e-3", "a 9223372036854775807000", &[5]), [i64::MAX.to_string()]);
-    let long = format!("1.{}", "3".repeat(60));
-    for (flags, weight) in [("", "1.5"), ("--scale 10", "1.55"), ("", "1e-999"), ("", &long)] {
-        let message =
-            sh(format!("pscat-unfold {flags}")).stdin(format!("a 1\nb {weight}")).fails(1);
-        assert_contains(&message, "<stdin>:2: the weight");
-        assert_contains(&message, "fraction");
-        assert_contains(&message, "--scale");
-    }
     for scale in ["0", "-1", "x", "."] {
         assert_contains(&sh(format!("pscat-unfold --scale={scale}")).fails(2), "above 0");
     }
+}
+
+#[test]
+fn rounding_is_mentioned_only_if_it_matters() {
+    let noisy = "a 0.30000000000000004\nb 1234.5\nc 5.551115123125783e-17\n";
+    assert_eq!(unfold("--scale 10", noisy, &[5]), ["3", "12345", "0"]);
+    assert_eq!(unfold("", "a 10000.25\nb 7\n", &[5, 6]), ["10000 -", "7 7"]);
+    for (folded, effect) in
+        [("a 1.5\nb 2.5", "moved 20.0%"), ("a 99999\nb 0.3", "made 1 weight zero")]
+    {
+        let (_, warning) = sh("pscat-unfold").stdin(folded).warns();
+        assert_contains(&warning, effect);
+        assert_contains(&warning, "--scale");
+    }
+}
+
+#[test]
+fn a_semicolon_in_a_type_and_a_blank_leaf_stay_what_they_are() {
+    for (folded, stack) in [
+        ("main;<[u8; 32] as Hash>::hash;f 1", "main;<[u8%3B 32] as Hash>::hash;f"),
+        ("main;f<[[u8; 4]; N]> 1", "main;f<[[u8%3B 4]%3B N]>"),
+        ("main;operator[;[libc.so];f] 1", "main;operator[;[libc.so];f]"),
+        ("main;  1", "main;[unknown]"),
+        ("\"main;work\"\t1", "main;work"),
+    ] {
+        assert_eq!(unfold("", folded, &[12]), [stack]);
+    }
+}
+
+#[test]
+fn files_and_lines_can_move_out_of_names() {
+    let folded = "<module> (a (1).py:9);f (a.py);block in g - lib/b.rb:2;h (int);x - y 4";
+    let wanted =
+        "<module>;f;block in g;h (int);x - y a (1).py;a.py;lib/b.rb;-; a (1).py:9;-;lib/b.rb:2;-;-";
+    assert_eq!(unfold("--srcline", folded, &[12, 13, 15]), [wanted]);
+    let script = "echo 'f (a.py:2) 5' | pscat-unfold --srcline > old
+        echo 'f (a.py:3) 5' | pscat-import --srcline | pscat-diff --base old --format tsv | grep -c '\\bf\\b'";
+    assert_eq!(sh(script).stdout(), "1\n");
 }
 
 #[test]
@@ -77,9 +107,15 @@ fn a_weight_never_wraps() {
 }
 
 #[test]
-fn a_line_without_a_weight_is_an_error() {
-    let message = sh("pscat-unfold").stdin("a 1\na;b\n").fails(1);
-    assert_contains(&message, "<stdin>:2: no weight ends the line \"a;b\"");
+fn stray_lines_are_warnings_and_other_text_is_an_error() {
+    let folded = "Tracing off-CPU time...\na 1\na;b\nTotal samples: 3\na;c 2\n";
+    let (records, warnings) = sh("pscat-unfold").stdin(folded).warns();
+    assert_eq!(cut(&records, &[12, 5]), ["a 1", "a;c 2"]);
+    assert_eq!(warnings.lines().count(), 3, "{warnings}");
+    assert_contains(&warnings, "<stdin>:3: skipping a line that is not a stack and a weight");
+    for text in ["hello\nworld\n", "Copyright 2026\nall\nrights\nare\nreserved\n"] {
+        assert_contains(&sh("pscat-unfold --quiet").stdin(text).fails(1), "main;work 12");
+    }
 }
 
 #[test]

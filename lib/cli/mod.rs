@@ -2,6 +2,7 @@
 //! [`Session`] gives inputs, output, warnings and the exit status.
 
 mod completions;
+mod convert;
 mod flag;
 mod help;
 mod pattern;

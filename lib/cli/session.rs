@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::Role;
 use super::tool::Shared;
+use crate::format::{self, Format};
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result, interrupt, plural};
 use crate::record::{Record, Records, Tags};
 
@@ -21,17 +22,22 @@ pub struct Session {
     shared: Shared,
     out: Output,
     diagnostics: Diagnostics,
-    started: Instant,
-    /// Whether an input was reported and passed over.
-    failed: Cell<bool>,
+    pub(super) started: Instant,
     tripped: Cell<bool>,
 }
 
 impl Session {
     pub(super) fn new(name: &'static str, role: Role, shared: Shared, out: Output) -> Session {
         let diagnostics = Diagnostics::stderr(name, shared.quiet);
-        let (failed, tripped) = Default::default();
-        Session { name, role, shared, out, diagnostics, started: Instant::now(), failed, tripped }
+        Session {
+            name,
+            role,
+            shared,
+            out,
+            diagnostics,
+            started: Instant::now(),
+            tripped: false.into(),
+        }
     }
 
     pub fn out(&self) -> &Output {
@@ -52,7 +58,12 @@ impl Session {
         &self.shared.paths
     }
 
-    /// The tags from `--tag`, for a reader to append to each sample.
+    /// The operands, or standard input if there is none.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        if self.paths().is_empty() { vec!["-".into()] } else { self.paths().to_vec() }
+    }
+
+    /// The tags from `--tag`.
     pub fn tags(&self) -> &Tags {
         &self.shared.tags
     }
@@ -64,42 +75,57 @@ impl Session {
 
     /// Opens a file, or standard input for `-`, tied to this run's output and warnings.
     pub fn open(&self, path: &Path) -> Result<Input> {
-        let input = Input::open(path)?.with_diagnostics(self.diagnostics.clone());
+        let input = format::open(path)?.with_diagnostics(self.diagnostics.clone());
         let input = input.flushing(self.out.clone()).handling_interrupts(self.role.patience());
         Ok(if self.role.reads() { input.with_progress(self.started) } else { input })
     }
 
-    /// Calls `read` for each operand, or for standard input if there is none. An unreadable
-    /// input is reported and fails the run, but the others are still read.
-    pub fn each_input(&self, mut read: impl FnMut(Input) -> Result<()>) -> Result<()> {
-        let stdin = [PathBuf::from("-")];
-        for path in if self.paths().is_empty() { &stdin } else { self.paths() } {
-            self.carry_on(self.open(path).and_then(&mut read))?;
-        }
-        Ok(())
+    /// Opens a file and gives it to `read`. If it is of none of `formats`, the error says what it
+    /// is and what to type.
+    pub fn read<T>(
+        &self,
+        path: &Path,
+        formats: &[Format],
+        read: impl FnOnce(Input) -> Result<T>,
+    ) -> Result<T> {
+        let then = (formats == [Format::RECORDS]).then_some(self.name);
+        format::check(self.open(path)?, formats, then, read)
+    }
+
+    /// [`Session::read`] for a file of records.
+    pub fn read_records<T>(&self, path: &Path, read: impl FnOnce(Input) -> Result<T>) -> Result<T> {
+        self.read(path, &[Format::RECORDS], read)
+    }
+
+    /// Calls `read` for each input. An unreadable one is reported and fails the run, but the
+    /// others are still read.
+    pub fn each_input(
+        &self,
+        formats: &[Format],
+        mut read: impl FnMut(Input) -> Result<()>,
+    ) -> Result<()> {
+        self.inputs().iter().try_for_each(|path| self.carry_on(self.read(path, formats, &mut read)))
     }
 
     /// Calls `visit` for each record of each input. Its errors are given the file and line.
     pub fn each_record(&self, mut visit: impl FnMut(&Record<'_>) -> Result<()>) -> Result<()> {
-        self.each_input(|input| Records::new(input)?.for_each(&mut visit))
+        self.each_input(&[Format::RECORDS], |input| Records::new(input)?.for_each(&mut visit))
     }
 
     /// Reports an unreadable input and fails the run without ending it. Other errors pass through.
     pub fn carry_on(&self, result: Result<()>) -> Result<()> {
         match result {
             Err(err) if err.kind() == ErrorKind::Unreadable => {
-                self.diagnostics.say(err);
-                self.failed.set(true);
+                self.diagnostics.fail(err);
                 Ok(())
             }
             other => other,
         }
     }
 
-    /// Whether an input has been reported as unreadable. That explains an empty result, so
-    /// nothing more need be said about one.
+    /// See [`Diagnostics::has_failed`].
     pub fn has_failed(&self) -> bool {
-        self.failed.get()
+        self.diagnostics.has_failed()
     }
 
     /// Makes the exit status 3, unless something fails.

@@ -6,7 +6,8 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{Error, Format, Input, Result};
+use super::text::{JUDGED, is_binary};
+use super::{Error, Input, Result};
 
 /// The longest line or sample that any tool accepts.
 pub const LIMIT: usize = 16 << 20;
@@ -43,19 +44,18 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// Judges by the first 16 bytes, or by the first line if that is shorter, so that a live
-    /// stream is not kept waiting. A protobuf may start with a newline, which thus ends no line.
     fn reject_binary(&mut self) -> Result<()> {
-        let mut len = 1;
-        let format = loop {
-            let peeked = self.input.peek(len)?;
-            let start = &peeked[..len.min(peeked.len())];
-            if len == 16 || start.len() < len || start.ends_with(b"\n") && start[0] != b'\n' {
-                break Format::of_magic(start);
+        for len in 1..=JUDGED {
+            let start = self.input.peek(len)?;
+            if is_binary(start) {
+                let error = Error::unrecognised("this is a binary file, not text");
+                return Err(error.at(self.input.place()));
             }
-            len += 1;
-        };
-        format.map_or(Ok(()), |format| Err(format.unexpected().at(self.input.place())))
+            if start.len() < len || start[0] != b'\n' && start[len - 1] == b'\n' {
+                break;
+            }
+        }
+        Ok(())
     }
 
     pub fn input(&self) -> &Input {

@@ -20,11 +20,19 @@ struct State {
     counts: BTreeMap<&'static str, u64>,
     /// Whether the terminal's last line is a progress line, to be erased before anything else.
     progress_shown: bool,
+    has_failed: bool,
 }
 
 enum Sink {
     Stderr { tool: &'static str, quiet: bool },
     Handler(Box<dyn FnMut(&str) + Send>),
+    Deferred(Vec<Message>),
+}
+
+struct Message {
+    /// `None` unless it is a warning.
+    kind: Option<&'static str>,
+    text: String,
 }
 
 impl Diagnostics {
@@ -38,14 +46,36 @@ impl Diagnostics {
         Diagnostics::new(Sink::Handler(Box::new(handler)))
     }
 
+    /// Keeps everything for [`Diagnostics::pass_on`], so that work done out of turn can speak in turn.
+    pub fn deferred() -> Diagnostics {
+        Diagnostics::new(Sink::Deferred(Vec::new()))
+    }
+
+    /// Gives `other` what was deferred.
+    pub fn pass_on(&self, other: &Diagnostics) {
+        let mut state = self.lock();
+        other.lock().has_failed |= state.has_failed;
+        let Sink::Deferred(messages) = &mut state.sink else { return };
+        for Message { kind, text } in messages.drain(..) {
+            match kind {
+                Some(kind) => other.warn(kind, text),
+                None => other.say(text),
+            }
+        }
+    }
+
     fn new(sink: Sink) -> Diagnostics {
-        let state = State { sink, counts: BTreeMap::new(), progress_shown: false };
+        let state =
+            State { sink, counts: BTreeMap::new(), progress_shown: false, has_failed: false };
         Diagnostics(Arc::new(Mutex::new(state)))
     }
 
     /// Warns. `kind` is a plural that completes "12 more warnings about ...".
     pub fn warn(&self, kind: &'static str, message: impl Display) {
         let mut state = self.lock();
+        if let Sink::Deferred(messages) = &mut state.sink {
+            return messages.push(Message { kind: Some(kind), text: message.to_string() });
+        }
         let count = state.counts.entry(kind).or_default();
         *count += 1;
         let wanted = *count <= SHOWN;
@@ -57,6 +87,19 @@ impl Diagnostics {
     /// Prints a line that `--quiet` does not silence.
     pub fn say(&self, message: impl Display) {
         self.lock().say(message);
+    }
+
+    /// Reports something that fails the run without ending it.
+    pub fn fail(&self, message: impl Display) {
+        let mut state = self.lock();
+        state.has_failed = true;
+        state.say(message);
+    }
+
+    /// Whether a failure has been reported. That explains an empty or partial result, so nothing
+    /// more need be said about one.
+    pub fn has_failed(&self) -> bool {
+        self.lock().has_failed
     }
 
     /// Prints the counts of the warnings that were held back, and returns the number of all.
@@ -100,6 +143,9 @@ impl State {
         match &mut self.sink {
             Sink::Stderr { tool, .. } => write_stderr(&format!("{tool}: {message}\n")),
             Sink::Handler(handler) => handler(&message.to_string()),
+            Sink::Deferred(messages) => {
+                messages.push(Message { kind: None, text: message.to_string() });
+            }
         }
     }
 

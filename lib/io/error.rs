@@ -15,6 +15,7 @@ struct Inner {
     kind: ErrorKind,
     place: Option<Place>,
     message: String,
+    is_unrecognised: bool,
 }
 
 /// The classes of [`Error`] that call for different handling.
@@ -51,7 +52,12 @@ impl Error {
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Inner { kind, place: None, message: message.into() }))
+        Error(Box::new(Inner {
+            kind,
+            place: None,
+            message: message.into(),
+            is_unrecognised: false,
+        }))
     }
 
     pub fn usage(message: impl Into<String>) -> Error {
@@ -62,8 +68,31 @@ impl Error {
         Error::new(ErrorKind::Unreadable, message)
     }
 
+    /// A reader found nothing of its format in an input, which may well be of another.
+    pub fn unrecognised(message: impl Into<String>) -> Error {
+        Error::unreadable(message).into_unrecognised()
+    }
+
+    /// For a fault in the very first thing that was read. The input is then passed over like one
+    /// that cannot be opened.
+    pub fn into_unrecognised(mut self) -> Error {
+        if matches!(self.0.kind, ErrorKind::Unreadable | ErrorKind::Invalid) {
+            (self.0.kind, self.0.is_unrecognised) = (ErrorKind::Unreadable, true);
+        }
+        self
+    }
+
+    pub fn is_unrecognised(&self) -> bool {
+        self.0.is_unrecognised
+    }
+
     pub fn invalid(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Invalid, message)
+    }
+
+    /// For a length, offset or count in a binary file that cannot be right.
+    pub fn damaged(offset: u64, what: impl fmt::Display) -> Error {
+        Error::unreadable(format!("byte {offset}: {what}; the file is damaged"))
     }
 
     /// A failed read. An `Error` that travelled through `io::Read` comes back as it was.

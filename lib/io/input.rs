@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,6 +16,8 @@ use super::{Diagnostics, Error, Output, Place, Result, describe, descriptor, pri
 /// A named source of bytes. gzip and zstd are recognised by their first bytes and undone.
 pub struct Input {
     name: Arc<str>,
+    /// What was opened, unless that was standard input. It may be the directory that holds this.
+    path: Option<PathBuf>,
     reader: Box<dyn Read>,
     /// Bytes that were looked at and are still to be read.
     peeked: Vec<u8>,
@@ -23,6 +25,10 @@ pub struct Input {
     /// never blocks.
     sniffed: bool,
     compression: Option<Compression>,
+    /// Whether the text differs from the bytes underneath.
+    is_transcoded: bool,
+    /// A failure that came while looking ahead. It waits for the bytes before it to be read.
+    failure: Option<Error>,
     /// The descriptor underneath, if there is one.
     source: Option<Rc<Source>>,
     diagnostics: Diagnostics,
@@ -46,17 +52,22 @@ impl Input {
         let file = file.map_err(|err| Error::reading(err).at(place))?;
         descriptor::widen_pipe(&file);
         let source = Rc::new(Source::new(file));
-        Ok(Input { source: Some(Rc::clone(&source)), ..Input::new(&name, SourceReader(source)) })
+        let input = Input::new(&name, SourceReader(Rc::clone(&source)));
+        let path = (path.as_os_str() != "-").then(|| path.into());
+        Ok(Input { path, source: Some(source), ..input })
     }
 
     /// Reads from `reader`, which messages call `name`.
     pub fn new(name: &str, reader: impl Read + 'static) -> Input {
         Input {
             name: name.into(),
+            path: None,
             reader: Box::new(reader),
             peeked: Vec::new(),
             sniffed: false,
             compression: None,
+            is_transcoded: false,
+            failure: None,
             source: None,
             diagnostics: Diagnostics::stderr("pscat", false),
             progress: None,
@@ -73,6 +84,22 @@ impl Input {
 
 #[doc(hidden)]
 impl Input {
+    /// Opens the file `name` in `directory`, where it stands for the whole.
+    pub fn open_in(directory: &Path, name: &str) -> Result<Input> {
+        Ok(Input { path: Some(directory.into()), ..Input::open(directory.join(name))? })
+    }
+
+    /// Gives a way to open the files that belong with this one, tied to the same warnings.
+    pub fn opener(&self) -> impl Fn(&Path) -> Result<Input> + use<> {
+        let diagnostics = self.diagnostics.clone();
+        move |path| Ok(Input::open(path)?.with_diagnostics(diagnostics.clone()))
+    }
+
+    /// The file or directory that was opened; `None` for standard input.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
     /// Whether this is a pipe or a file with something in it. A pipe is waited for.
     pub fn has_content(&self) -> bool {
         self.source.as_deref().is_some_and(Source::has_content)
@@ -153,12 +180,45 @@ impl Input {
         Ok(&self.peeked)
     }
 
+    /// Looks ahead by one more read. Returns false if that found the end, or if `most` bytes have
+    /// been looked at.
+    pub fn peek_further(&mut self, most: usize) -> Result<bool> {
+        let before = self.peeked.len();
+        self.sniff()?;
+        if self.peeked.len() > before || before >= most {
+            return Ok(before < most);
+        }
+        let mut piece = vec![0; (most - before).min(before.max(4 << 10))];
+        match self.read_unpeeked(&mut piece) {
+            Ok(got) => self.peeked.extend_from_slice(&piece[..got]),
+            Err(err) if before == 0 => return Err(err),
+            Err(err) => self.failure = Some(err),
+        }
+        Ok(self.peeked.len() > before)
+    }
+
+    /// The bytes that have been looked at.
+    pub fn peeked(&self) -> &[u8] {
+        &self.peeked
+    }
+
+    /// Fails if looking ahead did.
+    pub fn check_peeked(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Whether the writer sends nothing more before `deadline`.
+    pub fn is_silent_until(&self, deadline: Instant) -> bool {
+        let patience = deadline.saturating_duration_since(Instant::now());
+        self.source.as_deref().is_some_and(|source| source.is_silent_for(patience))
+    }
+
     /// Makes [`Input::seek`] possible, and returns the length. Anything but a plain file is first
     /// copied to a temporary one. If reading fails part of the way, the input ends there, and the
     /// failure is returned beside the length. Call it before anything but `peek`.
     pub fn make_seekable(&mut self) -> Result<(u64, Option<Error>)> {
         self.sniff()?;
-        if let (None, Some(source)) = (self.compression, &self.source)
+        if let (None, false, Some(source)) = (self.compression, self.is_transcoded, &self.source)
             && let Some(meta) = source.file.metadata().ok().filter(Metadata::is_file)
             && (&source.file).stream_position().ok() == Some(source.offset())
         {
@@ -195,12 +255,14 @@ impl Input {
     }
 
     /// Turns UTF-16 into UTF-8 and drops a byte-order mark. Call it before reading text.
-    pub(super) fn decode_text(&mut self) -> Result<()> {
+    pub fn decode_text(&mut self) -> Result<()> {
         if let Some(unit) = utf16::byte_order(self.peek(4)?) {
             self.reader = Box::new(utf16::Utf16::new(self.take_reader(), unit));
+            self.is_transcoded = true;
         }
         if self.peek(3)?.starts_with("\u{feff}".as_bytes()) {
             self.peeked.drain(..3);
+            self.is_transcoded = true;
         }
         Ok(())
     }
@@ -243,6 +305,7 @@ impl Input {
     }
 
     fn read_unpeeked(&mut self, buf: &mut [u8]) -> Result<usize> {
+        self.check_peeked()?;
         self.flush_output()?;
         if let (Some(progress), Some(source)) = (&mut self.progress, &self.source) {
             progress.update(source.offset());

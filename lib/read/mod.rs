@@ -1,7 +1,10 @@
-//! One module for each input format. Each makes [`Sample`](crate::Sample)s.
+//! One module for each input format. Each has a [`Reader`](crate::format::Reader), which makes
+//! [`Sample`](crate::Sample)s.
 
 pub mod alloc;
+mod complaints;
 pub mod folded;
+pub mod import;
 pub mod perf_script;
 pub mod recording;
 pub mod snapshot;

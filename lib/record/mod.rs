@@ -3,11 +3,14 @@
 //! [`Record`] is a borrowed view of a line that was read, and [`Sample`] is a reusable buffer
 //! for a line to be written. pscat-record(5) defines the format.
 
+mod decimal;
 pub mod dso;
 pub mod event;
+mod frame_buf;
 mod frames;
 pub mod number;
 mod reader;
+mod respell;
 mod sample;
 mod stack;
 mod tags;
@@ -16,8 +19,11 @@ mod time;
 mod unit;
 mod view;
 
+pub use decimal::{Decimal, Rounded};
+pub use frame_buf::FrameBuf;
 pub use frames::{Frame, Frames, List};
 pub use reader::Records;
+pub use respell::unquoted;
 pub use sample::Sample;
 pub use stack::{Mark, Stack};
 pub use tags::Tags;

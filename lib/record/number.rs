@@ -1,5 +1,7 @@
 //! Integers to and from bytes.
 
+use bstr::ByteSlice;
+
 /// Parses decimal digits, with a leading `-` where `T` allows it. Anything else, or a value out
 /// of range, gives `None`.
 #[inline]
@@ -16,6 +18,18 @@ pub fn parse<T: TryFrom<i128>>(bytes: &[u8]) -> Option<T> {
         sum.checked_mul(10)?.checked_add(u64::from(digit))
     })?;
     T::try_from(sign * i128::from(magnitude)).ok()
+}
+
+/// The digits of a number whose thousands are set apart, as in `1,001,001` or `1'001'001`.
+pub fn without_groups(text: &[u8]) -> Option<Vec<u8>> {
+    const SEPARATORS: [&str; 7] = [",", ".", "'", "_", " ", "\u{a0}", "\u{202f}"];
+    let separator = SEPARATORS.into_iter().find(|separator| text.contains_str(separator))?;
+    let groups: Vec<&[u8]> = text.split_str(separator).collect();
+    let is_grouped = groups[0].len() <= 3
+        && !text.starts_with(b"0")
+        && groups[1..].iter().all(|group| group.len() == 3)
+        && groups.iter().all(|group| is_decimal(group));
+    is_grouped.then(|| groups.concat())
 }
 
 #[inline]

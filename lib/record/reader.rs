@@ -1,34 +1,45 @@
 //! Reads a stream of records.
 
-use super::Record;
-use crate::io::{Error, Format, Input, Lines, Place, Result};
+use super::{Column, Record, respell};
+use crate::io::{Error, Input, Lines, Place, Result};
 
 /// Reads records one at a time, holding only the current line.
 pub struct Records {
     lines: Lines,
     /// Whether a record has been read, which proves that this is the right kind of file.
     started: bool,
+    /// The current line, if another program had changed its spelling.
+    respelled: Vec<u8>,
 }
 
 impl Records {
     /// Starts reading `input`.
     pub fn new(input: Input) -> Result<Records> {
-        Ok(Records { lines: Lines::new(input)?, started: false })
+        Ok(Records { lines: Lines::new(input)?, started: false, respelled: Vec::new() })
     }
 
     /// The next record, or `None` at the end. Empty lines and comments are skipped; a malformed
-    /// line is an error.
+    /// line is an error. Numbers such as `1.5e+06`, and quotes around a column, are read as awk or
+    /// a spreadsheet meant them.
     #[inline]
     pub fn read(&mut self) -> Result<Option<Record<'_>>> {
         while self.lines.advance()? {
-            if !is_skipped(self.lines.line()) {
-                let first = !std::mem::replace(&mut self.started, true);
-                return match Record::parse(trim_spaces(self.lines.line())) {
-                    Ok(record) => Ok(Some(record)),
-                    Err(err) if first => Err(self.wrong_file(err)),
-                    Err(err) => Err(err.at(self.place())),
-                };
+            if is_skipped(self.lines.line()) {
+                continue;
             }
+            let is_first = !std::mem::replace(&mut self.started, true);
+            if is_first && respell::is_header(self.lines.line()) {
+                continue;
+            }
+            let line = trim_spaces(self.lines.line());
+            let parsed = match Record::parse(line) {
+                Ok(record) if !record.has_quoted_column() => return Ok(Some(record)),
+                Err(err) if !has_all_columns(line) => Err(err),
+                _ => respell::respell(line, &mut self.respelled)
+                    .and_then(|()| Record::parse(&self.respelled)),
+            };
+            let judge = |err: Error| if is_first { err.into_unrecognised() } else { err };
+            return parsed.map(Some).map_err(|err| judge(err).at(self.lines.place()));
         }
         Ok(None)
     }
@@ -46,19 +57,10 @@ impl Records {
     fn place(&self) -> Place {
         self.lines.place()
     }
+}
 
-    /// A file that is wrong from its first line is passed over like one that cannot be opened.
-    #[cold]
-    fn wrong_file(&self, err: Error) -> Error {
-        let line = self.lines.line();
-        let is_damaged_record = memchr::memchr_iter(b'\t', line).count() > 4;
-        match Format::of_line(line) {
-            Some(format) if !is_damaged_record => {
-                format.unexpected().at(self.lines.input().place())
-            }
-            _ => Error::unreadable(err.to_string()).at(self.place()),
-        }
-    }
+fn has_all_columns(line: &[u8]) -> bool {
+    memchr::memchr_iter(b'\t', line).count() + 1 == Column::NAMES.len()
 }
 
 #[inline]

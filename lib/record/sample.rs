@@ -76,6 +76,13 @@ impl Sample {
     /// over 16 MiB, is an error and leaves `out` as it was.
     #[inline]
     pub fn write_to(&self, out: &mut Vec<u8>) -> Result<()> {
+        self.write_tagged(&Tags::default(), out)
+    }
+
+    /// Like [`Sample::write_to`], with `more` after the sample's own tags.
+    #[doc(hidden)]
+    #[inline]
+    pub fn write_tagged(&self, more: &Tags, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
         match self.time {
             Some(time) => time.write(out),
@@ -92,7 +99,7 @@ impl Sample {
             out.push(b'\t');
         }
         self.stack.write(out);
-        out.extend_from_slice(self.tags.column());
+        self.tags.write_with(more, out);
         // Readers drop spaces at the end of a line.
         if out.pop_if(|last| *last == b' ').is_some() {
             out.extend_from_slice(b"%20");

@@ -54,8 +54,16 @@ impl Tags {
         }
     }
 
-    pub(super) fn column(&self) -> &[u8] {
-        Text::from_encoded(&self.0).or_dash()
+    /// Appends the column that these tags and then `more` make.
+    #[inline]
+    pub(super) fn write_with(&self, more: &Tags, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.0);
+        match (self.is_empty(), more.is_empty()) {
+            (true, true) => out.push(b'-'),
+            (false, false) => out.push(b';'),
+            _ => {}
+        }
+        out.extend_from_slice(&more.0);
     }
 
     fn separate(&mut self) {

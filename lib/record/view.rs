@@ -200,6 +200,13 @@ impl<'a> Record<'a> {
         Ok(Frames::new(lists))
     }
 
+    /// Whether a column starts with a quote, as none that the tools write does.
+    #[inline]
+    pub(super) fn has_quoted_column(&self) -> bool {
+        let texts = &self.starts[Column::Event as usize..COLUMNS];
+        texts.iter().any(|&start| self.line.get(start) == Some(&b'"'))
+    }
+
     /// The number of frames.
     #[inline]
     pub fn depth(&self) -> usize {
@@ -258,8 +265,14 @@ impl<'a> Record<'a> {
 #[cold]
 fn wrong_width(line: &[u8]) -> Error {
     let columns = memchr::memchr_iter(b'\t', line).count() + 1;
+    let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count();
+    let remedy = if columns == 1 && words >= COLUMNS {
+        r"if awk wrote it, keep the tabs with -F '\t' -v OFS='\t'"
+    } else {
+        "see pscat-record(5)"
+    };
     Error::invalid(format!(
-        "a record has 16 tab-separated columns, and this line has {columns}: {}; see pscat-record(5)",
+        "a record has 16 tab-separated columns, and this line has {columns}: {}; {remedy}",
         quote(line)
     ))
 }

@@ -6,11 +6,11 @@ mod calls;
 mod cat;
 mod data;
 mod edit;
-#[allow(dead_code)]
-#[path = "../util/formats.rs"]
-mod formats;
 mod growth;
 mod inputs;
+#[allow(dead_code)]
+#[path = "../util/made_up.rs"]
+mod made_up;
 mod measure;
 mod pipeline;
 mod report;

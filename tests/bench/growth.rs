@@ -1,42 +1,42 @@
 //! Time and peak memory of every tool for text, at one size of input and at ten times that.
 //! The `data` group does the same for pscat-data.
 
-use crate::formats::Format;
 use crate::inputs::Inputs;
+use crate::made_up::Syntax;
 use crate::measure::measure;
 
 const DEPTH: usize = 20;
 
-const TOOLS: &[(&str, Format)] = &[
-    ("pscat", Format::PerfScript),
-    ("alloc-fold", Format::Allocations),
-    ("pscat-timers --mode wallclock", Format::Timers),
-    ("pscat-unfold", Format::Folded),
-    ("psfilter --ignore absent", Format::Records),
-    ("pscat-edit --normalize", Format::Records),
-    ("pscat-cat", Format::Records),
-    ("pscat-fold", Format::Records),
-    ("pscat-fold --merge", Format::Records),
-    ("pscat-top", Format::Records),
-    ("pscat-calls", Format::Records),
-    ("pscat-export --format jsonl", Format::Records),
-    ("pscat-export --format pprof", Format::Records),
-    ("pscat-export --format gecko", Format::Records),
-    ("pscat-export --format speedscope", Format::Records),
-    ("pscat-diff --base FILE", Format::Records),
-    ("pscat-report", Format::Records),
+const TOOLS: &[(&str, Syntax)] = &[
+    ("pscat", Syntax::PerfScript),
+    ("alloc-fold", Syntax::Allocations),
+    ("pscat-timers --mode wallclock", Syntax::Timers),
+    ("pscat-unfold", Syntax::Folded),
+    ("psfilter --ignore absent", Syntax::Records),
+    ("pscat-edit --normalize", Syntax::Records),
+    ("pscat-cat", Syntax::Records),
+    ("pscat-fold", Syntax::Records),
+    ("pscat-fold --merge", Syntax::Records),
+    ("pscat-top", Syntax::Records),
+    ("pscat-calls", Syntax::Records),
+    ("pscat-export --format jsonl", Syntax::Records),
+    ("pscat-export --format pprof", Syntax::Records),
+    ("pscat-export --format gecko", Syntax::Records),
+    ("pscat-export --format speedscope", Syntax::Records),
+    ("pscat-diff --base FILE", Syntax::Records),
+    ("pscat-report", Syntax::Records),
 ];
 
 /// The tools that spill, and so keep to their cap however long the names are.
-const SPILLING: &[(&str, Format)] = &[
-    ("alloc-fold", Format::Allocations),
-    ("pscat-cat --report", Format::Records),
-    ("pscat-fold", Format::Records),
-    ("pscat-fold --merge", Format::Records),
-    ("pscat-top", Format::Records),
-    ("pscat-diff --base FILE", Format::Records),
-    ("pscat-diff --folded --base FILE", Format::Records),
-    ("pscat-report", Format::Records),
+const SPILLING: &[(&str, Syntax)] = &[
+    ("alloc-fold", Syntax::Allocations),
+    ("pscat-cat --report", Syntax::Records),
+    ("pscat-fold", Syntax::Records),
+    ("pscat-fold --merge", Syntax::Records),
+    ("pscat-top", Syntax::Records),
+    ("pscat-diff --base FILE", Syntax::Records),
+    ("pscat-diff --folded --base FILE", Syntax::Records),
+    ("pscat-report", Syntax::Records),
 ];
 
 /// What the samples of an input look like.
@@ -55,12 +55,12 @@ pub fn run(inputs: &Inputs) {
         heading(&format!("Growth from 100,000 to 1,000,000 stacks of {DEPTH} frames, {kind}"));
         for &(command, format) in TOOLS {
             // A timer takes ten times the text of a frame.
-            let samples = if format == Format::Timers { 10_000 } else { 100_000 };
+            let samples = if format == Syntax::Timers { 10_000 } else { 100_000 };
             row(inputs, command, format, samples, Shape::Stacks(distinct));
         }
     }
     heading("Growth from 1,000,000 to 10,000,000 stacks, all distinct");
-    row(inputs, "pscat-fold", Format::Records, 1_000_000, Shape::Stacks(u64::MAX));
+    row(inputs, "pscat-fold", Syntax::Records, 1_000_000, Shape::Stacks(u64::MAX));
     for len in [1000, 4000, 60_000] {
         heading(&format!("Growth from 20 MB to 200 MB of distinct names, {len} bytes each"));
         for &(command, format) in SPILLING {
@@ -68,7 +68,7 @@ pub fn run(inputs: &Inputs) {
         }
     }
     heading("Growth from 100,000 to 1,000,000 categories");
-    row(inputs, "pscat-cat --report", Format::Records, 100_000, Shape::Categories);
+    row(inputs, "pscat-cat --report", Syntax::Records, 100_000, Shape::Categories);
 }
 
 fn heading(title: &str) {
@@ -78,7 +78,7 @@ fn heading(title: &str) {
     );
 }
 
-fn row(inputs: &Inputs, command: &str, format: Format, samples: u64, shape: Shape) {
+fn row(inputs: &Inputs, command: &str, format: Syntax, samples: u64, shape: Shape) {
     let scripts = [samples, 10 * samples].map(|samples| {
         let file = inputs.generated(&format!("{format:?}-{samples}-{shape:?}"), |out| {
             (0..samples).try_for_each(|n| out.write_all(sample(format, shape, n).as_bytes()))
@@ -97,7 +97,7 @@ fn row(inputs: &Inputs, command: &str, format: Format, samples: u64, shape: Shap
     );
 }
 
-fn sample(format: Format, shape: Shape, number: u64) -> String {
+fn sample(format: Syntax, shape: Shape, number: u64) -> String {
     match shape {
         Shape::Stacks(distinct) => format.write([(stack(number % distinct), 1000)]),
         Shape::LongNames(len) => {

@@ -1,7 +1,7 @@
 //! Bad input and failing output give the right answer, or one line that names the cause.
 
 use crate::inputs::{gzip, zstd};
-use crate::tools::{Format, TOOLS, text_tools};
+use crate::tools::{Syntax, TOOLS, text_tools};
 use crate::util::{assert_contains, record};
 
 #[test]
@@ -33,12 +33,12 @@ fn input_cut_at_any_byte_is_never_passed_off_as_whole() {
         for (line, len) in tool.sh(&script).stdout().lines().zip(cuts) {
             let last = good[..len].rsplit(|&byte| byte == b'\n').next().unwrap();
             let still_parses = match tool.format {
-                _ if last.is_empty() || good[len] == b'\n' => tool.format != Format::PerfData,
-                Format::Records => last.iter().filter(|&&byte| byte == b'\t').count() == 15,
-                Format::PerfScript => last.ends_with(b"cycles:") || last.trim_ascii().is_empty(),
-                Format::Folded => last.last().unwrap().is_ascii_digit(),
-                Format::Allocations => true,
-                Format::Timers | Format::PerfData => false,
+                _ if last.is_empty() || good[len] == b'\n' => tool.format != Syntax::PerfData,
+                Syntax::Records => last.iter().filter(|&&byte| byte == b'\t').count() == 15,
+                Syntax::PerfScript => last.ends_with(b"cycles:") || last.trim_ascii().is_empty(),
+                Syntax::Folded => last.last().unwrap().is_ascii_digit(),
+                Syntax::Allocations => true,
+                Syntax::Timers | Syntax::PerfData => false,
             };
             let is_fine = match line.split_once(' ').unwrap() {
                 ("0", "0") => still_parses,
@@ -47,17 +47,6 @@ fn input_cut_at_any_byte_is_never_passed_off_as_whole() {
             };
             assert!(is_fine, "{tool:?} cut at {len}: status and lines of error are {line}");
         }
-    }
-}
-
-#[test]
-fn the_wrong_kind_of_file_gets_one_line_that_names_the_right_tool() {
-    for tool in TOOLS {
-        for format in Format::ALL.into_iter().filter(|format| *format != tool.format) {
-            let outcome = tool.sh("TOOL in").file("in", format.good()).run();
-            tool.assert_fails(&outcome, &[format.reader()]);
-        }
-        tool.assert_fails(&tool.sh("TOOL \"$BASH\"").run(), &["binary", "neither"]);
     }
 }
 
@@ -93,8 +82,8 @@ fn a_damaged_compressed_stream_is_an_error() {
 
 #[test]
 fn a_malformed_record_is_an_error_with_its_place() {
-    for tool in TOOLS.iter().filter(|tool| tool.format == Format::Records) {
-        let input = [Format::Records.good(), record("value=12x").into()].concat();
+    for tool in TOOLS.iter().filter(|tool| tool.format == Syntax::Records) {
+        let input = [Syntax::Records.good(), record("value=12x").into()].concat();
         tool.assert_fails(
             &tool.sh("TOOL in").file("in", input).run(),
             &["in:3: value is not a number"],

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use fastrand::Rng;
 use pscat::{Input, PerfScript, Record, Records, Sample, TextBuf};
 
-use crate::tools::{Format, Kind, TOOLS, text_tools};
+use crate::tools::{Kind, Syntax, TOOLS, text_tools};
 use crate::util::{assert_contains, data, files, record, sh};
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -59,7 +59,7 @@ fn rules_read_the_same_however_they_were_saved() {
     let rules = "# mine\n[wörk]\nsymbol is work\n[rest]\nany symbol matches ^ma.n$\n";
     for (how, bytes) in as_saved(rules, |_| true) {
         let script = sh("pscat-cat --rules rules | cut -f 9").file("rules", bytes);
-        assert_eq!(script.stdin(Format::Records.good()).stdout(), "wörk\nrest\n", "{how}");
+        assert_eq!(script.stdin(Syntax::Records.good()).stdout(), "wörk\nrest\n", "{how}");
     }
 }
 
@@ -87,7 +87,7 @@ fn compressed_input_and_standard_input_read_the_same() {
 #[test]
 fn several_files_read_as_their_concatenation() {
     for tool in
-        text_tools().filter(|tool| tool.format != Format::Timers && tool.name() != "pscat-diff")
+        text_tools().filter(|tool| tool.format != Syntax::Timers && tool.name() != "pscat-diff")
     {
         let apart = tool.sh("TOOL in - in < in").bytes();
         assert_eq!(apart, tool.sh("cat in in in | TOOL").bytes(), "{tool:?}");
@@ -100,7 +100,7 @@ fn bytes_that_are_not_utf8_are_kept_in_names_and_file_names() {
         let mut bytes = tool.format.write([(vec!["main", "caf~e"], 5)]).into_bytes();
         bytes.iter_mut().filter(|byte| **byte == b'~').for_each(|byte| *byte = 0xe9);
         let outcome = tool.sh(r"mv in $'\xff\e'; TOOL $'\xff\e'").file("in", bytes).run();
-        if tool.format == Format::Timers && outcome.status != 0 {
+        if tool.format == Syntax::Timers && outcome.status != 0 {
             // JSON is UTF-8 by definition.
             tool.assert_fails(&outcome, &["UTF-8", "unicode"]);
             continue;
@@ -109,7 +109,7 @@ fn bytes_that_are_not_utf8_are_kept_in_names_and_file_names() {
         assert_contains(&outcome.text(), "caf");
         if tool.kind == Kind::Stream
             && tool.name() != "pscat-export"
-            && tool.format != Format::Records
+            && tool.format != Syntax::Records
         {
             assert_contains(&outcome.text(), "main;caf%E9e\t");
         }

@@ -1,13 +1,17 @@
 //! Large inputs, large numbers and scarce resources.
 
-use crate::tools::{Format, Kind, TOOLS, of_kind, text_tools};
+use crate::tools::{Kind, Syntax, TOOLS, of_kind, text_tools};
 use crate::util::assert_contains;
 
 #[test]
 fn a_huge_line_is_refused_without_being_held() {
     for tool in TOOLS {
         let script = "{ head -c 200000000 /dev/zero | tr '\\0' a || :; } 2> /dev/null | (ulimit -v 150000; TOOL -)";
-        let cause = if tool.format == Format::PerfData { "perf.data" } else { "16 MiB" };
+        let cause = match tool.name() {
+            "pscat-data" => "perf.data",
+            "pscat-import" => "--from",
+            _ => "16 MiB",
+        };
         tool.assert_fails(&tool.sh(script).run(), &[cause]);
     }
 }
@@ -15,8 +19,8 @@ fn a_huge_line_is_refused_without_being_held() {
 #[test]
 fn a_huge_sample_of_short_lines_is_refused_too() {
     let lines = [
-        (Format::PerfScript, "app 1 1.000000: cycles:", "\t            11f8 LONG (/bin/app)"),
-        (Format::Allocations, "count 1", "   1# LONG at app.cc:1"),
+        (Syntax::PerfScript, "app 1 1.000000: cycles:", "\t            11f8 LONG (/bin/app)"),
+        (Syntax::Allocations, "count 1", "   1# LONG at app.cc:1"),
     ];
     for (format, first, frame) in lines {
         let frame = frame.replace("LONG", &"f".repeat(1000));
@@ -35,7 +39,7 @@ fn a_stack_of_100_000_frames_is_read_whole_or_meets_a_stated_limit() {
         ["even", "odd"].into_iter().cycle().take(99_999).chain(["bottom"]).collect();
     for tool in text_tools() {
         let outcome = tool.sh("TOOL in").file("in", tool.format.write([(stack.clone(), 3)])).run();
-        if tool.format == Format::Timers {
+        if tool.format == Syntax::Timers {
             tool.assert_fails(&outcome, &["limit"]);
             continue;
         }
@@ -50,7 +54,7 @@ fn a_stack_of_100_000_frames_is_read_whole_or_meets_a_stated_limit() {
 #[test]
 fn a_sum_past_64_bits_is_exact_or_an_error() {
     for tool in
-        text_tools().filter(|tool| tool.kind != Kind::Stream && tool.format != Format::Timers)
+        text_tools().filter(|tool| tool.kind != Kind::Stream && tool.format != Syntax::Timers)
     {
         let input = tool.format.write(vec![(vec!["work"], i64::MAX as u64); 3]);
         let outcome = tool.sh("TOOL in").file("in", input).run();

@@ -1,10 +1,12 @@
 //! What every tool does, shown for every tool. `tools` has the table.
 
 mod failing;
-#[path = "../util/formats.rs"]
 mod formats;
 mod inputs;
 mod limits;
+#[path = "../util/made_up.rs"]
+mod made_up;
+mod signals;
 mod tools;
 mod usage;
 #[path = "../util/mod.rs"]

@@ -1,6 +1,6 @@
 //! The table of tools, and input for each.
 
-pub use crate::formats::Format;
+pub use crate::made_up::Syntax;
 use crate::util::{self, Outcome, Script, data, record, sh};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,38 +17,39 @@ pub enum Kind {
 pub struct Tool {
     /// Takes its inputs as operands, and shows the leaf of a stack in its output.
     pub command: &'static str,
-    pub format: Format,
+    pub format: Syntax,
     pub kind: Kind,
 }
 
-const fn tool(command: &'static str, format: Format, kind: Kind) -> Tool {
+const fn tool(command: &'static str, format: Syntax, kind: Kind) -> Tool {
     Tool { command, format, kind }
 }
 
 pub const TOOLS: &[Tool] = &[
-    tool("pscat", Format::PerfScript, Kind::Stream),
-    tool("pscat-data", Format::PerfData, Kind::Stream),
-    tool("alloc-fold", Format::Allocations, Kind::Spilling),
-    tool("alloc-fold --records", Format::Allocations, Kind::Stream),
-    tool("pscat-timers", Format::Timers, Kind::Holding),
-    tool("pscat-unfold", Format::Folded, Kind::Stream),
-    tool("psfilter --ignore absent", Format::Records, Kind::Stream),
-    tool("pscat-edit --normalize", Format::Records, Kind::Stream),
-    tool("pscat-cat", Format::Records, Kind::Stream),
-    tool("pscat-cat --report", Format::Records, Kind::Spilling),
-    tool("pscat-fold", Format::Records, Kind::Spilling),
-    tool("pscat-fold --merge", Format::Records, Kind::Spilling),
-    tool("pscat-top -n 0 --format tsv", Format::Records, Kind::Spilling),
-    tool("pscat-calls --format json", Format::Records, Kind::Holding),
-    tool("pscat-export --format jsonl", Format::Records, Kind::Stream),
-    tool("pscat-export --format speedscope", Format::Records, Kind::Spilling),
-    tool("pscat-diff -n 0 --format tsv --base base.rec", Format::Records, Kind::Spilling),
-    tool("pscat-report", Format::Records, Kind::Spilling),
+    tool("pscat", Syntax::PerfScript, Kind::Stream),
+    tool("pscat-data", Syntax::PerfData, Kind::Stream),
+    tool("alloc-fold", Syntax::Allocations, Kind::Spilling),
+    tool("alloc-fold --records", Syntax::Allocations, Kind::Stream),
+    tool("pscat-timers", Syntax::Timers, Kind::Holding),
+    tool("pscat-unfold", Syntax::Folded, Kind::Stream),
+    tool("pscat-import", Syntax::Folded, Kind::Stream),
+    tool("psfilter --ignore absent", Syntax::Records, Kind::Stream),
+    tool("pscat-edit --normalize", Syntax::Records, Kind::Stream),
+    tool("pscat-cat", Syntax::Records, Kind::Stream),
+    tool("pscat-cat --report", Syntax::Records, Kind::Spilling),
+    tool("pscat-fold", Syntax::Records, Kind::Spilling),
+    tool("pscat-fold --merge", Syntax::Records, Kind::Spilling),
+    tool("pscat-top -n 0 --format tsv", Syntax::Records, Kind::Spilling),
+    tool("pscat-calls --format json", Syntax::Records, Kind::Holding),
+    tool("pscat-export --format jsonl", Syntax::Records, Kind::Stream),
+    tool("pscat-export --format speedscope", Syntax::Records, Kind::Spilling),
+    tool("pscat-diff -n 0 --format tsv --base base.rec", Syntax::Records, Kind::Spilling),
+    tool("pscat-report", Syntax::Records, Kind::Spilling),
 ];
 
 /// The tools whose input can be made up: all but the reader of binary recordings.
 pub fn text_tools() -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(|tool| tool.format != Format::PerfData)
+    TOOLS.iter().filter(|tool| tool.format != Syntax::PerfData)
 }
 
 pub fn of_kind(kind: Kind) -> impl Iterator<Item = &'static Tool> {
@@ -85,19 +86,10 @@ impl Tool {
     }
 }
 
-impl Format {
-    pub const ALL: [Format; 6] = [
-        Format::PerfScript,
-        Format::Records,
-        Format::Folded,
-        Format::Allocations,
-        Format::Timers,
-        Format::PerfData,
-    ];
-
+impl Syntax {
     pub fn good(self) -> Vec<u8> {
         match self {
-            Format::PerfData => std::fs::read(data("recordings/pipe.data")).unwrap(),
+            Syntax::PerfData => std::fs::read(data("recordings/pipe.data")).unwrap(),
             _ => {
                 self.write([(vec!["main", "work"], 70), (vec!["main", "wörk", "more"], 20)]).into()
             }
@@ -110,18 +102,6 @@ impl Format {
             (0..3000u64)
                 .map(|n| (vec!["main".into(), format!("f{}", n % 50), format!("g{n}")], n + 1)),
         )
-    }
-
-    /// The tool that a message should name for a file of this format.
-    pub fn reader(self) -> &'static str {
-        match self {
-            Format::PerfScript => "pscat first",
-            Format::Records => "psfilter",
-            Format::Folded => "pscat-unfold",
-            Format::Allocations => "alloc-fold",
-            Format::Timers => "pscat-timers",
-            Format::PerfData => "pscat-data",
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Flags, exit statuses and messages.
 
-use crate::tools::{Format, Kind, TOOLS, of_kind};
+use crate::tools::{Kind, Syntax, TOOLS, of_kind};
 use crate::util::{assert_contains, record, records, sh, tools};
 
 #[test]
@@ -48,7 +48,7 @@ fn bad_usage_is_one_line_and_status_2() {
 #[test]
 fn every_reader_takes_tags() {
     for tool in
-        TOOLS.iter().filter(|tool| tool.format != Format::Records && tool.command != "alloc-fold")
+        TOOLS.iter().filter(|tool| tool.format != Syntax::Records && tool.command != "alloc-fold")
     {
         let tagged = tool
             .sh("TOOL --quiet --tag host=web1 in | psfilter --has-tag host=web1 | wc -l")
@@ -59,7 +59,7 @@ fn every_reader_takes_tags() {
 
 #[test]
 fn warnings_stop_after_five_and_obey_quiet_and_strict() {
-    let good = String::from_utf8(Format::PerfScript.good()).unwrap();
+    let good = String::from_utf8(Syntax::PerfScript.good()).unwrap();
     let input = good + &"what \x1b[2J is this\n".repeat(12);
     let (_, warnings) = sh("pscat").stdin(&input).warns();
     assert_eq!(
@@ -106,7 +106,7 @@ fn output_does_not_depend_on_the_run_or_the_locale() {
 
 #[test]
 fn a_stream_is_passed_on_while_its_input_is_still_open() {
-    for tool in of_kind(Kind::Stream).filter(|tool| tool.format != Format::PerfData) {
+    for tool in of_kind(Kind::Stream).filter(|tool| tool.format != Syntax::PerfData) {
         let script = "mkfifo seen; { cat in; cat seen; } | TOOL | { timeout 60 head -n 1; : > seen; cat > /dev/null; }";
         assert_contains(&tool.sh(script).stdout(), "work");
     }
@@ -135,7 +135,7 @@ fn names_stay_text() {
 #[test]
 #[ignore = "needs script(1) for a terminal"]
 fn a_slow_reader_shows_progress_only_on_a_terminal() {
-    for tool in TOOLS.iter().filter(|tool| tool.format != Format::Records) {
+    for tool in TOOLS.iter().filter(|tool| tool.format != Syntax::Records) {
         let slow = "{ head -c 20 in; sleep 1.5; tail -c +21 in; } | TOOL - > out";
         let shown = tool.sh(&format!("script -qec '{slow}' /dev/null")).stdout();
         assert_contains(&shown, &format!("\r{}: <stdin>: 0.0 MB read", tool.name()));

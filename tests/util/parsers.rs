@@ -1,33 +1,41 @@
-//! Feeds any bytes to each parser. The fuzz targets and `tests/fuzzed.rs` share this.
+//! Feeds any bytes to each parser. The fuzzer and `tests/fuzzed.rs` share this.
 //!
 //! An error is a fine answer. A panic is not, and neither is a sample that is not a sound record.
 
 use std::io::{Cursor, Read};
 
 use pscat::filter::category::{Matcher, Rules};
-use pscat::read::alloc::{Choice, Reports};
-use pscat::read::folded::{self, Folded};
-use pscat::read::recording::{self, Settings};
+use pscat::format::{self, Format, Reader};
+use pscat::read::import::{Import, ImportOptions};
 use pscat::read::snapshot::Snapshot;
-use pscat::read::timers::{Contexts, Timers};
+use pscat::read::timers::Contexts;
 use pscat::summary::fold::{Folder, Style};
 use pscat::symbols::Search;
 use pscat::tally::Stacks;
-use pscat::{Input, PerfScript, Record, Records, Result, Sample};
+use pscat::{Input, Record, Records, Result, Sample};
 
-pub type Parser = fn(&[u8]) -> Result<()>;
+type Parser = fn(&[u8]) -> Result<()>;
 
-pub const ALL: &[(&str, Parser)] = &[
-    ("perf_text", perf_text),
+/// The parsers that pscat-import does not reach.
+const OTHERS: &[(&str, Parser)] = &[
+    ("guess", |bytes| format::identify(&mut input(bytes)).map(drop)),
+    ("memory-contexts", |bytes| Contexts::read(input(bytes)).map(drop)),
     ("records", records),
     ("rules", rules),
-    ("allocations", allocations),
-    ("folded", folded),
-    ("perf_data", perf_data),
-    ("protobuf", protobuf),
-    ("timers", timers),
-    ("pickle", pickle),
+    ("snapshot", |bytes| Snapshot::parse(bytes).map(drop)),
 ];
+
+/// The name of every target.
+pub fn targets() -> impl Iterator<Item = &'static str> {
+    Format::readable().map(|format| format.name).chain(OTHERS.iter().map(|(name, _)| *name))
+}
+
+pub fn feed(target: &str, bytes: &[u8]) -> Result<()> {
+    match Format::readable().find(|format| format.name == target) {
+        Some(format) => samples(format, bytes),
+        None => OTHERS.iter().find(|(name, _)| *name == target).expect(target).1(bytes),
+    }
+}
 
 fn input(bytes: &[u8]) -> Input {
     Input::new("fuzz", Cursor::new(bytes.to_vec())).on_warning(|_| {})
@@ -56,13 +64,15 @@ impl Read for Trickle {
 }
 
 /// Also checks that the answer does not depend on where reads end.
-pub fn perf_text(bytes: &[u8]) -> Result<()> {
+fn samples(format: Format, bytes: &[u8]) -> Result<()> {
     let read = |input: Input| -> Result<String> {
-        let (mut reader, mut sample, mut all) =
-            (PerfScript::new(input)?, Sample::default(), Vec::new());
-        while reader.read(&mut sample)? {
-            all.extend(check(&sample)?);
-        }
+        // The paths in a recording are looked up where there is nothing but our own programs.
+        let search =
+            Search::new(Some("tests/data/recordings".into()), None).expect("run from the root");
+        let srcline = bytes.len().is_multiple_of(2);
+        let (mut import, mut all) =
+            (Import::new(ImportOptions { from: Some(format), srcline, search }), Vec::new());
+        import.read(input, &mut |sample| check(sample).map(|line| all.extend(line)))?;
         Ok(String::from_utf8_lossy(&all).into())
     };
     let slowly = Input::new("fuzz", Trickle(Cursor::new(bytes.to_vec()))).on_warning(|_| {});
@@ -71,7 +81,7 @@ pub fn perf_text(bytes: &[u8]) -> Result<()> {
     at_once.map(drop)
 }
 
-pub fn records(bytes: &[u8]) -> Result<()> {
+fn records(bytes: &[u8]) -> Result<()> {
     let detailed =
         Style { kernel: true, addrs: true, srcline: true, tid: true, ..Style::default() };
     let mut folders = [Folder::new(Style::default()), Folder::new(detailed)];
@@ -96,58 +106,9 @@ pub fn records(bytes: &[u8]) -> Result<()> {
     })
 }
 
-pub fn rules(bytes: &[u8]) -> Result<()> {
+fn rules(bytes: &[u8]) -> Result<()> {
     let mut rules = Rules::default();
     rules.read(input(bytes))?;
     let line = b"-\t-\t-\t-\t1\t1\tcycles\tdb\t-\t-\t-\tmain;gc_mark\t/bin/db;/lib/c.so\t-\t-\t-";
     Matcher::new(rules).first_match(&Record::parse(line)?).map(drop)
-}
-
-pub fn allocations(bytes: &[u8]) -> Result<()> {
-    let kind = pscat::read::alloc::Kind::named(b"alloc").filter(|_| bytes.starts_with(b"%MSG"));
-    let mut reports = Reports::new(Choice { kind, ..Choice::default() });
-    reports.read(input(bytes), |trace| {
-        trace.write_verbatim(&mut Vec::new());
-        assert!(trace.entries().all(|entry| !entry.name.is_empty()));
-        Ok(())
-    })?;
-    reports.finish()
-}
-
-pub fn folded(bytes: &[u8]) -> Result<()> {
-    let options =
-        folded::Options { comm_first: bytes.len().is_multiple_of(2), ..Default::default() };
-    let (mut reader, mut sample) = (Folded::new(input(bytes), options)?, Sample::default());
-    while reader.read(&mut sample)? {
-        check(&sample)?;
-    }
-    Ok(())
-}
-
-pub fn perf_data(bytes: &[u8]) -> Result<()> {
-    if bytes.starts_with(b"PERFILE2") { recording(bytes) } else { Ok(()) }
-}
-
-pub fn protobuf(bytes: &[u8]) -> Result<()> {
-    if bytes.starts_with(b"PERFILE2") { Ok(()) } else { recording(bytes) }
-}
-
-fn recording(bytes: &[u8]) -> Result<()> {
-    // The paths in a recording are looked up where there is nothing but our own programs.
-    let search =
-        Search::new(Some("tests/data/recordings".into()), None).expect("run from the root");
-    let mut reader = recording::Reader::new(Settings { search, ..Settings::default() });
-    reader.read(input(bytes), &mut |sample| check(sample).map(drop)).1
-}
-
-pub fn timers(bytes: &[u8]) -> Result<()> {
-    let (mut timers, mut sample) = (Timers::default(), Sample::default());
-    let mut contexts = Contexts::read(input(bytes)).unwrap_or_default();
-    let outcome = timers.read(input(bytes));
-    timers.samples(&mut contexts, None, &mut sample, &mut |sample| check(sample).map(drop))?;
-    contexts.orphans(None, &mut sample, &mut |sample| check(sample).map(drop)).and(outcome)
-}
-
-pub fn pickle(bytes: &[u8]) -> Result<()> {
-    Snapshot::parse(bytes).map(drop)
 }

@@ -15,6 +15,7 @@ mod choice;
 mod entry;
 mod kind;
 mod line;
+mod reader;
 mod scan;
 mod trace;
 
@@ -22,8 +23,9 @@ use self::choice::Chooser;
 pub use self::choice::{Choice, Nth};
 pub use self::entry::Entry;
 pub use self::kind::Kind;
+pub use self::reader::Allocations;
 use self::scan::Scan;
-pub use self::trace::{RecordWriter, Trace};
+pub use self::trace::Trace;
 use crate::io::{Error, Input, Lines, Result, Seen, quote};
 
 /// Reads the chosen report from each of any number of inputs.
@@ -56,7 +58,7 @@ impl Reports {
     }
 
     /// Fails if no input had the report that was asked for.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(&self) -> Result<()> {
         self.chooser.finish()
     }
 

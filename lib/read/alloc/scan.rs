@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{Kind, Reports, Trace, line};
-use crate::io::{Error, Format, Input, Lines, Result, plural, quote};
+use crate::io::{Error, Input, Lines, Result, plural, quote};
 
 pub struct Scan<'a, F> {
     reports: &'a mut Reports,
@@ -100,13 +100,10 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
             (Form::File, _) => Ok(()),
             (Form::Log | Form::Section, _) => self.reports.chooser.end_log(),
             (Form::Unknown, None) => self.start_file(input),
-            (Form::Unknown, Some((first, _))) => Err(match Format::of_line(&first.text) {
-                Some(format) if format != Format::AllocReport => format.unexpected(),
-                _ => Error::unreadable(format!(
-                    "no line is a record such as \"count 1 actual 24\"; the text starts with {}",
-                    quote(&first.text)
-                )),
-            }),
+            (Form::Unknown, Some((first, _))) => Err(Error::unrecognised(format!(
+                "no line is a record such as \"count 1 actual 24\"; the text starts with {}",
+                quote(&first.text)
+            ))),
         };
         ended.map_err(|err| err.at(input.place()))
     }

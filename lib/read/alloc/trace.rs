@@ -3,8 +3,8 @@
 use super::choice::Report;
 use super::entry::{self, Entry};
 use super::line;
-use crate::io::{Error, LIMIT, Output, Result, quote};
-use crate::record::{Frame, Sample, Tags, TextBuf, number};
+use crate::io::{Error, LIMIT, Result, quote};
+use crate::record::number;
 
 /// A record: its quantities and its stack.
 #[derive(Default)]
@@ -86,66 +86,5 @@ impl Trace {
         let mut end = self.text.len();
         let text = move |&start| &self.text[start..std::mem::replace(&mut end, start)];
         self.starts.iter().rev().map(text)
-    }
-}
-
-/// Writes traces as records, one for each quantity.
-pub struct RecordWriter {
-    only: Option<Vec<u8>>,
-    tags: Tags,
-    sample: Sample,
-    parts: [TextBuf; 3],
-}
-
-impl RecordWriter {
-    /// With `only`, the other quantities are left out. `tags` are added to every record.
-    pub fn new(only: Option<Vec<u8>>, tags: Tags) -> RecordWriter {
-        RecordWriter { only, tags, sample: Sample::default(), parts: Default::default() }
-    }
-
-    pub fn write(&mut self, trace: &Trace, out: &Output) -> Result<()> {
-        /// Far more than any profiler prints. Each costs a copy of the stack.
-        const MOST: usize = 64;
-        if trace.names().nth(MOST).is_some() {
-            return Err(Error::invalid(format!("a record has more than {MOST} quantities")));
-        }
-        self.load(trace)?;
-        for (index, name) in trace.names().enumerate() {
-            let is_repeat = trace.names().take(index).any(|earlier| earlier == name);
-            if is_repeat || self.only.as_ref().is_some_and(|only| only != name) {
-                continue;
-            }
-            let value = trace.quantity(name)?.unwrap_or_default();
-            self.sample.value = value.try_into().map_err(|_| {
-                let name = quote(name);
-                Error::invalid(format!("{name} is {value}, too large for a record; omit --records"))
-            })?;
-            self.sample.event.set(name);
-            self.sample.write(out)?;
-        }
-        Ok(())
-    }
-
-    /// Fills in what all quantities share.
-    fn load(&mut self, trace: &Trace) -> Result<()> {
-        let RecordWriter { sample, parts: [symbol, source, address], .. } = self;
-        sample.count = trace.quantity(b"count")?.and_then(|count| count.try_into().ok());
-        sample.stack.clear();
-        for entry in trace.entries() {
-            symbol.set(entry.name);
-            source.set(entry.source);
-            address.set(entry.address);
-            let [symbol, source, address] = [&*symbol, source, address].map(TextBuf::as_text);
-            sample.stack.push(Frame { symbol, source, address, ..Frame::default() });
-        }
-        sample.tags.clear();
-        if let Some(kind) = trace.report.kind {
-            sample.tags.push("kind", kind.name());
-        }
-        if !trace.report.measurement.is_empty() {
-            sample.tags.push("measurement", &trace.report.measurement);
-        }
-        sample.tags.append(&self.tags);
-        Ok(())
     }
 }

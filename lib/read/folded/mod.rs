@@ -5,15 +5,16 @@
 //! <module> (app.py:9);parse (app.py:3) 40
 //! ```
 //!
-//! A name may hold spaces and digits, so the weight is the last word of the line and nothing
-//! else. One line is held at a time.
+//! One line is held at a time.
 
-mod decimal;
+mod line;
+mod source;
 
-pub use self::decimal::Decimal;
-use self::decimal::Unfit;
-use crate::io::{Error, Format, Input, Lines, Place, Result, quote};
-use crate::record::{Frame, Sample, Text, TextBuf};
+use self::line::{Line, Splitter, is_skipped};
+use super::complaints::Complaints;
+use crate::format::{Format, Reader, Sink};
+use crate::io::{Error, Input, Lines, Result, plural, quote};
+use crate::record::{Decimal, Frame, FrameBuf, Sample, Text, TextBuf};
 
 /// The event whose weights are numbers of samples.
 const SAMPLES: &[u8] = b"samples";
@@ -22,138 +23,167 @@ const SAMPLES: &[u8] = b"samples";
 const KERNEL: Text<'static> = Text::from_encoded(b"[kernel]");
 const JIT: Text<'static> = Text::from_encoded(b"[JIT]");
 
-/// What the text itself does not say.
-#[derive(Clone)]
-pub struct Options {
+const SHAPE: &str = "a line of folded stacks is like `main;work 12`";
+
+/// Makes one sample of each line. Its fields are what the text itself does not say.
+pub struct Folded {
     pub event: TextBuf,
     /// Whether the first frame is the thread's name.
     pub comm_first: bool,
     /// What each weight is multiplied by.
     pub scale: Decimal,
+    /// Whether a file and line at the end of a name move to the frame's source.
+    pub srcline: bool,
 }
 
-impl Default for Options {
-    fn default() -> Options {
-        Options { event: TextBuf::new(SAMPLES), comm_first: false, scale: Decimal::ONE }
+impl Default for Folded {
+    fn default() -> Folded {
+        Folded {
+            event: TextBuf::new(SAMPLES),
+            comm_first: false,
+            scale: Decimal::ONE,
+            srcline: false,
+        }
     }
 }
 
-/// Makes one sample of each line.
-pub struct Folded {
-    lines: Lines,
-    options: Options,
-    /// Room to encode a name.
-    name: TextBuf,
-    stacks: u64,
-    /// Whether every line so far has ended in two numbers.
-    is_differential: bool,
+impl Reader for Folded {
+    fn formats(&self) -> &[Format] {
+        &[Format::FOLDED]
+    }
+
+    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+        let (mut lines, mut complaints) = (Lines::new(input)?, Complaints::default());
+        let (mut survey, mut splitter) = (Survey::default(), Splitter::default());
+        let mut sample = Sample { event: self.event.clone(), ..Sample::default() };
+        let mut parts = FrameBuf::default();
+        while lines.advance()? {
+            let text = lines.line().trim_ascii_end();
+            if is_skipped(text) {
+                continue;
+            }
+            let Some(line) = Line::parse(text).filter(|line| !line.is_message()) else {
+                survey.strays += 1;
+                let what = "skipping a line that is not a stack and a weight";
+                complaints.add(lines.input(), lines.number(), what, text);
+                continue;
+            };
+            complaints.found_sample(lines.input(), lines.number());
+            survey.note(&line);
+            self.fill_stack(splitter.frames(line.stack), &mut parts, &mut sample);
+            let weighed = self.weigh(&line, &mut survey, &mut sample);
+            weighed.and_then(|()| sink(&sample)).map_err(|err| err.at(lines.place()))?;
+        }
+        complaints.wrong_file(lines.input(), SHAPE).map_or(Ok(()), Err)?;
+        survey.conclude(lines.input())
+    }
 }
 
 impl Folded {
-    pub fn new(input: Input, options: Options) -> Result<Folded> {
-        let (lines, name) = (Lines::new(input)?, TextBuf::default());
-        Ok(Folded { lines, options, name, stacks: 0, is_differential: true })
-    }
-
-    /// Fills `sample` from the next line. Returns false at the end.
-    pub fn read(&mut self, sample: &mut Sample) -> Result<bool> {
-        while self.lines.advance()? {
-            if !is_skipped(self.lines.line().trim_ascii_end()) {
-                self.parse(sample).map_err(|err| err.at(self.place()))?;
-                return Ok(true);
-            }
-        }
-        if std::mem::take(&mut self.is_differential) && self.stacks > 1 {
-            let message = format_args!(
-                "{}: every line ends in two numbers, and only the second was taken as the weight; \
-                 if this is a differential, unfold the two profiles that it was made from",
-                self.lines.input().place()
-            );
-            self.lines.diagnostics().warn("differentials", message);
-        }
-        Ok(false)
-    }
-
-    /// The current line, for messages.
-    pub fn place(&self) -> Place {
-        self.lines.place()
-    }
-
-    fn parse(&mut self, sample: &mut Sample) -> Result<()> {
-        let Folded { lines, options, name, .. } = self;
-        let (line, is_first) = (lines.line().trim_ascii_end(), self.stacks == 0);
-        if is_first && let Some(format) = other_format(line) {
-            return Err(format.unexpected().at(lines.input().place()));
-        }
-        let Some((stack, word, weight)) = split_weight(line) else {
-            let message =
-                format!("no weight ends the line {}; a line is like `main;work 12`", quote(line));
-            return Err(if is_first {
-                Error::unreadable(message)
-            } else {
-                Error::invalid(message)
-            });
+    fn weigh(&self, line: &Line<'_>, survey: &mut Survey, sample: &mut Sample) -> Result<()> {
+        let is_scaled = self.scale != Decimal::ONE;
+        let rounded = line.weight.times(self.scale).round();
+        let fitting = rounded.and_then(|it| Some((it, i64::try_from(it.whole).ok()?)));
+        let Some((rounded, value)) = fitting else {
+            let fault = match is_scaled {
+                true => "is too large when scaled; use a smaller --scale",
+                false => "does not fit in a signed 64-bit integer",
+            };
+            return Err(Error::invalid(format!("the weight {} {fault}", quote(line.word))));
         };
-        self.stacks += 1;
-        self.is_differential = self.is_differential && split_weight(stack).is_some();
+        survey.weight += value.unsigned_abs() as f64;
+        survey.loss += rounded.loss;
+        survey.vanished += u64::from(value == 0 && rounded.loss > NOISE);
+        let is_count = self.event.as_text().as_encoded() == SAMPLES && !is_scaled;
+        sample.value = value;
+        sample.count = u64::try_from(value).ok().filter(|_| is_count && rounded.was_whole());
+        Ok(())
+    }
 
-        sample.value =
-            weight.times(options.scale).map_err(|why| unfit(word, why, options.scale))?;
-        let counts_samples =
-            options.event.as_text().as_encoded() == SAMPLES && options.scale == Decimal::ONE;
-        sample.count = u64::try_from(sample.value).ok().filter(|_| counts_samples);
-        (sample.time, sample.cpu, sample.pid, sample.tid) = (None, None, None, None);
-        sample.event.copy_from(options.event.as_text());
-        sample.category.set("");
-        sample.tags.clear();
-        sample.stack.clear();
-
-        let mut frames = split_frames(stack);
-        let comm = if options.comm_first { frames.next() } else { None };
+    /// `parts` is room to encode a frame.
+    fn fill_stack<'a>(
+        &self,
+        mut frames: impl Iterator<Item = &'a [u8]>,
+        parts: &mut FrameBuf,
+        sample: &mut Sample,
+    ) {
+        let comm = if self.comm_first { frames.next() } else { None };
         sample.comm.set(comm.unwrap_or_default());
+        sample.stack.clear();
         let mut caller_dso = Text::default();
         for text in frames {
-            let (symbol, mut frame) = split_marks(text);
+            let (name, mut frame) = split_marks(text);
             if frame.inlined && frame.dso.is_empty() {
                 frame.dso = caller_dso;
             }
             caller_dso = frame.dso;
-            name.set(symbol);
-            sample.stack.push(Frame { symbol: name.as_text(), ..frame });
+            let Some(located) = self.srcline.then(|| source::split(name)).flatten() else {
+                parts.symbol.set(name);
+                sample.stack.push(Frame { symbol: parts.symbol.as_text(), ..frame });
+                continue;
+            };
+            parts.symbol.set(located.function);
+            parts.dso.set(located.file);
+            parts.source.set(located.source);
+            sample.stack.push(Frame { inlined: frame.inlined, ..parts.as_frame() });
         }
-        Ok(())
     }
 }
 
-/// A thread may be called `#1`, so a line that starts like a comment can still be a stack.
-fn is_skipped(line: &[u8]) -> bool {
-    let is_prose = || line.starts_with(b"# ") && !line.contains(&b';');
-    line.is_empty() || line.starts_with(b"#") && (is_prose() || split_weight(line).is_none())
+/// A weight below this is what floating point left of zero.
+const NOISE: f64 = 1e-6;
+
+/// The share of the weight that rounding may move without a word.
+const TOLERANCE: f64 = 0.001;
+
+/// What only a whole file shows.
+#[derive(Default)]
+struct Survey {
+    stacks: u64,
+    strays: u64,
+    /// Lines that end in two numbers.
+    pairs: u64,
+    has_separator: bool,
+    weight: f64,
+    /// How far rounding has moved the weights, and how many it has made zero.
+    loss: f64,
+    vanished: u64,
 }
 
-/// What a file is, if its first line shows that it is not folded stacks.
-fn other_format(line: &[u8]) -> Option<Format> {
-    let is_stack = line.contains(&b';') && split_weight(line).is_some();
-    Format::of_line(line).filter(|format| match format {
-        Format::Folded => false,
-        Format::Records => true,
-        _ => !is_stack,
-    })
-}
+impl Survey {
+    fn note(&mut self, line: &Line<'_>) {
+        self.pairs += u64::from(self.pairs == self.stacks && Line::parse(line.stack).is_some());
+        self.stacks += 1;
+        self.has_separator = self.has_separator || line.stack.contains(&b';');
+    }
 
-/// The stack, and the weight both as it is written and as a number.
-fn split_weight(line: &[u8]) -> Option<(&[u8], &[u8], Decimal)> {
-    let (stack, word) = line.split_at(memchr::memrchr2(b' ', b'\t', line)? + 1);
-    Some((stack.trim_ascii(), word, Decimal::parse(word)?))
-}
-
-/// The frames between `;` or `; `. A separator at the very end starts no frame.
-fn split_frames(stack: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let is_open = stack.last().is_some_and(|last| *last != b';');
-    let ends = memchr::memchr_iter(b';', stack).chain(is_open.then_some(stack.len()));
-    ends.scan(0, |start, end| {
-        Some(stack[std::mem::replace(start, end + 1)..end].trim_ascii_start())
-    })
+    fn conclude(&self, input: &Input) -> Result<()> {
+        let (place, diagnostics) = (input.place(), input.diagnostics());
+        // Some line of any long text ends in a number.
+        if self.strays > self.stacks + 2 && !self.has_separator {
+            return Err(
+                Error::unrecognised(format!("most lines are not stacks; {SHAPE}")).at(place)
+            );
+        }
+        if self.pairs == self.stacks && self.stacks > 1 {
+            let message = format_args!(
+                "{place}: every line ends in two numbers, and only the second was taken as the \
+                 weight; if this is a differential, unfold the two profiles that it was made from"
+            );
+            diagnostics.warn("differentials", message);
+        }
+        if self.vanished > 0 || self.loss > NOISE.max(TOLERANCE * self.weight) {
+            let effect = match self.vanished {
+                0 => format!("moved {:.1}% of the weight", 100.0 * self.loss / self.weight),
+                vanished => format!("made {} zero", plural(vanished, "weight")),
+            };
+            let advice =
+                "keep the fractions with a larger --scale, as in `pscat-unfold --scale 1000`";
+            let message = format_args!("{place}: rounding to whole numbers {effect}; {advice}");
+            diagnostics.warn("rounded weights", message);
+        }
+        Ok(())
+    }
 }
 
 /// The name without its marks, and a frame with what they say.
@@ -171,15 +201,4 @@ fn split_marks(mut name: &[u8]) -> (&[u8], Frame<'static>) {
         name = rest;
     }
     (name, frame)
-}
-
-#[cold]
-fn unfit(word: &[u8], why: Unfit, scale: Decimal) -> Error {
-    let fault = match (why, scale == Decimal::ONE) {
-        (Unfit::Fraction, true) => "has a fraction; make it whole with --scale, as in --scale 1000",
-        (Unfit::Fraction, false) => "has a fraction even when scaled; use a larger --scale",
-        (Unfit::TooLarge, true) => "does not fit in a signed 64-bit integer",
-        (Unfit::TooLarge, false) => "is too large when scaled; use a smaller --scale",
-    };
-    Error::invalid(format!("the weight {} {fault}", quote(word)))
 }

@@ -2,10 +2,11 @@
 
 use super::frame::{Printed, Source};
 use super::header::{Header, Proof, Shape};
+use super::period;
 use super::tail::Tail;
 use super::words::{Span, is_blank};
-use crate::io::{Error, Result, quote};
-use crate::record::{Frame, Sample, Stack, Text, TextBuf, UNKNOWN, number};
+use crate::io::Result;
+use crate::record::{Frame, Sample, Stack, Text, TextBuf, UNKNOWN};
 
 /// The buffered text starts with this sample's first line.
 #[derive(Default)]
@@ -142,9 +143,7 @@ impl Draft {
         (sample.pid, sample.tid) = (header.pid, header.id);
         sample.value = match header.period.of(text) {
             b"" => 1,
-            digits => number::parse(digits).ok_or_else(|| {
-                Error::invalid(format!("the period {} is too large for a record", quote(digits)))
-            })?,
+            period => period::parse(period)?,
         };
         sample.count = Some(1);
         sample.event.set(header.event.of(text));

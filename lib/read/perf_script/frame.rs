@@ -29,6 +29,8 @@ pub(super) struct Printed {
     /// Whether the symbol, and the dso, are known to need no encoding.
     pub plain_symbol: bool,
     pub plain_dso: bool,
+    /// Whether the file was printed as `()`, as perf 3.0 prints one that it does not know.
+    pub has_empty_file: bool,
 }
 
 /// The end of a frame's line, and what it says.
@@ -104,6 +106,7 @@ impl Printed {
             inlined: file.inlined,
             plain_symbol: plain,
             plain_dso: file.is_plain,
+            has_empty_file: false,
         };
         Some((frame, start + len + 1))
     }
@@ -118,7 +121,7 @@ impl Printed {
         // Prose can start with a word such as `bad`, but it is not laid out like this.
         let has_tab =
             line[..address.start].contains(&b'\t') || line.get(address.end) == Some(&b'\t');
-        let has_file = address.start > 0 && !frame.dso.is_empty() || usual_dso(line).is_some();
+        let has_file = address.start > 0 && frame.has_file() || usual_dso(line).is_some();
         let is_wide = address.end > 16 || address.text.len() == 16;
         (has_tab || has_file || is_wide || frame.inlined || !frame.offset.is_empty())
             .then_some(frame)
@@ -127,8 +130,13 @@ impl Printed {
     /// Reads the symbol and file in `rest`.
     pub fn after_address(text: &[u8], address: &[u8], rest: &[u8]) -> Printed {
         let rest = rest.trim_ascii();
-        let (place, dso) = split_dso(rest).unwrap_or((rest, b""));
-        Printed::from_parts(text, address, place, dso)
+        match split_dso(rest) {
+            Some((place, dso)) => Printed {
+                has_empty_file: dso.is_empty(),
+                ..Printed::from_parts(text, address, place, dso)
+            },
+            None => Printed::from_parts(text, address, rest, b""),
+        }
     }
 
     fn from_parts(text: &[u8], address: &[u8], place: &[u8], dso: &[u8]) -> Printed {
@@ -146,7 +154,7 @@ impl Printed {
 
     /// Whether the line named a file, or said `(inlined)` in its place.
     pub fn has_file(&self) -> bool {
-        self.inlined || !self.dso.is_empty()
+        self.inlined || self.has_empty_file || !self.dso.is_empty()
     }
 }
 

@@ -8,8 +8,11 @@
 //! Any field may be missing, and a thread's name may look like any of them. So we find the time,
 //! or failing that the event, and work leftwards: what is left over is the name.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 
+use super::period;
 use super::words::{Span, Word, is_blank};
 use crate::record::{Time, event, number};
 
@@ -34,7 +37,7 @@ pub(super) struct Header {
     pub id: Option<i64>,
     pub cpu: Option<u32>,
     pub time: Option<Time>,
-    /// Digits, which may be too many for a record.
+    /// Digits, which may be too many for a record, or whatever a person typed in their place.
     pub period: Span,
     pub event: Span,
     /// Where the fields above end.
@@ -137,7 +140,10 @@ impl Header {
     fn take_period_and_event<'a>(&mut self, line: &'a [u8]) -> Option<Word<'a>> {
         let mut next = Word::after(line, self.end);
         let mut period = None;
-        if let Some(word) = next.filter(|word| number::is_decimal(word.text)) {
+        if let Some(typed) = next.and_then(|word| typed_period(line, word)) {
+            (self.period, self.end) = (Span::new(typed.start, typed.end), typed.end);
+            next = Word::after(line, typed.end);
+        } else if let Some(word) = next.filter(|word| number::is_decimal(word.text)) {
             next = Word::after(line, word.end);
             // An address may have only decimal digits, but it is wider and no event follows it.
             if word.is_address() && !next.is_some_and(is_event) {
@@ -198,15 +204,17 @@ impl Header {
     ) -> bool {
         let is_id_or_cpu = |word: Word<'_>| ids(word.text).is_some() || cpu(word.text).is_some();
         let period = Word::before(line, end).filter(|word| {
-            number::is_decimal(word.text)
-                && !is_whole_name(*word)
-                && !follows_empty_name(*word, &[ID_WIDTH, WIDE_ID_WIDTH])
-                && (word.width() >= PERIOD_WIDTH
-                    || latency_cpu(line, *word).is_none()
-                        && Word::before(line, word.start).is_some_and(|before| {
-                            is_id_or_cpu(before)
-                                && (word.width() < ID_WIDTH || !number::is_decimal(before.text))
-                        }))
+            let is_typed = !self.event.is_empty() && period::is_typed(word.text);
+            is_typed && !is_whole_name(*word) && word.gap > 0
+                || number::is_decimal(word.text)
+                    && !is_whole_name(*word)
+                    && !follows_empty_name(*word, &[ID_WIDTH, WIDE_ID_WIDTH])
+                    && (word.width() >= PERIOD_WIDTH
+                        || latency_cpu(line, *word).is_none()
+                            && Word::before(line, word.start).is_some_and(|before| {
+                                is_id_or_cpu(before)
+                                    && (word.width() < ID_WIDTH || !number::is_decimal(before.text))
+                            }))
         });
         let mut field = next;
         if let Some(word) = period {
@@ -310,6 +318,28 @@ fn find_time(line: &[u8]) -> Option<(Word<'_>, Time)> {
         }
     }
     unusual
+}
+
+/// Where the period is, if it starts with `first` and is not plain digits: `1,001,001`,
+/// `1 001 001` or `1.5e+06`. Before an event's name, all that starts like a number is taken for it,
+/// so that a slip is an error and not a period of 1.
+#[inline]
+fn typed_period(line: &[u8], first: Word<'_>) -> Option<Range<usize>> {
+    let is_numeric = |word: &Word<'_>| {
+        matches!(word.text, [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..]) && !is_event(*word)
+    };
+    let last = Word::all(line, first.gap).take_while(is_numeric).last()?;
+    let text = &line[first.start..last.end];
+    let is_period = match Word::after(line, last.end) {
+        _ if number::is_decimal(text) => false,
+        Some(next) if is_event(next) => !last.is_address() && !first.is_address(),
+        _ if !period::is_typed(first.text) => false,
+        _ => {
+            let is_alone = Word::after(line, first.end).is_none_or(|next| next.is_address());
+            return is_alone.then_some(first.start..first.end);
+        }
+    };
+    is_period.then_some(first.start..last.end)
 }
 
 #[inline]

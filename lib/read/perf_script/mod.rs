@@ -11,12 +11,13 @@
 //! line; `line` says what each one is. A sample stays in the input buffer until it is complete,
 //! so its names are copied once and memory follows the deepest stack, not the size of the input.
 
-mod complaints;
 mod draft;
 mod frame;
 mod header;
 mod line;
 mod notice;
+mod period;
+mod reader;
 mod tail;
 mod trailer;
 mod weight;
@@ -25,14 +26,15 @@ mod words;
 use std::ops::Range;
 use std::time::Duration;
 
-use self::complaints::Complaints;
 use self::draft::Draft;
 use self::frame::Printed;
 use self::header::{Header, Proof, Shape};
 use self::line::{Context, Line};
+pub use self::reader::{LoneId, PerfText};
 pub use self::weight::Weight;
-use crate::io::{Buffer, Format, Input, Place, Result, quote};
-use crate::record::Sample;
+use super::complaints::Complaints;
+use crate::io::{Buffer, Error, Input, Place, Result, quote};
+use crate::record::{Record, Sample};
 
 /// How long a one-line sample from a live stream waits for a source line that may follow it.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -106,14 +108,16 @@ impl PerfScript {
                 self.close(sample)?
             } else if let Some(line) = self.next_line()? {
                 self.take_line(line, sample)?
+            } else if self.buffer.input().was_interrupted() && !self.draft.is_one_line() {
+                // The callers that are missing would make it another stack.
+                return Ok(false);
             } else if self.is_open {
                 self.close(sample)?
             } else if self.context.headless && self.context.blanks > 1 {
                 self.empty_samples = std::mem::take(&mut self.context.blanks) / 2;
                 false
             } else {
-                let error = self.complaints.no_samples(self.buffer.input());
-                return error.filter(|_| self.had_text).map_or(Ok(false), Err);
+                return self.no_samples().map_or(Ok(false), Err);
             };
             if done {
                 return Ok(true);
@@ -125,6 +129,18 @@ impl PerfScript {
     #[doc(hidden)]
     pub fn place(&self) -> Place {
         self.buffer.input().place_at(self.sample_line)
+    }
+
+    /// The error for an input that had text in it, if it had no sample.
+    fn no_samples(&self) -> Option<Error> {
+        if !self.had_text || self.complaints.has_found_sample() {
+            return None;
+        }
+        let input = self.buffer.input();
+        let empty = Error::unreadable("no samples; check that `perf record` captured some");
+        let wrong =
+            self.complaints.wrong_file(input, "pscat reads the text that `perf script` prints");
+        Some(wrong.unwrap_or(empty).at(input.place()))
     }
 
     /// Takes the frames that are exactly as perf prints them. Returns true if it also took the
@@ -248,8 +264,10 @@ impl PerfScript {
         let usual = self.expects_frames().then(|| Printed::one_usual(text, range.start)).flatten();
         let kind = match usual {
             Some(frame) => Line::Frame(frame),
-            None if self.context.shape.is_none() && Format::is_record(line) => {
-                return Err(Format::Records.unexpected().at(input.place()));
+            None if self.context.shape.is_none() && Record::parse(line).is_ok() => {
+                return Err(
+                    Error::unrecognised("this is already a record stream").at(input.place())
+                );
             }
             None => self.context.classify(text, line, self.is_open.then_some(&self.draft)),
         };

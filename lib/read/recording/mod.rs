@@ -9,7 +9,6 @@
 //! Memory follows the symbol tables, the live processes and the distinct addresses sampled. It
 //! does not follow the number of samples.
 
-mod batch;
 mod callers;
 mod counters;
 mod dso;
@@ -21,17 +20,15 @@ mod proto;
 mod replay;
 mod report;
 mod stack;
-mod window;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use batch::convert;
-pub use report::Report;
-
-use crate::io::{Error, Format, Input, Result};
-use crate::record::Sample;
+use self::replay::Replay;
+use self::report::Gaps;
+use crate::format::{self, Format, Reader, Sink};
+use crate::io::{Diagnostics, Error, ErrorKind, Input, Result};
 use crate::symbols::{Library, Search};
-use replay::Replay;
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -41,80 +38,89 @@ pub struct Settings {
     pub drop_kernel_top: bool,
     /// Whether to unwind through code without rules by taking it to keep frame pointers.
     pub guess_frames: bool,
+    /// Whether to count what each file holds, on standard error.
+    pub stats: bool,
 }
-
-/// Takes each sample in turn.
-pub type Sink<'a> = &'a mut dyn FnMut(&mut Sample) -> Result<()>;
 
 /// Reads recordings one after another, and keeps the symbols that they share.
-pub struct Reader {
+pub struct Recordings {
     settings: Settings,
     library: Library,
+    findings: SharedFindings,
 }
 
-impl Reader {
-    pub fn new(settings: Settings) -> Reader {
-        Reader { library: Library::new(settings.search.clone()), settings }
+/// What is said once, after all recordings. Readers that work side by side share it.
+#[derive(Clone, Default)]
+pub struct SharedFindings(Arc<Mutex<Findings>>);
+
+#[derive(Default)]
+struct Findings {
+    samples: u64,
+    gaps: Gaps,
+    /// Messages about damaged ELF files.
+    faults: BTreeSet<String>,
+}
+
+impl Recordings {
+    pub fn new(settings: Settings, findings: SharedFindings) -> Recordings {
+        Recordings { library: Library::new(settings.search.clone()), settings, findings }
     }
 
-    /// Reads a recording of either kind. Samples up to a fault are delivered all the same.
-    pub fn read(&mut self, mut input: Input, sink: Sink<'_>) -> (Report, Result<()>) {
-        let place = input.place();
-        let mut replay = Replay::new(&self.settings, &mut self.library, sink);
-        let result = recognise(&mut input).and_then(|format| match format {
-            Format::PerfData => perf_data::read(input, &mut std::iter::empty(), &mut replay),
-            _ => proto::read(input, &mut replay),
-        });
-        (replay.finish(&place), result.map_err(|err| err.at(place)))
-    }
-
-    /// Reads a file, or the directory that `perf record --threads` or `--kcore` writes.
-    fn read_path(
-        &mut self,
-        path: &Path,
-        open: impl Fn(&Path) -> Result<Input>,
-        sink: Sink<'_>,
-    ) -> (Report, Result<()>) {
-        let header = path.join("data");
-        let is_directory = path.as_os_str() != "-" && header.is_file();
-        let input = match open(if is_directory { &header } else { path }) {
-            Ok(input) if is_directory => input,
-            Ok(input) => return self.read(input, sink),
-            Err(err) => return (Report::default(), Err(err)),
-        };
-        let place = input.place();
-        let mut replay = Replay::new(&self.settings, &mut self.library, sink);
-        replay.host.kernel.kallsyms = Some(path.join("kcore_dir/kallsyms"));
-        let result = perf_data::parts(path).and_then(|parts| {
-            perf_data::read(input, &mut parts.iter().map(|part| open(part)), &mut replay)
-        });
-        (replay.finish(&place), result.map_err(|err| err.at(place)))
+    fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.findings.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// `PerfData` or `Perfprofd`. A protobuf has no magic number, so text has to be ruled out.
-fn recognise(input: &mut Input) -> Result<Format> {
-    let start = input.peek(16)?;
-    match (Format::of_magic(start), start) {
-        (_, []) => Err(Error::unreadable("the recording is empty; did perf record fail?")),
-        (Some(format @ (Format::PerfData | Format::Perfprofd)), _) => Ok(format),
-        (_, [0x08, ..]) => Ok(Format::Perfprofd),
-        (Some(Format::Binary), _) if proto::could_start(start) => Ok(Format::Perfprofd),
-        (Some(Format::Binary), _) => Err(unrecognised()),
-        (Some(other), _) => Err(other.unexpected()),
-        (None, _) => {
-            let mut lines = input.peek(64 << 10)?.split(|&byte| byte == b'\n');
-            let first = lines.find(|line| !line.trim_ascii().is_empty() && !line.starts_with(b"#"));
-            Err(first.and_then(Format::of_line).map_or_else(unrecognised, Format::unexpected))
+impl Reader for Recordings {
+    fn formats(&self) -> &[Format] {
+        &[Format::PERF_DATA, Format::PERFPROFD]
+    }
+
+    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+        let (place, diagnostics) = (input.place(), input.diagnostics().clone());
+        let mut replay = Replay::new(&self.settings, &mut self.library, sink);
+        let result = play(input, &mut replay);
+        let report = replay.finish(&place);
+        if result.as_ref().err().is_none_or(|err| err.kind() == ErrorKind::Unreadable) {
+            report.warn(&diagnostics);
+            if self.settings.stats && (result.is_ok() || report.samples > 0) {
+                report.show_stats(&diagnostics);
+            }
         }
+        let mut findings = self.findings();
+        findings.samples += report.samples;
+        findings.gaps.merge(&report.gaps);
+        findings.faults.extend(report.faults);
+        result.map_err(|err| err.at(place))
+    }
+
+    fn finish(&mut self, diagnostics: &Diagnostics, _: Sink<'_>) -> Result<()> {
+        let findings = self.findings();
+        findings.faults.iter().for_each(|fault| diagnostics.fail(fault));
+        findings.gaps.warn(findings.samples, diagnostics);
+        Ok(())
     }
 }
 
-fn unrecognised() -> Error {
-    Error::unreadable("this is neither a perf.data file nor a perfprofd record")
-}
-
-/// The error for a length, offset or count that cannot be right.
-fn damaged(offset: u64, what: impl std::fmt::Display) -> Error {
-    Error::unreadable(format!("byte {offset}: {what}; the file is damaged"))
+/// Plays a recording of either kind. Samples up to a fault are delivered all the same.
+fn play(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
+    let format = format::identify(&mut input)?;
+    if format == Some(Format::PERF_DATA) {
+        let mut parts = Vec::new();
+        if let Some(directory) = input.path().filter(|path| path.is_dir()) {
+            replay.host.kernel.kallsyms = Some(directory.join("kcore_dir/kallsyms"));
+            parts = perf_data::parts(directory)?;
+        }
+        let open = input.opener();
+        return perf_data::read(input, &mut parts.iter().map(|part| open(part)), replay);
+    }
+    match input.peek(2)? {
+        [] => Err(Error::unreadable("the recording is empty; did perf record fail?")),
+        start if proto::could_start(start) => {
+            let result = proto::read(input, replay);
+            let is_other = format != Some(Format::PERFPROFD) && replay.report.samples == 0;
+            result.map_err(|err| if is_other { err.into_unrecognised() } else { err })
+        }
+        _ => Err(Error::unrecognised("this is neither a perf.data file nor a perfprofd record")),
+    }
 }

@@ -2,13 +2,14 @@
 
 use foldhash::HashMap;
 
+use super::Settings;
 use super::counters::Counters;
 use super::dso::{Context, Host};
 use super::event::{Event, Mode, Taken};
 use super::machine::Machine;
 use super::report::Report;
 use super::stack::Stacks;
-use super::{Settings, Sink};
+use crate::format::Sink;
 use crate::io::{Error, Place, Result};
 use crate::record::{Sample, Text, Time};
 use crate::symbols::Library;
@@ -20,7 +21,7 @@ pub struct Replay<'a> {
     pub report: Report,
     settings: &'a Settings,
     library: &'a mut Library,
-    sink: &'a mut dyn FnMut(&mut Sample) -> Result<()>,
+    sink: Sink<'a>,
     machine: Machine,
     stacks: Stacks,
     /// The last reading of each counter id, by thread if each has its own.

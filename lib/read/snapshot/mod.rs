@@ -17,12 +17,11 @@ mod pickle;
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use self::pickle::{Class, Pickle, Value};
 use super::timers::figures::{Figures, Number, figures};
-use crate::io::{Error, Format, Input, Result, quote};
+use crate::io::{Error, Input, Result, quote};
 
 const LARGEST: u64 = 64 << 20;
 
@@ -59,14 +58,11 @@ impl Snapshot {
 
     pub fn parse(bytes: &[u8]) -> Result<Snapshot> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        if let Some(format) = other_format(bytes) {
-            return Err(format.unexpected());
-        }
         if bytes.len() as u64 > LARGEST {
             let message = "this file is over the limit of 64 MiB; read the timer chains instead";
             return Err(Error::unreadable(message));
         }
-        let (pickle, top) = Pickle::parse(bytes)?;
+        let (pickle, top) = Pickle::parse(bytes).map_err(Error::into_unrecognised)?;
         let (Some(attributes), Some(entries)) =
             (pickle.state(top, Class::TaskletSnapshot), pickle.entries(top))
         else {
@@ -159,14 +155,4 @@ impl Pickle {
 
 fn malformed(what: &str) -> Error {
     Error::unreadable(format!("{what} is malformed; is this a tasklet snapshot?"))
-}
-
-/// What `bytes` are, if they are recognisably something else.
-fn other_format(bytes: &[u8]) -> Option<Format> {
-    if bytes.starts_with(b"\x80") {
-        return None;
-    }
-    let first_line = || bytes.lines().find(|line| !line.is_empty() && !line.starts_with(b"#"));
-    let format = Format::of_magic(bytes).or_else(|| Format::of_line(first_line()?));
-    format.filter(|format| *format != Format::Snapshot)
 }

@@ -7,8 +7,9 @@
 use std::collections::BTreeMap;
 
 use super::chain::json_fault;
+use super::emit_events;
 use super::figures::{BLOCKS, BYTES, EVENTS, Figures};
-use super::{Emit, emit_events};
+use crate::format::Sink;
 use crate::io::{Error, Input, Lines, Result};
 use crate::record::{Frame, Sample, TextBuf};
 
@@ -42,7 +43,8 @@ impl Contexts {
     }
 
     /// Makes samples of the contexts that belong to no timer.
-    pub fn orphans(mut self, mode: Option<usize>, sample: &mut Sample, emit: Emit) -> Result<()> {
+    pub(super) fn orphans(&mut self, mode: Option<usize>, emit: Sink<'_>) -> Result<()> {
+        let sample = &mut Sample::default();
         let events = [BYTES, BLOCKS].into_iter().filter(|event| mode.is_none_or(|m| m == *event));
         while let Some((&id, _)) = self.0.first_key_value() {
             let mut figures = [0; EVENTS.len()];

@@ -19,18 +19,42 @@ use foldhash::HashMap;
 use self::chain::Link;
 pub use self::contexts::Contexts;
 use self::figures::{EVENTS, Figures, REAL};
-use crate::io::{Error, Format, Input, Lines, Result, quote};
+use crate::format::{Format, Reader, Sink};
+use crate::io::{Diagnostics, Error, Input, Lines, Result, quote};
 use crate::record::{Frame, Sample, TextBuf};
 
 /// Each node's record holds its whole path, so the output grows with the square of the depth.
 const DEEPEST: usize = 1000;
 
-/// Receives each sample that is made.
-type Emit<'a> = &'a mut dyn FnMut(&Sample) -> Result<()>;
-
-/// The call tree of one dump. Ids mean nothing outside it.
+/// Reads dumps, each of which is a call tree of its own.
 #[derive(Default)]
 pub struct Timers {
+    /// The only event to write, as a place in `EVENTS`.
+    pub mode: Option<usize>,
+    pub contexts: Contexts,
+}
+
+impl Reader for Timers {
+    fn formats(&self) -> &[Format] {
+        &[Format::TIMERS]
+    }
+
+    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+        let (mut tree, place) = (CallTree::default(), input.place());
+        let outcome = tree.read(input);
+        tree.samples(&mut self.contexts, self.mode, sink).map_err(|err| err.at(place))?;
+        outcome
+    }
+
+    fn finish(&mut self, diagnostics: &Diagnostics, sink: Sink<'_>) -> Result<()> {
+        // A context may belong to a timer that could not be read.
+        if diagnostics.has_failed() { Ok(()) } else { self.contexts.orphans(self.mode, sink) }
+    }
+}
+
+/// The timers of one dump. Ids mean nothing outside it.
+#[derive(Default)]
+struct CallTree {
     /// In order of arrival, so a parent comes before its children.
     nodes: Vec<Node>,
     by_id: HashMap<i64, usize>,
@@ -48,21 +72,18 @@ struct Node {
     line: u64,
 }
 
-impl Timers {
+impl CallTree {
     /// Adds the chains of `input`. After an error, those before it are still there.
-    pub fn read(&mut self, input: Input) -> Result<()> {
+    fn read(&mut self, input: Input) -> Result<()> {
         let mut lines = Lines::new(input)?;
         while lines.advance()? {
             let line = lines.line();
             if line.trim_ascii().is_empty() || line.starts_with(b"#") {
                 continue;
             }
-            let chain = chain::parse(line).map_err(|err| match Format::of_line(line) {
-                Some(format) if self.nodes.is_empty() && format != Format::TimerChains => {
-                    format.unexpected().at(lines.input().place())
-                }
-                _ => err.at(lines.place()),
-            })?;
+            let is_first = self.nodes.is_empty();
+            let judge = |err: Error| if is_first { err.into_unrecognised() } else { err };
+            let chain = chain::parse(line).map_err(|err| judge(err).at(lines.place()))?;
             self.add(&chain, &lines).map_err(|err| err.at(lines.place()))?;
         }
         Ok(())
@@ -85,6 +106,10 @@ impl Timers {
                     *known.get()
                 }
                 Entry::Vacant(unknown) => {
+                    if let Some(doubt) = link.doubt() {
+                        let message = format_args!("{}: timer {id}: {doubt}", lines.place());
+                        lines.diagnostics().warn("doubtful fields", message);
+                    }
                     if let Some(Node { own_real, .. }) = parent.map(|at| &mut self.nodes[at]) {
                         *own_real = (own_real.checked_sub(figures[REAL]))
                             .ok_or_else(|| figures::out_of_range("the children's rTime"))?;
@@ -99,14 +124,9 @@ impl Timers {
         Ok(())
     }
 
-    /// Fills in `sample` for each node and each event, or only the event numbered `mode`.
-    pub fn samples(
-        &self,
-        contexts: &mut Contexts,
-        mode: Option<usize>,
-        sample: &mut Sample,
-        emit: Emit,
-    ) -> Result<()> {
+    /// Makes a sample for each node and each event, or only the event numbered `mode`.
+    fn samples(&self, contexts: &mut Contexts, mode: Option<usize>, emit: Sink<'_>) -> Result<()> {
+        let sample = &mut Sample::default();
         let events = mode.map_or(0..EVENTS.len(), |event| event..event + 1);
         let mut path = Vec::new();
         for node in &self.nodes {
@@ -152,7 +172,7 @@ fn emit_events(
     figures: &Figures,
     mut events: impl Iterator<Item = usize>,
     sample: &mut Sample,
-    emit: Emit,
+    emit: Sink<'_>,
 ) -> Result<()> {
     // A timer is not sampled, so its line stands for no known number of samples.
     sample.count = None;

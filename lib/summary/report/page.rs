@@ -31,6 +31,12 @@ pub(super) fn write(
         "{HEAD}<title>{title}</title>\n<style>\n{style}</style>\n</head>\n<body>\n<h1>{title}</h1>"
     )?;
     let page = Page { out, findings };
+    if crate::io::interrupt::has_come() {
+        writeln!(
+            out,
+            "<p><strong>The input was interrupted, so this page may not cover the whole run.</strong></p>"
+        )?;
+    }
     page.totals()?;
     if let Some(changes) = &changes {
         changes.write_table(out)?;

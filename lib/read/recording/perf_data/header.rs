@@ -11,12 +11,10 @@ use std::ops::Range;
 use super::fields::Fields;
 use super::layout::{Layout, SMALLEST_ATTR};
 use super::record::{self, Record};
-use crate::io::{Error, LIMIT, Result};
+use crate::io::{Error, LIMIT, Result, Window};
 use crate::read::recording::counters::{Counters, TRACEPOINT};
-use crate::read::recording::damaged;
 use crate::read::recording::event::{Mode, misc};
 use crate::read::recording::replay::Replay;
-use crate::read::recording::window::Window;
 use crate::symbols::{Arch, BuildId};
 
 const BUILD_IDS: u64 = 2;
@@ -59,13 +57,13 @@ impl Header {
             ..,
         ] = &words[..]
         else {
-            return Err(damaged(len, "the file ends inside its header"));
+            return Err(Error::damaged(len, "the file ends inside its header"));
         };
         if size < 104 || size > len {
-            return Err(damaged(8, format_args!("the header cannot be {size} bytes long")));
+            return Err(Error::damaged(8, format_args!("the header cannot be {size} bytes long")));
         }
         if !(SMALLEST_ATTR + 16..=4096).contains(&attr_size) || attrs_len % attr_size != 0 {
-            return Err(damaged(16, format_args!("an event cannot take {attr_size} bytes")));
+            return Err(Error::damaged(16, format_args!("an event cannot take {attr_size} bytes")));
         }
         let mut section = |offset: u64, size: u64| -> Result<Option<Vec<u8>>> {
             if offset.checked_add(size).is_none_or(|end| end > len) || size > 4 * LIMIT as u64 {
@@ -74,7 +72,7 @@ impl Header {
             file.seek(offset)?;
             file.take(size as usize).map(|bytes| Some(bytes.to_vec()))
         };
-        let outside = |at, what| damaged(at, format_args!("{what} lie outside the file"));
+        let outside = |at, what| Error::damaged(at, format_args!("{what} lie outside the file"));
 
         let list = section(attrs, attrs_len)?.ok_or_else(|| outside(24, "the events"))?;
         let mut all_ids = 0;
@@ -111,7 +109,9 @@ impl Header {
             };
             if matches!(feature, BUILD_IDS | OS_RELEASE | ARCH | EVENT_DESC | DIR_FORMAT) {
                 let read = section(offset, size)?.and_then(|it| self.add_feature(feature, &it, to));
-                read.ok_or_else(|| damaged(offset, "a part of the header overruns its section"))?;
+                read.ok_or_else(|| {
+                    Error::damaged(offset, "a part of the header overruns its section")
+                })?;
             }
         }
         Ok(data..end)
@@ -192,7 +192,7 @@ pub fn is_pipe(start: &[u8]) -> Result<bool> {
         Some((b"PERFILE2", rest)) => return Ok(Fields(rest).u64() == Some(16)),
         Some((b"2ELIFREP", _)) => "this was recorded on a big-endian machine",
         Some((b"PERFFILE", _)) => "this is the first version of the perf.data format",
-        _ => return Err(crate::read::recording::unrecognised()),
+        _ => return Err(Error::unrecognised("this is not a perf.data file")),
     };
     Err(Error::unreadable(format!("{what}; read it with `perf script | pscat`")))
 }

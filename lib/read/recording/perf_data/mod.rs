@@ -12,13 +12,11 @@ use std::path::{Path, PathBuf};
 
 use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
-use super::damaged;
 use super::event::Event;
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
-use super::window::Window;
-use crate::io::{Error, ErrorKind, Input, Result};
+use crate::io::{Error, ErrorKind, Input, Result, Window};
 use fields::Fields;
 use header::Header;
 use layout::Layout;
@@ -119,7 +117,10 @@ impl Stream<'_, '_> {
             let start = window.peek(HEADER)?;
             let Some(size) = Record::size(start) else { break start.is_empty() && end == u64::MAX };
             if size < HEADER || size as u64 > end - at {
-                return Err(damaged(at, format_args!("a record cannot be {size} bytes long")));
+                return Err(Error::damaged(
+                    at,
+                    format_args!("a record cannot be {size} bytes long"),
+                ));
             }
             let Some(record) = Record::first(window.take(size)?) else { break false };
             let mut fields = Fields(record.body);
@@ -154,7 +155,7 @@ impl Stream<'_, '_> {
     }
 
     fn inflate(&mut self, inflater: &mut Inflater, packed: &[u8], at: u64) -> Result<()> {
-        let bad = |err| damaged(at, format_args!("a record cannot be decompressed ({err})"));
+        let bad = |err| Error::damaged(at, format_args!("a record cannot be decompressed ({err})"));
         let Inflater { decoder, pending } = inflater;
         let decoder = match decoder {
             Some(decoder) => decoder,
@@ -229,5 +230,5 @@ fn decode<'a>(layout: Option<&Layout>, record: Record<'a>) -> Option<Option<Even
 }
 
 fn overrun(at: u64) -> Error {
-    damaged(at, "a record is too short for what it says it holds")
+    Error::damaged(at, "a record is too short for what it says it holds")
 }

@@ -13,14 +13,12 @@ use foldhash::HashMap;
 use prost::Message;
 
 use super::counters::Counter;
-use super::damaged;
 use super::dso::DeviceSymbols;
 use super::event::{Event, Map, Mode, Readings, Taken, misc};
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
-use super::window::Window;
-use crate::io::{ErrorKind, Input, Result};
+use crate::io::{Error, ErrorKind, Input, Result, Window};
 use crate::symbols::{Arch, BuildId};
 use walk::{Value, walk};
 
@@ -42,7 +40,7 @@ const AUXTRACE: u32 = 71;
 /// Whether a record could start with these bytes, if its fields are not in the usual order.
 pub fn could_start(bytes: &[u8]) -> bool {
     let is_message = |number| [ATTRS, EVENTS, STATS, BUILD_IDS, EVENT_TYPES].contains(&number);
-    matches!(bytes, [0x80 | 0x8a, 0x02, ..])
+    matches!(bytes, [0x08, ..] | [0x80 | 0x8a, 0x02, ..])
         || bytes.first().is_some_and(|key| key & 7 == 2 && is_message(u64::from(key >> 3)))
 }
 
@@ -245,5 +243,5 @@ fn shown(name: &[u8], digest: Option<u64>) -> Cow<'_, [u8]> {
 }
 
 fn decode<M: Message + Default>(bytes: &[u8], at: u64) -> Result<M> {
-    M::decode(bytes).map_err(|err| damaged(at, err))
+    M::decode(bytes).map_err(|err| Error::damaged(at, err))
 }

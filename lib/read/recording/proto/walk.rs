@@ -1,8 +1,6 @@
 //! Steps through the top-level fields of a record without holding more than one.
 
-use crate::io::{Error, LIMIT, Result};
-use crate::read::recording::damaged;
-use crate::read::recording::window::Window;
+use crate::io::{Error, LIMIT, Result, Window};
 
 /// In the nested layout, the field that holds quipper's message.
 const PERF_DATA: u64 = 2;
@@ -29,7 +27,7 @@ pub fn walk(
         let key = varint(window)?;
         let is_outer = is_nested && inner_end.is_none();
         let number = match (key >> 3, is_outer) {
-            (0, _) => return Err(damaged(at, "a field has the number 0")),
+            (0, _) => return Err(Error::damaged(at, "a field has the number 0")),
             (1, true) => 32,
             (3, true) => 33,
             (number @ 5..=10, true) => number + 29,
@@ -50,21 +48,24 @@ pub fn walk(
             1 => 8,
             2 => varint(window)?,
             5 => 4,
-            _ => return Err(damaged(at, "a field has no valid type")),
+            _ => return Err(Error::damaged(at, "a field has no valid type")),
         };
         let end = window.offset().saturating_add(size);
         if is_container {
             inner_end = Some(end);
         } else if end > inner_end.unwrap_or(len).min(len) {
-            return Err(damaged(at, format_args!("a field of {size} bytes runs past the end")));
+            return Err(Error::damaged(
+                at,
+                format_args!("a field of {size} bytes runs past the end"),
+            ));
         } else if size > LIMIT as u64 {
-            return Err(damaged(at, "a field is over the limit of 16 MiB"));
+            return Err(Error::damaged(at, "a field is over the limit of 16 MiB"));
         } else if let (bytes, 2) = (window.take(size as usize)?, key & 7) {
             visit(number, Value::Bytes(bytes), at)?;
         }
     }
     match inner_end {
-        Some(end) if end > len => Err(damaged(len, "the record stops short of its length")),
+        Some(end) if end > len => Err(Error::damaged(len, "the record stops short of its length")),
         _ => Ok(()),
     }
 }
@@ -72,6 +73,6 @@ pub fn walk(
 fn varint(window: &mut Window) -> Result<u64> {
     let (at, bytes) = (window.offset(), window.peek(10)?);
     let last = bytes.iter().position(|byte| byte & 0x80 == 0);
-    let len = last.ok_or_else(|| damaged(at, "a number has no end"))? + 1;
+    let len = last.ok_or_else(|| Error::damaged(at, "a number has no end"))? + 1;
     Ok(window.take(len)?.iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)))
 }

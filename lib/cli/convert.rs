@@ -1,0 +1,131 @@
+//! The loop of every reader: open, check the format, read, tag and write.
+
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::Instant;
+
+use tempfile::SpooledTempFile;
+
+use super::Session;
+use crate::format::{self, Reader, Sink};
+use crate::io::{Diagnostics, Error, ErrorKind, Result};
+use crate::record::{Sample, Tags};
+
+impl Session {
+    /// Writes the samples of each input as records.
+    pub fn convert(&self, reader: &mut dyn Reader) -> Result<()> {
+        self.each_sample(&self.inputs(), reader, &mut |sample| self.write(sample))
+    }
+
+    /// Gives `sink` the samples of `paths`, without the tags from `--tag`.
+    pub fn each_sample(
+        &self,
+        paths: &[PathBuf],
+        reader: &mut dyn Reader,
+        sink: Sink<'_>,
+    ) -> Result<()> {
+        let formats = reader.formats().to_vec();
+        for path in paths {
+            self.carry_on(self.read(path, &formats, |input| reader.read(input, sink)))?;
+        }
+        self.out().flush()?;
+        reader.finish(self.diagnostics(), sink)
+    }
+
+    /// Reads `jobs` files at a time, with the output and the messages of reading them in turn.
+    /// What the readers need for [`Reader::finish`] has to be shared among them.
+    pub fn convert_in_parallel<R: Reader>(
+        &self,
+        paths: &[PathBuf],
+        jobs: usize,
+        make_reader: impl Fn() -> R + Sync,
+    ) -> Result<()> {
+        let mut write = |sample: &Sample| self.write(sample);
+        let jobs = jobs.min(paths.len());
+        if jobs < 2 {
+            return self.each_sample(paths, &mut make_reader(), &mut write);
+        }
+        let (tags, diagnostics) = (self.tags(), self.diagnostics());
+        let batch = &Batch { tags, diagnostics, started: self.started, is_over: false.into() };
+        let make_reader = &make_reader;
+        std::thread::scope(|scope| {
+            // A worker takes every `jobs`th file, and runs at most two files ahead.
+            let start = |first: usize| {
+                let (sender, receiver) = sync_channel(1);
+                let work = move || {
+                    let (mut reader, mut own) =
+                        (make_reader(), paths.iter().skip(first).step_by(jobs));
+                    own.all(|path| sender.send(batch.convert(&mut reader, path)).is_ok())
+                };
+                let started = std::thread::Builder::new().spawn_scoped(scope, work);
+                started.map(|_| receiver).map_err(|_| Error::usage("cannot start that many jobs"))
+            };
+            let workers: Result<Vec<_>> = (0..jobs).map(start).collect();
+            let result = workers.and_then(|workers| self.write_in_turn(&workers, paths.len()));
+            batch.is_over.store(true, Ordering::Relaxed);
+            result
+        })?;
+        make_reader().finish(diagnostics, &mut write)
+    }
+
+    #[inline]
+    fn write(&self, sample: &Sample) -> Result<()> {
+        self.out().with(|out| sample.write_tagged(self.tags(), out))?
+    }
+
+    fn write_in_turn(&self, workers: &[Receiver<Converted>], files: usize) -> Result<()> {
+        let turns = workers.iter().cycle().take(files);
+        for mut file in turns.map_while(|worker| worker.recv().ok()) {
+            file.records.rewind().map_err(Error::spilling)?;
+            io::copy(&mut file.records, &mut self.out().writer()).map_err(Error::writing)?;
+            self.out().flush()?;
+            file.messages.pass_on(self.diagnostics());
+            self.carry_on(file.result)?;
+        }
+        Ok(())
+    }
+}
+
+/// What the workers share.
+struct Batch<'a> {
+    tags: &'a Tags,
+    diagnostics: &'a Diagnostics,
+    started: Instant,
+    is_over: AtomicBool,
+}
+
+/// One file, waiting for its turn.
+struct Converted {
+    records: SpooledTempFile,
+    messages: Diagnostics,
+    result: Result<()>,
+}
+
+impl Batch<'_> {
+    fn convert(&self, reader: &mut dyn Reader, path: &Path) -> Converted {
+        let (mut records, messages) =
+            (tempfile::spooled_tempfile(1 << 20), Diagnostics::deferred());
+        let (mut out, mut line) = (BufWriter::with_capacity(64 << 10, &mut records), Vec::new());
+        let mut write = |sample: &Sample| {
+            if self.is_over.load(Ordering::Relaxed) {
+                return Err(Error::new(ErrorKind::ClosedPipe, "nobody is waiting for this file"));
+            }
+            line.clear();
+            sample.write_tagged(self.tags, &mut line)?;
+            out.write_all(&line).map_err(Error::spilling)
+        };
+        let result = format::open(path).and_then(|input| {
+            // Progress is shown at once; all else waits.
+            let input =
+                input.with_diagnostics(self.diagnostics.clone()).with_progress(self.started);
+            let (input, formats) =
+                (input.with_diagnostics(messages.clone()), reader.formats().to_vec());
+            format::check(input, &formats, None, |input| reader.read(input, &mut write))
+        });
+        let flushed = out.flush().map_err(Error::spilling);
+        drop(out);
+        Converted { records, messages, result: flushed.and(result) }
+    }
+}

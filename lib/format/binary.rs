@@ -1,0 +1,99 @@
+//! Tells the binary formats that have no magic number, by their structure.
+
+use super::head::{Fit, Head};
+
+/// One field of a protobuf message.
+struct Field<'a> {
+    number: u64,
+    /// What is there of its bytes, unless it is a number.
+    bytes: Option<&'a [u8]>,
+}
+
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let len = bytes.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
+    let digits = bytes.split_off(..len)?;
+    Some(digits.iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)))
+}
+
+/// The fields, for as long as they are well formed.
+fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> {
+    std::iter::from_fn(move || {
+        let key = varint(&mut message).filter(|key| key >> 3 != 0)?;
+        let bytes = match (key & 7, varint(&mut message)?) {
+            (0, _) => None,
+            (2, len) => Some(message.split_off(..len.min(message.len() as u64) as usize)?),
+            _ => return None,
+        };
+        Some(Field { number: key >> 3, bytes })
+    })
+}
+
+/// The first thing in a message, which is how pprof's and quipper's field 1 differ: a sample type
+/// starts with a number, and the attributes of an event with another message.
+fn starts_with_number(field: &Field<'_>) -> Option<bool> {
+    fields(field.bytes?).next().map(|first| first.bytes.is_none())
+}
+
+/// Whether `field` has the type that profile.proto gives to its number.
+fn is_of_pprof(field: &Field<'_>) -> bool {
+    match field.number {
+        1 | 11 => field.bytes.is_some() && starts_with_number(field) != Some(false),
+        2..=6 => field.bytes.is_some(),
+        7..=10 | 12 | 14 | 15 => field.bytes.is_none(),
+        number => number == 13,
+    }
+}
+
+pub(super) fn pprof(head: &Head<'_>) -> Fit {
+    let known = || fields(head.bytes).take_while(is_of_pprof);
+    let is_type = |field: Field<'_>| {
+        let parts = || fields(field.bytes.unwrap_or_default());
+        matches!(field.number, 1 | 11)
+            && parts().next().is_some()
+            && parts().all(|part| part.number <= 3 && part.bytes.is_none())
+    };
+    // Some writers put the types last, after more than can be seen from here.
+    let is_long_run = head.is_complete && known().nth(7).is_some();
+    let is_quipper = || fields(head.bytes).take(64).any(|field| is_event(&field));
+    Fit::sure_if(head.is_binary() && (known().any(is_type) || is_long_run && !is_quipper()))
+}
+
+/// quipper's events start with a header of exactly a type, flags and a size.
+fn is_event(field: &Field<'_>) -> bool {
+    let mut parts = fields(field.bytes.filter(|_| field.number == 2).unwrap_or_default());
+    let header = parts.next().filter(|part| part.number == 1).and_then(|part| part.bytes);
+    let numbers = fields(header.unwrap_or_default()).map(|it| (it.number, it.bytes.is_none()));
+    numbers.take(2).eq([(1, true), (2, true)])
+}
+
+pub(super) fn perfprofd(head: &Head<'_>) -> Fit {
+    let Some(first) = fields(head.bytes).next().filter(|_| head.is_binary()) else {
+        return Fit::No;
+    };
+    let has_events = |message| {
+        let is_attributes =
+            |field: &Field<'_>| field.number == 1 && starts_with_number(field) == Some(false);
+        let starts_well = fields(message).next().is_some_and(|field| is_attributes(&field));
+        starts_well || fields(message).take(64).any(|field| is_event(&field))
+    };
+    // The nested layout has an id, and then quipper's message in field 2.
+    let is_nested = first.number == 1 && first.bytes.is_none();
+    let nested = fields(head.bytes).find(|field| is_nested && field.number == 2);
+    let message = nested.and_then(|field| field.bytes).unwrap_or(head.bytes);
+    let is_own = is_nested || matches!(first.number, 32 | 33);
+    Fit::sure_if(has_events(message)).max(Fit::likely_if(is_own))
+}
+
+pub(super) fn protobuf(head: &Head<'_>) -> Fit {
+    Fit::likely_if(head.is_binary() && fields(head.bytes).nth(2).is_some())
+}
+
+/// Python's marshal of a dictionary whose first key is a tuple of three. The top bit of a type
+/// says that the object is referred to again.
+pub(super) fn pstats(head: &Head<'_>) -> Fit {
+    Fit::sure_if(matches!(head.bytes, [b'{' | 0xfb, b')' | 0xa9 | b'(' | 0xa8, 3, ..]))
+}
+
+pub(super) fn other(head: &Head<'_>) -> Fit {
+    Fit::likely_if(head.is_binary())
+}

@@ -1,0 +1,121 @@
+//! Looks at the start of an input to tell its format, and says what to do with the wrong one.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::head::{Fit, Head};
+use super::table::{Format, Handling};
+use crate::io::{Error, Input, Result, printable};
+
+/// How much of an input is looked at.
+const MOST: usize = 64 << 10;
+
+/// How long a live stream is held up after its first line, if that leaves its format open.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// The format that fits an input best.
+#[derive(Clone, Copy)]
+struct Guess {
+    format: Format,
+    fit: Fit,
+}
+
+/// Opens a file, standard input for `-`, or the directory that `perf record --threads` or
+/// `--kcore` writes.
+pub fn open(path: &Path) -> Result<Input> {
+    let is_recording = path.as_os_str() != "-" && path.join("data").is_file();
+    if is_recording { Input::open_in(path, "data") } else { Input::open(path) }
+}
+
+/// Calls `read`, unless `input` is plainly of none of the formats in `wanted`. If it is, or if
+/// `read` finds nothing that it knows, the error says what the input is and how to read it.
+/// `then` is what to put after the right reader in a pipeline.
+pub fn check<T>(
+    mut input: Input,
+    wanted: &[Format],
+    then: Option<&str>,
+    read: impl FnOnce(Input) -> Result<T>,
+) -> Result<T> {
+    let guess = look(&mut input, wanted, |head| head.lines().next().is_some())?;
+    let other = guess.filter(|guess| !wanted.contains(&guess.format));
+    let Some(Guess { format, fit }) = other else { return read(input) };
+    // What could be decompressed of a damaged stream may look like anything.
+    input.check_peeked()?;
+    let wrong_file = Error::unreadable(advice(format, &input, then)).at(input.place());
+    if fit == Fit::Sure {
+        return Err(wrong_file);
+    }
+    read(input).map_err(|err| if err.is_unrecognised() { wrong_file } else { err })
+}
+
+/// The format of `input`, if it is one that the table knows. Nothing is consumed.
+pub fn identify(input: &mut Input) -> Result<Option<Format>> {
+    let readable: Vec<Format> = Format::readable().collect();
+    let guess = look(input, &readable, |head| best(head, &readable).is_some())?;
+    Ok(guess.map(|guess| guess.format))
+}
+
+/// Reads ahead until one of `wanted` is sure or there is no more to see. A live stream is not
+/// waited for long, once `is_enough` says so.
+fn look(
+    input: &mut Input,
+    wanted: &[Format],
+    is_enough: impl Fn(&Head<'_>) -> bool,
+) -> Result<Option<Guess>> {
+    let (mut deadline, mut has_more) = (None, true);
+    loop {
+        let head = Head::partial(input.peeked());
+        let is_sure = |format: &Format| (format.fit)(&head) == Fit::Sure;
+        if let Some(format) =
+            Format::ALL.iter().filter(|it| wanted.contains(it)).find(|it| is_sure(it))
+        {
+            return Ok(Some(Guess { format: *format, fit: Fit::Sure }));
+        }
+        if !has_more {
+            return Ok(best(&Head::complete(input.peeked()), wanted));
+        }
+        if deadline.is_none() && is_enough(&head) {
+            deadline = Some(Instant::now() + PATIENCE);
+        }
+        if let Some(deadline) = deadline
+            && input.is_silent_until(deadline)
+        {
+            return Ok(best(&head, wanted));
+        }
+        has_more = input.peek_further(MOST)?;
+    }
+}
+
+/// Among formats that fit equally well, one that is wanted is taken.
+fn best(head: &Head<'_>, wanted: &[Format]) -> Option<Guess> {
+    let guesses = Format::ALL.iter().map(|&format| Guess { format, fit: (format.fit)(head) });
+    let possible = guesses.filter(|guess| guess.fit != Fit::No);
+    possible.rev().max_by_key(|guess| (guess.fit, wanted.contains(&guess.format)))
+}
+
+fn advice(format: Format, input: &Input, then: Option<&str>) -> String {
+    let file = input.path().map(|path| shell_word(&printable(path.as_os_str().as_encoded_bytes())));
+    let what = format.what;
+    match format.handling {
+        Handling::Advice(advice) => {
+            format!("this is {what}; {}", advice.replace("FILE", file.as_deref().unwrap_or("FILE")))
+        }
+        Handling::Command(command) => {
+            let start = file.map_or(format!("... | {command}"), |file| format!("{command} {file}"));
+            match then {
+                Some(then) => {
+                    format!("this is {what}; pipe it through {command} first: `{start} | {then}`")
+                }
+                None => format!("this is {what}; read it with `{start}`"),
+            }
+        }
+    }
+}
+
+/// `name` as it has to be typed.
+fn shell_word(name: &str) -> String {
+    if name.chars().all(|c| c.is_alphanumeric() || "/._-+,:=@%".contains(c)) {
+        return name.to_string();
+    }
+    format!("'{}'", name.replace('\'', r"'\''"))
+}

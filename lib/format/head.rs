@@ -1,0 +1,68 @@
+//! The start of an input, by which its format is told.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+
+use crate::io::{decode_start, is_binary};
+
+/// How well the start of an input fits a format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    No,
+    /// It could be this, but a tool that expects another format is left to try.
+    Likely,
+    /// No more bytes could change the answer.
+    Sure,
+}
+
+pub(super) struct Head<'a> {
+    /// Decompressed, and otherwise as they came.
+    pub bytes: &'a [u8],
+    /// The same as UTF-8 without a byte-order mark; empty if it is not text.
+    pub text: Cow<'a, [u8]>,
+    /// Whether there will be no more to go by.
+    pub is_complete: bool,
+}
+
+impl Fit {
+    pub fn sure_if(condition: bool) -> Fit {
+        if condition { Fit::Sure } else { Fit::No }
+    }
+
+    pub fn likely_if(condition: bool) -> Fit {
+        if condition { Fit::Likely } else { Fit::No }
+    }
+}
+
+impl<'a> Head<'a> {
+    /// The first part of an input that goes on.
+    pub fn partial(bytes: &'a [u8]) -> Head<'a> {
+        let text = Some(decode_start(bytes)).filter(|text| !is_binary(text));
+        Head { bytes, text: text.unwrap_or_default(), is_complete: false }
+    }
+
+    pub fn complete(bytes: &'a [u8]) -> Head<'a> {
+        Head { is_complete: true, ..Head::partial(bytes) }
+    }
+
+    pub fn is_binary(&self) -> bool {
+        is_binary(&decode_start(self.bytes))
+    }
+
+    pub fn has_magic(&self, magics: &[&[u8]]) -> Fit {
+        Fit::sure_if(magics.iter().any(|magic| self.bytes.starts_with(magic)))
+    }
+
+    /// The whole lines that are neither empty nor comments.
+    pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        let last_ending = || self.text.rfind_byteset("\n\r").unwrap_or(0);
+        let end = if self.is_complete { self.text.len() } else { last_ending() };
+        let lines = self.text[..end].split(|byte| matches!(byte, b'\n' | b'\r'));
+        lines.filter(|line| !line.trim_ascii().is_empty() && !line.starts_with(b"#"))
+    }
+
+    pub fn has_line_starting(&self, start: &str) -> bool {
+        self.lines().any(|line| line.starts_with(start.as_bytes()))
+    }
+}

@@ -1,0 +1,16 @@
+//! The kinds of file that the tools meet: how to tell them apart, and who reads each.
+//!
+//! No parser is linked from here, so a small tool can name the right one for any file and stay
+//! small. A new format is a row in `table`, and a [`Reader`] in a module of `read`.
+
+mod binary;
+mod guess;
+mod head;
+mod json;
+mod reader;
+mod table;
+mod text;
+
+pub use guess::{check, identify, open};
+pub use reader::{Reader, Sink};
+pub use table::{Format, Handling};

@@ -1,0 +1,89 @@
+//! Reads any format that has a reader, told by its content.
+
+use bstr::ByteSlice;
+
+use super::alloc::{Allocations, Choice};
+use super::folded::Folded;
+use super::perf_script::PerfText;
+use super::recording::{Recordings, Settings, SharedFindings};
+use super::timers::Timers;
+use crate::format::{self, Format, Reader, Sink};
+use crate::io::{Diagnostics, Error, Input, Result, decode_start};
+use crate::symbols::Search;
+
+#[derive(Default)]
+pub struct ImportOptions {
+    /// The format of every input, instead of a guess for each.
+    pub from: Option<Format>,
+    /// See [`Folded::srcline`].
+    pub srcline: bool,
+    /// Where the programs of a recording are.
+    pub search: Search,
+}
+
+pub struct Import {
+    from: Option<Format>,
+    formats: Vec<Format>,
+    readers: Vec<Box<dyn Reader>>,
+    /// The readers that have had an input.
+    used: Vec<usize>,
+}
+
+fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
+    let ImportOptions { srcline, search, .. } = options;
+    let settings = Settings { search, srcline, ..Settings::default() };
+    vec![
+        Box::new(PerfText::default()),
+        Box::new(Recordings::new(settings, SharedFindings::default())),
+        Box::new(Folded { srcline, ..Folded::default() }),
+        Box::new(Allocations::new(Choice::default())),
+        Box::new(Timers::default()),
+    ]
+}
+
+impl Import {
+    pub fn new(options: ImportOptions) -> Import {
+        let from = options.from;
+        // With a format given, no input is turned away for looking like another.
+        let formats =
+            if from.is_some() { Format::ALL.to_vec() } else { Format::readable().collect() };
+        Import { from, formats, readers: readers(options), used: Vec::new() }
+    }
+}
+
+impl Reader for Import {
+    fn formats(&self) -> &[Format] {
+        &self.formats
+    }
+
+    fn read(&mut self, mut input: Input, sink: Sink<'_>) -> Result<()> {
+        let format = self.from.or(format::identify(&mut input)?);
+        let reads_it =
+            |reader: &dyn Reader| format.is_some_and(|it| reader.formats().contains(&it));
+        let Some(index) = self.readers.iter().position(|reader| reads_it(reader.as_ref())) else {
+            return unknown(input);
+        };
+        if !self.used.contains(&index) {
+            self.used.push(index);
+        }
+        self.readers[index].read(input, sink)
+    }
+
+    fn finish(&mut self, diagnostics: &Diagnostics, sink: Sink<'_>) -> Result<()> {
+        self.used.iter().try_for_each(|&index| self.readers[index].finish(diagnostics, sink))
+    }
+}
+
+/// An input of no format is an error, unless there is nothing in it.
+fn unknown(mut input: Input) -> Result<()> {
+    input.check_peeked()?;
+    let len = input.peeked().len();
+    let start = input.peek(len + 1)?;
+    let is_blank = |line: &[u8]| line.trim_ascii().is_empty() || line.starts_with(b"#");
+    if start.len() == len && decode_start(start).lines().all(is_blank) {
+        return Ok(());
+    }
+    let message =
+        "cannot tell what kind of file this is; name it with --from, and see --list-formats";
+    Err(Error::unrecognised(message).at(input.place()))
+}

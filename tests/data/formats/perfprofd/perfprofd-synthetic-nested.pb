@@ -1,0 +1,1 @@
+../../perfprofd/perfprofd-synthetic-nested.pb
