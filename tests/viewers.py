@@ -146,6 +146,7 @@ def describe_thread(thread: Json, flags: list[str]) -> Json:
     functions = [
         {
             "name": function["name"],
+            # The library is left out where it is named like the function.
             "file": function.get("library", "[unknown]"),
             "self": function["selfSamples"],
             "total": function["totalSamples"],
