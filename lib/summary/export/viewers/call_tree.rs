@@ -11,13 +11,13 @@ const NO_STACK: Text<'static> = Text::from_encoded(b"[no stack]");
 
 pub struct CallTree {
     /// By symbol, a tab, and the binary or else the source file.
-    pub functions: Table<Function>,
-    pub stacks: Table<Call>,
+    pub functions: Table<ViewerFunction>,
+    pub stacks: Table<StackNode>,
     key: Vec<u8>,
 }
 
 /// Its lines are not part of what it is, or a viewer would show each line as a function.
-pub struct Function {
+pub struct ViewerFunction {
     pub symbol: TextBuf,
     pub dso: TextBuf,
     /// The first source file that it was met with.
@@ -28,14 +28,14 @@ pub struct Function {
 
 /// A stack, as its last frame and the stack before that.
 #[derive(Clone, Copy)]
-pub struct Call {
+pub struct StackNode {
     pub caller: Option<u32>,
-    pub place: Place,
+    pub place: ViewerFrame,
 }
 
 /// A frame, as far as a viewer tells frames apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct ViewerFrame {
     pub function: u32,
     /// In the function's file.
     pub line: Option<u32>,
@@ -52,9 +52,9 @@ impl CallTree {
     pub fn add(&mut self, record: &Record<'_>, category: Option<u32>) -> Result<u32> {
         let mut frames = record.frames_with(&[Column::Dsos, Column::Sources])?;
         let root = frames.next().unwrap_or(Frame { symbol: NO_STACK, ..Frame::default() });
-        let mut call = Call { caller: None, place: self.place(&root) };
+        let mut call = StackNode { caller: None, place: self.place(&root) };
         for frame in frames {
-            call = Call { caller: Some(self.stack(call)), place: self.place(&frame) };
+            call = StackNode { caller: Some(self.stack(call)), place: self.place(&frame) };
         }
         call.place.category = category;
         Ok(self.stack(call))
@@ -66,22 +66,22 @@ impl CallTree {
     }
 
     #[inline]
-    fn stack(&mut self, call: Call) -> u32 {
-        let Place { function, line, category } = call.place;
+    fn stack(&mut self, call: StackNode) -> u32 {
+        let ViewerFrame { function, line, category } = call.place;
         let key = [call.caller, Some(function), line, category]
             .map(|number| number.unwrap_or(u32::MAX).to_ne_bytes());
         self.stacks.intern(key.as_flattened(), || call)
     }
 
     #[inline]
-    fn place(&mut self, frame: &Frame<'_>) -> Place {
+    fn place(&mut self, frame: &Frame<'_>) -> ViewerFrame {
         let (file, line) = split_source(frame.source);
         let home = if frame.dso.is_empty() { file } else { frame.dso };
         self.key.clear();
         for part in [frame.symbol.as_encoded(), b"\t", home.as_encoded()] {
             self.key.extend_from_slice(part);
         }
-        let id = self.functions.intern(&self.key, || Function {
+        let id = self.functions.intern(&self.key, || ViewerFunction {
             symbol: frame.symbol.into(),
             dso: frame.dso.into(),
             file: TextBuf::default(),
@@ -93,7 +93,7 @@ impl CallTree {
         }
         let line = line.filter(|_| function.file.as_text() == file);
         function.line = function.line.into_iter().chain(line).min();
-        Place { function: id, line, category: None }
+        ViewerFrame { function: id, line, category: None }
     }
 }
 

@@ -8,8 +8,8 @@
 //! Samples have an order but no times. speedscope refuses a file with a negative weight, so those
 //! go in profiles of their own, without the sign.
 
-use super::call_tree::{CallTree, Function};
-use super::timeline::{Step, Timeline, Track, TrackKind};
+use super::call_tree::{CallTree, ViewerFunction};
+use super::timeline::{Track, TrackKind, TrackPart, TrackSorter};
 use super::{Items, push_str};
 use crate::io::{Diagnostics, Output, Result, plural};
 use crate::record::{Record, Unit, event, number};
@@ -36,7 +36,7 @@ pub struct Speedscope {
     /// By base name, in the order met.
     events: Table<Totals>,
     tree: CallTree,
-    timeline: Timeline,
+    timeline: TrackSorter,
     /// Those of the profile being written, which wait for the end of its samples.
     weights: Sorter,
     negative_records: u64,
@@ -51,7 +51,7 @@ impl Speedscope {
             events: Table::new(),
             tree: CallTree::new(),
             // The rest is for the tree.
-            timeline: Timeline::new(options.budget / 2),
+            timeline: TrackSorter::new(options.budget / 2),
             weights: Sorter::new(options.budget / 16),
             negative_records: 0,
         }
@@ -94,18 +94,18 @@ impl Exporter for Speedscope {
             out.write(NO_SAMPLES.as_bytes())?;
         }
         let (mut functions, mut digits) = (Vec::new(), itoa::Buffer::new());
-        timeline.finish(|step| match step {
-            Step::Start(track) => {
+        timeline.finish(|part| match part {
+            TrackPart::Start(track) => {
                 profiles.push(|out| push_profile_head(track, &events[track.kind.event], out))
             }
-            Step::Entry(entry) => {
+            TrackPart::Sample(entry) => {
                 functions.clear();
                 let stacks = tree.ancestors(entry.stack);
                 functions.extend(stacks.map(|id| tree.stacks[id].place.function));
                 items.push(|out| push_sample(&functions, out))?;
                 weights.push(0, digits.format(entry.amount).as_bytes())
             }
-            Step::End => {
+            TrackPart::End => {
                 items.end(r#"],"weights":["#)?;
                 weights.drain(0, |_, weight| items.push(|out| out.extend_from_slice(weight)))?;
                 items.end("]}")
@@ -115,7 +115,7 @@ impl Exporter for Speedscope {
     }
 }
 
-fn push_frame(function: &Function, out: &mut Vec<u8>) {
+fn push_frame(function: &ViewerFunction, out: &mut Vec<u8>) {
     push_text("{\"name\":", function.symbol.as_text(), out);
     let files = [function.file.as_text(), function.dso.as_text()];
     if let Some(file) = files.into_iter().find(|file| !file.is_empty()) {

@@ -10,7 +10,7 @@ use crate::tally::{Sorter, Table};
 /// The samples of one thread that are shown together.
 pub struct Track {
     pub kind: TrackKind,
-    pub thread: Thread,
+    pub thread: SampledThread,
     /// The sum of the weights, without their signs.
     pub weight: u128,
 }
@@ -24,7 +24,7 @@ pub struct TrackKind {
 }
 
 #[derive(Default)]
-pub struct Thread {
+pub struct SampledThread {
     pub pid: Option<i64>,
     pub tid: Option<i64>,
     pub process: TextBuf,
@@ -34,7 +34,7 @@ pub struct Thread {
     named_at: u64,
 }
 
-impl Thread {
+impl SampledThread {
     /// `indexer`, or `indexer on web1`.
     pub fn name(&self) -> String {
         let (comm, host) = (self.comm.as_text(), self.host.as_text());
@@ -45,7 +45,7 @@ impl Thread {
 
 /// What is kept of a record.
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct TrackSample {
     /// In nanoseconds; 0 if the record has none.
     pub time: u64,
     pub stack: u32,
@@ -53,11 +53,11 @@ pub struct Entry {
     pub amount: i128,
 }
 
-impl Entry {
-    fn from_bytes(bytes: &[u8]) -> Option<Entry> {
+impl TrackSample {
+    fn from_bytes(bytes: &[u8]) -> Option<TrackSample> {
         let (time, rest) = bytes.split_first_chunk()?;
         let (stack, amount) = rest.split_first_chunk()?;
-        Some(Entry {
+        Some(TrackSample {
             time: u64::from_ne_bytes(*time),
             stack: u32::from_ne_bytes(*stack),
             amount: i128::from_ne_bytes(*amount.first_chunk()?),
@@ -65,26 +65,26 @@ impl Entry {
     }
 }
 
-/// What [`Timeline::finish`] hands over: `Start`, the entries and `End` for one track after another.
-pub enum Step<'a> {
+/// What [`TrackSorter::finish`] hands over for each track: `Start`, its samples, and `End`.
+pub enum TrackPart<'a> {
     Start(&'a Track),
-    Entry(Entry),
+    Sample(TrackSample),
     End,
 }
 
-pub struct Timeline {
+pub struct TrackSorter {
     tracks: Table<Track>,
     by_time: Sorter,
     budget: usize,
     key: Vec<u8>,
 }
 
-impl Timeline {
+impl TrackSorter {
     /// A timeline that holds no more than `budget` bytes of samples.
-    pub fn new(budget: usize) -> Timeline {
+    pub fn new(budget: usize) -> TrackSorter {
         // Two sorters are at work at once, and each takes half as much again to read back.
         let budget = budget / 3;
-        Timeline { tracks: Table::new(), by_time: Sorter::new(budget), budget, key: Vec::new() }
+        TrackSorter { tracks: Table::new(), by_time: Sorter::new(budget), budget, key: Vec::new() }
     }
 
     /// Adds `record` to its thread's track of this `kind`.
@@ -124,12 +124,12 @@ impl Timeline {
             self.key.extend_from_slice(record.comm().as_encoded());
         }
         self.tracks.intern(&self.key, || {
-            let thread = Thread {
+            let thread = SampledThread {
                 pid: record.pid(),
                 tid: record.tid(),
                 process: record.tag("process").unwrap_or_default().into(),
                 host: host.into(),
-                ..Thread::default()
+                ..SampledThread::default()
             };
             Track { kind, thread, weight: 0 }
         })
@@ -140,8 +140,8 @@ impl Timeline {
     }
 
     /// Visits the tracks in the order of their kinds, and within a kind the heaviest first.
-    pub fn finish(self, mut visit: impl FnMut(Step<'_>) -> Result<()>) -> Result<()> {
-        let Timeline { tracks, by_time, budget, key: mut bytes } = self;
+    pub fn finish(self, mut visit: impl FnMut(TrackPart<'_>) -> Result<()>) -> Result<()> {
+        let TrackSorter { tracks, by_time, budget, key: mut bytes } = self;
         let mut order: Vec<u32> = tracks.ids().collect();
         order.sort_by_key(|&id| (tracks[id].kind, Reverse(tracks[id].weight), tracks.key(id)));
         let mut ranks = vec![0; order.len()];
@@ -159,11 +159,11 @@ impl Timeline {
         let mut current = None;
         by_track.finish(|rank, sample| {
             if current != Some(rank) {
-                current.replace(rank).map_or(Ok(()), |_| visit(Step::End))?;
-                visit(Step::Start(&tracks[order[rank as usize]]))?;
+                current.replace(rank).map_or(Ok(()), |_| visit(TrackPart::End))?;
+                visit(TrackPart::Start(&tracks[order[rank as usize]]))?;
             }
-            Entry::from_bytes(sample).map_or(Ok(()), |entry| visit(Step::Entry(entry)))
+            TrackSample::from_bytes(sample).map_or(Ok(()), |entry| visit(TrackPart::Sample(entry)))
         })?;
-        current.map_or(Ok(()), |_| visit(Step::End))
+        current.map_or(Ok(()), |_| visit(TrackPart::End))
     }
 }

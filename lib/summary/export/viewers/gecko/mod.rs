@@ -10,9 +10,9 @@
 
 mod thread;
 
-use self::thread::{Clock, Contents, DefaultCategories, ThreadWriter};
+use self::thread::{DefaultCategories, ThreadWriter, UntimedClock, WrittenAs};
 use super::call_tree::CallTree;
-use super::timeline::{Step, Timeline, TrackKind};
+use super::timeline::{TrackKind, TrackPart, TrackSorter};
 use super::{Items, push_str};
 use crate::io::{Diagnostics, Error, Output, Result, plural, quote};
 use crate::record::{Record, Text, Unit};
@@ -49,9 +49,9 @@ pub struct Gecko {
     /// The colour of each, by name.
     categories: Table<&'static str>,
     tree: CallTree,
-    timeline: Timeline,
+    timeline: TrackSorter,
     /// Decided by the first record.
-    contents: Option<Contents>,
+    written_as: Option<WrittenAs>,
     earliest: Option<u64>,
     untimed_records: u64,
     samples: Samples,
@@ -111,8 +111,8 @@ impl Gecko {
             categories,
             tree: CallTree::new(),
             // The rest is for the tree.
-            timeline: Timeline::new(options.budget / 2),
-            contents: options.weighing.samples.then_some(Contents::Samples),
+            timeline: TrackSorter::new(options.budget / 2),
+            written_as: options.weighing.samples.then_some(WrittenAs::Samples),
             earliest: None,
             untimed_records: 0,
             samples: Samples::default(),
@@ -215,13 +215,13 @@ impl Exporter for Gecko {
         self.totals.add(record, weight);
         let category = self.category(record.category());
         let stack = self.tree.add(record, category)?;
-        let contents = self.contents.get_or_insert_with(|| match Unit::of_record(record) {
-            Unit::Bytes => Contents::Allocations,
-            _ => Contents::Samples,
+        let written_as = self.written_as.get_or_insert_with(|| match Unit::of_record(record) {
+            Unit::Bytes => WrittenAs::Allocations,
+            _ => WrittenAs::Samples,
         });
-        let amount = match contents {
-            Contents::Samples => self.samples.add(record.count(), weight)?.into(),
-            Contents::Allocations => weight,
+        let amount = match written_as {
+            WrittenAs::Samples => self.samples.add(record.count(), weight)?.into(),
+            WrittenAs::Allocations => weight,
         };
         if amount == 0 {
             return Ok(());
@@ -237,13 +237,13 @@ impl Exporter for Gecko {
         self.warn();
         let categories = self.default_categories();
         self.write_meta()?;
-        let clock = Clock { start: self.earliest.unwrap_or(0), interval: self.interval() };
-        let contents = self.contents.unwrap_or(Contents::Samples);
-        let mut writer = ThreadWriter::new(&self.tree, contents, clock, categories, &self.out);
-        self.timeline.finish(|step| match step {
-            Step::Start(track) => writer.start(track),
-            Step::Entry(entry) => writer.add(entry),
-            Step::End => writer.end(),
+        let clock = UntimedClock { start: self.earliest.unwrap_or(0), interval: self.interval() };
+        let written_as = self.written_as.unwrap_or(WrittenAs::Samples);
+        let mut writer = ThreadWriter::new(&self.tree, written_as, clock, categories, &self.out);
+        self.timeline.finish(|part| match part {
+            TrackPart::Start(track) => writer.start(track),
+            TrackPart::Sample(entry) => writer.add(entry),
+            TrackPart::End => writer.end(),
         })?;
         self.out.write(b"]}\n")
     }

@@ -8,8 +8,8 @@ use crate::io::{Output, Result};
 use crate::record::{Text, UNKNOWN, dso, number};
 use crate::summary::export::json::push_number;
 use crate::summary::export::unicode;
-use crate::summary::export::viewers::call_tree::{CallTree, Function, Place};
-use crate::summary::export::viewers::timeline::{Entry, Track};
+use crate::summary::export::viewers::call_tree::{CallTree, ViewerFrame, ViewerFunction};
+use crate::summary::export::viewers::timeline::{Track, TrackSample};
 use crate::summary::export::viewers::{Items, push_str};
 
 const SAMPLES: &str = r#""samples":{"schema":{"stack":0,"time":1,"responsiveness":2},"data":["#;
@@ -33,7 +33,7 @@ const FIRST_SPARE_ID: u32 = 1 << 22;
 
 /// What the entries are written as.
 #[derive(Clone, Copy)]
-pub enum Contents {
+pub enum WrittenAs {
     /// As many as the amount says.
     Samples,
     /// One, whose size is the amount. A negative size is a deallocation.
@@ -42,7 +42,7 @@ pub enum Contents {
 
 /// Gives times to the samples that have none. Both are in nanoseconds.
 #[derive(Clone, Copy)]
-pub struct Clock {
+pub struct UntimedClock {
     pub start: u64,
     pub interval: u64,
 }
@@ -56,15 +56,15 @@ pub struct DefaultCategories {
 
 pub struct ThreadWriter<'a> {
     tree: &'a CallTree,
-    contents: Contents,
-    clock: Clock,
+    written_as: WrittenAs,
+    clock: UntimedClock,
     categories: DefaultCategories,
     threads: Items,
     rows: Items,
     spare_id: u32,
     /// The next time to give, if the thread is untimed.
     next_time: Option<u64>,
-    stacks: Numbering<u32>,
+    stacks: LocalIds<u32>,
     /// Room for the stacks that an entry is the first to use.
     new_stacks: Vec<u32>,
 }
@@ -72,21 +72,21 @@ pub struct ThreadWriter<'a> {
 impl<'a> ThreadWriter<'a> {
     pub fn new(
         tree: &'a CallTree,
-        contents: Contents,
-        clock: Clock,
+        written_as: WrittenAs,
+        clock: UntimedClock,
         categories: DefaultCategories,
         out: &Output,
     ) -> Self {
         ThreadWriter {
             tree,
-            contents,
+            written_as,
             clock,
             categories,
             threads: Items::new(out),
             rows: Items::new(out),
             spare_id: FIRST_SPARE_ID,
             next_time: None,
-            stacks: Numbering::new(),
+            stacks: LocalIds::new(),
             new_stacks: Vec::new(),
         }
     }
@@ -104,9 +104,9 @@ impl<'a> ThreadWriter<'a> {
             name if name.is_empty() => format!("Process {pid}").into(),
             name => unicode(name),
         };
-        let (unused, used) = match self.contents {
-            Contents::Samples => (MARKERS, SAMPLES),
-            Contents::Allocations => (SAMPLES, MARKERS),
+        let (unused, used) = match self.written_as {
+            WrittenAs::Samples => (MARKERS, SAMPLES),
+            WrittenAs::Allocations => (SAMPLES, MARKERS),
         };
         self.threads.push(|out| {
             out.extend_from_slice(br#"{"name":"#);
@@ -122,14 +122,14 @@ impl<'a> ThreadWriter<'a> {
         })
     }
 
-    pub fn add(&mut self, entry: Entry) -> Result<()> {
+    pub fn add(&mut self, entry: TrackSample) -> Result<()> {
         let stack = self.stack(entry.stack);
-        match self.contents {
-            Contents::Samples => (0..entry.amount).try_for_each(|_| {
+        match self.written_as {
+            WrittenAs::Samples => (0..entry.amount).try_for_each(|_| {
                 let time = self.time(entry);
                 self.rows.push(|out| push_sample(stack, time, out))
             }),
-            Contents::Allocations => {
+            WrittenAs::Allocations => {
                 let time = self.time(entry);
                 self.rows.push(|out| push_allocation(stack, time, entry.amount, out))
             }
@@ -139,8 +139,8 @@ impl<'a> ThreadWriter<'a> {
     /// Writes the tables.
     pub fn end(&mut self) -> Result<()> {
         let (tree, rows) = (self.tree, &mut self.rows);
-        let stacks = std::mem::replace(&mut self.stacks, Numbering::new());
-        let (mut frames, mut functions) = (Numbering::new(), Numbering::new());
+        let stacks = std::mem::replace(&mut self.stacks, LocalIds::new());
+        let (mut frames, mut functions) = (LocalIds::new(), LocalIds::new());
         rows.end(STACKS)?;
         for call in stacks.order.iter().map(|&id| tree.stacks[id]) {
             rows.push(|out| {
@@ -151,7 +151,7 @@ impl<'a> ThreadWriter<'a> {
         }
         rows.end(FRAMES)?;
         let DefaultCategories { user, kernel } = self.categories;
-        for Place { function, line, category } in frames.order {
+        for ViewerFrame { function, line, category } in frames.order {
             let is_kernel = dso::is_kernel(tree.functions[function].dso.as_text().as_encoded());
             let category = category.unwrap_or(if is_kernel { kernel } else { user });
             rows.push(|out| {
@@ -179,7 +179,7 @@ impl<'a> ThreadWriter<'a> {
         self.stacks.number(id)
     }
 
-    fn time(&mut self, entry: Entry) -> u64 {
+    fn time(&mut self, entry: TrackSample) -> u64 {
         let Some(time) = self.next_time else { return entry.time };
         self.next_time = Some(time.saturating_add(self.clock.interval));
         time
@@ -187,14 +187,14 @@ impl<'a> ThreadWriter<'a> {
 }
 
 /// Numbers things from 0 in the order met.
-struct Numbering<T> {
+struct LocalIds<T> {
     numbers: HashMap<T, u32>,
     order: Vec<T>,
 }
 
-impl<T: Copy + Eq + Hash> Numbering<T> {
-    fn new() -> Numbering<T> {
-        Numbering { numbers: HashMap::default(), order: Vec::new() }
+impl<T: Copy + Eq + Hash> LocalIds<T> {
+    fn new() -> LocalIds<T> {
+        LocalIds { numbers: HashMap::default(), order: Vec::new() }
     }
 
     fn find(&self, thing: T) -> Option<u32> {
@@ -211,7 +211,7 @@ impl<T: Copy + Eq + Hash> Numbering<T> {
 
 /// `main (app.c:3)` or `main (in /bin/app)`, which the viewer takes apart again. A bare name will
 /// not do, since it would take `f:1` for a file and a line.
-fn location(function: &Function) -> String {
+fn location(function: &ViewerFunction) -> String {
     let (file, dso) = (function.file.as_text(), function.dso.as_text());
     let without_parentheses = |file: Text<'_>| unicode(file).replace('(', "[").replace(')', "]");
     let symbol = unicode(function.symbol.as_text());
