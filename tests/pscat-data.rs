@@ -362,10 +362,10 @@ fn what_is_not_decoded_is_named_with_the_way_to_read_it() {
 #[test]
 fn the_wrong_kind_of_file_is_sent_to_the_right_tool() {
     for (script, advice) in [
-        ("pscat-data $DATA/demo/perf.txt.gz", "pipe it through pscat"),
+        ("pscat-data $DATA/demo/perf.txt.gz", "read it with `pscat "),
         ("pscat-data $DATA/recordings/two.rec", "already a record stream"),
         ("echo 'a;b 1' | pscat-data", "pscat-unfold"),
-        ("pscat-data $DATA/recordings/spin", "neither a perf.data file nor"),
+        ("pscat-data $DATA/recordings/spin", "a binary file of an unknown kind"),
         ("pscat-data $DATA/recordings/threads.data/data", "give the whole directory"),
         ("pscat-data /dev/null", "empty"),
         (r"printf '\x08\x01\x10\x02' | pscat-data", "before March 2018"),

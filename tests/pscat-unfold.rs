@@ -95,8 +95,8 @@ fn files_and_lines_can_move_out_of_names() {
         "<module>;f;block in g;h (int);x - y a (1).py;a.py;lib/b.rb;-; a (1).py:9;-;lib/b.rb:2;-;-";
     assert_eq!(unfold("--srcline", folded, &[12, 13, 15]), [wanted]);
     let script = "echo 'f (a.py:2) 5' | pscat-unfold --srcline > old
-        echo 'f (a.py:3) 5' | pscat-import --srcline | pscat-diff --base old --format tsv | grep -c '\\bf\\b'";
-    assert_eq!(sh(script).stdout(), "1\n");
+        echo 'f (a.py:3) 5' | pscat-import --srcline | pscat-diff --base old --folded";
+    assert_eq!(sh(script).stdout(), "f 5 5\n");
 }
 
 #[test]

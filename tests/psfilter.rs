@@ -166,7 +166,7 @@ fn a_malformed_record_is_an_error_with_its_line() {
         (record("cpu=x"), "cpu is not a number: \"x\""),
         (record("value=-"), "value is not a number"),
         (record("value=9223372036854775808"), "value is out of range"),
-        (record("time=1.0000000001"), "time is not a number"),
+        (record("time=1.0.1"), "time is not a number"),
         (record("tags=a\tb"), "a record has 16 tab-separated columns, and this line has 17"),
         (record("stack=a;b dsos=x;y;z"), "dsos is 3 long but the stack has 2 frames"),
     ] {
