@@ -51,3 +51,21 @@ fn a_timer_field_that_is_misspelt_or_null_is_not_zero_silently() {
         assert_contains(&sh("pscat-timers").stdin(chain).warns().1, named);
     }
 }
+
+#[test]
+fn empty_rows_and_columns_are_nothing_but_an_error_cell_is_a_loss() {
+    let rows = "\t".repeat(15) + "\n" + &record("stack=a").replace('\n', "\t\n");
+    assert_eq!(sh("pscat-fold").stdin(&rows).stdout(), "a 1\n");
+    let (folded, warning) = sh("pscat-fold").stdin(rows + &record("time=#DIV/0! stack=b")).warns();
+    assert_eq!(folded, "a 1\n");
+    assert_contains(&warning, "<stdin>:3: skipping a record");
+}
+
+#[test]
+fn the_id_of_a_timer_may_have_a_point() {
+    let chain = r#"[{"Id":1.0,"Key":"Tick","hTime":2}]"#;
+    assert_eq!(
+        cut(&sh("pscat-timers --mode wallclock").stdin(chain).stdout(), &[5, 12]),
+        ["2000000000 Tick"]
+    );
+}

@@ -10,7 +10,7 @@ fn document<'a>(head: &'a Head<'_>) -> Option<&'a [u8]> {
     while text.starts_with(b"#") {
         text = text[text.find_byteset("\n\r")?..].trim_ascii_start();
     }
-    let object = text.strip_prefix(b"[").unwrap_or(text).trim_ascii_start();
+    let object = text.trim_start_with(|c| c == '[' || c.is_ascii_whitespace());
     object.strip_prefix(b"{")?.trim_ascii_start().starts_with(b"\"").then_some(text)
 }
 

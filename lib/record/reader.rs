@@ -1,7 +1,7 @@
 //! Reads a stream of records.
 
 use super::{Column, Record, respell};
-use crate::io::{Error, Input, Lines, Place, Result};
+use crate::io::{Error, Input, Lines, Place, Result, quote};
 
 /// Reads records one at a time, holding only the current line.
 pub struct Records {
@@ -25,6 +25,7 @@ impl Records {
     pub fn read(&mut self) -> Result<Option<Record<'_>>> {
         while self.lines.advance()? {
             if is_skipped(self.lines.line()) {
+                self.warn_if_spoiled();
                 continue;
             }
             let is_first = !std::mem::replace(&mut self.started, true);
@@ -34,7 +35,13 @@ impl Records {
             let line = trim_spaces(self.lines.line());
             let parsed = match Record::parse(line) {
                 Ok(record) if !record.has_quoted_column() => return Ok(Some(record)),
-                Err(err) if !has_all_columns(line) => Err(err),
+                // A spreadsheet may end each row with a tab.
+                Err(err)
+                    if !has_all_columns(line)
+                        && !line.strip_suffix(b"\t").is_some_and(has_all_columns) =>
+                {
+                    Err(err)
+                }
                 _ => respell::respell(line, &mut self.respelled)
                     .and_then(|()| Record::parse(&self.respelled)),
             };
@@ -54,6 +61,18 @@ impl Records {
         Ok(())
     }
 
+    /// A spreadsheet's `#DIV/0!` in the first column makes a comment of a record.
+    #[cold]
+    fn warn_if_spoiled(&self) {
+        let line = self.lines.line();
+        let time = line.split(|&byte| byte == b'\t').next().unwrap_or_default();
+        if matches!(time, [b'#', b'A'..=b'Z', .., b'!' | b'?'] | b"#N/A") && has_all_columns(line) {
+            let (place, time) = (self.place(), quote(time));
+            let message = format_args!("{place}: skipping a record whose time is {time}");
+            self.lines.diagnostics().warn("spreadsheet errors", message);
+        }
+    }
+
     fn place(&self) -> Place {
         self.lines.place()
     }
@@ -65,7 +84,7 @@ fn has_all_columns(line: &[u8]) -> bool {
 
 #[inline]
 fn is_skipped(line: &[u8]) -> bool {
-    line.starts_with(b"#") || line.iter().all(|&byte| byte == b' ')
+    line.starts_with(b"#") || line.iter().all(|byte| matches!(byte, b' ' | b'\t'))
 }
 
 /// Drops the spaces that editors leave at the end of a line. A space that belongs to the last

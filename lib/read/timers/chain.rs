@@ -119,7 +119,7 @@ impl<'a> Visitor<'a> for LinkVisitor {
                     let field = map.next_value::<Option<_>>()?.map_or(Field::Null, Field::Given);
                     !matches!(std::mem::replace(&mut fields[index], field), Field::LeftOut)
                 }
-                None if *name == *b"Id" => id.replace(map.next_value()?).is_some(),
+                None if *name == *b"Id" => id.replace(map.next_value::<Number>()?).is_some(),
                 None if *name == *b"Key" => key.replace(map.next_value::<AnyBytes>()?.0).is_some(),
                 None => {
                     map.next_value::<IgnoredAny>()?;
@@ -135,6 +135,7 @@ impl<'a> Visitor<'a> for LinkVisitor {
             }
         }
         let id = id.ok_or_else(|| de::Error::missing_field("Id"))?;
+        let id = id.count("Id").map_err(de::Error::custom)?;
         let key = key.ok_or_else(|| de::Error::missing_field("Key"))?;
         Ok(Link { id, key, fields, others })
     }

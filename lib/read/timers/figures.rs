@@ -73,7 +73,7 @@ impl Number {
         exact.ok_or_else(|| out_of_range(field))
     }
 
-    fn count(self, field: &str) -> Result<i64> {
+    pub(super) fn count(self, field: &str) -> Result<i64> {
         match self {
             Number::Integer(count) => Ok(count),
             Number::Float(count) => whole(count).ok_or_else(|| {
