@@ -33,6 +33,10 @@ const DATA: Tool<Options> = Tool {
         }),
         Flag::switch("no-inline", "leave out inlined frames", |o| o.settings.no_inline = true),
         Flag::switch("srcline", "give each frame its file:line", |o| o.settings.srcline = true),
+        Flag::switch("full-source-path", "--srcline, with each file's directory", |o| {
+            o.settings.srcline = true;
+            o.settings.full_source_path = true;
+        }),
         Flag::switch("guess-frames", "unwind through JIT code by frame pointers", |o| {
             o.settings.guess_frames = true;
         }),

@@ -296,7 +296,7 @@ impl Dso {
         }
         let source = |scope: &Scope<'_>| {
             let (file, line) = scope.line.filter(|_| how.srcline)?;
-            let file = file.rsplit('/').next()?;
+            let file = if how.full_source_path { file } else { file.rsplit('/').next()? };
             Some(encode(format!("{file}:{line}").as_bytes()))
         };
         let scopes = binary.scopes(inside);
