@@ -9,6 +9,7 @@ pub mod event;
 mod frame_buf;
 mod frames;
 pub mod number;
+pub mod payload;
 mod reader;
 mod respell;
 mod sample;
