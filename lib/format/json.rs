@@ -73,11 +73,18 @@ pub(super) fn cpuprofile(head: &Head<'_>) -> Fit {
     let has_tree = object_has(head, &["nodes", "head"]);
     let has_calls = object_holds(head, &["functionName"]);
     let is_of_time = object_holds(head, &["hitCount"]) || object_has(head, &["nodes"]);
-    Fit::sure_if(has_tree && has_calls && is_of_time || object_has(head, &["timeDeltas"]))
+    // The samples may come first, and be longer than what can be seen from here.
+    let samples =
+        head.text.split_once_str("\"samples\"").filter(|_| object_has(head, &["samples"]));
+    let first = samples.and_then(|(_, rest)| rest.iter().find(|it| !b" \t\r\n:[".contains(it)));
+    let starts_with_ids = first.is_some_and(u8::is_ascii_digit) && !object_has(head, &["profiles"]);
+    let has_times = object_has(head, &["timeDeltas", "timestamps"]);
+    Fit::sure_if(has_tree && has_calls && is_of_time || has_times || starts_with_ids)
 }
 
 pub(super) fn heapprofile(head: &Head<'_>) -> Fit {
-    Fit::sure_if(object_has(head, &["head"]) && object_holds(head, &["selfSize"]))
+    let has_tree = object_has(head, &["head"]) && object_holds(head, &["selfSize"]);
+    Fit::sure_if(has_tree || object_has(head, &["samples"]) && object_holds(head, &["ordinal"]))
 }
 
 pub(super) fn chrome_trace(head: &Head<'_>) -> Fit {

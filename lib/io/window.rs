@@ -45,9 +45,22 @@ impl Window {
     #[inline]
     pub fn take(&mut self, len: usize) -> Result<&[u8]> {
         let len = self.peek(len)?.len();
+        Ok(self.consume(len))
+    }
+
+    /// The bytes that can be had without reading.
+    #[inline]
+    pub fn buffered(&self) -> &[u8] {
+        &self.bytes[self.start..self.end]
+    }
+
+    /// Moves past `len` of the [`Window::buffered`] bytes, and returns them.
+    #[inline]
+    pub fn consume(&mut self, len: usize) -> &[u8] {
         self.start += len;
         self.offset += len as u64;
-        Ok(&self.bytes[self.start - len..self.start])
+        debug_assert!(self.start <= self.end);
+        &self.bytes[self.start - len..self.start]
     }
 
     /// Moves past `len` bytes. Returns false if the input ends first.

@@ -6,7 +6,9 @@ use super::alloc::{Allocations, Choice};
 use super::folded::Folded;
 use super::perf_script::PerfText;
 use super::recording::{Recordings, Settings, SharedFindings};
+use super::speedscope::SpeedscopeFiles;
 use super::timers::Timers;
+use super::v8::{ChromeTraces, CpuProfiles, HeapProfiles};
 use crate::format::{self, Format, Reader, Sink};
 use crate::io::{Diagnostics, Error, Input, Result, decode_start};
 use crate::symbols::Search;
@@ -38,6 +40,10 @@ fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
         Box::new(Folded { srcline, ..Folded::default() }),
         Box::new(Allocations::new(Choice::default())),
         Box::new(Timers::default()),
+        Box::new(CpuProfiles),
+        Box::new(HeapProfiles),
+        Box::new(ChromeTraces),
+        Box::new(SpeedscopeFiles),
     ]
 }
 

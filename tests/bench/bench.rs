@@ -7,6 +7,7 @@ mod cat;
 mod data;
 mod edit;
 mod growth;
+mod import_json;
 mod inputs;
 #[allow(dead_code)]
 #[path = "../util/made_up.rs"]
@@ -28,6 +29,7 @@ const GROUPS: &[Group] = &[
     ("top", top::run),
     ("data", data::run),
     ("edit", edit::run),
+    ("import-json", import_json::run),
     ("calls", calls::run),
     ("report", report::run),
     ("growth", growth::run),
