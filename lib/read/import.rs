@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::alloc::{Allocations, Choice};
 use super::folded::Folded;
+use super::jfr::Jfr;
 use super::perf_script::PerfText;
 use super::recording::{Recordings, Settings, SharedFindings};
 use super::speedscope::SpeedscopeFiles;
@@ -37,6 +38,7 @@ fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
     vec![
         Box::new(PerfText::default()),
         Box::new(Recordings::new(settings, SharedFindings::default())),
+        Box::new(Jfr),
         Box::new(Folded { srcline, ..Folded::default() }),
         Box::new(Allocations::new(Choice::default())),
         Box::new(Timers::default()),

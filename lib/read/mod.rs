@@ -5,6 +5,7 @@ pub mod alloc;
 mod complaints;
 pub mod folded;
 pub mod import;
+pub mod jfr;
 mod json;
 pub mod perf_script;
 pub mod recording;

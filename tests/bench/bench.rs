@@ -9,6 +9,7 @@ mod edit;
 mod growth;
 mod import_json;
 mod inputs;
+mod jfr;
 #[allow(dead_code)]
 #[path = "../util/made_up.rs"]
 mod made_up;
@@ -28,6 +29,7 @@ const GROUPS: &[Group] = &[
     ("cat", cat::run),
     ("top", top::run),
     ("data", data::run),
+    ("jfr", jfr::run),
     ("edit", edit::run),
     ("import-json", import_json::run),
     ("calls", calls::run),

@@ -1,0 +1,143 @@
+//! Java Flight Recorder files, from the JDK and from async-profiler.
+//!
+//! A file is a row of chunks. Each has its own types and constants, which mostly come after the
+//! events that refer to them. So a [`Survey`] first finds what is where; then the samples of the
+//! main event are written, and then all others. One chunk's constants are in memory at a time.
+
+mod chunk;
+mod cursor;
+mod events;
+mod metadata;
+mod names;
+mod pools;
+mod samples;
+mod settings;
+mod stacks;
+mod survey;
+
+use chunk::Ending;
+use events::Measure;
+use pools::Pools;
+use samples::{Converter, Flaws};
+use survey::Survey;
+
+use crate::format::{Format, Reader, Sink};
+use crate::io::{Error, Input, Result, Window, plural};
+
+#[derive(Default)]
+pub struct Jfr;
+
+struct Reading {
+    file: Window,
+    survey: Survey,
+    flaws: Flaws,
+    /// The first damage to constants. The samples that do not need those are still written.
+    damage: Option<Error>,
+}
+
+impl Reader for Jfr {
+    fn formats(&self) -> &[Format] {
+        &[Format::JFR]
+    }
+
+    fn read(&mut self, mut input: Input, sink: Sink<'_>) -> Result<()> {
+        let place = input.place();
+        let start = input.peek(chunk::MAGIC.len())?;
+        if start.is_empty() {
+            return Ok(());
+        }
+        if !start.starts_with(chunk::MAGIC) {
+            return Err(Error::unrecognised("this is no Java Flight Recorder file").at(place));
+        }
+        let (len, failure) = input.make_seekable()?;
+        let mut file = Window::new(input);
+        file.seek(0)?;
+        let survey = Survey::new(&mut file, len);
+        let mut reading = Reading { file, survey, flaws: Flaws::default(), damage: None };
+        reading.write_all(sink).map_err(|err| err.at(place.clone()))?;
+        reading.warn();
+        reading.finish(failure).map_err(|err| err.at(place))
+    }
+}
+
+impl Reading {
+    fn write_all(&mut self, sink: Sink<'_>) -> Result<()> {
+        let main = self.survey.parts.iter().flat_map(|part| self.survey.measures(part)).min();
+        self.write(|measure| Some(measure) == main, sink)?;
+        self.write(|measure| Some(measure) != main, sink)
+    }
+
+    fn write(&mut self, wanted: impl Fn(Measure) -> bool, sink: Sink<'_>) -> Result<()> {
+        let Reading { file, survey, flaws, damage } = self;
+        for part in &survey.parts {
+            if !survey.measures(part).into_iter().any(&wanted) {
+                continue;
+            }
+            let mut pools = Pools::new(part.chunk.metadata(file, survey.file_len)?);
+            let failure = pools.load(file, &part.chunk, survey.file_len);
+            let mut converter = Converter::new(survey, part, &pools);
+            converter.has_all_constants &= failure.is_none();
+            *damage = damage.take().or(failure);
+            converter.run(file, &wanted, flaws, sink)?;
+        }
+        Ok(())
+    }
+
+    fn warn(&self) {
+        let (input, omissions) = (self.file.input(), &self.survey.omissions);
+        let warn = |count: u64, noun: &str, what: &str| {
+            if count > 0 {
+                let message = format!("{}: {} {what}", input.place(), plural(count, noun));
+                input.diagnostics().warn("Java recordings", message);
+            }
+        };
+        warn(
+            self.flaws.truncated,
+            "sample",
+            "lost the outer frames, and got the root [truncated]; record with a larger \
+             -XX:FlightRecorderOptions:stackdepth, or async-profiler's --jstackdepth",
+        );
+        warn(self.flaws.with_gaps, "sample", "had a stack or method that the file does not define");
+        warn(omissions.lost_samples, "sample", "got lost in the recorder; sample less often");
+        warn(
+            omissions.lost_bytes,
+            "byte",
+            "of events got lost in the recorder; record with a larger \
+             -XX:FlightRecorderOptions:memorysize",
+        );
+        warn(omissions.undescribed, "event", "had a type that the file does not define");
+        for (name, &count) in &omissions.unread {
+            warn(count, "event", &format!("of the type {name} cannot be imported"));
+        }
+        let is_sound = self.survey.damage.is_none()
+            && self.survey.parts.iter().all(|part| part.chunk.is_whole());
+        if is_sound && self.survey.present.is_empty() && omissions.unread.is_empty() {
+            let place = input.place();
+            let message = format!("{place}: no samples; record with settings=profile");
+            input.diagnostics().warn("Java recordings", message);
+        }
+    }
+
+    /// Reports all that kept the file from being read whole. `failure` ended the input early.
+    fn finish(self, failure: Option<Error>) -> Result<()> {
+        let Reading { file, survey, flaws, damage } = self;
+        let endings = survey.parts.into_iter().filter_map(|part| match part.chunk.ending {
+            Ending::Finished => None,
+            Ending::Unfinished => Some(Error::unreadable(format!(
+                "byte {}: the chunk that starts here is unfinished, so its last samples are \
+                 missing; stop or dump the recording before reading it",
+                part.chunk.start
+            ))),
+            Ending::Damaged(err) => Some(err),
+        });
+        let mut errors: Vec<Error> =
+            failure.into_iter().chain(damage).chain(endings).chain(survey.damage).collect();
+        if flaws.left_out > 0 {
+            let samples = plural(flaws.left_out, "sample");
+            errors.push(Error::unreadable(format!("left out {samples} whose stacks are lost")));
+        }
+        let (input, last) = (file.input(), errors.pop());
+        errors.into_iter().for_each(|err| input.diagnostics().fail(err.at(input.place())));
+        last.map_or(Ok(()), Err)
+    }
+}

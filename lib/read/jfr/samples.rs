@@ -1,0 +1,152 @@
+//! The second reading of a chunk, which makes samples of its events.
+
+use std::mem;
+
+use super::events::{self, Measure, SampleType};
+use super::metadata::Object;
+use super::names;
+use super::pools::Pools;
+use super::stacks::Stacks;
+use super::survey::{Part, Survey};
+use crate::format::Sink;
+use crate::io::{Error, Result, Window};
+use crate::record::{Sample, Time, Unit};
+
+/// Counts of samples that are not all that they should be.
+#[derive(Default)]
+pub struct Flaws {
+    pub truncated: u64,
+    /// Written with frames missing or unnamed, since a whole chunk lacks their constants.
+    pub with_gaps: u64,
+    /// Not written, since their constants were in what is cut off or damaged.
+    pub left_out: u64,
+}
+
+pub struct Converter<'a> {
+    survey: &'a Survey,
+    part: &'a Part,
+    pools: &'a Pools,
+    stacks: Stacks<'a>,
+    sample: Sample,
+    /// Whether `pools` has all that the recorder wrote.
+    pub has_all_constants: bool,
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(survey: &'a Survey, part: &'a Part, pools: &'a Pools) -> Converter<'a> {
+        let stacks = Stacks::new(pools, part.settings().depth_limit);
+        let sample = Sample { pid: part.contents.pid, ..Sample::default() };
+        Converter { survey, part, pools, stacks, sample, has_all_constants: part.chunk.is_whole() }
+    }
+
+    /// Gives `sink` the samples of the events that are `wanted`.
+    pub fn run(
+        &mut self,
+        file: &mut Window,
+        wanted: impl Fn(Measure) -> bool,
+        flaws: &mut Flaws,
+        sink: Sink<'_>,
+    ) -> Result<()> {
+        let (part, metadata) = (self.part, &self.pools.metadata);
+        let types = events::sample_types(metadata);
+        part.chunk.for_each_event(file, |offset, event| {
+            let Some(&(sample_type, layout)) = types.get(&event.type_id) else { return Ok(()) };
+            let event = Object { metadata, fields: &layout.fields, bytes: event.body };
+            let measure = self.measure(sample_type, event);
+            if !wanted(measure) {
+                return Ok(());
+            }
+            self.weigh(sample_type, measure, event)
+                .ok_or_else(|| Error::damaged(offset, "the weight of a sample is impossible"))?;
+            self.describe(sample_type, measure, event);
+            self.write(event, flaws, sink)
+        })
+    }
+
+    fn measure(&self, sample_type: SampleType, event: Object<'_>) -> Measure {
+        let settings = self.part.settings();
+        // Of async-profiler's two samplers, only the wall clock's looks at the thread's state.
+        if sample_type == SampleType::Execution
+            && settings.has_wall_sampler()
+            && self.pools.text(event.get("state")).is_some_and(|it| *it != *b"STATE_DEFAULT")
+        {
+            return Measure::Wall;
+        }
+        sample_type.measure(settings, &self.survey.present)
+    }
+
+    /// Sets the event, value, count and unit.
+    fn weigh(
+        &mut self,
+        sample_type: SampleType,
+        measure: Measure,
+        event: Object<'_>,
+    ) -> Option<()> {
+        let (settings, clock) = (self.part.settings(), self.part.chunk.clock);
+        let number = |field| event.get(field).number();
+        let count = if sample_type == SampleType::WallClock { number("samples") } else { 1 };
+        let (value, unit) = match sample_type {
+            _ if self.survey.without_period.contains(&measure) => (count, Unit::Count),
+            SampleType::CpuTime => (clock.span(number("samplingPeriod"))?, Unit::Nanoseconds),
+            SampleType::Execution | SampleType::Native | SampleType::WallClock => {
+                let value = measure.period(settings, number("startTime"))?.checked_mul(count)?;
+                (value, if measure == Measure::Counter { Unit::Count } else { Unit::Nanoseconds })
+            }
+            SampleType::AllocationSample => (number("weight"), Unit::Bytes),
+            // The object that did not fit stands for all that will fill the new buffer.
+            SampleType::InNewTlab if number("tlabSize") != 0 => (number("tlabSize"), Unit::Bytes),
+            SampleType::InNewTlab | SampleType::OutsideTlab => {
+                (number("allocationSize"), Unit::Bytes)
+            }
+            SampleType::MonitorEnter | SampleType::ThreadPark => {
+                (clock.span(number("duration"))?, Unit::Nanoseconds)
+            }
+            SampleType::Malloc => (number("size"), Unit::Bytes),
+        };
+        let sample = &mut self.sample;
+        (sample.value, sample.count) = (value, Some(count.try_into().ok()?));
+        sample.event.set(measure.name(settings));
+        sample.tags.clear();
+        if unit != Unit::Count {
+            unit.push_tag(&mut sample.tags);
+        }
+        Some(())
+    }
+
+    /// Sets the time, the thread and the other tags.
+    fn describe(&mut self, sample_type: SampleType, measure: Measure, event: Object<'_>) {
+        let (pools, sample) = (self.pools, &mut self.sample);
+        let time = self.part.chunk.clock.time(event.get("startTime").number());
+        sample.time = time.map(|nanos| Time::new(nanos, 9));
+        let thread = self.stacks.thread(event.get(sample_type.thread_field()).reference());
+        sample.comm.copy_from(thread.name.as_text());
+        sample.tid = thread.tid;
+        let class = sample_type.class_field().and_then(|field| pools.follow(event, field));
+        if let Some(name) = class.and_then(|class| pools.text(class.get("name")))
+            && !name.is_empty()
+        {
+            sample.tags.push("class", names::class(&name));
+        }
+        if measure == Measure::Wall
+            && let Some(state) = pools.text(event.get("state"))
+        {
+            let state = state.strip_prefix(b"STATE_").unwrap_or(&state);
+            sample.tags.push("state", state.to_ascii_lowercase());
+        }
+    }
+
+    fn write(&mut self, event: Object<'_>, flaws: &mut Flaws, sink: Sink<'_>) -> Result<()> {
+        let trace = self.stacks.trace(event.get("stackTrace").reference())?;
+        if trace.has_gaps && !self.has_all_constants {
+            flaws.left_out += 1;
+            return Ok(());
+        }
+        flaws.with_gaps += u64::from(trace.has_gaps);
+        flaws.truncated += u64::from(trace.is_truncated);
+        // The stack is lent, not copied.
+        mem::swap(&mut self.sample.stack, &mut trace.stack);
+        let written = sink(&self.sample);
+        mem::swap(&mut self.sample.stack, &mut trace.stack);
+        written
+    }
+}

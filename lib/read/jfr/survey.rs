@@ -1,0 +1,240 @@
+//! The first reading of a file: its chunks, their settings, and which samples they hold.
+
+use std::collections::BTreeMap;
+
+use super::chunk::{Chunk, Ending};
+use super::events::{Measure, SampleType};
+use super::metadata::{Metadata, Object};
+use super::pools::Pools;
+use super::settings::{RecorderSettings, Setting};
+use crate::io::{Error, Result, Window, printable};
+
+/// Other profilers' samples, which a user would miss.
+const UNREAD: &[&str] = &[
+    "profiler.LiveObject",
+    "profiler.NativeLock",
+    "jdk.MethodTrace",
+    "datadog.ExecutionSample",
+    "datadog.MethodSample",
+    "datadog.ObjectSample",
+];
+
+#[derive(Default)]
+pub struct Survey {
+    pub file_len: u64,
+    pub parts: Vec<Part>,
+    /// The types of sample that occur.
+    pub present: Vec<SampleType>,
+    /// The events whose period is unknown in some chunk. All of their samples weigh 1, since a
+    /// sum of times and counts would be neither.
+    pub without_period: Vec<Measure>,
+    /// Why nothing more can be read after the last chunk.
+    pub damage: Option<Error>,
+    pub omissions: Omissions,
+}
+
+/// A chunk, and what is in it.
+pub struct Part {
+    pub chunk: Chunk,
+    pub contents: Contents,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub sample_types: Vec<SampleType>,
+    settings: RecorderSettings,
+    has_own_settings: bool,
+    pub pid: Option<i64>,
+    /// Whether a setting refers to the pool of strings.
+    needs_pools: bool,
+    omissions: Omissions,
+    /// The offset of an event that cannot be decoded, and why.
+    damage: Option<(u64, Error)>,
+}
+
+/// What will not be in the records.
+#[derive(Default)]
+pub struct Omissions {
+    pub lost_bytes: u64,
+    pub lost_samples: u64,
+    /// Events of types that the metadata does not describe.
+    pub undescribed: u64,
+    pub unread: BTreeMap<String, u64>,
+}
+
+impl Survey {
+    pub fn new(file: &mut Window, file_len: u64) -> Survey {
+        let mut survey = Survey { file_len, ..Survey::default() };
+        survey.damage = survey.read_chunks(file).err();
+        survey.present =
+            survey.parts.iter().flat_map(|it| &it.contents.sample_types).copied().collect();
+        survey.present.sort_unstable();
+        survey.present.dedup();
+        survey.without_period = survey.find_missing_periods();
+        survey
+    }
+
+    fn read_chunks(&mut self, file: &mut Window) -> Result<()> {
+        let mut start = 0;
+        while start < self.file_len {
+            let mut chunk = Chunk::scan(file, start, self.file_len)?;
+            let mut contents = self.read_contents(file, &chunk)?;
+            if let Some((offset, err)) = contents.damage.take() {
+                (chunk.end, chunk.ending) = (offset, Ending::Damaged(err));
+            }
+            // async-profiler describes the run in its first chunk only.
+            if let Some(before) = self.parts.last().filter(|before| before.leads_up_to(&chunk)) {
+                if !contents.has_own_settings {
+                    contents.settings = before.settings().at_end();
+                }
+                contents.pid = contents.pid.or(before.contents.pid);
+            }
+            self.omissions.add(std::mem::take(&mut contents.omissions), &chunk);
+            start = chunk.end;
+            let is_damaged = matches!(chunk.ending, Ending::Damaged(_));
+            self.parts.push(Part { chunk, contents });
+            if is_damaged {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Pools are large, so they are read only if a setting needs them.
+    fn read_contents(&self, file: &mut Window, chunk: &Chunk) -> Result<Contents> {
+        let mut pools = Pools::new(chunk.metadata(file, self.file_len)?);
+        let contents = Contents::read(file, chunk, &pools)?;
+        if !contents.needs_pools {
+            return Ok(contents);
+        }
+        // Damage to them is reported with the samples.
+        pools.load(file, chunk, self.file_len);
+        Contents::read(file, chunk, &pools)
+    }
+
+    fn find_missing_periods(&self) -> Vec<Measure> {
+        let mut missing = Vec::new();
+        for part in &self.parts {
+            let settings = part.settings();
+            for &sample_type in &part.contents.sample_types {
+                let measure = sample_type.measure(settings, &self.present);
+                let measures = match sample_type {
+                    SampleType::Execution if settings.has_wall_sampler() => {
+                        &[measure, Measure::Wall][..]
+                    }
+                    SampleType::Execution | SampleType::Native | SampleType::WallClock => {
+                        &[measure]
+                    }
+                    _ => &[],
+                };
+                missing.extend(measures.iter().filter(|it| it.period(settings, 0).is_none()));
+            }
+        }
+        missing.sort_unstable();
+        missing.dedup();
+        missing
+    }
+
+    /// The events that the samples of `part` may belong to.
+    pub fn measures(&self, part: &Part) -> Vec<Measure> {
+        let (settings, types) = (part.settings(), &part.contents.sample_types);
+        let mut all: Vec<_> = types.iter().map(|it| it.measure(settings, &self.present)).collect();
+        if settings.has_wall_sampler() && types.contains(&SampleType::Execution) {
+            all.push(Measure::Wall);
+        }
+        all
+    }
+}
+
+impl Part {
+    pub fn settings(&self) -> &RecorderSettings {
+        &self.contents.settings
+    }
+
+    /// Whether `next` starts as this ends. If not, two recordings were joined.
+    fn leads_up_to(&self, next: &Chunk) -> bool {
+        self.chunk.clock.end.abs_diff(next.clock.start) < 1_000_000_000
+    }
+}
+
+impl Contents {
+    fn read(file: &mut Window, chunk: &Chunk, pools: &Pools) -> Result<Contents> {
+        let (mut contents, metadata) = (Contents::default(), &pools.metadata);
+        chunk.for_each_event(file, |offset, event| {
+            if contents.damage.is_some() {
+                return Ok(());
+            }
+            let Some(event_type) = metadata.get(event.type_id) else {
+                contents.omissions.undescribed += 1;
+                return Ok(());
+            };
+            let object = Object { metadata, fields: &event_type.fields, bytes: event.body };
+            contents.damage =
+                contents.add(&event_type.name, object, pools).err().map(|it| (offset, it));
+            Ok(())
+        })?;
+        contents.settings.sort();
+        Ok(contents)
+    }
+
+    fn add(&mut self, type_name: &[u8], event: Object<'_>, pools: &Pools) -> Result<()> {
+        if let Some(sample_type) = SampleType::named(type_name) {
+            event.check()?;
+            if !self.sample_types.contains(&sample_type) {
+                self.sample_types.push(sample_type);
+            }
+            return Ok(());
+        }
+        let add_field = |sum: &mut u64, name| {
+            *sum = sum.saturating_add(event.get(name).number().unsigned_abs());
+        };
+        match type_name {
+            b"jdk.ActiveSetting" => self.add_setting(event, pools)?,
+            b"jdk.JVMInformation" => {
+                self.pid = Some(event.get("pid").number()).filter(|&it| it > 0)
+            }
+            b"jdk.DataLoss" => add_field(&mut self.omissions.lost_bytes, "amount"),
+            b"jdk.CPUTimeSamplesLost" => add_field(&mut self.omissions.lost_samples, "lostSamples"),
+            _ if UNREAD.iter().any(|name| name.as_bytes() == type_name) => {
+                *self.omissions.unread.entry(printable(type_name)).or_default() += 1;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_setting(&mut self, event: Object<'_>, pools: &Pools) -> Result<()> {
+        event.check()?;
+        let event_type = type_name(&pools.metadata, event.get("id").number());
+        if !RecorderSettings::EVENT_TYPES.iter().any(|it| it.as_bytes() == event_type) {
+            return Ok(());
+        }
+        let [name, value] = ["name", "value"].map(|field| {
+            self.needs_pools |= event.get(field).reference().key != 0;
+            pools.text(event.get(field)).unwrap_or_default()
+        });
+        let ticks = event.get("startTime").number();
+        let setting = Setting { ticks, event_type, name: &name, value: &value };
+        self.settings.add(setting);
+        self.has_own_settings = true;
+        Ok(())
+    }
+}
+
+fn type_name(metadata: &Metadata, id: i64) -> &[u8] {
+    metadata.get(id.cast_unsigned()).map_or(&[], |it| &it.name)
+}
+
+impl Omissions {
+    fn add(&mut self, other: Omissions, chunk: &Chunk) {
+        self.lost_bytes = self.lost_bytes.saturating_add(other.lost_bytes);
+        self.lost_samples = self.lost_samples.saturating_add(other.lost_samples);
+        // Elsewhere the metadata may be what is missing, and the user hears of that.
+        if chunk.is_whole() {
+            self.undescribed += other.undescribed;
+        }
+        for (name, count) in other.unread {
+            *self.unread.entry(name).or_default() += count;
+        }
+    }
+}
