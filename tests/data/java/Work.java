@@ -60,7 +60,8 @@ public class Work {
             recording.enable("jdk.ObjectAllocationSample").with("throttle", "100/s");
             recording.enable("jdk.JavaMonitorEnter").withThreshold(Duration.ZERO);
             recording.enable("jdk.ThreadPark").withThreshold(Duration.ZERO);
-            for (int i = 2; i < args.length; i++) recording.enable(args[i]);
+            // Of these, only CPUTimeSample has a throttle.
+            for (int i = 2; i < args.length; i++) recording.enable(args[i]).with("throttle", "7ms");
             recording.start();
             workInTwoThreads(Integer.parseInt(args[1]));
             // A second recording starts a new chunk.
