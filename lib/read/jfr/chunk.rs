@@ -214,7 +214,7 @@ pub fn event_at(file: &mut Window, offset: u64, limit: u64) -> Result<RawEvent<'
     next_event(file, limit)
 }
 
-#[inline]
+#[inline(always)]
 fn next_event(file: &mut Window, limit: u64) -> Result<RawEvent<'_>> {
     let offset = file.offset();
     let size = Cursor::new(file.peek(9)?, offset).varint()?;

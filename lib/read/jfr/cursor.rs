@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use crate::io::{Error, Result};
 
+const OVERRUN: &str = "a value runs past the end of its event";
+
 /// A place in the bytes of one event.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
@@ -41,21 +43,23 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
         let taken = self.rest.split_off(..len);
-        taken.ok_or_else(|| self.damaged("a value runs past the end of its event"))
+        taken.ok_or_else(|| self.damaged(OVERRUN))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self) -> Result<u8> {
-        Ok(self.take(1)?[0])
+        let &[byte, ref rest @ ..] = self.rest else { return Err(self.damaged(OVERRUN)) };
+        self.rest = rest;
+        Ok(byte)
     }
 
     /// Seven bits to a byte, lowest first, except that a ninth byte has eight.
-    #[inline]
+    #[inline(always)]
     pub fn varint(&mut self) -> Result<u64> {
         let mut value = 0;
-        for shift in (0..56).step_by(7) {
+        for index in 0..8 {
             let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
+            value |= u64::from(byte & 0x7f) << (7 * index);
             if byte < 0x80 {
                 return Ok(value);
             }

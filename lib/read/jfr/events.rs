@@ -1,8 +1,5 @@
 //! Which of the recorder's events are samples, and which of our events each belongs to.
 
-use foldhash::HashMap;
-
-use super::metadata::{Metadata, Type};
 use super::settings::{RecorderSettings, Sampling};
 
 /// A type of event that is a sample.
@@ -35,11 +32,6 @@ pub enum Measure {
     Execution,
     /// The TLAB events beside `jdk.ObjectAllocationSample`. Each covers the same bytes.
     AllocTlab,
-}
-
-/// The types of a chunk that are samples, by their ids.
-pub fn sample_types(metadata: &Metadata) -> HashMap<u64, (SampleType, &Type)> {
-    metadata.types().filter_map(|(id, it)| Some((id, (SampleType::named(&it.name)?, it)))).collect()
 }
 
 impl SampleType {
@@ -81,26 +73,6 @@ impl SampleType {
             }
             SampleType::MonitorEnter | SampleType::ThreadPark => Measure::Lock,
             SampleType::Malloc => Measure::Malloc,
-        }
-    }
-
-    /// The field that names its thread.
-    pub fn thread_field(self) -> &'static str {
-        match self {
-            SampleType::Execution | SampleType::Native | SampleType::WallClock => "sampledThread",
-            _ => "eventThread",
-        }
-    }
-
-    /// The field that names the class of what was allocated or waited for.
-    pub fn class_field(self) -> Option<&'static str> {
-        match self {
-            SampleType::AllocationSample | SampleType::InNewTlab | SampleType::OutsideTlab => {
-                Some("objectClass")
-            }
-            SampleType::MonitorEnter => Some("monitorClass"),
-            SampleType::ThreadPark => Some("parkedClass"),
-            _ => None,
         }
     }
 }

@@ -166,7 +166,7 @@ impl Metadata {
     }
 
     /// Moves past one field, and returns it unless it is an array.
-    #[inline]
+    #[inline(always)]
     pub fn read_field<'a>(&self, field: &Field, bytes: &mut Cursor<'a>) -> Result<FieldValue<'a>> {
         self.read_nested_field(field, bytes, 0)
     }
@@ -249,11 +249,13 @@ impl Encoding {
 
 impl FieldValue<'_> {
     /// A `long`, or 0 if this is no number.
+    #[inline]
     pub fn number(&self) -> i64 {
         if let FieldValue::Number(number) = self { number.cast_signed() } else { 0 }
     }
 
     /// The constant that this refers to, or null.
+    #[inline]
     pub fn reference(&self) -> Reference {
         if let FieldValue::Constant(reference) = self { *reference } else { Reference::default() }
     }

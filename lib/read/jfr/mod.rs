@@ -7,6 +7,7 @@
 mod chunk;
 mod cursor;
 mod events;
+mod fields;
 mod metadata;
 mod names;
 mod pools;

@@ -2,9 +2,9 @@
 
 use std::mem;
 
-use super::events::{self, Measure, SampleType};
-use super::metadata::Object;
-use super::names;
+use super::events::{Measure, SampleType};
+use super::fields::{self, SampleFields};
+use super::metadata::FieldValue;
 use super::pools::Pools;
 use super::stacks::Stacks;
 use super::survey::{Part, Survey};
@@ -28,6 +28,8 @@ pub struct Converter<'a> {
     pools: &'a Pools,
     stacks: Stacks<'a>,
     sample: Sample,
+    /// The event whose name `sample` has.
+    named: Option<Measure>,
     /// Whether `pools` has all that the recorder wrote.
     pub has_all_constants: bool,
 }
@@ -36,7 +38,15 @@ impl<'a> Converter<'a> {
     pub fn new(survey: &'a Survey, part: &'a Part, pools: &'a Pools) -> Converter<'a> {
         let stacks = Stacks::new(pools, part.settings().depth_limit);
         let sample = Sample { pid: part.contents.pid, ..Sample::default() };
-        Converter { survey, part, pools, stacks, sample, has_all_constants: part.chunk.is_whole() }
+        Converter {
+            survey,
+            part,
+            pools,
+            stacks,
+            sample,
+            named: None,
+            has_all_constants: part.chunk.is_whole(),
+        }
     }
 
     /// Gives `sink` the samples of the events that are `wanted`.
@@ -47,28 +57,30 @@ impl<'a> Converter<'a> {
         flaws: &mut Flaws,
         sink: Sink<'_>,
     ) -> Result<()> {
-        let (part, metadata) = (self.part, &self.pools.metadata);
-        let types = events::sample_types(metadata);
+        let (part, layouts) = (self.part, fields::layouts(&self.pools.metadata));
         part.chunk.for_each_event(file, |offset, event| {
-            let Some(&(sample_type, layout)) = types.get(&event.type_id) else { return Ok(()) };
-            let event = Object { metadata, fields: &layout.fields, bytes: event.body };
-            let measure = self.measure(sample_type, event);
+            let Some(layout) = layouts.get(&event.type_id) else { return Ok(()) };
+            let event = layout.decode(event.body)?;
+            let measure = self.measure(layout.sample_type, &event);
             if !wanted(measure) {
                 return Ok(());
             }
-            self.weigh(sample_type, measure, event)
+            self.weigh(layout.sample_type, measure, &event)
                 .ok_or_else(|| Error::damaged(offset, "the weight of a sample is impossible"))?;
-            self.describe(sample_type, measure, event);
-            self.write(event, flaws, sink)
+            self.describe(measure, &event);
+            self.write(&event, flaws, sink)
         })
     }
 
-    fn measure(&self, sample_type: SampleType, event: Object<'_>) -> Measure {
+    fn measure(&self, sample_type: SampleType, event: &SampleFields) -> Measure {
         let settings = self.part.settings();
         // Of async-profiler's two samplers, only the wall clock's looks at the thread's state.
         if sample_type == SampleType::Execution
             && settings.has_wall_sampler()
-            && self.pools.text(event.get("state")).is_some_and(|it| *it != *b"STATE_DEFAULT")
+            && self
+                .pools
+                .text(FieldValue::Constant(event.state))
+                .is_some_and(|it| *it != *b"STATE_DEFAULT")
         {
             return Measure::Wall;
         }
@@ -80,32 +92,32 @@ impl<'a> Converter<'a> {
         &mut self,
         sample_type: SampleType,
         measure: Measure,
-        event: Object<'_>,
+        event: &SampleFields,
     ) -> Option<()> {
         let (settings, clock) = (self.part.settings(), self.part.chunk.clock);
-        let number = |field| event.get(field).number();
-        let count = if sample_type == SampleType::WallClock { number("samples") } else { 1 };
+        let SampleFields { amount, tlab_size, start_ticks, .. } = *event;
+        let count = if sample_type == SampleType::WallClock { amount } else { 1 };
         let (value, unit) = match sample_type {
             _ if self.survey.without_period.contains(&measure) => (count, Unit::Count),
-            SampleType::CpuTime => (clock.span(number("samplingPeriod"))?, Unit::Nanoseconds),
+            SampleType::CpuTime | SampleType::MonitorEnter | SampleType::ThreadPark => {
+                (clock.span(amount)?, Unit::Nanoseconds)
+            }
             SampleType::Execution | SampleType::Native | SampleType::WallClock => {
-                let value = measure.period(settings, number("startTime"))?.checked_mul(count)?;
+                let value = measure.period(settings, start_ticks)?.checked_mul(count)?;
                 (value, if measure == Measure::Counter { Unit::Count } else { Unit::Nanoseconds })
             }
-            SampleType::AllocationSample => (number("weight"), Unit::Bytes),
             // The object that did not fit stands for all that will fill the new buffer.
-            SampleType::InNewTlab if number("tlabSize") != 0 => (number("tlabSize"), Unit::Bytes),
-            SampleType::InNewTlab | SampleType::OutsideTlab => {
-                (number("allocationSize"), Unit::Bytes)
-            }
-            SampleType::MonitorEnter | SampleType::ThreadPark => {
-                (clock.span(number("duration"))?, Unit::Nanoseconds)
-            }
-            SampleType::Malloc => (number("size"), Unit::Bytes),
+            SampleType::InNewTlab if tlab_size != 0 => (tlab_size, Unit::Bytes),
+            SampleType::AllocationSample
+            | SampleType::InNewTlab
+            | SampleType::OutsideTlab
+            | SampleType::Malloc => (amount, Unit::Bytes),
         };
         let sample = &mut self.sample;
         (sample.value, sample.count) = (value, Some(count.try_into().ok()?));
-        sample.event.set(measure.name(settings));
+        if self.named.replace(measure) != Some(measure) {
+            sample.event.set(measure.name(settings));
+        }
         sample.tags.clear();
         if unit != Unit::Count {
             unit.push_tag(&mut sample.tags);
@@ -114,29 +126,23 @@ impl<'a> Converter<'a> {
     }
 
     /// Sets the time, the thread and the other tags.
-    fn describe(&mut self, sample_type: SampleType, measure: Measure, event: Object<'_>) {
-        let (pools, sample) = (self.pools, &mut self.sample);
-        let time = self.part.chunk.clock.time(event.get("startTime").number());
-        sample.time = time.map(|nanos| Time::new(nanos, 9));
-        let thread = self.stacks.thread(event.get(sample_type.thread_field()).reference());
+    fn describe(&mut self, measure: Measure, event: &SampleFields) {
+        let sample = &mut self.sample;
+        sample.time = self.part.chunk.clock.time(event.start_ticks).map(|it| Time::new(it, 9));
+        let thread = self.stacks.thread(event.thread);
         sample.comm.copy_from(thread.name.as_text());
         sample.tid = thread.tid;
-        let class = sample_type.class_field().and_then(|field| pools.follow(event, field));
-        if let Some(name) = class.and_then(|class| pools.text(class.get("name")))
-            && !name.is_empty()
-        {
-            sample.tags.push("class", names::class(&name));
-        }
+        sample.tags.append(self.stacks.class_tag(event.class));
         if measure == Measure::Wall
-            && let Some(state) = pools.text(event.get("state"))
+            && let Some(state) = self.pools.text(FieldValue::Constant(event.state))
         {
             let state = state.strip_prefix(b"STATE_").unwrap_or(&state);
             sample.tags.push("state", state.to_ascii_lowercase());
         }
     }
 
-    fn write(&mut self, event: Object<'_>, flaws: &mut Flaws, sink: Sink<'_>) -> Result<()> {
-        let trace = self.stacks.trace(event.get("stackTrace").reference())?;
+    fn write(&mut self, event: &SampleFields, flaws: &mut Flaws, sink: Sink<'_>) -> Result<()> {
+        let trace = self.stacks.trace(event.stack)?;
         if trace.has_gaps && !self.has_all_constants {
             flaws.left_out += 1;
             return Ok(());

@@ -1,4 +1,4 @@
-//! Turns the stacks and threads of a chunk's pools into the text of records, once each.
+//! Turns the stacks, threads and classes of a chunk's pools into the text of records, once each.
 
 use foldhash::HashMap;
 
@@ -6,7 +6,7 @@ use super::metadata::{FieldValue, Object, Reference};
 use super::names;
 use super::pools::Pools;
 use crate::io::{Error, LIMIT, Result};
-use crate::record::{Frame, Stack, Text, TextBuf, number};
+use crate::record::{Frame, Stack, Tags, Text, TextBuf, number};
 
 /// The root of a stack whose outer frames the recorder dropped.
 const TRUNCATED: Text<'static> = Text::from_encoded(b"[truncated]");
@@ -20,6 +20,7 @@ pub struct Stacks<'a> {
     traces: HashMap<Reference, Trace>,
     methods: HashMap<Reference, Option<Method>>,
     threads: HashMap<Reference, JavaThread>,
+    class_tags: HashMap<Reference, Tags>,
     /// Whether a type of frame is that of an inlined one.
     is_inlined: HashMap<Reference, bool>,
     /// The bytes of text in the tables above.
@@ -63,6 +64,7 @@ impl<'a> Stacks<'a> {
             traces: HashMap::default(),
             methods: HashMap::default(),
             threads: HashMap::default(),
+            class_tags: HashMap::default(),
             is_inlined: HashMap::default(),
             size: 0,
         }
@@ -77,6 +79,19 @@ impl<'a> Stacks<'a> {
             // A virtual thread has no id in the system.
             let tid = Some(thread.get("osThreadId").number()).filter(|&tid| tid > 0);
             JavaThread { name: TextBuf::new(name), tid }
+        })
+    }
+
+    /// The tag that names a class; none for null.
+    pub fn class_tag(&mut self, reference: Reference) -> &Tags {
+        self.class_tags.entry(reference).or_insert_with(|| {
+            let mut tags = Tags::default();
+            let name = self.pools.object(reference).and_then(|it| self.pools.text(it.get("name")));
+            if let Some(name) = name.filter(|name| !name.is_empty()) {
+                self.size += name.len();
+                tags.push("class", names::class(&name));
+            }
+            tags
         })
     }
 

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::chunk::{Chunk, Ending};
+use super::cursor::Cursor;
 use super::events::{Measure, SampleType};
-use super::metadata::{Metadata, Object};
+use super::fields::{self, SampleLayout};
+use super::metadata::{Metadata, Object, Type};
 use super::pools::Pools;
 use super::settings::{RecorderSettings, Setting};
 use crate::io::{Error, Result, Window, printable};
@@ -160,31 +162,36 @@ impl Part {
 impl Contents {
     fn read(file: &mut Window, chunk: &Chunk, pools: &Pools) -> Result<Contents> {
         let (mut contents, metadata) = (Contents::default(), &pools.metadata);
+        let layouts = fields::layouts(metadata);
         chunk.for_each_event(file, |offset, event| {
-            if contents.damage.is_some() {
-                return Ok(());
-            }
-            let Some(event_type) = metadata.get(event.type_id) else {
+            let added = if contents.damage.is_some() {
+                Ok(())
+            } else if let Some(layout) = layouts.get(&event.type_id) {
+                contents.add_sample(layout, event.body)
+            } else if let Some(Type { name, fields }) = metadata.get(event.type_id) {
+                contents.add_other(name, Object { metadata, fields, bytes: event.body }, pools)
+            } else {
                 contents.omissions.undescribed += 1;
-                return Ok(());
+                Ok(())
             };
-            let object = Object { metadata, fields: &event_type.fields, bytes: event.body };
-            contents.damage =
-                contents.add(&event_type.name, object, pools).err().map(|it| (offset, it));
+            if let Err(err) = added {
+                contents.damage = Some((offset, err));
+            }
             Ok(())
         })?;
         contents.settings.sort();
         Ok(contents)
     }
 
-    fn add(&mut self, type_name: &[u8], event: Object<'_>, pools: &Pools) -> Result<()> {
-        if let Some(sample_type) = SampleType::named(type_name) {
-            event.check()?;
-            if !self.sample_types.contains(&sample_type) {
-                self.sample_types.push(sample_type);
-            }
-            return Ok(());
+    fn add_sample(&mut self, layout: &SampleLayout<'_>, body: Cursor<'_>) -> Result<()> {
+        layout.decode(body)?;
+        if !self.sample_types.contains(&layout.sample_type) {
+            self.sample_types.push(layout.sample_type);
         }
+        Ok(())
+    }
+
+    fn add_other(&mut self, type_name: &[u8], event: Object<'_>, pools: &Pools) -> Result<()> {
         let add_field = |sum: &mut u64, name| {
             *sum = sum.saturating_add(event.get(name).number().unsigned_abs());
         };
