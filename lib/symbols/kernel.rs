@@ -30,6 +30,8 @@ pub struct Kernel {
     pub end: u64,
     /// A copy of `/proc/kallsyms` that was saved with the recording.
     pub kallsyms: Option<PathBuf>,
+    /// Whether it was recorded on another machine, so that only a build id can make it ours.
+    pub is_foreign: bool,
 }
 
 /// Symbols, and what to add to a recorded address to get theirs.
@@ -82,6 +84,10 @@ impl Library {
         let read = |path| std::fs::read(path).unwrap_or_default();
         if let Some(id) = kernel.build_id {
             return BuildId::from_notes(&read("/sys/kernel/notes")) == Some(id);
+        }
+        // Comparing addresses takes all of /proc/kallsyms, which is slow to read.
+        if kernel.is_foreign {
+            return false;
         }
         let same_release = (kernel.release.as_ref())
             .map(|release| release == read("/proc/sys/kernel/osrelease").trim_ascii());

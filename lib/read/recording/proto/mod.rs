@@ -47,7 +47,7 @@ pub fn could_start(bytes: &[u8]) -> bool {
 pub fn read(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
     let (len, failure) = input.make_seekable()?;
     let window = &mut Window::new(input);
-    replay.host.is_foreign = true;
+    (replay.host.is_foreign, replay.host.kernel.is_foreign) = (true, true);
 
     let mut survey = Survey::default();
     // The second pass stops where this one does, so the events before a fault are still played.
