@@ -1,41 +1,36 @@
 //! Tells the binary formats that have no magic number, by their structure.
 
 use super::head::{Fit, Head};
+use crate::io::protobuf::{FieldStart, Shape};
 
 /// One field of a protobuf message.
-struct Field<'a> {
+struct SeenField<'a> {
     number: u64,
     /// What is there of its bytes, unless it is a number.
     bytes: Option<&'a [u8]>,
 }
 
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let len = bytes.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
-    let digits = bytes.split_off(..len)?;
-    Some(digits.iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)))
-}
-
-/// The fields, for as long as they are well formed.
-fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> {
+/// The fields, for as long as they are well formed. The last may be cut short.
+fn fields(mut message: &[u8]) -> impl Iterator<Item = SeenField<'_>> {
     std::iter::from_fn(move || {
-        let key = varint(&mut message).filter(|key| key >> 3 != 0)?;
-        let bytes = match (key & 7, varint(&mut message)?) {
-            (0, _) => None,
-            (2, len) => Some(message.split_off(..len.min(message.len() as u64) as usize)?),
-            _ => return None,
+        let FieldStart { number, shape } = FieldStart::take(&mut message).ok()?;
+        let bytes = match shape {
+            Shape::Number(_) => None,
+            Shape::Bytes(len) => Some(message.split_off(..len.min(message.len() as u64) as usize)?),
+            Shape::Fixed(_) => return None,
         };
-        Some(Field { number: key >> 3, bytes })
+        Some(SeenField { number, bytes })
     })
 }
 
 /// The first thing in a message, which is how pprof's and quipper's field 1 differ: a sample type
 /// starts with a number, and the attributes of an event with another message.
-fn starts_with_number(field: &Field<'_>) -> Option<bool> {
+fn starts_with_number(field: &SeenField<'_>) -> Option<bool> {
     fields(field.bytes?).next().map(|first| first.bytes.is_none())
 }
 
 /// Whether `field` has the type that profile.proto gives to its number.
-fn is_of_pprof(field: &Field<'_>) -> bool {
+fn is_of_pprof(field: &SeenField<'_>) -> bool {
     match field.number {
         1 | 11 => field.bytes.is_some() && starts_with_number(field) != Some(false),
         2..=6 => field.bytes.is_some(),
@@ -46,7 +41,7 @@ fn is_of_pprof(field: &Field<'_>) -> bool {
 
 pub(super) fn pprof(head: &Head<'_>) -> Fit {
     let known = || fields(head.bytes).take_while(is_of_pprof);
-    let is_type = |field: Field<'_>| {
+    let is_type = |field: SeenField<'_>| {
         let parts = || fields(field.bytes.unwrap_or_default());
         matches!(field.number, 1 | 11)
             && parts().next().is_some()
@@ -55,11 +50,12 @@ pub(super) fn pprof(head: &Head<'_>) -> Fit {
     // Some writers put the types last, after more than can be seen from here.
     let is_long_run = head.is_complete && known().nth(7).is_some();
     let is_quipper = || fields(head.bytes).take(64).any(|field| is_event(&field));
-    Fit::sure_if(head.is_binary() && (known().any(is_type) || is_long_run && !is_quipper()))
+    // Go's files start with a letter and have no zero byte soon, so they can pass for text.
+    Fit::sure_if(known().any(is_type) || is_long_run && head.is_binary() && !is_quipper())
 }
 
 /// quipper's events start with a header of exactly a type, flags and a size.
-fn is_event(field: &Field<'_>) -> bool {
+fn is_event(field: &SeenField<'_>) -> bool {
     let mut parts = fields(field.bytes.filter(|_| field.number == 2).unwrap_or_default());
     let header = parts.next().filter(|part| part.number == 1).and_then(|part| part.bytes);
     let numbers = fields(header.unwrap_or_default()).map(|it| (it.number, it.bytes.is_none()));
@@ -72,7 +68,7 @@ pub(super) fn perfprofd(head: &Head<'_>) -> Fit {
     };
     let has_events = |message| {
         let is_attributes =
-            |field: &Field<'_>| field.number == 1 && starts_with_number(field) == Some(false);
+            |field: &SeenField<'_>| field.number == 1 && starts_with_number(field) == Some(false);
         let starts_well = fields(message).next().is_some_and(|field| is_attributes(&field));
         starts_well || fields(message).take(64).any(|field| is_event(&field))
     };

@@ -1,5 +1,7 @@
 //! Tells the formats that are lines of text.
 
+use std::cell::LazyCell;
+
 use bstr::ByteSlice;
 
 use super::head::{Fit, Head};
@@ -53,10 +55,12 @@ fn is_perf_time(word: &[u8]) -> bool {
 }
 
 pub(super) fn perf_script(head: &Head<'_>) -> Fit {
+    // `ustack(perf)` prints its frames as perf does.
+    let is_bpftrace = LazyCell::new(|| bpftrace(head) == Fit::Sure);
     best_line(head, |line| {
         let has_address = words(line).next().is_some_and(number::is_hex);
         let has_file = line.contains_str(" (/") || line.contains_str(" ([");
-        let is_frame = line.starts_with(b"\t") && has_address && has_file;
+        let is_frame = line.starts_with(b"\t") && has_address && has_file && !*is_bpftrace;
         let names_event = line.trim_ascii().ends_with(b":") && words(line).any(number::is_decimal);
         let has_time = words(line).any(is_perf_time);
         Fit::sure_if(has_time || is_frame).max(Fit::likely_if(names_event))

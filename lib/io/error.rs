@@ -118,6 +118,12 @@ impl Error {
         Error::new(ErrorKind::Write, message)
     }
 
+    /// Adds a clause to the message.
+    pub fn and(mut self, more: impl fmt::Display) -> Error {
+        self.0.message = format!("{}; {more}", self.0.message);
+        self
+    }
+
     /// Says where in the input this happened, unless that is known or the input is not at fault.
     pub fn at(mut self, place: Place) -> Error {
         if matches!(self.0.kind, ErrorKind::Unreadable | ErrorKind::Invalid) {

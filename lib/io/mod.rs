@@ -10,6 +10,7 @@ pub mod interrupt;
 mod lines;
 mod output;
 mod progress;
+pub mod protobuf;
 mod source;
 mod text;
 mod utf16;

@@ -6,8 +6,10 @@ use super::alloc::{Allocations, Choice};
 use super::folded::Folded;
 use super::jfr::Jfr;
 use super::perf_script::PerfText;
+use super::pprof::Pprof;
 use super::recording::{Recordings, Settings, SharedFindings};
 use super::speedscope::SpeedscopeFiles;
+use super::stack_maps::Tracer;
 use super::timers::Timers;
 use super::v8::{ChromeTraces, CpuProfiles, HeapProfiles};
 use crate::format::{self, Format, Reader, Sink};
@@ -39,6 +41,10 @@ fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
         Box::new(PerfText::default()),
         Box::new(Recordings::new(settings, SharedFindings::default())),
         Box::new(Jfr),
+        Box::new(Pprof),
+        Box::new(Tracer::Bpftrace),
+        Box::new(Tracer::Bcc),
+        Box::new(Tracer::Dtrace),
         Box::new(Folded { srcline, ..Folded::default() }),
         Box::new(Allocations::new(Choice::default())),
         Box::new(Timers::default()),

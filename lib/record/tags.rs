@@ -20,6 +20,12 @@ impl Tags {
         self.0.is_empty()
     }
 
+    /// The bytes that the column takes.
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
     /// Adds a tag. Neither part is encoded yet.
     pub fn push(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
         self.separate();

@@ -15,6 +15,7 @@ mod jfr;
 mod made_up;
 mod measure;
 mod pipeline;
+mod pprof;
 mod report;
 mod top;
 
@@ -33,6 +34,7 @@ const GROUPS: &[Group] = &[
     ("edit", edit::run),
     ("import-json", import_json::run),
     ("calls", calls::run),
+    ("pprof", pprof::run),
     ("report", report::run),
     ("growth", growth::run),
 ];

@@ -18,9 +18,10 @@ use super::event::{Event, Map, Mode, Readings, Taken, misc};
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
+use crate::io::protobuf::FieldValue;
 use crate::io::{Error, ErrorKind, Input, Result, Window};
 use crate::symbols::{Arch, BuildId};
-use walk::{Value, walk};
+use walk::walk;
 
 const ATTRS: u64 = 1;
 const EVENTS: u64 = 2;
@@ -61,7 +62,7 @@ pub fn read(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
 
     let (mut sorter, mut clock) = (Rounds::default(), Clock::default());
     let played = walk(window, len, &mut |number, value, at| match (number, value) {
-        (EVENTS, Value::Bytes(bytes)) if at <= good => {
+        (EVENTS, FieldValue::Bytes(bytes)) if at <= good => {
             let event = decode(bytes, at)?;
             if survey.clock.ran_backwards {
                 return sorter.push(clock.read(bytes, at)?, bytes);
@@ -104,10 +105,17 @@ impl Clock {
 }
 
 impl Survey {
-    fn add(&mut self, number: u64, value: Value<'_>, at: u64, to: &mut Replay<'_>) -> Result<()> {
+    fn add(
+        &mut self,
+        number: u64,
+        value: FieldValue<'_>,
+        at: u64,
+        to: &mut Replay<'_>,
+    ) -> Result<()> {
         let bytes = match value {
-            Value::Bytes(bytes) => bytes,
-            Value::Number(value) => {
+            FieldValue::Bytes(bytes) => bytes,
+            FieldValue::Fixed => return Ok(()),
+            FieldValue::Number(value) => {
                 let name = (34..).zip(DEVICE_STATE).find(|(known, _)| *known == number);
                 to.report.facts.extend(name.map(|(_, name)| (name, value)));
                 return Ok(());

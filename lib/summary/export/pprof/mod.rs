@@ -7,22 +7,19 @@
 //! location ids, 0, "cpu TAB pid TAB tid TAB comm TAB category TAB tags LF", event number
 //! ```
 
+mod labels;
 mod places;
 mod proto;
 mod writer;
-
-use bstr::ByteSlice;
 
 use self::places::{Places, Word};
 use self::writer::Writer;
 use super::Exporter;
 use crate::io::{Error, Output, Result, quote};
-use crate::record::{Column, Record, Text, TextBuf, Unit, event, number};
+use crate::read::pprof::{NO_EVENT, SAMPLES};
+use crate::record::{Record, Text, TextBuf, Unit, event};
 use crate::summary::{Totals, Weighing};
 use crate::tally::{Table, Tally};
-
-const NUMBER_LABELS: [Column; 3] = [Column::Cpu, Column::Pid, Column::Tid];
-const TEXT_LABELS: [Column; 2] = [Column::Comm, Column::Category];
 
 /// Ends the location ids in a key. No id is 0.
 const END: Word = [0; 4];
@@ -38,7 +35,8 @@ pub struct Profile {
     events: Table<Totals>,
     /// The event of the last record as it was written, and its number.
     last_event: Option<(TextBuf, u32)>,
-    samples: Tally<1>,
+    /// The weight and the count under each key.
+    samples: Tally<2>,
     key: Vec<u8>,
     /// The earliest time and the latest.
     span: Option<(u64, u64)>,
@@ -76,6 +74,15 @@ impl Profile {
         Ok(id)
     }
 
+    /// Whether the counts get a type of their own, as in Go's CPU profiles. Beside several events
+    /// there would be no telling whose they are.
+    fn has_counts(&self) -> bool {
+        self.events.len() == 1
+            && self.events[0].uncounted == 0
+            && self.events.key(0) != SAMPLES.as_bytes()
+            && !self.weighing.samples
+    }
+
     /// The sample types and the duration.
     fn write_head(&self, out: &mut Writer) -> Result<()> {
         let mut head = proto::Profile::default();
@@ -85,11 +92,11 @@ impl Profile {
                 Unit::Nanoseconds => b"nanoseconds",
                 unit => unit.word().as_encoded(),
             };
-            let name = out.string(if name.is_empty() { b"[no event]" } else { name })?;
+            let name = out.string(if name.is_empty() { NO_EVENT.as_bytes() } else { name })?;
             head.sample_types.push(proto::ValueType { name, unit: out.string(unit)? });
         }
-        if head.sample_types.is_empty() {
-            let (name, unit) = (out.string("samples")?, out.string("count")?);
+        if head.sample_types.is_empty() || self.has_counts() {
+            let (name, unit) = (out.string(SAMPLES)?, out.string("count")?);
             head.sample_types.push(proto::ValueType { name, unit });
         }
         // pprof would show the last, and the other tools show the first.
@@ -111,32 +118,30 @@ impl Exporter for Profile {
         self.key.clear();
         self.places.push(record.frames()?, &mut self.key)?;
         self.key.extend_from_slice(&END);
-        for column in NUMBER_LABELS.into_iter().chain(TEXT_LABELS) {
-            self.key.extend_from_slice(record.text(column).as_encoded());
-            self.key.push(b'\t');
-        }
-        push_tags(record, &mut self.key);
+        labels::push(record, &mut self.key);
         self.key.push(b'\n');
         self.key.extend_from_slice(&event.to_be_bytes());
-        self.samples.add(&self.key, [weight])
+        self.samples.add(&self.key, [weight, record.count().unwrap_or(0).into()])
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
         let mut out = Writer::new(&self.out)?;
         self.write_head(&mut out)?;
+        let has_counts = self.has_counts();
         self.places.write(&mut out)?;
-        let (mut current, mut values) = (Vec::new(), vec![0; self.events.len()]);
-        self.samples.finish(|key, [sum]| {
+        let mut values = vec![0; self.events.len() + usize::from(has_counts)];
+        let mut current = Vec::new();
+        self.samples.finish(|key, [sum, count]| {
             let Some((sample, event)) = key.split_last_chunk() else { return Ok(()) };
             if sample != current {
                 write_sample(&current, &mut values, &mut out)?;
                 sample.clone_into(&mut current);
             }
             let event = u32::from_be_bytes(*event);
-            values[event as usize] = sum.try_into().map_err(|_| {
-                let name = quote(self.events.key(event));
-                Error::invalid(format!("a sum of {name} is over pprof's 64 bits; use --format csv"))
-            })?;
+            values[event as usize] = narrow(sum, self.events.key(event))?;
+            if has_counts {
+                values[1] = narrow(count, SAMPLES.as_bytes())?;
+            }
             Ok(())
         })?;
         write_sample(&current, &mut values, &mut out)?;
@@ -144,17 +149,11 @@ impl Exporter for Profile {
     }
 }
 
-/// Appends the tags that become labels. The unit belongs to the sample type instead.
-fn push_tags(record: &Record<'_>, key: &mut Vec<u8>) {
-    let tags = record.text(Column::Tags).as_encoded();
-    if Unit::tag_of(record).is_empty() {
-        return key.extend_from_slice(tags);
-    }
-    let is_unit = |tag: &[u8]| tag.split_str("=").next() == Some(Unit::TAG.as_bytes());
-    for (index, tag) in tags.split_str(";").filter(|tag| !is_unit(tag)).enumerate() {
-        key.extend_from_slice(if index > 0 { b";" } else { b"" });
-        key.extend_from_slice(tag);
-    }
+fn narrow(sum: i128, event: &[u8]) -> Result<i64> {
+    sum.try_into().map_err(|_| {
+        let name = quote(event);
+        Error::invalid(format!("a sum of {name} is over pprof's 64 bits; use --format csv"))
+    })
 }
 
 /// Writes the sample whose key, without the event, is `key`, and sets `values` back to zero. An
@@ -165,28 +164,8 @@ fn write_sample(key: &[u8], values: &mut [i64], out: &mut Writer) -> Result<()> 
     let sample = proto::Sample {
         locations: ids[..depth].iter().rev().copied().map(u32::from_be_bytes).collect(),
         values: values.to_vec(),
-        labels: labels(&key[size_of_val(&ids[..=depth])..key.len() - 1], out)?,
+        labels: labels::of(&key[size_of_val(&ids[..=depth])..key.len() - 1], out)?,
     };
     values.fill(0);
     out.write(proto::Profile { sample: Some(sample), ..Default::default() })
-}
-
-fn labels(columns: &[u8], out: &mut Writer) -> Result<Vec<proto::Label>> {
-    let mut labels = Vec::new();
-    let mut columns = columns.split(|&byte| byte == b'\t');
-    for (column, digits) in NUMBER_LABELS.iter().zip(&mut columns) {
-        if let Some(number) = number::parse(digits) {
-            // pprof drops a label that is 0 unless it has a unit.
-            let key = out.string(column.name())?;
-            labels.push(proto::Label { key, number, unit: key, text: 0 });
-        }
-    }
-    let named: Vec<(&[u8], &[u8])> =
-        TEXT_LABELS.iter().map(|column| column.name().as_bytes()).zip(&mut columns).collect();
-    let tags = columns.flat_map(|tags| tags.split_str(";")).filter_map(|t| t.split_once_str("="));
-    for (key, text) in named.into_iter().chain(tags).filter(|(_, text)| !text.is_empty()) {
-        let (key, text) = (out.string(key)?, out.string(text)?);
-        labels.push(proto::Label { key, text, number: 0, unit: 0 });
-    }
-    Ok(labels)
 }

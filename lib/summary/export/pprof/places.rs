@@ -61,7 +61,7 @@ impl Places {
 
     #[inline]
     fn push_line(&mut self, frame: &Frame<'_>, mapping: u32) {
-        let (mut key, mut line) = (frame.symbol.as_encoded(), 0u32);
+        let (mut key, mut line) = (frame.symbol.as_encoded(), 0i32);
         self.mappings[mapping].has_inlined |= frame.inlined;
         if !frame.source.is_empty() {
             self.mappings[mapping].has_sources = true;
@@ -75,7 +75,7 @@ impl Places {
             key = &self.function;
         }
         let function = self.functions.intern(key, || ());
-        self.location.extend([function, line].map(u32::to_be_bytes));
+        self.location.extend([function.to_be_bytes(), line.to_be_bytes()]);
     }
 
     pub fn write(self, out: &mut Writer) -> Result<()> {
@@ -119,7 +119,7 @@ fn location(id: u32, key: &[Word]) -> Option<proto::Location> {
     let [mapping, high, low] = head.map(u32::from_be_bytes);
     let line = |&[function, line]: &[Word; 2]| proto::Line {
         function: u32::from_be_bytes(function) + 1,
-        line: u32::from_be_bytes(line),
+        line: i32::from_be_bytes(line),
     };
     Some(proto::Location {
         id: id + 1,

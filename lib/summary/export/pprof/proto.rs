@@ -89,8 +89,8 @@ pub struct Location {
 pub struct Line {
     #[prost(uint32, tag = "1")]
     pub function: u32,
-    #[prost(uint32, tag = "2")]
-    pub line: u32,
+    #[prost(int32, tag = "2")]
+    pub line: i32,
 }
 
 /// Without a system name, pprof takes the name as it is and does not shorten it.

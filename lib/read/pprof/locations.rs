@@ -1,0 +1,192 @@
+//! The frames of each location, encoded once however many samples they are in.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use foldhash::HashMap;
+
+use super::Flaw;
+use super::tables::{Function, FunctionLine, Location, Tables};
+use crate::io::{Error, LIMIT, Result};
+use crate::record::{Frame, Stack, Text, TextBuf, number};
+use crate::symbols::name::demangle;
+
+#[derive(Default)]
+pub struct Locations {
+    /// The frames of each id, outermost first. One that refers to something missing is not here.
+    by_id: HashMap<u64, Range<usize>>,
+    frames: Vec<StoredFrame>,
+    text: Vec<u8>,
+}
+
+/// Its parts are in [`Locations::text`].
+struct StoredFrame {
+    symbol: Span,
+    dso: Span,
+    address: Span,
+    source: Span,
+    inlined: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    #[inline]
+    fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+}
+
+struct Builder<'a> {
+    tables: &'a Tables,
+    built: Locations,
+    /// The strings that are in the text already, by their index: as they are, and demangled.
+    plain: HashMap<u64, Span>,
+    demangled: HashMap<u64, Span>,
+    encoded: TextBuf,
+    /// The most text that there may be.
+    budget: usize,
+}
+
+impl Locations {
+    /// `file_len` bounds the memory, since each line takes a copy of its file's name.
+    pub fn new(tables: &Tables, file_len: u64) -> Result<Locations> {
+        let budget = file_len.saturating_mul(64).clamp(LIMIT as u64, 1 << 31) as usize;
+        let (built, plain, demangled, encoded) = Default::default();
+        let mut builder = Builder { tables, built, plain, demangled, encoded, budget };
+        // In the order of their ids, which keeps the frames of one stack near each other.
+        let mut locations: Vec<_> = tables.locations.iter().collect();
+        locations.sort_unstable_by_key(|(id, _)| **id);
+        for (&id, location) in locations {
+            if let Some(frames) = builder.add(location) {
+                builder.built.by_id.insert(id, frames);
+            }
+            if builder.built.text.len() > budget {
+                let message = "the names in this profile expand to far more than its size";
+                return Err(Error::unreadable(message));
+            }
+        }
+        Ok(builder.built)
+    }
+
+    /// Makes `stack` of the locations `ids`, which are leaf first.
+    pub fn fill(&self, ids: &[u64], stack: &mut Stack) -> Result<(), Flaw> {
+        stack.clear();
+        let (mut last_dso, mut size) = (None, 0);
+        for id in ids.iter().rev() {
+            let frames = self.by_id.get(id).ok_or(Flaw::Location(*id))?;
+            for stored in &self.frames[frames.clone()] {
+                let frame = Frame {
+                    symbol: self.text(stored.symbol),
+                    address: self.text(stored.address),
+                    source: self.text(stored.source),
+                    inlined: stored.inlined,
+                    ..Frame::default()
+                };
+                if last_dso.replace(stored.dso) == Some(stored.dso) {
+                    stack.push_in_same_file(frame);
+                } else {
+                    stack.push(Frame { dso: self.text(stored.dso), ..frame });
+                    size += stored.dso.len();
+                }
+                size += stored.symbol.len() + stored.source.len() + stored.address.len() + 4;
+                if size > LIMIT {
+                    return Err(Flaw::TooLarge);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&self, span: Span) -> Text<'_> {
+        Text::from_encoded(&self.text[span.start as usize..span.end as usize])
+    }
+
+    /// The span of what `write` appends to the text.
+    fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
+        let start = self.text.len() as u32;
+        write(&mut self.text);
+        Span { start, end: self.text.len() as u32 }
+    }
+}
+
+impl Builder<'_> {
+    fn add(&mut self, location: &Location) -> Option<Range<usize>> {
+        let tables = self.tables;
+        // pprof too takes a mapping that is not there for none.
+        let dso = self.string(tables.mappings.get(&location.mapping).copied().unwrap_or(0))?;
+        let address = match location.address {
+            0 => Span::default(),
+            address => self.built.append(|text| text.extend(format!("{address:x}").bytes())),
+        };
+        let nameless = [FunctionLine::default()];
+        let lines = &tables.lines[location.lines.clone()];
+        let lines = if lines.is_empty() { &nameless } else { lines };
+        let start = self.built.frames.len();
+        for (depth, line) in lines.iter().rev().enumerate() {
+            if self.built.text.len() > self.budget {
+                return None;
+            }
+            let function = match line.function {
+                0 => Function::default(),
+                id => *tables.functions.get(&id)?,
+            };
+            let (symbol, source) = (self.symbol(function)?, self.source(function, line.number)?);
+            self.built.frames.push(StoredFrame {
+                symbol,
+                dso,
+                address,
+                source,
+                inlined: depth > 0,
+            });
+        }
+        Some(start..self.built.frames.len())
+    }
+
+    /// A name that differs from the system's own has been made readable by the writer.
+    fn symbol(&mut self, Function { name, system_name, .. }: Function) -> Option<Span> {
+        if name != 0 && name != system_name {
+            return self.string(name);
+        }
+        if let Some(known) = self.demangled.get(&system_name) {
+            return Some(*known);
+        }
+        let span = self.encode(&demangle(self.tables.strings.get(system_name)?));
+        self.demangled.insert(system_name, span);
+        Some(span)
+    }
+
+    fn source(&mut self, function: Function, line: i64) -> Option<Span> {
+        let file = self.string(function.file)?;
+        let after_colon = self.built.text(file).as_encoded().rsplit_once_str(":");
+        let seems_numbered =
+            after_colon.is_some_and(|(_, end)| number::parse::<i64>(end).is_some());
+        if line == 0 && !seems_numbered {
+            return Some(file);
+        }
+        Some(self.built.append(|text| {
+            text.extend_from_within(file.start as usize..file.end as usize);
+            text.push(b':');
+            number::push(text, line);
+        }))
+    }
+
+    fn string(&mut self, index: u64) -> Option<Span> {
+        if let Some(known) = self.plain.get(&index) {
+            return Some(*known);
+        }
+        let span = self.encode(self.tables.strings.get(index)?);
+        self.plain.insert(index, span);
+        Some(span)
+    }
+
+    fn encode(&mut self, raw: &[u8]) -> Span {
+        self.encoded.set(raw);
+        self.built.append(|text| text.extend_from_slice(self.encoded.as_text().as_encoded()))
+    }
+}
