@@ -1,24 +1,38 @@
 //! Reads and writes the records of the pscat profiling tools.
 //!
-//! A record is one sample on one line; pscat-record(5) defines it. [`Records`] reads a stream of
-//! them, [`Sample`] writes one, and [`PerfScript`] makes samples from the text that
-//! `perf script` prints.
+//! A record is one sample on one line; pscat-record(5) defines it. [`import`] makes samples from
+//! the file of any profiler, [`Sample`] writes one as a record, and [`Records`] reads a stream of
+//! those. [`PerfScript`] reads the text of `perf script` a sample at a time.
+//!
+//! This adds up the weight under `scan`:
 //!
 //! ```
-//! use pscat::{Input, PerfScript, Record, Sample};
+//! use pscat::Input;
 //!
-//! let text = "db 7/8 [003] 1.000001: 250 cycles: 4011d6 scan+0x16 (/bin/db)\n";
-//! let mut reader = PerfScript::new(Input::new("example", text.as_bytes()))?;
-//! let (mut sample, mut line) = (Sample::default(), Vec::new());
-//! while reader.read(&mut sample)? {
-//!     sample.tags.push("host", "web1");
-//!     sample.write_to(&mut line)?;
-//! }
+//! let profile = "main;scan;read 30\nmain;scan 12\nmain;sort 8\n";
+//! let mut total = 0;
+//! pscat::import(Input::from_bytes("example", profile), |sample| {
+//!     if sample.stack.frames().any(|frame| frame.symbol == "scan") {
+//!         total += sample.value;
+//!     }
+//!     Ok(())
+//! })?;
+//! assert_eq!(total, 42);
+//! # Ok::<(), pscat::Error>(())
+//! ```
 //!
-//! let record = Record::parse(line.trim_ascii_end())?;
-//! assert_eq!((record.cpu(), record.value()), (Some(3), 250));
-//! for frame in record.frames()? {
-//!     assert_eq!(*frame.symbol.decode(), *b"scan");
+//! And this is a filter for a pipeline, which keeps the samples of one thread:
+//!
+//! ```no_run
+//! use pscat::{Input, Records, Sample};
+//!
+//! let mut records = Records::new(Input::open("-")?)?;
+//! let mut sample = Sample::default();
+//! while let Some(record) = records.read()? {
+//!     if record.comm() == "worker 1" {
+//!         sample.load(&record)?;
+//!         sample.write_into(std::io::stdout())?;
+//!     }
 //! }
 //! # Ok::<(), pscat::Error>(())
 //! ```
@@ -57,6 +71,6 @@ pub mod summary;
 #[doc(inline)]
 pub use crate::{
     io::{Error, ErrorKind, Input, Result},
-    read::perf_script::PerfScript,
+    read::{import::import, perf_script::PerfScript},
     record::{Frame, Frames, Record, Records, Sample, Stack, Tags, Text, TextBuf, Time},
 };

@@ -67,3 +67,37 @@ fn a_program_written_against_the_library_still_works() -> pscat::Result<()> {
     assert_eq!(error.kind(), ErrorKind::Unreadable);
     Ok(())
 }
+
+/// The same for the items that came with pscat-import.
+#[test]
+fn a_program_that_imports_still_works() -> pscat::Result<()> {
+    use pscat::{Input, Records, Sample, TextBuf, Time};
+
+    let (mut written, mut last) = (std::io::Cursor::new(Vec::new()), Sample::default());
+    pscat::import(Input::open(data("frozen/phone.pb"))?.on_warning(|_| {}), |sample: &Sample| {
+        last = sample.clone();
+        sample.write_into(&mut written)
+    })?;
+    let written = written.into_inner();
+    assert_eq!(written, sh(r#"pscat-import --quiet "$DATA"/frozen/phone.pb"#).bytes());
+
+    let mut records = Records::new(Input::from_bytes("borrowed", &written[..]))?;
+    assert!(records.read()?.unwrap().time() <= last.time);
+    assert!(Time::parse(b"1.5") == Time::parse(b"1.500") && Time::new(9, 9) < Time::new(10, 9));
+
+    let name = TextBuf::new(b"a;\xff");
+    assert_eq!(format!("{name} {:>7}", name.as_text()), "a;%FF   a;%FF");
+    last.comm.set("a;b");
+    assert!(last.comm == "a;b" && "a;b" == last.comm.as_text() && last.comm.as_text() != *"a%3Bb");
+
+    last.tags.clear();
+    assert!(last.tags.is_empty() && last.tags.iter().next().is_none());
+    last.tags.push("k", "v;w");
+    let tags: Vec<String> =
+        (&last.tags).into_iter().map(|(key, it)| format!("{key}:{it}")).collect();
+    assert_eq!(tags, ["k:v;w"]);
+
+    let error = Records::new(Input::from_bytes("junk", "\nx\n"))?.read().err().unwrap();
+    assert_eq!((error.file(), error.line()), (Some("junk"), Some(2u64)));
+    Ok(())
+}

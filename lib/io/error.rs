@@ -46,6 +46,16 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
+
+    /// The name of the input that is at fault, if one is.
+    pub fn file(&self) -> Option<&str> {
+        self.0.place.as_ref().map(|place| &*place.name)
+    }
+
+    /// The line in that input, counted from 1, if it is known.
+    pub fn line(&self) -> Option<u64> {
+        self.0.place.as_ref()?.line
+    }
 }
 
 #[doc(hidden)]

@@ -75,6 +75,12 @@ impl Input {
         }
     }
 
+    /// Reads a copy of `bytes`, which messages call `name`. Unlike the reader of [`Input::new`],
+    /// they may be borrowed.
+    pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]>) -> Input {
+        Input::new(name, io::Cursor::new(bytes.as_ref().to_vec()))
+    }
+
     /// Sends warnings about this input to `handler`. Without one, the first few of each kind go
     /// to standard error.
     pub fn on_warning(self, handler: impl FnMut(&str) + Send + 'static) -> Input {

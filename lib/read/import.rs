@@ -14,6 +14,7 @@ use super::timers::Timers;
 use super::v8::{ChromeTraces, CpuProfiles, HeapProfiles};
 use crate::format::{self, Format, Reader, Sink};
 use crate::io::{Diagnostics, Error, Input, Result, decode_start};
+use crate::record::Sample;
 use crate::symbols::Search;
 
 #[derive(Default)]
@@ -86,6 +87,25 @@ impl Reader for Import {
     fn finish(&mut self, diagnostics: &Diagnostics, sink: Sink<'_>) -> Result<()> {
         self.used.iter().try_for_each(|&index| self.readers[index].finish(diagnostics, sink))
     }
+}
+
+/// Calls `visit` with each sample of `input`, which may be in any format that pscat-import reads.
+///
+/// If the input is cut or damaged, the samples before the damage are visited and then the error is
+/// returned. An error from `visit` ends the reading. For warnings, see [`Input::on_warning`].
+///
+/// ```no_run
+/// let input = pscat::Input::open("cpu.pprof")?;
+/// pscat::import(input, |sample| sample.write_into(std::io::stdout()))?;
+/// # Ok::<(), pscat::Error>(())
+/// ```
+pub fn import(input: Input, mut visit: impl FnMut(&Sample) -> Result<()>) -> Result<()> {
+    let diagnostics = input.diagnostics().clone();
+    let search = Search::new(None, None)?;
+    let mut import = Import::new(ImportOptions { search, ..ImportOptions::default() });
+    let formats = import.formats.clone();
+    format::check(input, &formats, None, |input| import.read(input, &mut visit))?;
+    import.finish(&diagnostics, &mut visit)
 }
 
 /// An input of no format is an error, unless there is nothing in it.

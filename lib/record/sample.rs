@@ -79,6 +79,14 @@ impl Sample {
         self.write_tagged(&Tags::default(), out)
     }
 
+    /// Writes the record, newline included, in one call to `writer`. A file or standard output is
+    /// best given in a [`BufWriter`](std::io::BufWriter).
+    pub fn write_into(&self, mut writer: impl std::io::Write) -> Result<()> {
+        let mut line = Vec::with_capacity(self.stack.size() + 256);
+        self.write_to(&mut line)?;
+        writer.write_all(&line).map_err(Error::writing)
+    }
+
     /// Like [`Sample::write_to`], with `more` after the sample's own tags.
     #[doc(hidden)]
     #[inline]

@@ -15,7 +15,6 @@ impl Tags {
     }
 
     /// Whether there are no tags.
-    #[doc(hidden)]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -51,6 +50,11 @@ impl Tags {
         find(&self.0, key.as_ref())
     }
 
+    /// Each key with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (Text<'_>, Text<'_>)> {
+        split(&self.0)
+    }
+
     /// Adds all of `other`.
     #[inline]
     pub fn append(&mut self, other: &Tags) {
@@ -76,6 +80,15 @@ impl Tags {
         if !self.0.is_empty() {
             self.0.push(b';');
         }
+    }
+}
+
+impl<'a> IntoIterator for &'a Tags {
+    type Item = (Text<'a>, Text<'a>);
+    type IntoIter = Box<dyn Iterator<Item = Self::Item> + 'a>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.iter())
     }
 }
 

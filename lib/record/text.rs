@@ -5,10 +5,13 @@ use std::fmt;
 
 use wide::i8x16;
 
+use crate::io::valid_unicode;
+
 /// A name as it is stored: percent-encoded, so that it holds no tab, newline or `;`.
 /// Empty text stands for an absent one.
 ///
-/// Two `Text`s are equal when their stored forms are.
+/// Two `Text`s are equal when their stored forms are. A comparison with a `str`, and `Display`, use
+/// the original name; there, bytes that are not UTF-8 are shown as `%FF`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text<'a>(&'a [u8]);
 
@@ -107,6 +110,56 @@ impl From<Text<'_>> for TextBuf {
         TextBuf(text.0.to_vec())
     }
 }
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&valid_unicode(&self.decode()))
+    }
+}
+
+impl fmt::Display for TextBuf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.as_text(), f)
+    }
+}
+
+impl PartialEq<str> for Text<'_> {
+    fn eq(&self, name: &str) -> bool {
+        *self.decode() == *name.as_bytes()
+    }
+}
+
+impl PartialEq<str> for TextBuf {
+    fn eq(&self, name: &str) -> bool {
+        self.as_text() == *name
+    }
+}
+
+/// The other ways to write the comparison of `$text` with a string.
+macro_rules! compare_with_strings {
+    ($text:ty) => {
+        impl PartialEq<&str> for $text {
+            fn eq(&self, name: &&str) -> bool {
+                *self == **name
+            }
+        }
+
+        impl PartialEq<$text> for str {
+            fn eq(&self, text: &$text) -> bool {
+                *text == *self
+            }
+        }
+
+        impl PartialEq<$text> for &str {
+            fn eq(&self, text: &$text) -> bool {
+                *text == **self
+            }
+        }
+    };
+}
+
+compare_with_strings!(Text<'_>);
+compare_with_strings!(TextBuf);
 
 impl fmt::Debug for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,6 +1,8 @@
 //! Time stamps: exact, and printed as they were read.
 
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use bstr::ByteSlice;
 
@@ -8,7 +10,8 @@ use super::number;
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
-/// A time in seconds with up to nine decimals. Compare times by [`Time::nanos`].
+/// A time in seconds with up to nine decimals. Times are compared by [`Time::nanos`], so `1.5`
+/// equals `1.500`.
 #[derive(Clone, Copy, Debug)]
 pub struct Time {
     nanos: u64,
@@ -60,6 +63,32 @@ impl Time {
 #[inline]
 fn step(decimals: u8) -> u64 {
     10u64.pow(9 - u32::from(decimals))
+}
+
+impl PartialEq for Time {
+    fn eq(&self, other: &Time) -> bool {
+        self.nanos == other.nanos
+    }
+}
+
+impl Eq for Time {}
+
+impl PartialOrd for Time {
+    fn partial_cmp(&self, other: &Time) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Time {
+    fn cmp(&self, other: &Time) -> Ordering {
+        self.nanos.cmp(&other.nanos)
+    }
+}
+
+impl Hash for Time {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.nanos.hash(state);
+    }
 }
 
 impl fmt::Display for Time {

@@ -10,8 +10,7 @@ use crate::util::{Outcome, assert_contains, data, files, sh};
 
 fn examples(formats: impl Iterator<Item = Format>) -> Vec<(Format, PathBuf)> {
     let of = |format: Format| {
-        let dir = data("formats").join(format.name);
-        let paths = if dir.is_dir() { files(dir, "") } else { Vec::new() };
+        let paths = files(data("formats").join(format.name), "");
         paths.into_iter().map(move |path| (format, path))
     };
     formats.flat_map(of).collect()
