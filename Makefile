@@ -42,7 +42,7 @@ lint:
 	$(CARGO) check --locked
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	$(CARGO) fmt --check --manifest-path tests/fuzz/Cargo.toml
-	shellcheck .ci/run $(wildcard man/examples/*.sh tests/fuzz/*.sh)
+	shellcheck .ci/run .ci/current-perf $(wildcard man/examples/*.sh tests/fuzz/*.sh)
 	ruff check --no-cache man tests
 	ruff format --no-cache --check man tests
 	mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy $(wildcard man/examples/*.py)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pscat::Result;
 use pscat::cli::{Flag, Role, Session, Tool};
 use pscat::read::recording::{Recordings, Settings, SharedFindings};
+use pscat::read::weight::Weight;
 use pscat::symbols::Search;
 
 #[derive(Default)]
@@ -44,6 +45,13 @@ const DATA: Tool<Options> = Tool {
             o.settings.drop_kernel_top = true;
         })
         .alias("skip-kernel-syms"),
+        Flag::value("weight", "FIELD", "take the value from a tracepoint's payload", |o, v| {
+            o.settings.weight = Some(Weight::new(v.into_bytes()));
+            Ok(())
+        }),
+        Flag::switch("switches", "write context switches and losses too", |o| {
+            o.settings.switches = true;
+        }),
         Flag::switch("stats", "count what each file holds, on stderr", |o| o.settings.stats = true),
         Flag::value("jobs", "N", "read N files at a time; 0 for all CPUs", |o: &mut Options, v| {
             v.integer().map(|jobs| o.jobs = Some(jobs))

@@ -36,12 +36,12 @@ const FOLD: Tool<Options> = Tool {
         Flag::value(
             "root",
             "KEY",
-            "add a root frame: category, cpu, event or tag:NAME",
+            "add a root frame: category, cpu, event,\ntag:NAME or field:NAME",
             |o: &mut Options, v| {
                 v.list().try_for_each(|key| Root::parse(&key).map(|root| o.style.roots.push(root)))
             },
         )
-        .choices(&["category", "cpu", "event", "tag:"]),
+        .choices(&["category", "cpu", "event", "tag:", "field:"]),
         Flag::switch("kernel", "mark kernel functions with _[k]", |o| o.style.kernel = true),
         Flag::switch("jit", "mark JIT-compiled functions with _[j]", |o| o.style.jit = true),
         Flag::switch("all", "mark both", |o| (o.style.kernel, o.style.jit) = (true, true)),

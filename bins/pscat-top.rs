@@ -54,7 +54,7 @@ const TOP: Tool<Options> = Tool {
             "by",
             "KEY[,KEY]",
             "symbol (default), dso, source, comm, process, pid,\n\
-             tid, cpu, event, category or tag:NAME",
+             tid, cpu, event, category, tag:NAME or field:NAME",
             |o: &mut Options, v| o.keys.add(&v),
         )
         .choices(Key::WORDS),

@@ -1,7 +1,8 @@
 //! pscat: turn the text of `perf script` into records.
 
 use pscat::cli::{Flag, Role, Tool};
-use pscat::read::perf_script::{LoneId, PerfText, Weight};
+use pscat::read::perf_script::{LoneId, PerfText};
+use pscat::read::weight::Weight;
 
 const PSCAT: Tool<PerfText> = Tool {
     name: "pscat",
@@ -18,6 +19,7 @@ const PSCAT: Tool<PerfText> = Tool {
             o.weight = Some(Weight::new(v.into_bytes()));
             Ok(())
         }),
+        Flag::switch("switches", "write context switches and losses too", |o| o.switches = true),
     ],
 };
 

@@ -23,6 +23,7 @@ const PSFILTER: Tool<Criteria> = Tool {
         }),
         Flag::value("category", "NAME", "this category", |c, v| c.categories.add([v])),
         Flag::value("has-tag", "KEY=VALUE", "records with this tag", Criteria::add_tag),
+        Flag::value("has-field", "NAME=VALUE", "tracepoints with this field", Criteria::add_field),
         Flag::value("start", "TIME", "from this time: seconds, or with s, ms or us", |c, v| {
             v.nanos().map(|time| c.window.starts.push(time))
         }),

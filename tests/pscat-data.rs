@@ -343,13 +343,13 @@ fn damage_anywhere_ends_in_records_or_a_message() {
 #[test]
 fn what_is_not_decoded_is_named_with_the_way_to_read_it() {
     let mut tracepoint = PerfData::with(1 << 10, 0);
-    tracepoint.sample_with(7, 7, 1, &[1], &[4]);
+    tracepoint.sample_with(7, 7, 1, &[1], &[12, 0]);
     let mut trace = PerfData::new();
     trace.record(71, 0, &words(&[16, 0, 0, 0, 0])).records.extend([0xff; 16]);
     trace.sample(7, &[1]);
     let mut arm = PerfData::with(3 << 12, 1);
     arm.feature(6, "armv7l").sample_with(7, 7, 1, &[], &[1, 0, 0]);
-    for (perf, what) in [(tracepoint, "tracepoints"), (trace, "Intel PT"), (arm, "are unwound")] {
+    for (perf, what) in [(tracepoint, "raw data"), (trace, "Intel PT"), (arm, "are unwound")] {
         let (out, warning) = sh("pscat-data").stdin(perf.pipe()).warns();
         assert_eq!(out.lines().count(), 1);
         assert_contains(&warning, what);

@@ -13,5 +13,7 @@ pub mod recording;
 pub mod snapshot;
 mod speedscope;
 pub mod stack_maps;
+mod switches;
 pub mod timers;
 mod v8;
+pub mod weight;

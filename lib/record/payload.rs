@@ -11,9 +11,12 @@
 
 mod unnamed;
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
-use super::number;
+use super::{Record, number};
+use crate::io::quote;
 
 /// The tag that holds the payload.
 pub const TAG: &str = "trace";
@@ -43,6 +46,20 @@ pub fn get(text: &[u8], name: impl AsRef<[u8]>) -> Option<&[u8]> {
     fields(text).find(|field| field.name == name.as_ref()).map(|field| field.value)
 }
 
+/// The payload of `record`, which is empty if it has none.
+pub fn of<'a>(record: &Record<'a>) -> Cow<'a, [u8]> {
+    record.tag(TAG).unwrap_or_default().decode()
+}
+
+/// What to tell a user who asked for a field that no record has.
+pub fn missing(name: &[u8]) -> String {
+    format!(
+        "the records have no field {}; fields are in the tag {TAG} of a tracepoint's samples, \
+        which merging drops",
+        quote(name)
+    )
+}
+
 /// A value as a number, decimal or after `0x`. `perf script` prints the error `-2` of a system
 /// call as `0xfffffffffffffffe`, so hex in the range of error codes is negative.
 pub fn integer(value: &[u8]) -> Option<i64> {
@@ -52,6 +69,25 @@ pub fn integer(value: &[u8]) -> Option<i64> {
             Some(number).filter(|number| *number >= -4095)
         }
         _ => number::parse(value),
+    }
+}
+
+/// Whether two values are the same text or the same number, such as `0x00000003` and `3`.
+pub fn is_same(a: &[u8], b: &[u8]) -> bool {
+    a == b || integer(a).is_some_and(|number| integer(b) == Some(number))
+}
+
+/// Puts the text that `out` has from `start` on in quotes, if it could be misread without them.
+/// A quote in it that would pass for the closing one becomes an apostrophe.
+pub fn protect(out: &mut Vec<u8>, start: usize) {
+    if out[start..].iter().any(|byte| b" ,\"()[]".contains(byte)) {
+        for at in start..out.len() - 1 {
+            if is_closing_quote(&out[at..]) {
+                out[at] = b'\'';
+            }
+        }
+        out.insert(start, b'"');
+        out.push(b'"');
     }
 }
 
@@ -117,11 +153,15 @@ fn end_of_comm(name: &[u8], text: &[u8]) -> Option<usize> {
 /// Where the value that starts `text` ends, if it is in quotes.
 fn closing_quote(text: &[u8]) -> Option<usize> {
     text.strip_prefix(b"\"")?;
-    (1..text.len()).find(|&at| match &text[at..] {
+    (1..text.len()).find(|&at| is_closing_quote(&text[at..]))
+}
+
+fn is_closing_quote(text: &[u8]) -> bool {
+    match text {
         [b'"'] => true,
         [b'"', b' ' | b',', rest @ ..] => label(rest.trim_ascii_start()).is_some(),
         _ => false,
-    })
+    }
 }
 
 /// The value in all that stands between a name and the next: `S ==> `, `4096 [ns] `, `0x3, `.

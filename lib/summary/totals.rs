@@ -3,7 +3,7 @@
 use super::Weighing;
 use super::table::{Cell, percent};
 use crate::io::{plural, printable};
-use crate::record::{Column, Record, UNKNOWN, Unit};
+use crate::record::{Column, Record, UNKNOWN, Unit, event};
 
 /// All records that are added must be of one event in one unit, as [`Events`](super::Events)
 /// ensures.
@@ -123,17 +123,30 @@ impl Totals {
         format!("total: {} of {}", self.unit().show(self.weight), self.measure())
     }
 
-    /// Two lines: the total, and the share of samples that name no function.
-    pub fn footer(&self) -> [String; 2] {
+    /// What to say beside figures that are easily taken for something else. A thread that naps
+    /// often has many more switches than one that waits long.
+    pub fn caveat(&self) -> Option<String> {
+        const SWITCHES: [&[u8]; 5] =
+            [b"sched:sched_switch", b"context-switches", b"cs", b"switch-out", b"switch-in"];
+        let is_count = self.basis == Basis::Samples || self.unit.is_count();
+        (is_count && SWITCHES.contains(&&*event::base_name(&self.event))).then(|| {
+            "these are counts of context switches, not times; pscat-wait gives the times".into()
+        })
+    }
+
+    /// The total, the share of samples that name no function, and any caveat.
+    pub fn footer(&self) -> Vec<String> {
         let share = |part: i128| percent(part as f64 / self.samples.max(1) as f64);
         let samples = plural(self.samples, if self.uncounted > 0 { "record" } else { "sample" });
-        [
+        let mut lines = vec![
             format!("{} in {samples}", self.headline()),
             format!(
                 "{} have no stack and {} an unknown leaf",
                 share(self.without_stack),
                 share(self.with_unknown_leaf)
             ),
-        ]
+        ];
+        lines.extend(self.caveat());
+        lines
     }
 }

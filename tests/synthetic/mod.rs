@@ -44,6 +44,12 @@ impl PerfData {
         PerfData { attr, records: Vec::new(), time: 0 }
     }
 
+    /// With another event, by its type and config.
+    pub fn of_event(mut self, kind: u32, config: u64) -> PerfData {
+        self.attr[..16].copy_from_slice(&words(&[pair(kind, 96), config]));
+        self
+    }
+
     pub fn record(&mut self, kind: u32, misc: u16, body: &[u8]) -> &mut PerfData {
         let size = u16::try_from(8 + body.len()).unwrap();
         self.records.extend(words(&[pair(kind, u32::from(misc) | u32::from(size) << 16)]));

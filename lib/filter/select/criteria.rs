@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::window::Window;
 use crate::cli::{Pattern, Value};
 use crate::io::{Diagnostics, Result};
-use crate::record::{Frame, Text, dso, number};
+use crate::record::{Frame, Text, dso, number, payload};
 
 /// Each field is one option. One that was not given lets every record pass.
 #[derive(Default)]
@@ -17,6 +17,7 @@ pub struct Criteria {
     pub events: Names,
     pub categories: Names,
     pub(super) tags: Vec<(Vec<u8>, Vec<u8>)>,
+    pub(super) fields: Vec<WantedField>,
     pub window: Window,
     pub symbols: Patterns,
     pub dsos: Patterns,
@@ -28,6 +29,24 @@ pub struct Criteria {
 impl Criteria {
     pub fn add_tag(&mut self, tag: Value) -> Result<()> {
         tag.key_value().map(|(key, value)| self.tags.push((key.to_vec(), value.to_vec())))
+    }
+
+    pub fn add_field(&mut self, field: Value) -> Result<()> {
+        let (name, value) = field.key_value()?;
+        self.fields.push(WantedField { name: name.to_vec(), value: value.to_vec() });
+        Ok(())
+    }
+}
+
+/// A field of a tracepoint's payload, and the value that it must have.
+pub(super) struct WantedField {
+    pub name: Vec<u8>,
+    value: Vec<u8>,
+}
+
+impl WantedField {
+    pub fn is_in(&self, text: &[u8]) -> bool {
+        payload::get(text, &self.name).is_some_and(|value| payload::is_same(value, &self.value))
     }
 }
 

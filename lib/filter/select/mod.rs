@@ -9,7 +9,7 @@ pub use self::advice::{ranges, remedy};
 pub use self::criteria::{Criteria, Patterns};
 use self::survey::Survey;
 use crate::io::{Diagnostics, Error, Result};
-use crate::record::{Column, Record, Text, event};
+use crate::record::{Column, Record, Text, event, payload};
 
 pub struct Selector {
     criteria: Criteria,
@@ -96,7 +96,7 @@ impl Selector {
 
     #[inline]
     fn names_pass(&self, record: &Record<'_>) -> bool {
-        let Criteria { comms, events, categories, tags, .. } = &self.criteria;
+        let Criteria { comms, events, categories, tags, fields, .. } = &self.criteria;
         let is_wanted = |(key, value): (Text<'_>, Text<'_>)| {
             tags.iter().any(|tag| *tag.0 == *key.decode() && *tag.1 == *value.decode())
         };
@@ -104,6 +104,7 @@ impl Selector {
             && events.admit(record.event(), event::selects)
             && categories.admit(record.category(), <[u8]>::eq)
             && (tags.is_empty() || record.tags().any(is_wanted))
+            && (fields.is_empty() || fields.iter().any(|field| field.is_in(&payload::of(record))))
     }
 
     #[inline]

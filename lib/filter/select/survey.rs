@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::advice::{ranges, remedy};
 use super::criteria::Criteria;
-use crate::io::{Error, Result, Seen, plural};
-use crate::record::{Column, Record, Time};
+use crate::io::{Error, Result, Seen, plural, quote};
+use crate::record::{Column, Record, Time, payload};
 
 /// Notes the values of the columns that are being tested, a bounded number of each.
 #[derive(Default)]
@@ -19,6 +19,9 @@ pub(super) struct Survey {
     events: Seen,
     categories: Seen,
     tags: Seen,
+    /// The fields that were asked for, with their values, and the names of all.
+    fields: Seen,
+    field_names: Seen,
     symbols: Seen,
     dsos: Seen,
 }
@@ -60,6 +63,14 @@ impl Survey {
         if !criteria.tags.is_empty() {
             note(&mut self.tags, record.text(Column::Tags));
         }
+        if !criteria.fields.is_empty() {
+            for field in payload::fields(&payload::of(record)) {
+                self.field_names.add(field.name);
+                if criteria.fields.iter().any(|wanted| wanted.name == field.name) {
+                    self.fields.add(&[field.name, b"=", field.value].concat());
+                }
+            }
+        }
         if criteria.symbols.is_given() || criteria.focus.is_given() || criteria.ignore.is_given() {
             note(&mut self.symbols, record.leaf_symbol());
         }
@@ -71,6 +82,18 @@ impl Survey {
 
     /// Fails if an option tests a column that no record had.
     pub fn check_columns(&self, criteria: &Criteria) -> Result<()> {
+        if let Some(wanted) = criteria.fields.first()
+            && self.fields.is_empty()
+            && self.records > 0
+        {
+            return Err(Error::invalid(match &self.field_names {
+                names if names.is_empty() => payload::missing(&wanted.name),
+                names => format!(
+                    "no record has the field {}; the fields are {names}",
+                    quote(&wanted.name)
+                ),
+            }));
+        }
         let needs_stack = criteria.symbols.is_given() || criteria.focus.is_given();
         let columns = [
             (criteria.comms.is_given(), &self.comms, "thread name", Column::Comm),
@@ -108,6 +131,7 @@ impl Survey {
             ("events", &self.events),
             ("categories", &self.categories),
             ("tags", &self.tags),
+            ("fields", &self.fields),
             ("leaves", &self.symbols),
             ("leaf files", &self.dsos),
         ] {

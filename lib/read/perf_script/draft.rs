@@ -3,6 +3,7 @@
 use super::frame::{Printed, Source};
 use super::header::{Header, Proof, Shape};
 use super::period;
+use super::side_band::SideBand;
 use super::tail::Tail;
 use super::words::{Span, is_blank};
 use crate::io::Result;
@@ -14,6 +15,8 @@ pub(super) struct Draft {
     /// `None` if the sample starts with its frames.
     header: Option<Header>,
     tail: Tail,
+    /// What it is, if it is not a sample.
+    side_band: Option<SideBand>,
     /// The first line: its number, and its length without the ending.
     pub line: u64,
     pub len: usize,
@@ -38,7 +41,17 @@ impl Draft {
         (self.line, self.len) = (number, line.len());
         self.is_indented = line.first().is_some_and(is_blank);
         self.chain.clear();
-        (self.tracing, self.is_interrupted) = (None, false);
+        (self.tracing, self.side_band, self.is_interrupted) = (None, None, false);
+    }
+
+    /// Starts on a context switch or a loss, which is complete with its line of `len` bytes.
+    pub fn start_side_band(&mut self, len: usize, number: u64, header: Header, what: SideBand) {
+        self.start(b"", number, None);
+        (self.header, self.len, self.side_band) = (Some(header), len, Some(what));
+    }
+
+    pub fn is_side_band(&self) -> bool {
+        self.side_band.is_some()
     }
 
     /// Starts on a sample that is one frame and nothing else.
@@ -149,6 +162,10 @@ impl Draft {
         sample.event.set(header.event.of(text));
         sample.comm.set(header.comm.of(text));
         sample.category.copy_from(Text::default());
+        if let Some(side_band) = &self.side_band {
+            side_band.describe(sample);
+            return Ok(());
+        }
         sample.tags.clear();
         if let payload @ [_, ..] = self.payload(text) {
             sample.tags.push("trace", payload);

@@ -17,8 +17,8 @@ pub(super) enum Line<'a> {
     Source(Source),
     /// Ends a call chain in place of an empty line.
     Trailer,
-    /// A `PERF_RECORD_` line, from that word on.
-    SideBand(&'a [u8]),
+    /// A `PERF_RECORD_` line: the fields before that word, and the text from there on.
+    SideBand(Header, &'a [u8]),
     /// simpleperf's `tracing data:`, and the keys and values after it.
     TracingData,
     TracingField(&'a [u8], &'a [u8]),
@@ -62,7 +62,7 @@ impl Context {
         match header {
             Some(header) if header.proof != Proof::Certain || is_comment(&header) => {}
             Some(header) if header.side_band => {
-                return Line::SideBand(line[header.end..].trim_ascii());
+                return Line::SideBand(header, line[header.end..].trim_ascii());
             }
             Some(header) => return Line::Header(header),
             None => {}

@@ -18,9 +18,9 @@ mod line;
 mod notice;
 mod period;
 mod reader;
+mod side_band;
 mod tail;
 mod trailer;
-mod weight;
 mod words;
 
 use std::ops::Range;
@@ -31,7 +31,7 @@ use self::frame::Printed;
 use self::header::{Header, Proof, Shape};
 use self::line::{Context, Line};
 pub use self::reader::{LoneId, PerfText};
-pub use self::weight::Weight;
+use self::side_band::SideBand;
 use super::complaints::Complaints;
 use crate::io::{Buffer, Error, Input, Place, Result, quote};
 use crate::record::{Record, Sample};
@@ -63,6 +63,8 @@ pub struct PerfScript {
     /// Whether frames name their files, once there has been a frame.
     has_files: Option<bool>,
     had_sources: bool,
+    /// Whether context switches and losses are read as samples.
+    wants_switches: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -90,6 +92,7 @@ impl PerfScript {
             had_text: false,
             has_files: None,
             had_sources: false,
+            wants_switches: false,
         })
     }
 
@@ -102,7 +105,9 @@ impl PerfScript {
                 *sample = Sample::default();
                 return Ok(true);
             }
-            let done = if self.take_usual_frames() {
+            let done = if self.is_open && self.draft.is_side_band() {
+                self.close(sample)?
+            } else if self.take_usual_frames() {
                 self.close_chain(sample)?
             } else if self.is_stalled()? {
                 self.close(sample)?
@@ -274,7 +279,7 @@ impl PerfScript {
         self.had_text |= !matches!(kind, Line::Blank);
         let is_last = range.end == text.len();
         if !matches!(kind, Line::Ignored) {
-            self.context.after_side_band = matches!(kind, Line::SideBand(_));
+            self.context.after_side_band = matches!(kind, Line::SideBand(..));
         }
         match kind {
             Line::Header(header) if is_last && self.is_cut_short(&header, line) => {
@@ -316,11 +321,21 @@ impl PerfScript {
             }
             Line::Blank if self.draft.is_interrupted => {}
             Line::Blank | Line::Trailer => return self.close_chain(sample),
-            Line::SideBand(record) => {
+            Line::SideBand(header, record) => {
                 if record.starts_with(b"PERF_RECORD_LOST") {
                     self.warn_of_loss(record);
                 }
-                return self.close(sample);
+                let is_wanted = self.wants_switches && SideBand::is_one(record);
+                let side_band = is_wanted.then(|| SideBand::parse(record)).flatten();
+                if is_wanted && side_band.is_none() {
+                    self.complaints.unreadable(input, self.number, line);
+                }
+                let done = self.close(sample)?;
+                if let Some(side_band) = side_band {
+                    let line = self.open(range);
+                    self.draft.start_side_band(line.len(), self.number, header, side_band);
+                }
+                return Ok(done);
             }
             Line::TracingData => self.draft.start_tracing(),
             Line::TracingField(key, value) => self.draft.add_tracing(key, value),
@@ -390,7 +405,7 @@ impl PerfScript {
             self.complaints.unreadable(input, draft.line, &text[..draft.len]);
             return Ok(false);
         }
-        if let Some(header) = draft.header() {
+        if let Some(header) = draft.header().filter(|header| !header.side_band) {
             let (line, shape) = (&text[..draft.len], header.shape());
             let is_usual = self.context.shape == Some(shape) && shape != Shape::default();
             let has_empty_chain = as_chain && line.ends_with(b" ") && !self.context.timed;

@@ -1,8 +1,9 @@
 //! `perf script` text, as pscat's flags have it read.
 
-use super::{PerfScript, Weight};
+use super::PerfScript;
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Diagnostics, Input, Result};
+use crate::read::weight::Weight;
 use crate::record::Sample;
 
 /// What the number after the thread's name is, where perf printed only one.
@@ -17,6 +18,8 @@ pub enum LoneId {
 pub struct PerfText {
     pub lone_id: LoneId,
     pub weight: Option<Weight>,
+    /// Whether context switches and losses become records.
+    pub switches: bool,
 }
 
 impl Reader for PerfText {
@@ -26,6 +29,7 @@ impl Reader for PerfText {
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
         let (mut script, mut sample) = (PerfScript::new(input)?, Sample::default());
+        script.wants_switches = self.switches;
         while script.read(&mut sample)? {
             if self.lone_id == LoneId::Pid && sample.pid.is_none() {
                 sample.pid = sample.tid.take();

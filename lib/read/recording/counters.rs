@@ -3,6 +3,7 @@
 
 use foldhash::HashMap;
 
+use super::tracepoint::Tracepoint;
 use crate::record::{TextBuf, UNKNOWN};
 
 pub const TRACEPOINT: u32 = 2;
@@ -16,7 +17,7 @@ pub struct Counter {
     /// Whether each thread has a total of its own.
     pub is_per_thread: bool,
     pub samples: u64,
-    pub weight: u128,
+    pub weight: i128,
 }
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub struct Counters {
     /// Stands for all that the recording does not describe, once one has been met.
     pub unknown: Option<Counter>,
     by_id: HashMap<u64, usize>,
+    tracepoints: HashMap<u64, Tracepoint>,
 }
 
 impl Counter {
@@ -61,6 +63,23 @@ impl Counters {
         }
     }
 
+    /// Keeps a format, and names its counters if nothing else has.
+    pub fn add_tracepoint(&mut self, tracepoint: Tracepoint) {
+        let unnamed = TextBuf::new(default_name(TRACEPOINT, tracepoint.id));
+        for counter in self.list.iter_mut().filter(|counter| counter.name == unnamed) {
+            counter.name.set(&tracepoint.name);
+        }
+        self.tracepoints.insert(tracepoint.id, tracepoint);
+    }
+
+    /// The format of the payloads of the counter with this id.
+    pub fn tracepoint(&self, id: Option<u64>) -> Option<&Tracepoint> {
+        match self.list[self.find(id)?].code {
+            (TRACEPOINT, config) => self.tracepoints.get(&config),
+            _ => None,
+        }
+    }
+
     pub fn rename(&mut self, index: usize, name: &[u8]) {
         if let (Some(counter), false) = (self.list.get_mut(index), name.is_empty()) {
             counter.name.set(name);
@@ -72,7 +91,8 @@ fn default_name(kind: u32, config: u64) -> String {
     const HARDWARE: &str = "cycles instructions cache-references cache-misses branches \
         branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles";
     const SOFTWARE: &str = "cpu-clock task-clock page-faults context-switches cpu-migrations \
-        minor-faults major-faults alignment-faults emulation-faults dummy";
+        minor-faults major-faults alignment-faults emulation-faults dummy \
+        bpf-output cgroup-switches";
     // On a hybrid processor the upper half says which kind of core.
     let known = |names: &str| names.split(' ').nth(config as u32 as usize).map(String::from);
     let name = match kind {

@@ -200,6 +200,24 @@ impl Dso {
         place.function.name.is_some()
     }
 
+    /// Appends `function+0x1e` for an address in a tracepoint's payload, or else the address.
+    pub fn push_name(&self, offset: u64, context: &mut Context<'_>, out: &mut Vec<u8>) {
+        let places = &mut self.places.borrow_mut()[Role::Running as usize];
+        if places.len() == REMEMBERED {
+            places.clear();
+        }
+        let look_up = || self.look_up(offset, Role::Running, context);
+        let place = places.entry(offset).or_insert_with(look_up);
+        let address = place.address.as_text().as_encoded();
+        match (&place.function.name, memchr::memchr(b'+', address)) {
+            (Some(name), Some(plus)) => {
+                Text::from_encoded(name).decode_into(out);
+                out.extend_from_slice(&address[plus..]);
+            }
+            _ => out.extend([b"0x", address].concat()),
+        }
+    }
+
     /// Why an address in this file has no name, if the user could do something about it.
     pub fn missing(&self) -> Option<Missing> {
         // The likes of the vdso and `[vsyscall]` never have more symbols than we can find.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::read::switches::Switch;
 use crate::symbols::BuildId;
 
 /// Little-endian 64-bit words, at any alignment.
@@ -32,8 +33,21 @@ pub enum Event<'a> {
         range: Range<u64>,
         name: &'a [u8],
     },
-    LostRecords(u64),
-    LostSamples(u64),
+    Switch(Switch, Origin),
+    /// A buffer was full.
+    LostRecords(u64, Origin),
+    /// The hardware dropped samples. Without a time, this is instead the total of all that a
+    /// counter lost, which perf adds at the end.
+    LostSamples(u64, Origin),
+}
+
+/// When and where something happened.
+#[derive(Clone, Copy, Default)]
+pub struct Origin {
+    pub pid: Option<i32>,
+    pub tid: Option<i32>,
+    pub time: Option<u64>,
+    pub cpu: Option<u32>,
 }
 
 /// A sample as the kernel took it.
@@ -51,6 +65,8 @@ pub struct Taken<'a> {
     /// Leaf first, with markers.
     pub chain: Words<'a>,
     pub readings: Option<Readings<'a>>,
+    /// A tracepoint's payload.
+    pub raw: &'a [u8],
     pub user: Option<UserState<'a>>,
 }
 
@@ -99,6 +115,8 @@ pub mod misc {
     pub const FORK_MADE_UP: u32 = 1 << 13;
     pub const MMAP_DATA: u32 = 1 << 13;
     pub const MMAP_BUILD_ID: u32 = 1 << 14;
+    pub const SWITCH_OUT: u32 = 1 << 13;
+    pub const SWITCH_PREEMPTED: u32 = 1 << 14;
     pub const BUILD_ID_SIZE: u32 = 1 << 15;
     pub const LOST_BY_FILTER: u32 = 1 << 15;
 }
@@ -123,6 +141,12 @@ impl Mode {
             -4095..=-1 => Some(Mode::Elsewhere),
             _ => None,
         }
+    }
+}
+
+impl Taken<'_> {
+    pub fn origin(&self) -> Origin {
+        Origin { pid: self.pid, tid: self.tid, time: self.time, cpu: self.cpu }
     }
 }
 

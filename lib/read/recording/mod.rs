@@ -20,12 +20,14 @@ mod proto;
 mod replay;
 mod report;
 mod stack;
+mod tracepoint;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::replay::Replay;
 use self::report::Gaps;
+use super::weight::Weight;
 use crate::format::{self, Format, Reader, Sink};
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Result};
 use crate::symbols::{Library, Search};
@@ -42,6 +44,9 @@ pub struct Settings {
     pub guess_frames: bool,
     /// Whether to count what each file holds, on standard error.
     pub stats: bool,
+    /// Whether context switches and losses become records.
+    pub switches: bool,
+    pub weight: Option<Weight>,
 }
 
 /// Reads recordings one after another, and keeps the symbols that they share.
@@ -59,6 +64,7 @@ pub struct SharedFindings(Arc<Mutex<Findings>>);
 struct Findings {
     samples: u64,
     gaps: Gaps,
+    weight: Option<Weight>,
     /// Messages about damaged ELF files.
     faults: BTreeSet<String>,
 }
@@ -93,6 +99,9 @@ impl Reader for Recordings {
         findings.samples += report.samples;
         findings.gaps.merge(&report.gaps);
         findings.faults.extend(report.faults);
+        if let Some(weight) = report.weight {
+            findings.weight.get_or_insert_with(|| weight.clone()).merge(weight);
+        }
         result.map_err(|err| err.at(place))
     }
 
@@ -100,7 +109,7 @@ impl Reader for Recordings {
         let findings = self.findings();
         findings.faults.iter().for_each(|fault| diagnostics.fail(fault));
         findings.gaps.warn(findings.samples, diagnostics);
-        Ok(())
+        findings.weight.as_ref().map_or(Ok(()), |weight| weight.finish(diagnostics))
     }
 }
 

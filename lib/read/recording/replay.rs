@@ -5,13 +5,14 @@ use foldhash::HashMap;
 use super::Settings;
 use super::counters::Counters;
 use super::dso::{Context, Host};
-use super::event::{Event, Mode, Taken};
-use super::machine::Machine;
-use super::report::Report;
+use super::event::{Event, Mode, Origin, Taken};
+use super::machine::{Machine, Mapping};
+use super::report::{Report, Undecoded};
 use super::stack::Stacks;
 use crate::format::Sink;
 use crate::io::{Error, Place, Result};
-use crate::record::{Sample, Text, Time};
+use crate::read::switches::describe_loss;
+use crate::record::{Sample, Text, Time, payload};
 use crate::symbols::Library;
 
 pub struct Replay<'a> {
@@ -19,7 +20,7 @@ pub struct Replay<'a> {
     pub host: Host,
     pub counters: Counters,
     pub report: Report,
-    settings: &'a Settings,
+    pub settings: &'a Settings,
     library: &'a mut Library,
     sink: Sink<'a>,
     machine: Machine,
@@ -27,13 +28,25 @@ pub struct Replay<'a> {
     /// The last reading of each counter id, by thread if each has its own.
     totals: HashMap<Option<i32>, HashMap<u64, u64>>,
     sample: Sample,
+    /// Room for the text of a payload.
+    payload: Vec<u8>,
 }
 
 impl<'a> Replay<'a> {
     pub fn new(settings: &'a Settings, library: &'a mut Library, sink: Sink<'a>) -> Replay<'a> {
-        let (host, counters, report, stacks, totals, sample) = Default::default();
-        let machine = Machine::new();
-        Replay { host, counters, report, settings, library, sink, machine, stacks, totals, sample }
+        Replay {
+            host: Host::default(),
+            counters: Counters::default(),
+            report: Report { weight: settings.weight.clone(), ..Report::default() },
+            settings,
+            library,
+            sink,
+            machine: Machine::new(),
+            stacks: Stacks::default(),
+            totals: HashMap::default(),
+            sample: Sample::default(),
+            payload: Vec::new(),
+        }
     }
 
     pub fn apply(&mut self, event: Event<'_>) -> Result<()> {
@@ -57,8 +70,20 @@ impl<'a> Replay<'a> {
                 }
             }
             Event::KernelCode { range, name } => machine.kernel_code(range, name),
-            Event::LostRecords(count) => report.lost_records += u128::from(count),
-            Event::LostSamples(count) => report.lost_samples += u128::from(count),
+            Event::Switch(switch, origin) => {
+                return self.write_added(origin, |sample| switch.describe(sample));
+            }
+            Event::LostSamples(count, Origin { time: None, .. }) => {
+                report.lost_in_all += u128::from(count);
+            }
+            Event::LostSamples(count, origin) => {
+                report.lost_samples += u128::from(count);
+                return self.write_added(origin, |sample| describe_loss(count, sample));
+            }
+            Event::LostRecords(count, origin) => {
+                report.lost_records += u128::from(count);
+                return self.write_added(origin, |sample| describe_loss(count, sample));
+            }
         }
         self.stacks.forget();
         Ok(())
@@ -67,6 +92,8 @@ impl<'a> Replay<'a> {
     pub fn finish(self, place: &Place) -> Report {
         let Replay { mut report, counters, library, .. } = self;
         report.name = place.to_string();
+        report.lost_records = report.lost_records.saturating_sub(report.lost_in_all);
+        report.lost_samples += report.lost_in_all;
         report.nameless = counters.unknown.as_ref().map_or(0, |counter| counter.samples);
         report.counters = counters.list.into_iter().chain(counters.unknown).collect();
         report.faults.extend(library.take_faults());
@@ -92,19 +119,12 @@ impl<'a> Replay<'a> {
 
     /// Fills in all that does not depend on the counter.
     fn describe(&mut self, taken: &Taken<'_>) {
+        self.place(taken.origin());
         let Replay { machine, sample, report, settings, host, library, .. } = self;
         if let (Some(pid), Mode::User) = (taken.pid, taken.mode) {
             machine.settle(pid);
         }
         report.samples += 1;
-        sample.time = taken.time.map(|nanos| Time::new(nanos, 9));
-        sample.cpu = taken.cpu;
-        (sample.pid, sample.tid) = (taken.pid.map(i64::from), taken.tid.map(i64::from));
-        match taken.tid.map(|tid| (tid, machine.thread(tid).and_then(|it| it.name.as_ref()))) {
-            Some((_, Some(name))) => sample.comm.copy_from(name.as_text()),
-            Some((tid, None)) => sample.comm.set(format!(":{tid}")),
-            None => sample.comm.copy_from(Text::default()),
-        }
         let context = &mut Context { settings, host, library };
         if report.samples == 1 {
             context.read_ahead();
@@ -119,13 +139,73 @@ impl<'a> Replay<'a> {
             Error::unreadable(format!("the period {period} is too large for a record"))
         })?;
         sample.event.copy_from(counter.name.as_text());
-        counter.samples += 1;
-        counter.weight += u128::from(period);
         sample.tags.clear();
-        let name = taken.pid.and_then(|pid| self.machine.process(pid)?.name.as_ref());
-        if let Some(name) = name.map(|name| name.as_text()).filter(|name| !name.is_empty()) {
-            sample.tags.push_encoded(Text::from_encoded(b"process"), name);
+        // In a group, the payload is that of the one counter that was sampled.
+        if !taken.raw.is_empty() && self.counters.find(id) == self.counters.find(taken.id) {
+            self.tag_payload(taken);
         }
-        (self.sink)(sample)
+        self.tag_process(taken.pid);
+        if let Some(weight) = &mut self.report.weight {
+            weight.apply(&mut self.sample)?;
+        }
+        let counter = self.counters.get_mut(id);
+        counter.samples += 1;
+        counter.weight += i128::from(self.sample.value);
+        (self.sink)(&self.sample)
+    }
+
+    /// Writes one of the records that `--switches` adds.
+    fn write_added(&mut self, origin: Origin, describe: impl FnOnce(&mut Sample)) -> Result<()> {
+        if !self.settings.switches {
+            return Ok(());
+        }
+        self.place(origin);
+        describe(&mut self.sample);
+        self.tag_process(origin.pid);
+        (self.sink)(&self.sample)
+    }
+
+    /// Fills in the time, the CPU and the thread.
+    fn place(&mut self, origin: Origin) {
+        let Replay { machine, sample, .. } = self;
+        sample.time = origin.time.map(|nanos| Time::new(nanos, 9));
+        sample.cpu = origin.cpu;
+        (sample.pid, sample.tid) = (origin.pid.map(i64::from), origin.tid.map(i64::from));
+        match origin.tid.map(|tid| (tid, machine.thread(tid).and_then(|it| it.name.as_ref()))) {
+            Some((_, Some(name))) => sample.comm.copy_from(name.as_text()),
+            Some((tid, None)) => sample.comm.set(format!(":{tid}")),
+            None => sample.comm.copy_from(Text::default()),
+        }
+    }
+
+    fn tag_payload(&mut self, taken: &Taken<'_>) {
+        /// The kernel pads the raw data of a sample that has none to this length.
+        const PADDING: usize = 4;
+        let Replay { counters, machine, settings, host, library, payload: text, .. } = self;
+        let context = &mut Context { settings, host, library };
+        let mut name_of = |address: u64, out: &mut Vec<u8>| {
+            let Some(Mapping { dso, .. }) = machine.find_in_kernel(address) else {
+                return out.extend_from_slice(format!("{address:#x}").as_bytes());
+            };
+            dso.push_name(address, context, out);
+        };
+        text.clear();
+        let is_whole = match counters.tracepoint(taken.id) {
+            Some(tracepoint) => tracepoint.write(taken.raw, &mut name_of, text),
+            None => taken.raw.len() <= PADDING,
+        };
+        if !is_whole {
+            self.report.undecoded.insert(Undecoded::Payloads);
+        }
+        if !text.is_empty() {
+            self.sample.tags.push(payload::TAG, text);
+        }
+    }
+
+    fn tag_process(&mut self, pid: Option<i32>) {
+        let name = pid.and_then(|pid| self.machine.process(pid)?.name.as_ref());
+        if let Some(name) = name.map(|name| name.as_text()).filter(|name| !name.is_empty()) {
+            self.sample.tags.push_encoded(Text::from_encoded(b"process"), name);
+        }
     }
 }

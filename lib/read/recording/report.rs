@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::counters::Counter;
 use crate::io::{Diagnostics, plural, printable};
+use crate::read::weight::Weight;
 use crate::record::TextBuf;
 use crate::symbols::Missing;
 
@@ -26,6 +27,9 @@ pub struct Report {
     pub(super) exits: u64,
     pub(super) lost_records: u128,
     pub(super) lost_samples: u128,
+    /// The counters' own totals, which count `lost_records` again.
+    pub(super) lost_in_all: u128,
+    pub(super) weight: Option<Weight>,
     /// What a protobuf says about itself and its device.
     pub(super) facts: Vec<(&'static str, u64)>,
     /// How the file ends too soon, if it does.
@@ -75,7 +79,7 @@ impl Report {
         }
         for undecoded in &self.undecoded {
             let what = match undecoded {
-                Undecoded::Payloads => "the payloads of tracepoints are left out",
+                Undecoded::Payloads => "raw data that no format describes is left out",
                 Undecoded::Trace => "a hardware trace, such as Intel PT, is left out",
                 Undecoded::BranchChains => "call chains from --call-graph lbr are left out",
                 Undecoded::DeferredChains => "deferred call chains are left out",

@@ -29,7 +29,9 @@ pub fn write(
 ) -> Result<()> {
     writeln!(out, "digraph calls {{")?;
     if let Some(event) = graph.main_event() {
-        let title = std::iter::once(event.totals.headline()).chain(clocks::describe(&graph.clocks));
+        let title = std::iter::once(event.totals.headline())
+            .chain(clocks::describe(&graph.clocks))
+            .chain(event.totals.caveat());
         writeln!(out, "  graph [label={} labelloc=t fontname=Helvetica]", label(title))?;
         writeln!(out, "  node [shape=box style=filled fontname=Helvetica]")?;
         writeln!(out, "  edge [fontname=Helvetica fontsize=10]")?;

@@ -69,5 +69,8 @@ fn footer(graph: &Graph, event: &Event, shown: &[u32]) -> Vec<String> {
     if let left_out @ 1.. = graph.functions.wanted().count() - shown.len() {
         first += &format!("; {} not shown", plural(left_out, "more function"));
     }
-    std::iter::once(first).chain(clocks::describe(&graph.clocks)).collect()
+    std::iter::once(first)
+        .chain(clocks::describe(&graph.clocks))
+        .chain(event.totals.caveat())
+        .collect()
 }

@@ -111,7 +111,8 @@ impl Tree {
             table.row(amounts.chain(calls).chain([Cell::Text(name.into())]))
         })?;
         let rule = format!("; branches under {threshold}% are not shown");
-        table.finish(&[event.totals.headline() + if threshold > 0.0 { &rule } else { "" }])
+        let total = event.totals.headline() + if threshold > 0.0 { &rule } else { "" };
+        table.finish(&Vec::from_iter(std::iter::once(total).chain(event.totals.caveat())))
     }
 }
 

@@ -37,7 +37,7 @@ pub fn cells<'a>(change: &Change, runs: &'a Runs) -> [Cell<'a>; 5] {
     [base, new, amount, Cell::ShareChange(change.growth(runs)), noise]
 }
 
-/// Two lines: what was compared, and how the total changed.
+/// What was compared, how the total changed, and any caveat.
 pub fn footer(runs: &Runs) -> Vec<String> {
     let totals = &runs.new.totals;
     let event = if totals.event.is_empty() { "weight".into() } else { totals.measure() };
@@ -56,6 +56,7 @@ pub fn footer(runs: &Runs) -> Vec<String> {
             cells(&Change::overall(runs), runs).map(|cell| cell.readable());
         lines.push(format!("total: {base} to {new} ({growth}), with a noise of {noise}"));
     }
+    lines.extend(totals.caveat());
     lines
 }
 

@@ -14,7 +14,7 @@ mod style;
 pub use self::style::{Root, Style};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result, quote};
-use crate::record::{Column, Frame, Record, Text, UNKNOWN};
+use crate::record::{Column, Frame, Record, Text, UNKNOWN, payload};
 use crate::tally::Stacks;
 
 /// Turns the stacks of records into the frames of a tally.
@@ -252,6 +252,7 @@ impl Folder {
                 Root::Cpu => lacks("cpu", Column::Cpu),
                 Root::Event => lacks("event", Column::Event),
                 Root::Tag(name) => lacks(&format!("tag {}", quote(name)), Column::Tags),
+                Root::Field(name) => diagnostics.warn("missing columns", payload::missing(name)),
             }
         }
     }

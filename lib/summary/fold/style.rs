@@ -1,9 +1,11 @@
 //! How frames are named in folded stacks.
 
+use bstr::ByteSlice;
+
 use super::folded;
 use crate::cli::Value;
 use crate::io::Result;
-use crate::record::{Column, Frame, Record, UNKNOWN, dso, number};
+use crate::record::{Column, Frame, Record, TextBuf, UNKNOWN, dso, number, payload};
 use crate::symbols::name::{shorten, unmangle_rust};
 
 /// The options that shape a folded stack.
@@ -28,6 +30,7 @@ pub enum Root {
     Cpu,
     Event,
     Tag(Vec<u8>),
+    Field(Vec<u8>),
 }
 
 impl Root {
@@ -36,8 +39,11 @@ impl Root {
             b"category" => Ok(Root::Category),
             b"cpu" => Ok(Root::Cpu),
             b"event" => Ok(Root::Event),
-            [b't', b'a', b'g', b':', name @ ..] if !name.is_empty() => Ok(Root::Tag(name.to_vec())),
-            _ => Err(key.is_not("one of category, cpu, event, tag:NAME")),
+            other => match other.split_once_str(":") {
+                Some((b"tag", name @ [_, ..])) => Ok(Root::Tag(name.to_vec())),
+                Some((b"field", name @ [_, ..])) => Ok(Root::Field(name.to_vec())),
+                _ => Err(key.is_not("one of category, cpu, event, tag:NAME, field:NAME")),
+            },
         }
     }
 
@@ -46,17 +52,22 @@ impl Root {
             Root::Category => b"category",
             Root::Cpu => b"cpu",
             Root::Event => b"event",
-            Root::Tag(name) => name,
+            Root::Tag(name) | Root::Field(name) => name,
         }
     }
 
     /// Appends the name of this frame for `record`. Returns false if the record has no such value.
     pub(super) fn name(&self, record: &Record<'_>, out: &mut Vec<u8>) -> bool {
+        let field;
         let value = match self {
             Root::Category => record.category(),
             Root::Cpu => record.text(Column::Cpu),
             Root::Event => record.event(),
             Root::Tag(name) => record.tag(name).unwrap_or_default(),
+            Root::Field(name) => {
+                field = TextBuf::new(payload::get(&payload::of(record), name).unwrap_or_default());
+                field.as_text()
+            }
         };
         if value.is_empty() {
             folded::push_frame(&[b"[no ", self.label(), b"]"].concat(), out);

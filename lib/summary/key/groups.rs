@@ -8,7 +8,7 @@ use super::threads::{self, Names};
 use super::{Key, Keys, push_number};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
-use crate::record::{Column, Frame, Record, Text, number};
+use crate::record::{Column, Frame, Record, Text, TextBuf, number, payload};
 use crate::summary::ledger::Ledger;
 use crate::symbols::name::normalize;
 use crate::tally::{Sums, Table, Tally};
@@ -292,6 +292,10 @@ fn push_shared(key: &Key, record: &Record<'_>, interval: u64, out: &mut Vec<u8>)
         Key::Event => record.event(),
         Key::Category => record.category(),
         Key::Tag(name) => record.tag(name).unwrap_or_default(),
+        Key::Field(name) => {
+            let value = payload::get(&payload::of(record), name).map(TextBuf::new);
+            return out.extend_from_slice(value.unwrap_or_default().as_text().as_encoded());
+        }
         Key::Process => match (record.tag("process").filter(|name| !name.is_empty()), record.pid())
         {
             (Some(name), _) => name,

@@ -20,7 +20,7 @@ use super::table::{Cell, Heading};
 use crate::cli::Value;
 use crate::filter::select::remedy;
 use crate::io::{Result, quote, valid_unicode};
-use crate::record::{Column, Text, number};
+use crate::record::{Column, Text, number, payload};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Key {
@@ -36,6 +36,8 @@ pub enum Key {
     Event,
     Category,
     Tag(Vec<u8>),
+    /// A field of a tracepoint's payload.
+    Field(Vec<u8>),
     /// The time, rounded down as [`Groups::set_interval`] says. `--by` does not offer it.
     Time,
 }
@@ -43,7 +45,7 @@ pub enum Key {
 impl Key {
     pub const WORDS: &[&str] = &[
         "symbol", "dso", "source", "comm", "process", "pid", "tid", "cpu", "event", "category",
-        "tag:",
+        "tag:", "field:",
     ];
 
     /// In the order of `WORDS`.
@@ -56,14 +58,20 @@ impl Key {
         if let Some(name @ [_, ..]) = word.as_bytes().strip_prefix(b"tag:") {
             return Ok(Key::Tag(name.to_vec()));
         }
+        if let Some(name @ [_, ..]) = word.as_bytes().strip_prefix(b"field:") {
+            return Ok(Key::Field(name.to_vec()));
+        }
         let known = Key::PLAIN.into_iter().find(|key| key.word().as_bytes() == word.as_bytes());
-        known.ok_or_else(|| word.is_not(&format!("one of {}NAME", Key::WORDS.join(", "))))
+        known.ok_or_else(|| {
+            word.is_not(&format!("one of {}", Key::WORDS.join(", ").replace(':', ":NAME")))
+        })
     }
 
     /// As it is written after `--by`.
     pub fn word(&self) -> Cow<'static, str> {
         match self {
             Key::Tag(name) => format!("tag:{}", valid_unicode(name)).into(),
+            Key::Field(name) => format!("field:{}", valid_unicode(name)).into(),
             Key::Time => "time".into(),
             _ => Key::WORDS[Key::PLAIN.iter().take_while(|key| *key != self).count()].into(),
         }
@@ -96,6 +104,7 @@ impl Key {
             Key::Event => Column::Event,
             Key::Time => Column::Time,
             Key::Category => Column::Category,
+            Key::Field(name) => return payload::missing(name),
             Key::Tag(name) => {
                 return format!(
                     "the records have no tag {}; add it with `pscat --tag`",
@@ -110,7 +119,7 @@ impl Key {
     fn placeholder(&self) -> Vec<u8> {
         match self {
             Key::Symbol => b"[no stack]".to_vec(),
-            Key::Tag(name) => [b"[no ", &name[..], b"]"].concat(),
+            Key::Tag(name) | Key::Field(name) => [b"[no ", &name[..], b"]"].concat(),
             _ => format!("[no {}]", self.word()).into_bytes(),
         }
     }

@@ -110,7 +110,8 @@ impl Page<'_> {
         for (label, figure, exact) in figures {
             writeln!(self.out, "<div title=\"{exact}\"><dt>{label}</dt><dd>{figure}</dd></div>")?;
         }
-        writeln!(self.out, "</dl>")
+        writeln!(self.out, "</dl>")?;
+        whole.caveat().map_or(Ok(()), |it| writeln!(self.out, "<p class=\"note\">Note: {it}.</p>"))
     }
 
     fn legend(&self) -> String {

@@ -49,6 +49,13 @@ impl<'a> Fields<'a> {
         &self.0[..self.0.find_byte(0).unwrap_or(self.0.len())]
     }
 
+    /// A name and the NUL after it.
+    pub fn terminated(&mut self) -> Option<&'a [u8]> {
+        let (name, rest) = self.0.split_once_str(b"\0")?;
+        self.0 = rest;
+        Some(name)
+    }
+
     /// A name with its padded length in front.
     pub fn string(&mut self) -> Option<&'a [u8]> {
         let len = self.u32()?;

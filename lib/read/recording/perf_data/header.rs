@@ -11,12 +11,14 @@ use std::ops::Range;
 use super::fields::Fields;
 use super::layout::{Layout, SMALLEST_ATTR};
 use super::record::{self, Record};
+use super::tracing;
 use crate::io::{Error, LIMIT, Result, Window};
 use crate::read::recording::counters::{Counters, TRACEPOINT};
 use crate::read::recording::event::{Mode, misc};
 use crate::read::recording::replay::Replay;
 use crate::symbols::{Arch, BuildId};
 
+const TRACING_DATA: u64 = 1;
 const BUILD_IDS: u64 = 2;
 const OS_RELEASE: u64 = 4;
 const ARCH: u64 = 6;
@@ -107,7 +109,10 @@ impl Header {
                 ));
                 break;
             };
-            if matches!(feature, BUILD_IDS | OS_RELEASE | ARCH | EVENT_DESC | DIR_FORMAT) {
+            if matches!(
+                feature,
+                TRACING_DATA | BUILD_IDS | OS_RELEASE | ARCH | EVENT_DESC | DIR_FORMAT
+            ) {
                 let read = section(offset, size)?.and_then(|it| self.add_feature(feature, &it, to));
                 read.ok_or_else(|| {
                     Error::damaged(offset, "a part of the header overruns its section")
@@ -133,7 +138,7 @@ impl Header {
                 const NAME: u64 = 2;
                 let (what, counter) = (fields.u64()?, to.counters.find(Some(fields.u64()?)));
                 if let (NAME, Some(counter)) = (what, counter) {
-                    to.counters.rename(counter, fields.name());
+                    self.rename(counter, fields.name(), to);
                 }
             }
             _ => {}
@@ -157,9 +162,19 @@ impl Header {
         to.counters.add(counter, ids.as_chunks().0.iter().copied().map(u64::from_le_bytes));
     }
 
+    /// Only its name tells the event of `--off-cpu` from any other that a BPF program writes.
+    fn rename(&mut self, index: usize, name: &[u8], to: &mut Replay<'_>) {
+        to.counters.rename(index, name);
+        if let (Some(layout), b"offcpu-time") = (self.layouts.get_mut(index), name) {
+            layout.is_off_cpu = true;
+            self.is_mixed = true;
+        }
+    }
+
     fn add_feature(&mut self, feature: u64, bytes: &[u8], to: &mut Replay<'_>) -> Option<()> {
         let mut fields = Fields(bytes);
         match feature {
+            TRACING_DATA => tracing::add_formats(bytes, &mut to.counters)?,
             BUILD_IDS => {
                 while !fields.0.is_empty() {
                     let record = Record::first(fields.0)?;
@@ -176,7 +191,7 @@ impl Header {
                     let (ids, name) = (fields.u32()?, fields.string()?);
                     let id = fields.words(ids.into())?.first().copied().map(u64::from_le_bytes);
                     let counter = id.and_then(|id| to.counters.find(Some(id)));
-                    to.counters.rename(counter.unwrap_or(index), name);
+                    self.rename(counter.unwrap_or(index), name, to);
                 }
             }
             DIR_FORMAT => self.has_parts = true,

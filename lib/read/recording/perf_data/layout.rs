@@ -2,7 +2,7 @@
 
 use super::fields::Fields;
 use crate::read::recording::counters::Counter;
-use crate::read::recording::event::{Mode, Readings, Taken, UserState};
+use crate::read::recording::event::{Mode, Origin, Readings, Taken, UserState};
 use crate::read::recording::report::Undecoded;
 
 // The bits of `sample_type`.
@@ -33,6 +33,10 @@ const BRANCH_CALL_STACK: u64 = 1 << 11;
 const BRANCH_HW_INDEX: u64 = 1 << 17;
 const BRANCH_COUNTERS: u64 = 1 << 19;
 
+// The bits of the word before the registers.
+const ABI_64: u64 = 1 << 1;
+const ABI_SIMD: u64 = 1 << 2;
+
 // The flags.
 const INHERIT: u64 = 1 << 1;
 const FREQ: u64 = 1 << 10;
@@ -49,6 +53,8 @@ pub struct Layout {
     user_registers: u64,
     /// Whether records other than samples end with a time and an id.
     has_trailers: bool,
+    /// Whether it is the event of `perf record --off-cpu`.
+    pub is_off_cpu: bool,
 }
 
 impl Layout {
@@ -61,6 +67,7 @@ impl Layout {
             branch_type: word(72),
             user_registers: word(80),
             has_trailers: flags & SAMPLE_ID_ALL != 0,
+            is_off_cpu: false,
         };
         let period = (flags & FREQ == 0).then(|| word(16));
         (layout, Counter::new(word(0) as u32, word(8), period, flags & INHERIT != 0))
@@ -69,9 +76,7 @@ impl Layout {
     /// What its samples hold that is not decoded.
     pub fn undecoded(&self) -> Option<Undecoded> {
         let has_chain = self.has(BRANCH_STACK) && self.branch_type & BRANCH_CALL_STACK != 0;
-        has_chain
-            .then_some(Undecoded::BranchChains)
-            .or(self.has(RAW).then_some(Undecoded::Payloads))
+        has_chain.then_some(Undecoded::BranchChains)
     }
 
     /// The id in a record. perf keeps it in the same place for all counters.
@@ -97,6 +102,19 @@ impl Layout {
         time.filter(|time| !matches!(*time, 0 | u64::MAX))
     }
 
+    /// What the trailer of a record other than a sample says.
+    pub fn origin(&self, body: &[u8]) -> Origin {
+        let field =
+            |field, later| self.trailing(body, self.count(later)).filter(|_| self.has(field));
+        let ids = field(TID, TIME | ID | STREAM_ID | CPU | IDENTIFIER);
+        Origin {
+            pid: ids.map(|ids| ids as i32),
+            tid: ids.map(|ids| (ids >> 32) as i32),
+            time: self.time(body, false),
+            cpu: field(CPU, IDENTIFIER).and_then(cpu),
+        }
+    }
+
     #[inline]
     pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<Taken<'a>> {
         let (mut fields, mut taken) = (Fields(body), Taken::default());
@@ -110,8 +128,7 @@ impl Layout {
         fields.u64_if(self.has(ADDR))?;
         taken.id = identifier.or(fields.u64_if(self.has(ID))?);
         fields.u64_if(self.has(STREAM_ID))?;
-        taken.cpu =
-            fields.u64_if(self.has(CPU))?.map(|cpu| cpu as u32).filter(|it| *it != u32::MAX);
+        taken.cpu = fields.u64_if(self.has(CPU))?.and_then(cpu);
         taken.period = fields.u64_if(self.has(PERIOD))?;
         if self.has(READ) {
             taken.readings = Some(self.readings(&mut fields)?).filter(|_| self.reads(READ_ID) == 1);
@@ -119,7 +136,13 @@ impl Layout {
         if let Some(len) = fields.u64_if(self.has(CALLCHAIN))? {
             taken.chain = fields.words(len)?;
         }
-        if self.has(REGS_USER | STACK_USER) {
+        if self.has(RAW) {
+            let len = fields.u32()?;
+            taken.raw = fields.bytes(len.into())?;
+        }
+        if self.is_off_cpu && !taken.raw.is_empty() {
+            unpack_off_cpu(&mut taken)?;
+        } else if self.has(REGS_USER | STACK_USER) {
             taken.user = self.user_state(fields)?;
         }
         Some(taken)
@@ -141,10 +164,6 @@ impl Layout {
 
     /// The inner `None` is for a kernel thread, which has no such state.
     fn user_state<'a>(&self, mut fields: Fields<'a>) -> Option<Option<UserState<'a>>> {
-        if self.has(RAW) {
-            let len = fields.u32()?;
-            fields.bytes(len.into())?;
-        }
         if let Some(count) = fields.u64_if(self.has(BRANCH_STACK))? {
             fields.u64_if(self.branch_type & BRANCH_HW_INDEX != 0)?;
             let each = 3 + u64::from(self.branch_type & BRANCH_COUNTERS != 0);
@@ -152,11 +171,16 @@ impl Layout {
         }
         let (abi @ 1.., mask) = (fields.u64()?, self.user_registers) else { return Some(None) };
         let registers = fields.words(mask.count_ones().into())?;
+        if abi & ABI_SIMD != 0 {
+            let vectors = fields.u64()?.checked_mul(fields.u64()?)?;
+            let predicates = fields.u64()?.checked_mul(fields.u64()?)?;
+            fields.words(vectors.checked_add(predicates)?)?;
+        }
         let stack = match fields.u64()? {
             0 => &[],
             room => fields.bytes(room)?.get(..usize::try_from(fields.u64()?).ok()?)?,
         };
-        Some(Some(UserState { is_64: abi & 2 != 0, mask, registers, stack }))
+        Some(Some(UserState { is_64: abi & ABI_64 != 0, mask, registers, stack }))
     }
 
     /// The word that is `after` words from the end of a trailer.
@@ -178,6 +202,22 @@ impl Layout {
     fn reads(&self, fields: u64) -> usize {
         (self.read_format & fields).count_ones() as usize
     }
+}
+
+/// From perf 6.16 on, a BPF program writes these samples, and can only fill their raw data.
+fn unpack_off_cpu(taken: &mut Taken<'_>) -> Option<()> {
+    let mut fields = Fields(std::mem::take(&mut taken.raw));
+    (taken.pid, taken.tid) = (Some(fields.i32()?), Some(fields.i32()?));
+    taken.period = Some(fields.u64()?);
+    taken.chain = fields.u64().and_then(|len| fields.words(len))?;
+    // The sample's own address is where the kernel ran that program.
+    (taken.ip, taken.mode) = (None, Mode::User);
+    Some(())
+}
+
+#[inline]
+fn cpu(word: u64) -> Option<u32> {
+    Some(word as u32).filter(|cpu| *cpu != u32::MAX)
 }
 
 #[inline]

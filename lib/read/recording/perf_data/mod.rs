@@ -7,6 +7,7 @@ mod fields;
 mod header;
 mod layout;
 mod record;
+mod tracing;
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,7 @@ use super::event::Event;
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
-use crate::io::{Error, ErrorKind, Input, Result, Window};
+use crate::io::{Error, ErrorKind, Input, LIMIT, Result, Window};
 use fields::Fields;
 use header::Header;
 use layout::Layout;
@@ -125,7 +126,8 @@ impl Stream<'_, '_> {
             let Some(record) = Record::first(window.take(size)?) else { break false };
             let mut fields = Fields(record.body);
             // These two are followed by bytes that their size does not count.
-            let extra = match record.kind {
+            let kind = record.kind;
+            let extra = match kind {
                 record::TRACING_DATA => fields.u32().map(u64::from),
                 record::AUXTRACE => {
                     self.replay.report.undecoded.insert(Undecoded::Trace);
@@ -141,7 +143,12 @@ impl Stream<'_, '_> {
                 _ => self.accept(record, at).map(|()| Some(0))?,
             };
             let extra = extra.filter(|extra| end == u64::MAX || *extra <= end - window.offset());
-            if !window.skip(extra.ok_or_else(|| overrun(at))?)? {
+            let extra = extra.ok_or_else(|| overrun(at))?;
+            if kind == record::TRACING_DATA && extra <= 4 * LIMIT as u64 {
+                // Without its format, a payload is reported when its sample is met.
+                _ = tracing::add_formats(window.peek(extra as usize)?, &mut self.replay.counters);
+            }
+            if !window.skip(extra)? {
                 break false;
             }
         };
@@ -192,6 +199,11 @@ impl Stream<'_, '_> {
         if record.kind >= record::ATTR {
             return header.add_record(record, replay).ok_or_else(|| overrun(at));
         }
+        if matches!(record.kind, record::SWITCH | record::SWITCH_CPU_WIDE)
+            && !replay.settings.switches
+        {
+            return Ok(());
+        }
         let layout = header.layout_of(record, &replay.counters);
         if layout.is_none() && record.kind == record::SAMPLE {
             replay.report.strays += 1;
@@ -225,7 +237,7 @@ fn deliver(header: &Header, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()>
 fn decode<'a>(layout: Option<&Layout>, record: Record<'a>) -> Option<Option<Event<'a>>> {
     match record.kind {
         record::SAMPLE => layout?.sample(record.misc, record.body).map(Event::Sample).map(Some),
-        _ => record.event(),
+        _ => record.event(layout.map(|layout| layout.origin(record.body)).unwrap_or_default()),
     }
 }
 

@@ -1,7 +1,8 @@
 //! The records in which the kernel reports maps, tasks and losses.
 
 use super::fields::Fields;
-use crate::read::recording::event::{Event, Map, Mode, misc};
+use crate::read::recording::event::{Event, Map, Mode, Origin, misc};
+use crate::read::switches::{Direction, OtherThread, Switch};
 use crate::symbols::BuildId;
 
 pub const MMAP: u32 = 1;
@@ -12,6 +13,8 @@ pub const FORK: u32 = 7;
 pub const SAMPLE: u32 = 9;
 pub const MMAP2: u32 = 10;
 pub const LOST_SAMPLES: u32 = 13;
+pub const SWITCH: u32 = 14;
+pub const SWITCH_CPU_WIDE: u32 = 15;
 pub const KSYMBOL: u32 = 17;
 
 // perf adds these of its own.
@@ -54,7 +57,7 @@ impl<'a> Record<'a> {
     }
 
     /// What a record other than a sample says. The inner `None` is for one of no interest.
-    pub fn event(&self) -> Option<Option<Event<'a>>> {
+    pub fn event(&self, origin: Origin) -> Option<Option<Event<'a>>> {
         let mut fields = Fields(self.body);
         let flag = |bit: u32| self.misc & bit != 0;
         Some(Some(match self.kind {
@@ -71,8 +74,22 @@ impl<'a> Record<'a> {
                 is_new: !flag(misc::FORK_MADE_UP),
             },
             EXIT => Event::Exit { tid: fields.u64().and_then(|_pids| fields.i32())? },
-            LOST => Event::LostRecords(fields.u64().and_then(|_id| fields.u64())?),
-            LOST_SAMPLES if !flag(misc::LOST_BY_FILTER) => Event::LostSamples(fields.u64()?),
+            LOST => Event::LostRecords(fields.u64().and_then(|_id| fields.u64())?, origin),
+            LOST_SAMPLES if !flag(misc::LOST_BY_FILTER) => {
+                Event::LostSamples(fields.u64()?, origin)
+            }
+            SWITCH | SWITCH_CPU_WIDE => {
+                let direction = match (flag(misc::SWITCH_OUT), flag(misc::SWITCH_PREEMPTED)) {
+                    (false, _) => Direction::In,
+                    (true, false) => Direction::Out,
+                    (true, true) => Direction::Preempted,
+                };
+                let other = match self.kind {
+                    SWITCH => None,
+                    _ => Some(OtherThread { pid: fields.i32()?, tid: fields.i32()? }),
+                };
+                Event::Switch(Switch { direction, other }, origin)
+            }
             KSYMBOL => {
                 let (start, len) = (fields.u64()?, fields.u32()?);
                 let (_kind, is_gone) = (fields.u16()?, fields.u16()? & 1 == 1);

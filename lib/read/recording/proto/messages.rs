@@ -58,6 +58,8 @@ pub struct Event {
     pub lost: Option<Lost>,
     #[prost(message, optional, tag = "9")]
     pub exit: Option<Task>,
+    #[prost(uint64, optional, tag = "10")]
+    pub timestamp: Option<u64>,
     #[prost(message, optional, tag = "14")]
     pub lost_samples: Option<LostSamples>,
 }

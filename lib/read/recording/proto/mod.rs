@@ -14,7 +14,7 @@ use prost::Message;
 
 use super::counters::Counter;
 use super::dso::DeviceSymbols;
-use super::event::{Event, Map, Mode, Readings, Taken, misc};
+use super::event::{Event, Map, Mode, Origin, Readings, Taken, misc};
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
@@ -176,6 +176,7 @@ impl Survey {
     fn play(&self, event: messages::Event, replay: &mut Replay<'_>) -> Result<()> {
         let messages::Header { kind, misc } = event.header.unwrap_or_default();
         let (id, flag) = (u32::cast_signed, |bit: u32| misc & bit != 0);
+        let origin = Origin { time: event.timestamp.filter(|time| *time > 0), ..Origin::default() };
         if kind == AUXTRACE {
             replay.report.undecoded.insert(Undecoded::Trace);
         }
@@ -193,9 +194,9 @@ impl Survey {
         } else if let Some(task) = event.exit {
             replay.apply(Event::Exit { tid: id(task.tid) })
         } else if let Some(lost) = event.lost {
-            replay.apply(Event::LostRecords(lost.count))
+            replay.apply(Event::LostRecords(lost.count, origin))
         } else if let Some(lost) = event.lost_samples {
-            replay.apply(Event::LostSamples(lost.count))
+            replay.apply(Event::LostSamples(lost.count, origin))
         } else {
             Ok(())
         }
@@ -235,6 +236,7 @@ fn play_sample(sample: messages::Sample, misc: u32, replay: &mut Replay<'_>) -> 
         period: sample.period,
         chain: &chain,
         readings: (!words.is_empty()).then_some(Readings { words: &words, stride: 2, id_at: 1 }),
+        raw: &[],
         user: None,
     }))
 }
