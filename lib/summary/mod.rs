@@ -6,6 +6,7 @@ pub mod diff;
 mod events;
 pub mod export;
 pub mod fold;
+pub mod hist;
 pub mod key;
 mod ledger;
 pub mod merge;

@@ -40,6 +40,7 @@ pub const TOOLS: &[Tool] = &[
     tool("pscat-fold", Syntax::Records, Kind::Spilling),
     tool("pscat-fold --merge", Syntax::Records, Kind::Spilling),
     tool("pscat-top -n 0 --format tsv", Syntax::Records, Kind::Spilling),
+    tool("pscat-hist --by symbol -n 0 --format tsv", Syntax::Records, Kind::Spilling),
     tool("pscat-calls --format json", Syntax::Records, Kind::Holding),
     tool("pscat-export --format jsonl", Syntax::Records, Kind::Stream),
     tool("pscat-export --format speedscope", Syntax::Records, Kind::Spilling),

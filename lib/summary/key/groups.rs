@@ -144,6 +144,42 @@ impl<const N: usize> Groups<N> {
         Ok(())
     }
 
+    /// The number of the group of the record's leaf, for a caller that keeps more than sums. The
+    /// numbers count from 0, and start again after [`Groups::spill_details`].
+    #[inline]
+    pub fn number(&mut self, record: &Record<'_>) -> Result<u32> {
+        self.had_records = true;
+        self.had_frames |= !record.text(Column::Stack).is_empty();
+        self.share(record);
+        let Groups { keys, columns, had, held, shared, .. } = self;
+        let leaf = match columns[..] {
+            [] => None,
+            _ => record.frames_with(columns)?.nth(record.depth().saturating_sub(1)),
+        };
+        let leaf = leaf.unwrap_or_default();
+        Ok(held.find(&leaf, |frame, name| set_name(keys, frame, shared, had, name)))
+    }
+
+    /// The bytes that the numbered groups take.
+    pub fn size(&self) -> usize {
+        self.held.size()
+    }
+
+    /// Takes over the sums that `details` gives for each numbered group. [`Groups::finish`] hands
+    /// them back under the group's name, a tab and the detail.
+    pub fn spill_details<D: AsRef<[u8]>, I: Iterator<Item = (D, Sums<N>)>>(
+        &mut self,
+        mut details: impl FnMut(u32) -> I,
+    ) -> Result<()> {
+        let groups = std::mem::take(&mut self.held.groups);
+        self.held.normalized.iter_mut().for_each(Table::clear);
+        groups.ids().try_for_each(|id| {
+            details(id).try_for_each(|(detail, sums)| {
+                self.spilled.add(&[groups.key(id), b"\t", detail.as_ref()].concat(), sums)
+            })
+        })
+    }
+
     /// Fills in `shared`, and learns the names of the record's ids.
     fn share(&mut self, record: &Record<'_>) {
         self.guessed_process |= self.keys.has(&Key::Process)
@@ -200,7 +236,8 @@ impl<const N: usize> Groups<N> {
         let (mut named, mut name) = (Tally::new(budget / 4), Vec::new());
         spilled.finish(|unnamed, sums| {
             name.clear();
-            for (key, part) in keys.as_slice().iter().zip(unnamed.split_str("\t")) {
+            let mut parts = unnamed.splitn_str(keys.as_slice().len() + 1, "\t");
+            for (key, part) in keys.as_slice().iter().zip(&mut parts) {
                 let id = part.get(1..).and_then(number::parse);
                 let is_unnamed = *key == Key::Process && part.first() == Some(&UNNAMED);
                 name.extend_from_slice(if is_unnamed {
@@ -215,7 +252,10 @@ impl<const N: usize> Groups<N> {
                     name.push(b'\t');
                 }
             }
-            name.pop();
+            match parts.next() {
+                Some(detail) => name.extend_from_slice(detail),
+                None => name.truncate(name.len() - 1),
+            }
             named.add(&name, sums)
         })?;
         named.finish(visit)
