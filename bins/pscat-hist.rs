@@ -40,7 +40,7 @@ const HIST: Tool<Options> = Tool {
     about: "show percentiles and histograms of the records' values",
     role: Role::Summary,
     operands: "[FILE]...",
-    example: "pscat-data | pscat-wait --syscalls | pscat-hist --by tag:syscall",
+    example: "pscat-data --switches | pscat-wait --syscalls | pscat-hist --by tag:syscall",
     flags: &[
         Flag::value(
             "by",

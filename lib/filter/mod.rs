@@ -3,3 +3,4 @@
 pub mod category;
 pub mod edit;
 pub mod select;
+pub mod wait;

@@ -1,7 +1,7 @@
 //! A record to be written.
 
 use super::{Record, Stack, Tags, TextBuf, Time, number};
-use crate::io::{Error, LIMIT, Output, Result};
+use crate::io::{Error, Output, Result};
 
 /// One sample, in buffers that are reused from sample to sample.
 #[derive(Clone, Debug)]
@@ -107,17 +107,7 @@ impl Sample {
             out.push(b'\t');
         }
         self.stack.write(out);
-        self.tags.write_with(more, out);
-        // Readers drop spaces at the end of a line.
-        if out.pop_if(|last| *last == b' ').is_some() {
-            out.extend_from_slice(b"%20");
-        }
-        if out.len() - start > LIMIT {
-            out.truncate(start);
-            return Err(Error::invalid("a sample is over the limit of 16 MiB as a record"));
-        }
-        out.push(b'\n');
-        Ok(())
+        self.tags.end_record(more, start, out)
     }
 
     /// Writes the record to a tool's output.

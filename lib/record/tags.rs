@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{List, Text, text};
+use crate::io::{Error, LIMIT, Result};
 
 /// The tags of a [`Sample`](super::Sample), in the order given.
 #[derive(Clone, Debug, Default)]
@@ -64,9 +65,26 @@ impl Tags {
         }
     }
 
+    /// Ends the record that begins at `start` in `out` with these tags and then `more`. One that is
+    /// over 16 MiB is an error, and is taken back.
+    #[inline]
+    pub(crate) fn end_record(&self, more: &Tags, start: usize, out: &mut Vec<u8>) -> Result<()> {
+        self.write_with(more, out);
+        // Readers drop spaces at the end of a line.
+        if out.pop_if(|last| *last == b' ').is_some() {
+            out.extend_from_slice(b"%20");
+        }
+        if out.len() - start > LIMIT {
+            out.truncate(start);
+            return Err(Error::invalid("a sample is over the limit of 16 MiB as a record"));
+        }
+        out.push(b'\n');
+        Ok(())
+    }
+
     /// Appends the column that these tags and then `more` make.
     #[inline]
-    pub(super) fn write_with(&self, more: &Tags, out: &mut Vec<u8>) {
+    fn write_with(&self, more: &Tags, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.0);
         match (self.is_empty(), more.is_empty()) {
             (true, true) => out.push(b'-'),

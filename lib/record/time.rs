@@ -47,7 +47,7 @@ impl Time {
     }
 
     #[inline]
-    pub(super) fn write(self, out: &mut Vec<u8>) {
+    pub(crate) fn write(self, out: &mut Vec<u8>) {
         number::push(out, self.nanos / NANOS_PER_SECOND);
         if self.decimals > 0 {
             // The extra leading 1 keeps the zeros, and gives way to the dot.

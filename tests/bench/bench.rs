@@ -18,6 +18,7 @@ mod pipeline;
 mod pprof;
 mod report;
 mod top;
+mod wait;
 
 use std::path::PathBuf;
 
@@ -36,6 +37,7 @@ const GROUPS: &[Group] = &[
     ("calls", calls::run),
     ("pprof", pprof::run),
     ("report", report::run),
+    ("wait", wait::run),
     ("growth", growth::run),
 ];
 

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use pscat::format::{Format, Handling};
 
-use crate::made_up::Syntax;
 use crate::tools::TOOLS;
 use crate::util::{Outcome, assert_contains, data, files, sh};
 
@@ -96,14 +95,14 @@ fn the_wrong_kind_of_file_gets_one_line_that_says_what_to_type() {
     for (format, path) in examples(Format::ALL.iter().copied()) {
         let bytes = std::fs::read(&path).unwrap();
         // The tools that take records share one way in, so a few of them will do for each file.
-        for tool in TOOLS.iter().filter(|tool| tool.format != Syntax::Records || rng.u8(..6) == 0) {
+        for tool in TOOLS.iter().filter(|tool| !tool.format.is_records() || rng.u8(..6) == 0) {
             let advice = match format.handling {
-                _ if format == Format::RECORDS && tool.format == Syntax::Records => continue,
+                _ if format == Format::RECORDS && tool.format.is_records() => continue,
                 Handling::Command(_) if tool.name() == "pscat-import" => continue,
                 Handling::Command(command) if command.split(' ').next() == Some(tool.name()) => {
                     continue;
                 }
-                Handling::Command(command) if tool.format == Syntax::Records => {
+                Handling::Command(command) if tool.format.is_records() => {
                     format!("`{command} other | {}`", tool.name())
                 }
                 Handling::Command(command) => format!("`{command} other`"),

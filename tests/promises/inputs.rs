@@ -107,10 +107,7 @@ fn bytes_that_are_not_utf8_are_kept_in_names_and_file_names() {
         }
         assert_eq!((outcome.status, outcome.stderr.as_str()), (0, ""), "{tool:?}");
         assert_contains(&outcome.text(), "caf");
-        if tool.kind == Kind::Stream
-            && tool.name() != "pscat-export"
-            && tool.format != Syntax::Records
-        {
+        if tool.kind == Kind::Stream && tool.name() != "pscat-export" && !tool.format.is_records() {
             assert_contains(&outcome.text(), "main;caf%E9e\t");
         }
     }

@@ -37,6 +37,7 @@ pub const TOOLS: &[Tool] = &[
     tool("pscat-edit --normalize", Syntax::Records, Kind::Stream),
     tool("pscat-cat", Syntax::Records, Kind::Stream),
     tool("pscat-cat --report", Syntax::Records, Kind::Spilling),
+    tool("pscat-wait --syscalls", Syntax::Syscalls, Kind::Stream),
     tool("pscat-fold", Syntax::Records, Kind::Spilling),
     tool("pscat-fold --merge", Syntax::Records, Kind::Spilling),
     tool("pscat-top -n 0 --format tsv", Syntax::Records, Kind::Spilling),

@@ -48,7 +48,7 @@ fn bad_usage_is_one_line_and_status_2() {
 #[test]
 fn every_reader_takes_tags() {
     for tool in
-        TOOLS.iter().filter(|tool| tool.format != Syntax::Records && tool.command != "alloc-fold")
+        TOOLS.iter().filter(|tool| !tool.format.is_records() && tool.command != "alloc-fold")
     {
         let tagged = tool
             .sh("TOOL --quiet --tag host=web1 in | psfilter --has-tag host=web1 | wc -l")
@@ -135,7 +135,7 @@ fn names_stay_text() {
 #[test]
 #[ignore = "needs script(1) for a terminal"]
 fn a_slow_reader_shows_progress_only_on_a_terminal() {
-    for tool in TOOLS.iter().filter(|tool| tool.format != Syntax::Records) {
+    for tool in TOOLS.iter().filter(|tool| !tool.format.is_records()) {
         let slow = "{ head -c 20 in; sleep 1.5; tail -c +21 in; } | TOOL - > out";
         let shown = tool.sh(&format!("script -qec '{slow}' /dev/null")).stdout();
         assert_contains(&shown, &format!("\r{}: <stdin>: 0.0 MB read", tool.name()));

@@ -7,6 +7,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 pub enum Syntax {
     PerfScript,
     Records,
+    /// Records of the entries and exits of system calls.
+    Syscalls,
     Folded,
     Allocations,
     Timers,
@@ -14,6 +16,10 @@ pub enum Syntax {
 }
 
 impl Syntax {
+    pub fn is_records(self) -> bool {
+        matches!(self, Syntax::Records | Syntax::Syscalls)
+    }
+
     /// Stacks, root first, with their weights.
     pub fn write<S: AsRef<str>>(self, stacks: impl IntoIterator<Item = (Vec<S>, u64)>) -> String {
         let mut text = String::new();
@@ -33,6 +39,13 @@ impl Syntax {
                     let head =
                         format!("1.5\t0\t-\t7\t{weight}\t1\tcycles\tapp\t-\t{leaf}\t/bin/app");
                     writeln!(text, "{head}\t{symbols}\t/bin/app{dsos}\t-\t-\t-").unwrap();
+                }
+                Syntax::Syscalls => {
+                    // They take no time, so that copies of the text are still in order.
+                    let record = Syntax::Records.write([(stack, 1)]).replace("1.5", "1.500000000");
+                    for event in ["syscalls:sys_enter_read", "syscalls:sys_exit_read"] {
+                        text += &record.replace("cycles", event);
+                    }
                 }
                 Syntax::Folded => writeln!(text, "{} {weight}", stack.join(";")).unwrap(),
                 Syntax::Allocations => {

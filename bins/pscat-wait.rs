@@ -1,0 +1,76 @@
+//! pscat-wait: turn context switches and pairs of events into durations.
+
+use pscat::Result;
+use pscat::cli::{self, Flag, Role, Session, Tool, Value};
+use pscat::filter::wait::{Arch, OnCpu, Pairing, Pairs, Stopwatch, Syscalls, Wall};
+
+#[derive(Default)]
+struct Options {
+    off_cpu: bool,
+    syscalls: bool,
+    arch: Option<Arch>,
+    from: Option<Vec<u8>>,
+    to: Option<Vec<u8>>,
+    fields: Vec<Vec<u8>>,
+}
+
+const WAIT: Tool<Options> = Tool {
+    name: "pscat-wait",
+    about: "turn context switches and pairs of events into durations",
+    role: Role::Filter,
+    operands: "[FILE]...",
+    example: "pscat-data --switches | pscat-wait | pscat-report > wall.html",
+    flags: &[
+        Flag::switch("off-cpu", "leave out the time that threads were running", |o| {
+            o.off_cpu = true
+        }),
+        Flag::switch("syscalls", "time system calls instead", |o| o.syscalls = true),
+        Flag::value("arch", "NAME", "name them as on x86_64 or aarch64", set_arch)
+            .choices(&["x86_64", "aarch64"]),
+        Flag::value("from", "EVENT", "time from each of this event instead", |o, v| {
+            set_event(&mut o.from, v)
+        }),
+        Flag::value("to", "EVENT", "to the next of this one in its thread", |o, v| {
+            set_event(&mut o.to, v)
+        }),
+        Flag::value("key", "FIELD[,FIELD]", "or to the next with the same fields", |o, v| {
+            o.fields.extend(v.split(b',').map(Value::into_bytes));
+            Ok(())
+        }),
+    ],
+};
+
+fn set_arch(options: &mut Options, name: Value) -> Result<()> {
+    let arch = name.one_of(&[("x86_64", Arch::X86_64), ("aarch64", Arch::Aarch64)]);
+    arch.map(|arch| options.arch = Some(arch))
+}
+
+fn set_event(event: &mut Option<Vec<u8>>, name: Value) -> Result<()> {
+    cli::refuse([(event.replace(name.into_bytes()).is_some(), "only one pair can be timed")])
+}
+
+fn main() -> std::process::ExitCode {
+    WAIT.run(|o, session| {
+        let is_pair = o.from.is_some();
+        cli::refuse([
+            (is_pair != o.to.is_some(), "--from and --to need each other"),
+            (is_pair && o.from == o.to, "--from and --to name the same event"),
+            (is_pair && o.syscalls, "choose --syscalls or --from"),
+            (o.off_cpu && (is_pair || o.syscalls), "--off-cpu is not for --syscalls or --from"),
+            (!is_pair && !o.fields.is_empty(), "--key needs --from and --to"),
+            (o.arch.is_some() && !o.syscalls, "--arch needs --syscalls"),
+        ])?;
+        match o.from.zip(o.to) {
+            Some((from, to)) => time(Pairs::new(from, to, o.fields), session),
+            None if o.syscalls => time(Syscalls::new(o.arch), session),
+            None if o.off_cpu => time(Wall::new(OnCpu::LeftOut), session),
+            None => time(Wall::new(OnCpu::Included), session),
+        }
+    })
+}
+
+fn time(pairing: impl Pairing, session: &Session) -> Result<()> {
+    let mut stopwatch = Stopwatch::new(pairing, session.out());
+    session.each_record(|record| stopwatch.add(record))?;
+    stopwatch.finish(session.diagnostics())
+}

@@ -1,0 +1,241 @@
+//! From pairs of events to durations.
+//!
+//! [`Stopwatch`] does what all kinds of pair need: it checks the order of the records, notes where
+//! events were lost, and tells what was left out. A [`Pairing`] knows which event ends which.
+
+mod pairs;
+mod start;
+mod syscalls;
+mod unpaired;
+mod wall;
+
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+
+pub use self::pairs::Pairs;
+use self::start::Writer;
+pub use self::syscalls::{Arch, Syscalls};
+pub use self::wall::{OnCpu, Wall};
+use crate::io::{Diagnostics, Error, Output, Result, Seen, plural, quote};
+use crate::record::{Column, Record, Time, payload};
+use crate::tally::Table;
+
+/// A hash map that is quick for small keys. Its order must not reach the output.
+type Map<K, V> = HashMap<K, V, RandomState>;
+
+/// Far more events than any recording has; a bound in case each record has its own.
+const MOST_EVENTS: usize = 4096;
+
+pub trait Pairing {
+    /// What part an event plays.
+    type Part: Copy;
+
+    /// The part of the event with this decoded name, if it has one.
+    fn part(&mut self, event: &[u8]) -> Option<Self::Part>;
+
+    /// Whether pairs go wrong if an event with this part was recorded only now and then.
+    fn is_needed_each_time(_: Self::Part) -> bool {
+        true
+    }
+
+    fn add(
+        &mut self,
+        part: Self::Part,
+        record: &Record<'_>,
+        now: Moment,
+        out: &mut Writer,
+    ) -> Result<()>;
+
+    /// Reports what could not be timed. Fails if the events that it needs were not there.
+    fn finish(self, end: Moment, out: &mut Writer, diagnostics: &Diagnostics) -> Result<()>;
+}
+
+/// A point in the recording.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    time: Time,
+    /// How many times events had been lost by then.
+    losses: u64,
+}
+
+impl Moment {
+    /// The nanoseconds from `earlier`, unless events were lost in between.
+    #[inline]
+    fn since(self, earlier: Moment) -> Option<u64> {
+        (self.losses == earlier.losses).then(|| self.time.nanos() - earlier.time.nanos())
+    }
+}
+
+pub struct Stopwatch<P: Pairing> {
+    pairing: P,
+    out: Writer,
+    /// By event as written.
+    parts: Table<Option<P::Part>>,
+    now: Moment,
+    has_records: bool,
+    has_nanoseconds: Option<bool>,
+    /// The first event that is needed each time and was recorded only now and then.
+    sampled: Option<String>,
+    left_out: u64,
+    left_out_events: Seen,
+    losses: Losses,
+}
+
+/// perf tells of a loss only when the CPU's buffer has room again. The durations written since
+/// that CPU's last record may have had events of their own lost, and are too late to take back.
+#[derive(Default)]
+struct Losses {
+    events: u64,
+    /// For each CPU, how many durations had been written by its last record.
+    written: Map<u32, u64>,
+    /// How many had been written by the last loss.
+    judged: u64,
+    doubtful: u64,
+}
+
+impl<P: Pairing> Stopwatch<P> {
+    pub fn new(pairing: P, out: &Output) -> Stopwatch<P> {
+        Stopwatch {
+            pairing,
+            out: Writer::new(out),
+            parts: Table::new(),
+            now: Moment { time: Time::new(0, 0), losses: 0 },
+            has_records: false,
+            has_nanoseconds: None,
+            sampled: None,
+            left_out: 0,
+            left_out_events: Seen::default(),
+            losses: Losses::default(),
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
+        self.has_records = true;
+        if record.event().as_encoded() == b"lost" {
+            self.lose(record);
+        } else if let Some(part) = self.part(record) {
+            self.advance(record)?;
+            if record.value() > 1 && self.sampled.is_none() && P::is_needed_each_time(part) {
+                self.sampled = Some(quote(record.event().decode()));
+            }
+            self.pairing.add(part, record, self.now, &mut self.out)?;
+        } else {
+            self.left_out = self.left_out.saturating_add(record.count().unwrap_or(1));
+        }
+        if let Some(cpu) = record.cpu() {
+            self.losses.written.insert(cpu, self.out.durations());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn part(&mut self, record: &Record<'_>) -> Option<P::Part> {
+        match self.parts.find(record.event().as_encoded()) {
+            Some(id) => self.parts[id],
+            None => self.meet(record),
+        }
+    }
+
+    #[cold]
+    fn meet(&mut self, record: &Record<'_>) -> Option<P::Part> {
+        let name = record.event().decode();
+        let part = self.pairing.part(&name);
+        if part.is_none() {
+            self.left_out_events.add(&name);
+        }
+        if self.parts.len() < MOST_EVENTS {
+            self.parts.intern(record.event().as_encoded(), || part);
+        }
+        part
+    }
+
+    #[inline]
+    fn advance(&mut self, record: &Record<'_>) -> Result<()> {
+        let Some(time) = record.time() else {
+            return Err(Error::invalid(
+                "this record has no time; use `perf script --ns`, and records that were not merged",
+            ));
+        };
+        if time.nanos() < self.now.time.nanos() {
+            return Err(Error::invalid(format!(
+                "the time goes back from {} to {time}; put `LC_ALL=C sort -s -n -k 1,1` before \
+                pscat-wait",
+                self.now.time
+            )));
+        }
+        self.now.time = time;
+        self.has_nanoseconds.get_or_insert_with(|| {
+            record.column(Column::Time).iter().rev().position(|&byte| byte == b'.') == Some(9)
+        });
+        Ok(())
+    }
+
+    #[cold]
+    fn lose(&mut self, record: &Record<'_>) {
+        let Losses { events, written, judged, doubtful } = &mut self.losses;
+        let sound = record.cpu().and_then(|cpu| written.get(&cpu)).map_or(0, |count| *count);
+        *doubtful += self.out.durations() - sound.max(*judged);
+        *judged = self.out.durations();
+        *events = events.saturating_add(record.value().unsigned_abs());
+        self.now.losses += 1;
+    }
+
+    pub fn finish(mut self, diagnostics: &Diagnostics) -> Result<()> {
+        if !self.has_records {
+            return Ok(());
+        }
+        let warn = |message: String| diagnostics.warn("the recording", message);
+        if self.left_out > 0 {
+            let samples = plural(self.left_out, "sample");
+            warn(format!("left out {samples} of {}", self.left_out_events));
+        }
+        if self.has_nanoseconds == Some(false) {
+            warn("the times are rounded, and so are the durations; use `perf script --ns`".into());
+        }
+        if let Some(event) = &self.sampled {
+            warn(format!(
+                "{event} has periods above 1, so events may be missing and the pairs wrong; \
+                record without -F and -c, and write cpu-clock/freq=999/ for a clock"
+            ));
+        }
+        if self.now.losses > 0 {
+            let doubt = match self.losses.doubtful {
+                0 => String::new(),
+                count => format!(
+                    ", and up to {} that ended meanwhile may be too long",
+                    plural(count, "duration")
+                ),
+            };
+            let events = plural(self.losses.events, "event");
+            warn(format!("perf lost {events}{doubt}; give `perf record` a larger -m"));
+        }
+        self.pairing.finish(self.now, &mut self.out, diagnostics)
+    }
+}
+
+/// The payload of a tracepoint's record, for [`payload::fields`].
+#[inline]
+fn payload_of<'a>(record: &Record<'a>) -> std::borrow::Cow<'a, [u8]> {
+    record.tag(payload::TAG).unwrap_or_default().decode()
+}
+
+#[cold]
+fn lacks_field(record: &Record<'_>, name: &[u8]) -> Error {
+    let (text, mut names) = (payload_of(record), Seen::default());
+    payload::fields(&text).for_each(|field| names.add(field.name));
+    let remedy = match names.is_empty() {
+        true => "keep the tag `trace`, which `perf script -F+trace` gives".into(),
+        false => format!("it has {names}"),
+    };
+    let event = quote(record.event().decode());
+    Error::invalid(format!("this record of {event} has no usable field {}; {remedy}", quote(name)))
+}
+
+#[inline]
+fn tid_of(record: &Record<'_>) -> Result<i64> {
+    record.tid().ok_or_else(|| {
+        Error::invalid("this record has no thread id; leave `tid` among the fields of perf script")
+    })
+}

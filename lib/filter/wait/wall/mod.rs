@@ -1,0 +1,218 @@
+//! Where each thread's wall time went.
+//!
+//! ```text
+//!      running      |   sleeping    |   runnable   |   running
+//!   clock samples   ^ sched_switch  ^ sched_waking ^ switch-in, or a
+//!                     switch-out                     sched_switch to it
+//! ```
+//!
+//! A recording of one program has a `sched_switch` only where one of its own threads leaves a CPU,
+//! so it takes the switch records to see them come back. Where a recording has those, they give
+//! all the times, and the `sched_switch` just before a `switch-out` gives its stack and state.
+
+mod running;
+mod thread;
+mod threads;
+mod waker;
+
+use bstr::ByteSlice;
+
+pub use self::running::OnCpu;
+use self::thread::State;
+use self::threads::{Switch, Threads};
+use super::start::Writer;
+use super::{Moment, Pairing, lacks_field, payload_of, tid_of};
+use crate::io::{Diagnostics, Error, Result, plural};
+use crate::record::{Record, event, payload};
+
+const RECORD: &str = "`perf record -e cpu-clock -e sched:sched_switch -e sched:sched_waking \
+    --switch-events -g COMMAND`";
+const READ: &str = "`pscat-data --switches` or \
+    `perf script --show-switch-events --show-lost-events --ns | pscat --switches`";
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    Clock,
+    SchedSwitch,
+    SwitchOut,
+    SwitchIn,
+    /// Recorded by the waker.
+    Waking,
+    /// Recorded later, and maybe on the CPU that the thread is to run on.
+    Wakeup,
+    WakeupNew,
+    /// What else `perf sched record` records. The switches say all that these do.
+    Redundant,
+}
+
+/// Where a clock takes samples.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Modes {
+    All,
+    User,
+    Kernel,
+}
+
+impl Modes {
+    fn of(event: &[u8]) -> Modes {
+        let modifiers = event.rfind_byteset(b":/").map_or(&b""[..], |at| &event[at..]);
+        match (modifiers.contains(&b'u'), modifiers.contains(&b'k')) {
+            (true, false) => Modes::User,
+            (false, true) => Modes::Kernel,
+            _ => Modes::All,
+        }
+    }
+}
+
+pub struct Wall {
+    threads: Threads,
+    /// The base name of the first clock. A second would count the same time again.
+    clock: Option<Vec<u8>>,
+    clock_modes: Modes,
+    has_sched_switch: bool,
+    has_switch_records: bool,
+}
+
+impl Wall {
+    pub fn new(on_cpu: OnCpu) -> Wall {
+        Wall {
+            threads: Threads::new(on_cpu),
+            clock: None,
+            clock_modes: Modes::All,
+            has_sched_switch: false,
+            has_switch_records: false,
+        }
+    }
+
+    fn sched_switch(&mut self, record: &Record<'_>, now: Moment, out: &mut Writer) -> Result<()> {
+        let text = payload_of(record);
+        let mut fields = payload::fields(&text);
+        let mut next = |name: &[u8]| {
+            let field = fields.find(|field| field.name == name);
+            field.map(|field| field.value).ok_or_else(|| lacks_field(record, name))
+        };
+        let id = |value: &[u8], name: &[u8]| {
+            payload::integer(value).ok_or_else(|| lacks_field(record, name))
+        };
+        let comm = next(b"prev_comm")?;
+        let tid = id(next(b"prev_pid")?, b"prev_pid")?;
+        let switch = Switch { record, tid, comm, state: State::parse(next(b"prev_state")?) };
+        if self.has_switch_records {
+            return self.threads.announce(&switch, now, out);
+        }
+        self.threads.leave(&switch, now, out)?;
+        self.threads.arrive(id(next(b"next_pid")?, b"next_pid")?, None, now, out)
+    }
+
+    fn warn_about_stacks(&self, diagnostics: &Diagnostics) {
+        let Threads { timed, without_stack, .. } = self.threads;
+        let message = match without_stack {
+            0 => return,
+            _ if !self.has_sched_switch => "the waits have no stacks, and uninterruptible ones \
+                count as sleeping; with privileges, add `-e sched:sched_switch -g`"
+                .into(),
+            _ => format!(
+                "no stack for {without_stack} of {}; use `perf record -g` and \
+                `perf script -F+pid,+ip,+sym,+dso`",
+                plural(timed, "wait")
+            ),
+        };
+        diagnostics.warn("missing stacks", message);
+    }
+}
+
+/// The thread that a wake-up is for.
+fn woken_tid(record: &Record<'_>) -> Result<i64> {
+    let tid = payload::get(&payload_of(record), "pid").and_then(payload::integer);
+    tid.ok_or_else(|| lacks_field(record, b"pid"))
+}
+
+impl Pairing for Wall {
+    type Part = Part;
+
+    fn part(&mut self, event: &[u8]) -> Option<Part> {
+        let name = event::base_name(event);
+        let part = match &*name {
+            b"cpu-clock" | b"task-clock" => {
+                let first = self.clock.get_or_insert_with(|| name.to_vec());
+                (**first == *name).then_some(Part::Clock)?
+            }
+            b"sched:sched_switch" => Part::SchedSwitch,
+            b"switch-out" => Part::SwitchOut,
+            b"switch-in" => Part::SwitchIn,
+            b"sched:sched_waking" => Part::Waking,
+            b"sched:sched_wakeup" => Part::Wakeup,
+            b"sched:sched_wakeup_new" => Part::WakeupNew,
+            b"sched:sched_migrate_task" | b"sched:sched_process_fork" => Part::Redundant,
+            _ => name.starts_with(b"sched:sched_stat_").then_some(Part::Redundant)?,
+        };
+        match part {
+            Part::Clock => self.clock_modes = Modes::of(event),
+            Part::SchedSwitch => self.has_sched_switch = true,
+            Part::SwitchOut | Part::SwitchIn if !self.has_switch_records => {
+                self.has_switch_records = true;
+                self.threads.expect_switch_records();
+            }
+            _ => {}
+        }
+        Some(part)
+    }
+
+    fn is_needed_each_time(part: Part) -> bool {
+        !matches!(part, Part::Clock | Part::Redundant)
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        part: Part,
+        record: &Record<'_>,
+        now: Moment,
+        out: &mut Writer,
+    ) -> Result<()> {
+        match part {
+            Part::Clock => {
+                let tid = record.tid().filter(|_| self.clock_modes == Modes::All);
+                let unsampled = tid.and_then(|tid| self.threads.sample(tid, now));
+                self.threads.running.add_sample(record, unsampled.unwrap_or(0), now, out)
+            }
+            Part::SchedSwitch => self.sched_switch(record, now, out),
+            Part::SwitchOut => self.threads.switch_out(tid_of(record)?, record, now, out),
+            Part::SwitchIn => self.threads.arrive(tid_of(record)?, Some(record), now, out),
+            Part::Waking => self.threads.wake(woken_tid(record)?, Some(record), now),
+            Part::Wakeup => self.threads.wake(woken_tid(record)?, None, now),
+            Part::WakeupNew => {
+                let text = payload_of(record);
+                let comm = payload::get(&text, "comm").unwrap_or_default();
+                self.threads.create(woken_tid(record)?, comm, now);
+                Ok(())
+            }
+            Part::Redundant => Ok(()),
+        }
+    }
+
+    fn finish(mut self, end: Moment, out: &mut Writer, diagnostics: &Diagnostics) -> Result<()> {
+        self.threads.finish(end, out)?;
+        let Threads { timed, unpaired, running, .. } = &self.threads;
+        if !self.has_switch_records && (*timed == 0 || unpaired.mismatched > timed / 10) {
+            let fault = match self.has_sched_switch {
+                true => "threads leave the CPU and are not seen to come back, so waits are missing",
+                false => "the input has no context switches",
+            };
+            let message = format!("{fault}; record with {RECORD}, and read with {READ}");
+            return Err(Error::invalid(message));
+        }
+        self.warn_about_stacks(diagnostics);
+        running.warn(diagnostics);
+        if self.clock_modes != Modes::All && running.is_sampled() {
+            let place = if self.clock_modes == Modes::User { "in" } else { "outside" };
+            let message = format_args!(
+                "the clock did not run {place} the kernel, so the time there is missing; \
+                record without the clock to measure all running time"
+            );
+            diagnostics.warn("the recording", message);
+        }
+        unpaired.warn("wait", diagnostics);
+        Ok(())
+    }
+}
