@@ -160,9 +160,13 @@ impl<'a> Replay<'a> {
             return Ok(());
         }
         self.place(origin);
+        // The last sample's stack may be on loan from `stacks`, which expects it back whole.
+        let lent = std::mem::take(&mut self.sample.stack);
         describe(&mut self.sample);
         self.tag_process(origin.pid);
-        (self.sink)(&self.sample)
+        let written = (self.sink)(&self.sample);
+        self.sample.stack = lent;
+        written
     }
 
     /// Fills in the time, the CPU and the thread.
