@@ -13,6 +13,7 @@ struct Options {
     settings: Settings,
     symfs: Option<PathBuf>,
     kallsyms: Option<PathBuf>,
+    debuginfod: bool,
     jobs: Option<usize>,
 }
 
@@ -32,13 +33,16 @@ const DATA: Tool<Options> = Tool {
             o.kallsyms = Some(v.into_path());
             Ok(())
         }),
+        Flag::switch("debuginfod", "fetch missing symbols from DEBUGINFOD_URLS", |o| {
+            o.debuginfod = true;
+        }),
         Flag::switch("no-inline", "leave out inlined frames", |o| o.settings.no_inline = true),
         Flag::switch("srcline", "give each frame its file:line", |o| o.settings.srcline = true),
         Flag::switch("full-source-path", "--srcline, with each file's directory", |o| {
             o.settings.srcline = true;
             o.settings.full_source_path = true;
         }),
-        Flag::switch("guess-frames", "unwind through JIT code by frame pointers", |o| {
+        Flag::switch("guess-frames", "follow frame pointers where rules are missing", |o| {
             o.settings.guess_frames = true;
         }),
         Flag::switch("drop-kernel-top", "drop kernel frames at the leaf", |o: &mut Options| {
@@ -65,8 +69,11 @@ fn main() -> std::process::ExitCode {
 }
 
 fn convert(options: Options, session: &Session) -> Result<()> {
-    let Options { mut settings, symfs, kallsyms, jobs } = options;
+    let Options { mut settings, symfs, kallsyms, debuginfod, jobs } = options;
     settings.search = Search::new(symfs, kallsyms.as_deref())?;
+    if debuginfod {
+        settings.search = settings.search.with_debuginfod()?;
+    }
     let jobs = match jobs {
         Some(0) => std::thread::available_parallelism().map_or(1, usize::from),
         jobs => jobs.unwrap_or(1),

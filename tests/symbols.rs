@@ -221,7 +221,7 @@ fn jit_code_is_unwound_only_on_request() {
     let mut perf = PerfData::with(3 << 12, 7 << 6);
     perf.map(7, BASE, 0x1000, 0, "/spin").map(7, 0x1000, 0x1000, 0, "//anon");
     perf.sample_with(7, 7, 1, &[], &[2, 0x9000, 0x9000, 0x1010, 16, 0, BASE + 0x25b, 16]);
-    for (flag, expected) in [("", "jit"), ("--guess-frames", "_start;jit")] {
+    for (flag, expected) in [("--quiet", "jit"), ("--guess-frames", "_start;jit")] {
         let run = script(&format!("cp $R/spin .; pscat-data --symfs . {flag}"));
         let out = run.file("tmp/perf-7.map", "1000 20 jit\n").stdin(perf.pipe()).stdout();
         assert_eq!(cut(&out, &[12]), [expected]);

@@ -1,16 +1,19 @@
 //! A program or library, together with the files that hold its debug information.
 
-use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::thread::JoinHandle;
 
-use super::dwarf::{Dwarf, Scope, for_good};
+use gimli::{DebugFrame, EhFrame};
+
+use super::dwarf::{Detail, Dwarf, Scope, Slice, SplitFiles, for_good};
 use super::elf::{Damage, Elf};
+use super::go::GoTable;
 use super::plt;
 use super::table::{Symbol, Table};
-use super::unwind::Unwinder;
+use super::unwind::{self, Caller, FrameTable, Position, Registers, Rule, Rules, StackCopy};
 use crate::io::printable;
 
 pub(super) struct ElfFile {
@@ -39,13 +42,17 @@ pub struct Binary {
     /// The file with the most to say about `code`, which may be the same one.
     debug: Rc<ElfFile>,
     shared_debug: Option<Rc<ElfFile>>,
+    split_debug: SplitFiles,
     faults: Faults,
     symbols: OnceCell<Table>,
     stubs: OnceCell<Table>,
-    dwarf: OnceCell<Option<Dwarf>>,
+    go: OnceCell<Option<GoTable>>,
+    dwarf: OnceCell<Option<RefCell<Dwarf>>>,
     /// The thread of [`Binary::read_ahead`].
     dwarf_ahead: Cell<Option<JoinHandle<Option<Dwarf>>>>,
-    unwinder: OnceCell<RefCell<Unwinder>>,
+    eh_frame: OnceCell<Option<FrameTable<EhFrame<Slice>>>>,
+    debug_frame: OnceCell<FrameTable<DebugFrame<Slice>>>,
+    rules: RefCell<Rules>,
 }
 
 impl Binary {
@@ -53,10 +60,30 @@ impl Binary {
         code: Rc<ElfFile>,
         debug: Rc<ElfFile>,
         shared_debug: Option<Rc<ElfFile>>,
+        split_debug: SplitFiles,
         faults: Faults,
     ) -> Binary {
-        let (symbols, stubs, dwarf, dwarf_ahead, unwinder) = Default::default();
-        Binary { code, debug, shared_debug, faults, symbols, stubs, dwarf, dwarf_ahead, unwinder }
+        Binary {
+            code,
+            debug,
+            shared_debug,
+            split_debug,
+            faults,
+            symbols: OnceCell::new(),
+            stubs: OnceCell::new(),
+            go: OnceCell::new(),
+            dwarf: OnceCell::new(),
+            dwarf_ahead: Cell::new(None),
+            eh_frame: OnceCell::new(),
+            debug_frame: OnceCell::new(),
+            rules: RefCell::default(),
+        }
+    }
+
+    /// A file on its own, for fuzzing. `None` if it is not a sound ELF file.
+    pub fn from_bytes(bytes: &'static [u8]) -> Option<Binary> {
+        let file = Rc::new(ElfFile { path: PathBuf::new(), elf: Elf::parse(bytes).ok()?? });
+        Some(Binary::new(Rc::clone(&file), file, None, SplitFiles::default(), Faults::default()))
     }
 
     /// See [`Elf::address_of`].
@@ -64,9 +91,14 @@ impl Binary {
         self.code.elf.address_of(offset)
     }
 
-    /// The file from `offset` on.
-    pub fn bytes_at(&self, offset: u64) -> &[u8] {
-        usize::try_from(offset).ok().and_then(|at| self.code.elf.bytes.get(at..)).unwrap_or(&[])
+    /// See [`Elf::is_program_code`].
+    pub fn is_program_code(&self, offset: u64) -> bool {
+        self.code.elf.is_program_code(offset)
+    }
+
+    /// Where it was found.
+    pub fn path(&self) -> &Path {
+        &self.code.path
     }
 
     /// Whether only the functions that it exports have names.
@@ -75,7 +107,8 @@ impl Binary {
     }
 
     pub fn symbol(&self, address: u64) -> Option<Symbol<'_>> {
-        self.symbols().find(address).or_else(|| self.stubs().find(address))
+        let in_go = || self.go()?.symbol(address);
+        self.symbols().find(address).or_else(in_go).or_else(|| self.stubs().find(address))
     }
 
     /// Starts decompressing the debug information on another thread. If that fails, it is done
@@ -83,7 +116,7 @@ impl Binary {
     pub fn read_ahead(&self) {
         let elf = &self.debug.elf;
         let is_slow = elf.section(".debug_info").is_some_and(|section| section.is_compressed);
-        if is_slow && self.dwarf.get().is_none() && elf.section(".gnu_debugaltlink").is_none() {
+        if is_slow && self.dwarf.get().is_none() && elf.shared_debug_link().is_none() {
             let bytes = elf.bytes;
             let load = move || Dwarf::load(&Elf::parse(bytes).ok()??, None).ok();
             let start = || std::thread::Builder::new().spawn(load).ok();
@@ -92,33 +125,77 @@ impl Binary {
     }
 
     /// The functions at `address`, outermost first; none without debug information.
-    pub fn scopes(&self, address: u64) -> Vec<Scope<'_>> {
+    pub fn scopes(&self, address: u64, detail: Detail) -> Vec<Scope> {
         if self.stubs.get().is_some_and(|stubs| stubs.find(address).is_some()) {
             return Vec::new();
         }
-        let ElfFile { path, elf } = &*self.debug;
-        let dwarf = self.dwarf.get_or_init(|| {
-            if let ready @ Some(_) =
-                self.dwarf_ahead.take().and_then(|thread| thread.join().ok()?)
-            {
-                return ready;
-            }
-            let shared = self.shared_debug.as_ref().map(|file| &file.elf);
-            let is_whole = shared.is_some() || elf.section(".gnu_debugaltlink").is_none();
-            let loaded = (elf.has_dwarf() && is_whole).then(|| Dwarf::load(elf, shared));
-            self.faults.check(path, loaded?)
-        });
-        let scopes = dwarf.as_ref().and_then(|it| self.faults.check(path, it.scopes(address)));
-        scopes.unwrap_or_default()
+        let Some(dwarf) = self.dwarf() else {
+            let line = self.go().filter(|_| detail == Detail::NamesAndLines);
+            return vec![Scope { line: line.and_then(|go| go.line(address)), ..Scope::default() }];
+        };
+        let scopes = dwarf.borrow_mut().scopes(address, detail, &self.split_debug);
+        self.faults.check(&self.debug.path, scopes).unwrap_or_default()
     }
 
-    pub fn unwinder(&self) -> RefMut<'_, Unwinder> {
+    /// Steps out of the function at `position`, an offset in the file. `None` if it has no rule.
+    #[inline]
+    pub fn step(
+        &self,
+        position: Position,
+        registers: &mut Registers,
+        stack: StackCopy<'_>,
+    ) -> Option<Caller> {
+        let mut rules = self.rules.borrow_mut();
+        Some(rules.get(position, || self.find_rule(position))?.apply(registers, stack))
+    }
+
+    /// See [`Rule::returns_by_link_register`].
+    pub fn returns_by_link_register(&self, offset: u64) -> bool {
+        let (mut rules, position) = (self.rules.borrow_mut(), Position::Running(offset));
+        rules.get(position, || self.find_rule(position)).is_some_and(Rule::returns_by_link_register)
+    }
+
+    #[cold]
+    fn find_rule(&self, position: Position) -> Option<Rule> {
+        let elf = &self.code.elf;
+        let code = elf.bytes.get(usize::try_from(position.address()).ok()?..)?;
+        if let Some(rule) = unwind::signal_return(elf.arch, code) {
+            return Some(rule);
+        }
+        let address = elf.address_of(position.inside())?;
+        // Only Go's own table says which of its functions switch to another stack.
+        if let Some(verdict) = self.go().and_then(|go| go.rule(elf.arch, address)) {
+            return verdict;
+        }
+        let eh_frame = self.eh_frame.get_or_init(|| FrameTable::of_eh_frame(elf));
+        (eh_frame.as_ref().and_then(|table| table.rule(address)))
+            .or_else(|| self.debug_frame().rule(address))
+            .or_else(|| unwind::without_table(elf, address))
+    }
+
+    fn debug_frame(&self) -> &FrameTable<DebugFrame<Slice>> {
+        self.debug_frame.get_or_init(|| {
+            let has_it = self.debug.elf.section(".debug_frame").is_some();
+            let ElfFile { path, elf } = if has_it { &*self.debug } else { &*self.code };
+            let bytes = self.faults.check(path, elf.contents(".debug_frame")).unwrap_or_default();
+            FrameTable::of_debug_frame(elf, for_good(bytes))
+        })
+    }
+
+    fn dwarf(&self) -> Option<&RefCell<Dwarf>> {
+        let ElfFile { path, elf } = &*self.debug;
         let load = || {
-            let rules =
-                self.faults.check(&self.debug.path, self.debug.elf.contents(".debug_frame"));
-            RefCell::new(Unwinder::new(&self.code.elf, for_good(rules.unwrap_or_default())))
+            let shared = self.shared_debug.as_ref().map(|file| &file.elf);
+            let is_whole = shared.is_some() || elf.shared_debug_link().is_none();
+            let loaded = (elf.has_dwarf() && is_whole).then(|| Dwarf::load(elf, shared));
+            self.faults.check(path, loaded?)
         };
-        self.unwinder.get_or_init(load).borrow_mut()
+        let ready = || self.dwarf_ahead.take()?.join().ok()?;
+        self.dwarf.get_or_init(|| ready().or_else(load).map(RefCell::new)).as_ref()
+    }
+
+    fn go(&self) -> Option<&GoTable> {
+        self.go.get_or_init(|| GoTable::find(&self.code.elf)).as_ref()
     }
 
     pub(super) fn symbols(&self) -> &Table {

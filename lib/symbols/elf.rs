@@ -3,7 +3,6 @@
 //! Parsing checks that every section lies inside the file, so later reads cannot fail on that.
 
 use std::borrow::Cow;
-use std::io::Read;
 
 use bstr::ByteSlice;
 use object::elf::{self, FileHeader32, FileHeader64};
@@ -12,12 +11,10 @@ use object::{LittleEndian as LE, pod};
 
 use super::build_id::BuildId;
 use super::table::{Binding, End, Table};
+use super::unpack::Packing;
 
 type Elf32 = FileHeader32<LE>;
 type Elf64 = FileHeader64<LE>;
-
-/// More than deflate can achieve, and far more than zstd does on debug information.
-const BEST_COMPRESSION: u64 = 1100;
 
 /// What is wrong with a file, and at which byte.
 #[derive(Debug)]
@@ -41,6 +38,9 @@ pub struct Elf<'a> {
     pub(super) is_64: bool,
     /// Whether it is yet to be linked, as a kernel module is.
     is_relocatable: bool,
+    /// Whether it is linked to run at a fixed address, or names a loader.
+    is_executable: bool,
+    pub(super) entry: u64,
     pub(super) build_id: Option<BuildId>,
     pub(super) sections: Vec<Section<'a>>,
     segments: Vec<Segment>,
@@ -57,6 +57,7 @@ pub(super) struct Section<'a> {
     /// Empty if the file does not hold the contents.
     pub bytes: &'a [u8],
     is_loaded: bool,
+    is_code: bool,
     pub is_compressed: bool,
 }
 
@@ -125,8 +126,9 @@ impl<'a> Elf<'a> {
         let section = |(index, section): (usize, &H::SectionHeader)| {
             let at = header.e_shoff(LE).into() + (index * size_of::<H::SectionHeader>()) as u64;
             let bad = |_| damage(at, "a section header points outside the file");
+            let name = table.section_name(LE, section).map_err(bad)?;
             Ok(Section {
-                name: table.section_name(LE, section).map_err(bad)?,
+                name,
                 kind: section.sh_type(LE),
                 address: section.sh_addr(LE).into(),
                 size: section.sh_size(LE).into(),
@@ -135,7 +137,9 @@ impl<'a> Elf<'a> {
                 entry_size: section.sh_entsize(LE).into(),
                 bytes: section.data(LE, bytes).map_err(bad)?,
                 is_loaded: section.sh_flags(LE).contains(elf::SHF_ALLOC),
-                is_compressed: section.sh_flags(LE).contains(elf::SHF_COMPRESSED),
+                is_code: section.sh_flags(LE).contains(elf::SHF_EXECINSTR),
+                is_compressed: section.sh_flags(LE).contains(elf::SHF_COMPRESSED)
+                    || name.starts_with(b".zdebug_"),
             })
         };
         let sections = table.iter().enumerate().map(section).collect::<Result<Vec<_>, _>>()?;
@@ -159,6 +163,9 @@ impl<'a> Elf<'a> {
             },
             is_64: header.is_type_64(),
             is_relocatable: header.e_type(LE) == elf::ET_REL,
+            is_executable: header.e_type(LE) == elf::ET_EXEC
+                || of_kind(elf::PT_INTERP).next().is_some(),
+            entry: header.e_entry(LE).into(),
             build_id: notes.chain(loaded_notes).find_map(BuildId::from_notes),
             segments: segments.collect(),
             sections,
@@ -174,8 +181,25 @@ impl<'a> Elf<'a> {
         self.segments.iter().find_map(inside)
     }
 
-    pub(super) fn lowest_address(&self) -> u64 {
-        self.segments.iter().map(|segment| segment.address).min().unwrap_or(0)
+    /// Whether this is a program rather than a library, and has code at `offset`.
+    pub(super) fn is_program_code(&self, offset: u64) -> bool {
+        const FLAGS_1: u64 = 0x6fff_fffb;
+        const IS_PIE: u64 = 1 << 27;
+        let is_static_pie = || {
+            let entries = self.section(".dynamic").map_or(&[][..], |it| it.bytes.as_chunks().0);
+            let mut entries = entries.as_chunks().0.iter().map(|it| it.map(u64::from_le_bytes));
+            entries.any(|[tag, value]| tag == FLAGS_1 && value & IS_PIE != 0)
+        };
+        let holds = |it: &Segment| offset.checked_sub(it.offset).is_some_and(|at| at < it.size);
+        self.segments.iter().any(|segment| segment.is_code && holds(segment))
+            && (self.is_executable || is_static_pie())
+    }
+
+    /// The lowest address of any code. When a linker discards a function, it leaves what describes
+    /// it at address 0 or 1, from where that may reach over functions that were kept.
+    pub(super) fn code_start(&self) -> u64 {
+        let code = self.sections.iter().filter(|section| section.is_code && section.is_loaded);
+        code.map(|section| section.address).min().unwrap_or(0).max(2)
     }
 
     /// False for a file of debug information alone, whose offsets are not the program's.
@@ -193,14 +217,38 @@ impl<'a> Elf<'a> {
         self.section(".symtab").is_some()
     }
 
-    /// The section `name`, if the file holds its contents.
+    /// The section `name`, if the file holds its contents. GNU's older way to compress
+    /// `.debug_info` renames it to `.zdebug_info`.
     pub(super) fn section(&self, name: &str) -> Option<&Section<'a>> {
-        self.sections.iter().find(|it| it.name == name.as_bytes() && !it.bytes.is_empty())
+        let debug = name.as_bytes().strip_prefix(b".debug_");
+        let is_it = |theirs: &[u8]| {
+            theirs == name.as_bytes()
+                || debug.is_some() && theirs.strip_prefix(b".zdebug_") == debug
+        };
+        self.sections.iter().find(|it| is_it(it.name) && !it.bytes.is_empty())
     }
 
     /// The file name that starts the section `name`, and the bytes after it.
     pub(super) fn link(&self, name: &str) -> Option<(&'a [u8], &'a [u8])> {
         self.section(name)?.bytes.split_once_str("\0")
+    }
+
+    /// The path and id of the file into which `dwz` moved part of this one's debug information.
+    pub(super) fn shared_debug_link(&self) -> Option<(&'a [u8], Option<BuildId>)> {
+        let gnu = self.link(".gnu_debugaltlink").map(|(path, id)| (path, BuildId::new(id)));
+        gnu.or_else(|| self.supplement().filter(|(path, _)| !path.is_empty()))
+    }
+
+    /// Whether this is the file that a [`Elf::shared_debug_link`] means by `id`.
+    pub(super) fn is_shared_debug(&self, id: BuildId) -> bool {
+        self.build_id == Some(id) || self.supplement() == Some((b"", Some(id)))
+    }
+
+    /// DWARF 5's form of that link: a version, a flag, the path, and the length and bytes of the
+    /// id. The shared file has it too, without a path.
+    fn supplement(&self) -> Option<(&'a [u8], Option<BuildId>)> {
+        let (path, rest) = self.section(".debug_sup")?.bytes.get(3..)?.split_once_str("\0")?;
+        Some((path, BuildId::new(rest.get(1..)?)))
     }
 
     /// The contents of the section `name`, decompressed; empty if there is none.
@@ -209,7 +257,11 @@ impl<'a> Elf<'a> {
         if !section.is_compressed {
             return Ok(section.bytes.into());
         }
-        let inflate = if self.is_64 { inflate::<Elf64> } else { inflate::<Elf32> };
+        let inflate = match self.is_64 {
+            _ if section.name.starts_with(b".zdebug_") => inflate_gnu,
+            true => inflate::<Elf64>,
+            false => inflate::<Elf32>,
+        };
         let bad = || damage(section.offset, &format!("{name} cannot be decompressed"));
         inflate(section.bytes).map(Cow::Owned).ok_or_else(bad)
     }
@@ -242,8 +294,7 @@ impl<'a> Elf<'a> {
     pub fn add_packed_symbols(&self, table: &mut Table) -> Result<(), Damage> {
         let Some(section) = self.section(".gnu_debugdata") else { return Ok(()) };
         let bad = || damage(section.offset, ".gnu_debugdata is damaged");
-        let mut bytes = Vec::new();
-        lzma_rs::xz_decompress(&mut { section.bytes }, &mut bytes).map_err(|_| bad())?;
+        let bytes = Packing::Xz.unpack(section.bytes, None).ok_or_else(bad)?;
         let packed = Elf::parse(&bytes).ok().flatten().ok_or_else(bad)?;
         packed.add_symbols(".symtab", table).map_err(|_| bad())
     }
@@ -302,15 +353,15 @@ fn entry<'a, H: FileHeader<Endian = LE>>(
 
 fn inflate<H: FileHeader<Endian = LE>>(section: &[u8]) -> Option<Vec<u8>> {
     let (header, packed) = pod::from_bytes::<H::CompressionHeader>(section).ok()?;
-    let size: u64 = header.ch_size(LE).into();
-    if size / BEST_COMPRESSION > packed.len() as u64 {
-        return None;
-    }
-    let decoder: Box<dyn Read> = match header.ch_type(LE) {
-        elf::ELFCOMPRESS_ZLIB => Box::new(flate2::bufread::ZlibDecoder::new(packed)),
-        elf::ELFCOMPRESS_ZSTD => Box::new(zstd::Decoder::with_buffer(packed).ok()?),
+    let packing = match header.ch_type(LE) {
+        elf::ELFCOMPRESS_ZLIB => Packing::Zlib,
+        elf::ELFCOMPRESS_ZSTD => Packing::Zstd,
         _ => return None,
     };
-    let mut bytes = Vec::with_capacity(usize::try_from(size).ok()?.min(16 * packed.len()));
-    (decoder.take(size).read_to_end(&mut bytes).ok()? as u64 == size).then_some(bytes)
+    packing.unpack(packed, Some(header.ch_size(LE).into()))
+}
+
+fn inflate_gnu(section: &[u8]) -> Option<Vec<u8>> {
+    let (size, packed) = section.strip_prefix(b"ZLIB")?.split_first_chunk()?;
+    Packing::Zlib.unpack(packed, Some(u64::from_be_bytes(*size)))
 }

@@ -1,8 +1,10 @@
 //! Gets at the bytes of the files that a recording names.
 
+use std::ffi::OsStr;
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use memmap2::Mmap;
@@ -21,7 +23,22 @@ pub(super) fn map(path: &Path) -> Option<Mmap> {
     // SAFETY: the bytes must not change while they are mapped. Linkers and package managers
     // replace a file rather than write into it. Reading instead would cost the time and memory
     // of whole debug files, of which a few pages are needed.
-    unsafe { Mmap::map(&open_plain_file(path)?) }.ok()
+    let bytes = unsafe { Mmap::map(&open_plain_file(path)?) }.ok()?;
+    super::shrunk::watch(path, bytes.len() as u64);
+    Some(bytes)
+}
+
+/// Names and rules point into a file for the rest of the run.
+pub(super) fn map_for_good(path: &Path) -> Option<&'static [u8]> {
+    Some(Box::leak(Box::new(map(path)?)))
+}
+
+pub(super) fn under(root: &Path, path: &Path) -> PathBuf {
+    root.join(path.strip_prefix("/").unwrap_or(path))
+}
+
+pub fn as_path(bytes: &[u8]) -> &Path {
+    OsStr::from_bytes(bytes).as_ref()
 }
 
 /// A copy of the vdso that the kernel gave this process.

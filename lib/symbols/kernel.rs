@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use super::binary::Binary;
 use super::build_id::BuildId;
-use super::file;
+use super::file::{self, as_path};
 use super::kallsyms::Kallsyms;
 use super::library::{Library, Missing, Wanted};
 use super::table::Table;
@@ -55,7 +55,7 @@ impl Library {
             let shift = kernel.shift(&kallsyms.core).unwrap_or(0);
             Some(KernelSymbols::Listed(Rc::clone(&kallsyms.core), shift))
         });
-        listed.or_else(|| self.vmlinux(kernel)).ok_or(Missing::NotFound)
+        listed.or_else(|| self.vmlinux(kernel)).ok_or(Missing::Kernel)
     }
 
     /// The symbols of the module `file`, which was loaded at `place`.
@@ -68,15 +68,33 @@ impl Library {
         // `/lib/modules/6.1.0/kernel/snd-pcm.ko.xz` and `[snd_pcm]` are both `snd_pcm`.
         let name = crate::record::dso::base_name(&file.path).trim_with(|c| c == '[' || c == ']');
         let name = name.split_once_str(".ko").map_or(name, |(stem, _)| stem).replace("-", "_");
-        let listed = self.find_in_kallsyms(kernel, |kallsyms| {
+        let find = |kallsyms: &Kallsyms| {
             let table = kallsyms.modules.get(&name)?;
             let lowest = table.lowest_address()?;
             let is_same_boot = place.contains(&lowest) && kernel.shift(&kallsyms.core) == Some(0);
             let base = if is_same_boot { place.start } else { lowest / PAGE * PAGE };
             Some(KernelSymbols::Listed(Rc::clone(table), base.wrapping_sub(place.start)))
-        });
+        };
         let linked = |binary| KernelSymbols::Linked(binary, place.start.wrapping_neg());
-        listed.map_or_else(|| self.binary(file).map(linked), Ok)
+        // perf saves kallsyms once for each kernel, and a module may have been rebuilt since.
+        let has_own_copy = kernel.kallsyms.as_ref().is_some_and(|path| path.is_file());
+        if let Some(id) = file.build_id.filter(|_| self.given_kallsyms.is_none() && !has_own_copy) {
+            let notes = [b"/sys/module/", &name[..], b"/notes/.note.gnu.build-id"].concat();
+            let loaded = std::fs::read(as_path(&notes)).unwrap_or_default();
+            if BuildId::from_notes(&loaded) == Some(id)
+                && let Some(symbols) = self.find_in_running(kernel, find)
+            {
+                return Ok(symbols);
+            }
+            if let Some(binary) = self.binary(file).ok().filter(|binary| !binary.is_stripped()) {
+                return Ok(linked(binary));
+            }
+        }
+        let listed = self.find_in_kallsyms(kernel, find);
+        listed.map_or_else(|| self.binary(file).map(linked), Ok).map_err(|missing| match missing {
+            Missing::NotFound => Missing::Kernel,
+            other => other,
+        })
     }
 
     /// Whether `kernel` is the one that this process runs on.
@@ -114,10 +132,17 @@ impl Library {
         // The cached copy is much quicker to read than the kernel's own.
         let cached = kernel.build_id.and_then(|id| self.cached(id, "kallsyms"));
         let mut copies = kernel.kallsyms.iter().chain(&cached);
-        copies.find_map(|path| find(&*self.read_kallsyms(path)?)).or_else(|| {
-            self.is_running(kernel).then_some(())?;
-            find(&*self.read_kallsyms("/proc/kallsyms".as_ref())?)
-        })
+        let saved = copies.find_map(|path| find(&*self.read_kallsyms(path)?));
+        saved.or_else(|| self.find_in_running(kernel, find))
+    }
+
+    fn find_in_running<T>(
+        &mut self,
+        kernel: &Kernel,
+        find: impl Fn(&Kallsyms) -> Option<T>,
+    ) -> Option<T> {
+        self.is_running(kernel).then_some(())?;
+        find(&*self.read_kallsyms("/proc/kallsyms".as_ref())?)
     }
 
     fn vmlinux(&mut self, kernel: &Kernel) -> Option<KernelSymbols> {

@@ -1,20 +1,23 @@
 //! Finds the file that a recording names, and makes sure that it is the same build.
 
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::binary::{Binary, ElfFile, Faults};
 use super::build_id::BuildId;
+use super::debuginfod::{self, Artifact};
+use super::dwarf::SplitFiles;
 use super::elf::{Arch, Elf};
-use super::file;
-use super::jit::JitMap;
+use super::file::{self, as_path, under};
+use super::jit::Runtime;
 use super::kallsyms::Kallsyms;
+use super::unpack::Packing;
 use crate::io::{Error, Input, Result, describe};
 
 const DEBUG_DIR: &str = "/usr/lib/debug";
@@ -28,6 +31,8 @@ pub struct Search {
     kallsyms: Option<Arc<[u8]>>,
     /// perf's build-id cache.
     cache: Option<PathBuf>,
+    /// Whether debuginfod servers may be asked.
+    may_fetch: bool,
 }
 
 impl Search {
@@ -45,7 +50,12 @@ impl Search {
         };
         let home = || std::env::home_dir().map(|home| home.join(".debug"));
         let cache = std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from).or_else(home);
-        Ok(Search { symfs, kallsyms: kallsyms.map(read).transpose()?, cache })
+        Ok(Search { symfs, kallsyms: kallsyms.map(read).transpose()?, cache, may_fetch: false })
+    }
+
+    /// Also asks debuginfod servers for what is not here. Fails if none can be asked.
+    pub fn with_debuginfod(self) -> Result<Search> {
+        debuginfod::check_setup().map(|()| Search { may_fetch: true, ..self })
     }
 }
 
@@ -65,6 +75,13 @@ pub enum Missing {
     NotFound,
     OtherBuild,
     Stripped,
+    /// The kernel's symbols, or a module's.
+    Kernel,
+    JitMap(Runtime),
+    /// The jitdump file that the recording names.
+    JitDump,
+    /// The times to choose by, among the functions that a jitdump file has at one address.
+    JitTimes,
 }
 
 /// Everything that has been opened so far. It serves any number of recordings.
@@ -75,6 +92,8 @@ pub struct Library {
     pub(super) kallsyms: HashMap<PathBuf, Option<Rc<Kallsyms>>>,
     files: HashMap<PathBuf, Option<Rc<ElfFile>>>,
     binaries: HashMap<Wanted, Result<Rc<Binary>, Missing>>,
+    fetched: HashMap<(Artifact, BuildId), Option<PathBuf>>,
+    fetch_failures: BTreeSet<String>,
     faults: Faults,
 }
 
@@ -89,6 +108,11 @@ impl Library {
         self.faults.0.take().into_iter()
     }
 
+    /// Why servers gave no answer, since the last call.
+    pub fn take_fetch_failures(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.fetch_failures)
+    }
+
     pub fn binary(&mut self, wanted: &Wanted) -> Result<Rc<Binary>, Missing> {
         if let Some(known) = self.binaries.get(wanted) {
             return known.clone();
@@ -96,11 +120,6 @@ impl Library {
         let found = self.find(wanted).map(Rc::new);
         self.binaries.insert(wanted.clone(), found.clone());
         found
-    }
-
-    /// The map at `path`, in the symbol directory or else, if `is_local`, on this machine.
-    pub fn jit_map(&self, path: &[u8], is_local: bool) -> Option<JitMap> {
-        self.in_each_root(as_path(path), is_local).iter().find_map(|path| JitMap::open(path))
     }
 
     fn find(&mut self, wanted: &Wanted) -> Result<Binary, Missing> {
@@ -111,6 +130,10 @@ impl Library {
         places.extend(self.search.symfs.iter().zip(path.file_name()).map(|(a, b)| a.join(b)));
         places
             .extend(["elf", "vdso", ""].iter().filter_map(|it| self.cached(wanted.build_id?, it)));
+
+        places.extend(wanted.build_id.and_then(|id| Artifact::Executable.cached(id)));
+        // A debug file that was never split from its program, such as a vmlinux, has the code too.
+        places.extend(wanted.build_id.and_then(|id| Artifact::DebugInfo.cached(id)));
 
         let mut missing = Missing::NotFound;
         let is_own_vdso =
@@ -125,10 +148,18 @@ impl Library {
             };
             is_it.then_some(file)
         });
+        let fetch = |artifact| {
+            let id = wanted.build_id?;
+            self.fetch(artifact, id).filter(|it| it.elf.has_code() && it.elf.build_id == Some(id))
+        };
+        let code = code
+            .or_else(|| [Artifact::Executable, Artifact::DebugInfo].into_iter().find_map(fetch));
         let code = code.ok_or(missing)?;
         let debug = self.find_debug(&code, path, places);
         let shared = self.find_shared_debug(&debug);
-        Ok(Binary::new(code, debug, shared, self.faults.clone()))
+        let programs = vec![debug.path.clone(), code.path.clone(), path.into()];
+        let split = SplitFiles::new(self.search.symfs.clone(), programs, self.faults.clone());
+        Ok(Binary::new(code, debug, shared, split, self.faults.clone()))
     }
 
     /// The copy of `code`, or the debug file for it, that says the most.
@@ -145,6 +176,7 @@ impl Library {
         let places: Vec<PathBuf> = (paths.iter().flat_map(|path| self.in_each_root(path, true)))
             .chain(beside)
             .chain(code.elf.build_id.and_then(|id| self.cached(id, "debug")))
+            .chain(code.elf.build_id.and_then(|id| Artifact::DebugInfo.cached(id)))
             .chain(copies)
             .collect();
 
@@ -156,25 +188,49 @@ impl Library {
         };
         let worth = |file: &ElfFile| (file.elf.has_symtab(), file.elf.has_dwarf());
         let mut best = Rc::clone(code);
-        for place in places {
-            if worth(&best) != (true, true)
-                && let Some(file) = self.open(&place)
-                && worth(&file) > worth(&best)
-                && belongs(&file.elf)
-            {
-                best = file;
+        // A server is asked last.
+        for place in places.into_iter().map(Some).chain([None]) {
+            if worth(&best) == (true, true) {
+                break;
             }
+            let file = match place {
+                Some(place) => self.open(&place),
+                None => code.elf.build_id.and_then(|id| self.fetch(Artifact::DebugInfo, id)),
+            };
+            best = file.filter(|it| worth(it) > worth(&best) && belongs(&it.elf)).unwrap_or(best);
         }
         best
     }
 
     fn find_shared_debug(&mut self, debug: &ElfFile) -> Option<Rc<ElfFile>> {
-        let (name, id) = debug.elf.link(".gnu_debugaltlink")?;
-        let id = BuildId::new(id)?;
-        let beside = debug.path.canonicalize().ok()?.with_file_name(as_path(name));
-        let places = [as_path(name), &debug_path(id)].map(|path| self.in_each_root(path, true));
-        (places.iter().flatten().chain([&beside]))
-            .find_map(|path| self.open(path).filter(|file| file.elf.build_id == Some(id)))
+        let (name, id) = debug.elf.shared_debug_link()?;
+        let (name, id, real) = (as_path(name), id?, debug.path.canonicalize().ok()?);
+        let mut places = [name, &debug_path(id)].map(|path| self.in_each_root(path, true)).concat();
+        places.extend([real.with_file_name(name), real.with_file_name(name.file_name()?)]);
+        places.extend(Artifact::DebugInfo.cached(id));
+        let is_it = |file: &Rc<ElfFile>| file.elf.is_shared_debug(id);
+        let here = places.iter().find_map(|path| self.open(path).filter(is_it));
+        here.or_else(|| self.fetch(Artifact::DebugInfo, id).filter(is_it))
+    }
+
+    /// Asks the debuginfod servers, if the user allows that.
+    fn fetch(&mut self, artifact: Artifact, id: BuildId) -> Option<Rc<ElfFile>> {
+        if !self.search.may_fetch {
+            return None;
+        }
+        let ask = || artifact.fetch(id).map_err(|why| self.fetch_failures.insert(why)).ok()?;
+        let path = self.fetched.entry((artifact, id)).or_insert_with(ask).clone()?;
+        // It was looked for in the cache before it was there.
+        if self.files.get(&path).is_some_and(Option::is_none) {
+            self.files.remove(&path);
+        }
+        self.open(&path)
+    }
+
+    /// Where the symbol directory may have `path`: by its whole path, then by its base name.
+    pub(super) fn in_symfs(&self, path: &Path) -> Vec<PathBuf> {
+        let Some(root) = &self.search.symfs else { return Vec::new() };
+        [under(root, path)].into_iter().chain(path.file_name().map(|it| root.join(it))).collect()
     }
 
     /// An absolute `path` under the symbol directory, and `also_here` as it is.
@@ -193,12 +249,8 @@ impl Library {
     fn open(&mut self, path: &Path) -> Option<Rc<ElfFile>> {
         let load = || {
             let is_vdso = path.as_os_str() == file::OWN_VDSO;
-            // Names and rules point into the file for the rest of the run.
-            let bytes: &'static [u8] = if is_vdso {
-                file::own_vdso()?.leak()
-            } else {
-                Box::leak(Box::new(file::map(path)?))
-            };
+            let bytes = if is_vdso { file::own_vdso()?.leak() } else { file::map_for_good(path)? };
+            let bytes = unpacked_module(path, bytes).map_or(bytes, |bytes| bytes.leak());
             let elf = self.faults.check(path, Elf::parse(bytes))??;
             Some(Rc::new(ElfFile { path: path.into(), elf }))
         };
@@ -210,10 +262,9 @@ fn debug_path(id: BuildId) -> PathBuf {
     format!("{DEBUG_DIR}/{}.debug", id.path()).into()
 }
 
-fn under(root: &Path, path: &Path) -> PathBuf {
-    root.join(path.strip_prefix("/").unwrap_or(path))
-}
-
-fn as_path(bytes: &[u8]) -> &Path {
-    OsStr::from_bytes(bytes).as_ref()
+/// Distributions compress kernel modules, and perf's cache keeps them so, under their paths.
+fn unpacked_module(path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
+    let packing = Packing::of_file(bytes)?;
+    let is_module = path.canonicalize().ok()?.as_os_str().as_encoded_bytes().contains_str(".ko.");
+    is_module.then(|| packing.unpack(bytes, None))?
 }

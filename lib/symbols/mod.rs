@@ -5,9 +5,11 @@
 
 mod binary;
 mod build_id;
+mod debuginfod;
 mod dwarf;
 mod elf;
 mod file;
+mod go;
 mod jit;
 mod kallsyms;
 mod kernel;
@@ -15,18 +17,21 @@ mod library;
 pub mod name;
 mod plt;
 mod ranges;
+mod shrunk;
 mod table;
+mod unpack;
 mod unwind;
 
 pub use binary::Binary;
 pub use build_id::BuildId;
-pub use dwarf::Scope;
+pub use dwarf::{Detail, Line, Scope};
 pub use elf::{Arch, Elf};
-pub use jit::JitMap;
+pub use file::as_path;
+pub use jit::{JitCode, JitDump, JitMap, JitProcess, Runtime};
 pub use kallsyms::Kallsyms;
 pub use kernel::{Kernel, KernelSymbols};
 pub use library::{Library, Missing, Search, Wanted};
 pub use name::demangle;
 pub use ranges::RangeMap;
 pub use table::{Symbol, Table};
-pub use unwind::{Caller, Registers, Unwinder};
+pub use unwind::{Caller, Position, Registers, StackCopy, follow_frame_pointer};

@@ -33,6 +33,15 @@ impl<T: Clone> RangeMap<T> {
         self.0.insert(range.start, (range.end, value));
     }
 
+    /// The parts of `range` that have a value, highest first.
+    pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, &T)> {
+        let below = self.0.range(..range.end).rev();
+        let parts = below.map(move |(&start, (end, value))| {
+            (start.max(range.start)..range.end.min(*end), value)
+        });
+        parts.take_while(|(part, _)| !part.is_empty())
+    }
+
     /// The value at `address`, and the range over which it holds.
     #[inline]
     pub fn get(&self, address: u64) -> Option<(Range<u64>, &T)> {

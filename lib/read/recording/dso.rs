@@ -10,13 +10,18 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::Settings;
+use super::event::Map;
+use super::identity::Inodes;
+use super::jit::Jit;
+use crate::io::printable;
 use crate::record::{Frame, Stack, Text, TextBuf, dso};
 use crate::symbols::{
-    Arch, Binary, BuildId, JitMap, Kernel, KernelSymbols, Library, Missing, RangeMap, Scope,
-    Symbol, Table, Wanted, demangle,
+    Arch, Binary, BuildId, Detail, Kernel, KernelSymbols, Library, Line, Missing, RangeMap, Scope,
+    Symbol, Table, Wanted, as_path, demangle,
 };
 
 pub const KERNEL: &[u8] = b"[kernel.kallsyms]";
+pub const VDSO32: &[u8] = b"[vdso32]";
 
 /// The most addresses remembered for one file. Past that it starts again.
 const REMEMBERED: usize = 1 << 18;
@@ -33,6 +38,8 @@ pub struct Host {
     pub symbols: HashMap<Vec<u8>, Rc<DeviceSymbols>>,
     /// Whether it is surely another machine, whose paths mean nothing here.
     pub is_foreign: bool,
+    /// Whether its times are those of `CLOCK_MONOTONIC`, as in a jitdump file.
+    pub has_monotonic_times: bool,
 }
 
 impl Host {
@@ -76,7 +83,8 @@ impl Context<'_> {
 
 pub enum Kind {
     File { build_id: Option<BuildId> },
-    Jit,
+    Vdso32 { build_id: Option<BuildId> },
+    Jit(Box<RefCell<Jit>>),
     Kernel,
     Module { place: Range<u64>, build_id: Option<BuildId> },
 }
@@ -95,6 +103,9 @@ pub enum Role {
 pub struct Dso {
     pub name: TextBuf,
     kind: Kind,
+    /// Whether its name is that of memory rather than of a file on a disk.
+    pub is_memory: bool,
+    inodes: Inodes,
     source: OnceCell<Source>,
     /// By role, then by offset.
     places: RefCell<[HashMap<u64, Place>; 3]>,
@@ -108,7 +119,8 @@ enum Source {
     Device(Rc<DeviceSymbols>),
     File(Rc<Binary>),
     Kernel(KernelSymbols),
-    Jit(RefCell<JitMap>),
+    /// The names are with [`Kind::Jit`], since they change.
+    Jit,
     Missing(Missing),
 }
 
@@ -158,8 +170,18 @@ impl Address {
 
 impl Dso {
     pub fn new(name: &[u8], kind: Kind) -> Dso {
-        let (source, places, names, last_missed) = Default::default();
-        Dso { name: TextBuf::new(name), kind, source, places, names, last_missed }
+        const MEMORY: [&[u8]; 3] = [b"/memfd:", b"/dev/", b"[anon"];
+        let is_memory = matches!(kind, Kind::Jit(_))
+            || MEMORY.iter().any(|start| name.starts_with(start))
+            || name.ends_with(b" (deleted)");
+        let (name, (inodes, source, places, names, last_missed)) =
+            (TextBuf::new(name), Default::default());
+        Dso { name, kind, is_memory, inodes, source, places, names, last_missed }
+    }
+
+    pub fn of_jit(pid: i32) -> Dso {
+        let kind = Kind::Jit(Box::new(Jit::new(pid).into()));
+        Dso::new(format!("/tmp/perf-{pid}.map").as_bytes(), kind)
     }
 
     pub fn of_one_function(name: &[u8], function: &[u8], range: Range<u64>) -> Dso {
@@ -178,8 +200,80 @@ impl Dso {
         context: &mut Context<'_>,
         stack: &mut Stack,
     ) -> bool {
+        self.with_place(offset, role, context, |place| {
+            let frame = place.frame(&place.function, false);
+            if follows_own {
+                stack.push_in_same_file(frame);
+            } else {
+                stack.push(Frame { dso: self.name.as_text(), ..frame });
+            }
+            for function in &place.inlined {
+                stack.push_in_same_file(place.frame(function, true));
+            }
+            place.function.name.is_some()
+        })
+    }
+
+    /// Appends `function+0x1e` for an address in a tracepoint's payload, or else the address.
+    pub fn push_name(&self, offset: u64, context: &mut Context<'_>, out: &mut Vec<u8>) {
+        self.with_place(offset, Role::Running, context, |place| {
+            let address = place.address.as_text().as_encoded();
+            match (&place.function.name, memchr::memchr(b'+', address)) {
+                (Some(name), Some(plus)) => {
+                    Text::from_encoded(name).decode_into(out);
+                    out.extend_from_slice(&address[plus..]);
+                }
+                _ => out.extend([b"0x", address].concat()),
+            }
+        });
+    }
+
+    /// Learns from a map of this file, or from any map of the process whose compiled code this is.
+    pub fn note(&self, map: &Map<'_>) {
+        match (&self.kind, map.inode) {
+            (Kind::Jit(jit), _) if jit.borrow_mut().note(map) => self.forget_places(),
+            (Kind::File { .. }, Some(inode)) => self.inodes.note(inode),
+            _ => {}
+        }
+    }
+
+    /// Brings compiled code up to `time`. Returns whether the frames at an address have changed.
+    #[inline]
+    pub fn advance(&self, time: Option<u64>, context: &Context<'_>) -> bool {
+        let has_changed = self.jit().is_some_and(|jit| jit.borrow_mut().advance(time, context));
+        if has_changed {
+            self.forget_places();
+        }
+        has_changed
+    }
+
+    fn forget_places(&self) {
+        self.places.take();
+    }
+
+    pub fn jit(&self) -> Option<&RefCell<Jit>> {
+        if let Kind::Jit(jit) = &self.kind { Some(jit) } else { None }
+    }
+
+    /// Whether a file or the recording has symbols for it.
+    pub fn has_symbols(&self, context: &mut Context<'_>) -> bool {
+        !matches!(self.source(context), Source::Jit | Source::Missing(_))
+    }
+
+    pub fn has_name(&self, offset: u64, context: &mut Context<'_>) -> bool {
+        self.with_place(offset, Role::Running, context, |place| place.function.name.is_some())
+    }
+
+    #[inline]
+    fn with_place<T>(
+        &self,
+        offset: u64,
+        role: Role,
+        context: &mut Context<'_>,
+        apply: impl FnOnce(&Place) -> T,
+    ) -> T {
         let places = &mut self.places.borrow_mut()[role as usize];
-        let place = match places.get(&offset) {
+        apply(match places.get(&offset) {
             Some(place) => place,
             None => {
                 if places.len() == REMEMBERED {
@@ -187,47 +281,31 @@ impl Dso {
                 }
                 places.entry(offset).or_insert(self.look_up(offset, role, context))
             }
-        };
-        let frame = place.frame(&place.function, false);
-        if follows_own {
-            stack.push_in_same_file(frame);
-        } else {
-            stack.push(Frame { dso: self.name.as_text(), ..frame });
-        }
-        for function in &place.inlined {
-            stack.push_in_same_file(place.frame(function, true));
-        }
-        place.function.name.is_some()
-    }
-
-    /// Appends `function+0x1e` for an address in a tracepoint's payload, or else the address.
-    pub fn push_name(&self, offset: u64, context: &mut Context<'_>, out: &mut Vec<u8>) {
-        let places = &mut self.places.borrow_mut()[Role::Running as usize];
-        if places.len() == REMEMBERED {
-            places.clear();
-        }
-        let look_up = || self.look_up(offset, Role::Running, context);
-        let place = places.entry(offset).or_insert_with(look_up);
-        let address = place.address.as_text().as_encoded();
-        match (&place.function.name, memchr::memchr(b'+', address)) {
-            (Some(name), Some(plus)) => {
-                Text::from_encoded(name).decode_into(out);
-                out.extend_from_slice(&address[plus..]);
-            }
-            _ => out.extend([b"0x", address].concat()),
-        }
+        })
     }
 
     /// Why an address in this file has no name, if the user could do something about it.
     pub fn missing(&self) -> Option<Missing> {
         // The likes of the vdso and `[vsyscall]` never have more symbols than we can find.
-        let name = self.name.as_text().as_encoded();
-        let is_special = matches!(self.kind, Kind::File { .. }) && name.starts_with(b"[");
+        let is_special = matches!(self.kind, Kind::File { .. } | Kind::Vdso32 { .. })
+            && self.name.as_text().as_encoded().starts_with(b"[");
         match self.source.get().filter(|_| !is_special)? {
             Source::Missing(missing) => Some(*missing),
             Source::File(binary) if binary.is_stripped() => Some(Missing::Stripped),
+            Source::Jit => self.jit()?.borrow().missing(),
             _ => None,
         }
+    }
+
+    /// Its path, if it gave names to frames that may have been in another build.
+    pub fn doubtful_path(&self, host: &Host) -> Option<String> {
+        let Some(Source::File(binary)) = self.source.get() else { return None };
+        let path = self.name.as_text().decode();
+        let is_unchecked = binary.path() == as_path(&path) && !host.build_ids.contains_key(&*path);
+        let is_doubtful =
+            self.inodes.are_several() || is_unchecked && self.inodes.is_replaced_at(binary.path());
+        let is_sampled = self.places.borrow().iter().any(|places| !places.is_empty());
+        (is_doubtful && is_sampled).then(|| printable(&path))
     }
 
     pub fn binary(&self, context: &mut Context<'_>) -> Option<&Binary> {
@@ -258,10 +336,15 @@ impl Dso {
                 let is_local = path != b"[vdso]" || library.is_running(&host.kernel);
                 library.binary(&wanted(build_id, is_local)).map(Source::File)
             }
-            Kind::Jit => {
-                let map = library.jit_map(&path, !host.is_foreign).ok_or(Missing::NotFound)?;
-                Ok(Source::Jit(map.into()))
+            Kind::Vdso32 { build_id } => {
+                // On a 64-bit machine, what is listed as `[vdso]` is the other one.
+                let is_native = matches!(host.arch, Some(Arch::X86 | Arch::Arm));
+                let path = if is_native { path.clone() } else { VDSO32.to_vec() };
+                let build_id = build_id.or_else(|| host.build_ids.get(&path).copied());
+                let wanted = Wanted { path, build_id, arch: host.arch, is_local: false };
+                library.binary(&wanted).map(Source::File)
             }
+            Kind::Jit(_) => Ok(Source::Jit),
             Kind::Kernel => library.kernel(&host.kernel).map(Source::Kernel),
             Kind::Module { ref place, build_id } => {
                 library.module(&host.kernel, &wanted(build_id, false), place).map(Source::Kernel)
@@ -293,10 +376,10 @@ impl Dso {
                 let address = offset.wrapping_add(*shift);
                 self.name_place(&mut place, table.find(address), address);
             }
-            Source::Jit(map) => {
-                let mut map = map.borrow_mut();
-                map.catch_up();
-                self.name_place(&mut place, map.find(offset), offset);
+            Source::Jit => {
+                let mut jit = self.jit().map(RefCell::borrow_mut);
+                let symbol = jit.as_mut().and_then(|jit| jit.code(context)?.find(offset));
+                self.name_place(&mut place, symbol, offset);
             }
             Source::Missing(_) => {}
         }
@@ -312,12 +395,13 @@ impl Dso {
         if how.no_inline && !how.srcline {
             return;
         }
-        let source = |scope: &Scope<'_>| {
-            let (file, line) = scope.line.filter(|_| how.srcline)?;
-            let file = if how.full_source_path { file } else { file.rsplit('/').next()? };
-            Some(encode(format!("{file}:{line}").as_bytes()))
+        let source = |scope: &Scope| {
+            let Line { file, number } = scope.line.as_ref()?;
+            let file = if how.full_source_path { file } else { dso::base_name(file) };
+            Some(encode(&[file, b":", itoa::Buffer::new().format(*number).as_bytes()].concat()))
         };
-        let scopes = binary.scopes(inside);
+        let detail = if how.srcline { Detail::NamesAndLines } else { Detail::Names };
+        let scopes = binary.scopes(inside, detail);
         let (Some((outer, inner)), Some(innermost)) = (scopes.split_first(), scopes.last()) else {
             return;
         };
@@ -326,14 +410,14 @@ impl Dso {
             return;
         }
         // In the stacks that it unwinds, perf prefers the name in the debug information.
-        if let Some(name) = outer.name
+        if let Some(name) = &outer.name
             && (role == Role::Unwound && outer.is_whole || place.function.name.is_none())
         {
             place.function.name = Some(self.name_of(name));
         }
         place.function.source = source(outer);
-        let function = |scope: &Scope<'_>| Function {
-            name: scope.name.map(|name| self.name_of(name)),
+        let function = |scope: &Scope| Function {
+            name: scope.name.as_ref().map(|name| self.name_of(name)),
             source: source(scope),
         };
         place.inlined = inner.iter().map(function).collect();

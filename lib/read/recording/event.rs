@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::identity::Inode;
 use crate::read::switches::Switch;
 use crate::symbols::BuildId;
 
@@ -95,6 +96,7 @@ pub struct Map<'a> {
     pub offset: u64,
     pub name: &'a [u8],
     pub build_id: Option<BuildId>,
+    pub inode: Option<Inode>,
     pub is_code: bool,
 }
 

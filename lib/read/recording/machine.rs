@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::dso::{Dso, Host, KERNEL, Kind};
+use super::dso::{Dso, Host, KERNEL, Kind, VDSO32};
 use super::event::{Map, Mode};
 use crate::record::TextBuf;
 use crate::symbols::{BuildId, RangeMap};
@@ -32,7 +32,11 @@ pub struct Process {
     /// The maps from before an exec. Until that returns, the user part of a stack is in these.
     former: Option<Maps>,
     /// One for all of its anonymous code.
-    jit: Option<Rc<Dso>>,
+    pub jit: Option<Rc<Dso>>,
+    /// That of the process from which it has the maps that it was forked with.
+    pub parents_jit: Option<Rc<Dso>>,
+    /// The first file that it mapped.
+    pub program: Option<Mapping>,
     threads: usize,
 }
 
@@ -81,6 +85,11 @@ impl Machine {
         self.threads.get(&tid)
     }
 
+    /// The programs and libraries that have been mapped.
+    pub fn files(&self) -> impl Iterator<Item = &Dso> {
+        self.files.values().map(|dso| &**dso)
+    }
+
     pub fn process(&self, pid: i32) -> Option<&Process> {
         self.processes.get(&pid)
     }
@@ -101,15 +110,19 @@ impl Machine {
         let process = self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
         if is_exec {
             process.former = Some(std::mem::take(&mut process.maps));
-            process.jit = None;
+            (process.jit, process.parents_jit, process.program) = (None, None, None);
         }
     }
 
     pub fn fork(&mut self, pid: i32, tid: i32, parent_pid: i32, parent_tid: i32, is_new: bool) {
         let name = self.thread(parent_tid).and_then(|parent| parent.name.clone());
         let maps = self.process(parent_pid).filter(|_| is_new).map(|it| Rc::clone(&it.maps));
+        let parent = self.process(parent_pid).filter(|_| is_new);
+        let parents_jit = parent.and_then(|it| it.jit.clone().or_else(|| it.parents_jit.clone()));
+        let program = parent.and_then(|parent| parent.program.clone());
         let process = self.start_thread(pid, tid, name);
         if pid == tid && pid != parent_pid {
+            (process.parents_jit, process.program) = (parents_jit, program);
             (process.maps, process.former, process.jit) = (maps.unwrap_or_default(), None, None);
         }
     }
@@ -167,17 +180,26 @@ impl Machine {
             ["//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[stack", "[heap]"];
         let process = self.processes.entry(map.pid).or_default();
         let is_anonymous = ANONYMOUS.iter().any(|name| map.name.starts_with(name.as_bytes()));
+        let jit = process.jit.get_or_insert_with(|| Dso::of_jit(map.pid).into());
+        jit.note(map);
         let mapping = if is_anonymous && !has_symbols {
-            let path = || format!("/tmp/perf-{}.map", map.pid);
-            let dso =
-                process.jit.get_or_insert_with(|| Dso::new(path().as_bytes(), Kind::Jit).into());
-            Mapping { dso: Rc::clone(dso), bias: 0 }
+            Mapping { dso: Rc::clone(jit), bias: 0 }
         } else {
-            let new = || Rc::new(Dso::new(map.name, Kind::File { build_id: map.build_id }));
-            let dso = self.files.entry((map.name.to_vec(), map.build_id)).or_insert_with(new);
+            // Only a 32-bit process has its vdso this low, and perf files that under this name.
+            let is_vdso32 = map.name == b"[vdso]" && range.end <= 1 << 32;
+            let key = if is_vdso32 { VDSO32 } else { map.name };
+            let build_id = map.build_id;
+            let kind = if is_vdso32 { Kind::Vdso32 { build_id } } else { Kind::File { build_id } };
+            let new = || Rc::new(Dso::new(map.name, kind));
+            let dso = self.files.entry((key.to_vec(), build_id)).or_insert_with(new);
+            dso.note(map);
             // Old kernels give the vdso its own address as an offset.
             let offset = if map.name == b"[vdso]" { 0 } else { map.offset };
-            Mapping { dso: Rc::clone(dso), bias: offset.wrapping_sub(map.start) }
+            let mapping = Mapping { dso: Rc::clone(dso), bias: offset.wrapping_sub(map.start) };
+            if process.program.is_none() && map.name.starts_with(b"/") {
+                process.program = Some(mapping.clone());
+            }
+            mapping
         };
         Rc::make_mut(&mut process.maps).insert(range, mapping);
     }

@@ -13,6 +13,10 @@ mod callers;
 mod counters;
 mod dso;
 mod event;
+mod finder;
+mod gaps;
+mod identity;
+mod jit;
 mod machine;
 mod order;
 mod perf_data;
@@ -21,12 +25,13 @@ mod replay;
 mod report;
 mod stack;
 mod tracepoint;
+mod unwind;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use self::gaps::Gaps;
 use self::replay::Replay;
-use self::report::Gaps;
 use super::weight::Weight;
 use crate::format::{self, Format, Reader, Sink};
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Result};

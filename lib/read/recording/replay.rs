@@ -90,13 +90,15 @@ impl<'a> Replay<'a> {
     }
 
     pub fn finish(self, place: &Place) -> Report {
-        let Replay { mut report, counters, library, .. } = self;
+        let Replay { mut report, counters, library, machine, host, .. } = self;
         report.name = place.to_string();
         report.lost_records = report.lost_records.saturating_sub(report.lost_in_all);
         report.lost_samples += report.lost_in_all;
         report.nameless = counters.unknown.as_ref().map_or(0, |counter| counter.samples);
         report.counters = counters.list.into_iter().chain(counters.unknown).collect();
         report.faults.extend(library.take_faults());
+        report.fetch_failures = library.take_fetch_failures();
+        report.doubtful.extend(machine.files().filter_map(|file| file.doubtful_path(&host)));
         report
     }
 

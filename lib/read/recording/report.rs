@@ -1,15 +1,12 @@
 //! What there is to say about a recording once it has been read.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
-
 use super::counters::Counter;
+use super::gaps::Gaps;
+use super::unwind::Endings;
 use crate::io::{Diagnostics, plural, printable};
 use crate::read::weight::Weight;
-use crate::record::TextBuf;
-use crate::symbols::Missing;
 
 #[derive(Default)]
 pub struct Report {
@@ -36,6 +33,11 @@ pub struct Report {
     pub(super) cut: Option<String>,
     pub(super) undecoded: BTreeSet<Undecoded>,
     pub(super) gaps: Gaps,
+    pub(super) endings: Endings,
+    /// The files whose names may be those of another build.
+    pub(super) doubtful: BTreeSet<String>,
+    /// Why debuginfod servers gave no answer.
+    pub(super) fetch_failures: BTreeSet<String>,
     /// Messages about damaged ELF files.
     pub(super) faults: Vec<String>,
 }
@@ -49,10 +51,6 @@ pub enum Undecoded {
     DeferredChains,
     Stacks,
 }
-
-/// The files whose symbols were missing, and the number of samples that lack a name in each.
-#[derive(Default)]
-pub struct Gaps(HashMap<TextBuf, (Missing, u64)>);
 
 impl Report {
     pub(super) fn warn(&self, diagnostics: &Diagnostics) {
@@ -77,6 +75,17 @@ impl Report {
             let samples = plural(self.strays, "sample");
             warn("unknown events", &format!("left out {samples} whose event is not described"));
         }
+        if let Some(text) = self.endings.warning(self.samples) {
+            warn("stacks that end early", &text);
+        }
+        for path in &self.doubtful {
+            let text = format!(
+                "{path} was replaced, so some of its names may be those of another build; \
+                record with --buildid-mmap"
+            );
+            warn("files that were replaced", &text);
+        }
+        self.fetch_failures.iter().for_each(|text| warn("debuginfod", text));
         for undecoded in &self.undecoded {
             let what = match undecoded {
                 Undecoded::Payloads => "raw data that no format describes is left out",
@@ -102,46 +111,12 @@ impl Report {
             diagnostics
                 .say(format_args!("{name}: event={event} samples={samples} weight={weight}"));
         }
+        if let Some(counts) = self.endings.counts() {
+            diagnostics.say(format_args!("{name}: {counts}"));
+        }
         if !self.facts.is_empty() {
             let facts: Vec<_> = self.facts.iter().map(|(key, it)| format!("{key}={it}")).collect();
             diagnostics.say(format_args!("{name}: {}", facts.join(" ")));
-        }
-    }
-}
-
-impl Gaps {
-    pub fn add(&mut self, file: &TextBuf, why: Missing, samples: u64) {
-        match self.0.get_mut(file) {
-            Some((_, sum)) => *sum += samples,
-            None => drop(self.0.insert(file.clone(), (why, samples))),
-        }
-    }
-
-    pub fn merge(&mut self, other: &Gaps) {
-        other.0.iter().for_each(|(file, &(why, samples))| self.add(file, why, samples));
-    }
-
-    /// Names the files that matter most, with their share of `samples`.
-    pub fn warn(&self, samples: u64, diagnostics: &Diagnostics) {
-        const SHOWN: usize = 5;
-        let mut files: Vec<_> = self.0.iter().collect();
-        files.sort_by_key(|&(file, &(_, samples))| (Reverse(samples), file));
-        let describe = |&(file, &(why, lacking)): &(&TextBuf, &(Missing, u64))| {
-            let why = match why {
-                Missing::NotFound => "not found",
-                Missing::OtherBuild => "another build",
-                Missing::Stripped => "stripped",
-            };
-            let share = (100.0 * lacking as f64 / samples as f64).max(0.1);
-            format!("{} ({why}, {share:.1}% of samples)", printable(&file.as_text().decode()))
-        };
-        let mut list = files.iter().take(SHOWN).map(describe).collect::<Vec<_>>().join(", ");
-        if files.len() > SHOWN {
-            list += &format!(" and {}", plural(files.len() - SHOWN, "more file"));
-        }
-        if !files.is_empty() {
-            let advice = "see --symfs and --kallsyms";
-            diagnostics.warn("symbols", format_args!("no symbols for {list}; {advice}"));
         }
     }
 }

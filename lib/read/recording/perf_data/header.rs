@@ -159,6 +159,7 @@ impl Header {
         let (layout, counter) = Layout::parse(attr);
         self.is_mixed |= self.layouts.first().is_some_and(|first| *first != layout);
         self.layouts.push(layout);
+        to.host.has_monotonic_times |= super::layout::has_monotonic_times(attr);
         to.counters.add(counter, ids.as_chunks().0.iter().copied().map(u64::from_le_bytes));
     }
 

@@ -41,6 +41,7 @@ const ABI_SIMD: u64 = 1 << 2;
 const INHERIT: u64 = 1 << 1;
 const FREQ: u64 = 1 << 10;
 const SAMPLE_ID_ALL: u64 = 1 << 18;
+const USE_CLOCKID: u64 = 1 << 25;
 
 /// The size of the first version. Later ones only add to it.
 pub const SMALLEST_ATTR: u64 = 64;
@@ -55,6 +56,12 @@ pub struct Layout {
     has_trailers: bool,
     /// Whether it is the event of `perf record --off-cpu`.
     pub is_off_cpu: bool,
+}
+
+/// Whether `attr` asks for times from `CLOCK_MONOTONIC`, as `perf record -k mono` does.
+pub fn has_monotonic_times(attr: &[u8]) -> bool {
+    let field = |at: usize| Fields(attr.get(at..).unwrap_or_default());
+    field(40).u64().is_some_and(|flags| flags & USE_CLOCKID != 0) && field(92).u32() == Some(1)
 }
 
 impl Layout {

@@ -2,6 +2,7 @@
 
 use super::fields::Fields;
 use crate::read::recording::event::{Event, Map, Mode, Origin, misc};
+use crate::read::recording::identity::Inode;
 use crate::read::switches::{Direction, OtherThread, Switch};
 use crate::symbols::BuildId;
 
@@ -108,15 +109,25 @@ impl<'a> Record<'a> {
         let (pid, _tid) = (fields.i32()?, fields.i32()?);
         let (start, len, offset) = (fields.u64()?, fields.u64()?, fields.u64()?);
         let (mut build_id, mut is_code) = (None, self.misc & misc::MMAP_DATA == 0);
+        let mut inode = None;
         if self.kind == MMAP2 {
             let (identity, protection, _flags) = (fields.bytes(24)?, fields.u32()?, fields.u32()?);
             if self.misc & misc::MMAP_BUILD_ID != 0 {
                 build_id = BuildId::new(identity[4..].get(..identity[0].into())?);
+            } else {
+                let mut identity = Fields(identity);
+                let (major, minor) = (identity.u32()?, identity.u32()?);
+                inode = Some(Inode {
+                    major,
+                    minor,
+                    number: identity.u64()?,
+                    generation: identity.u64()?,
+                });
             }
             // Kernels before 3.16 leave the protection empty.
             is_code = protection & 4 != 0 || protection == 0 && is_code;
         }
         let mode = Mode::of_misc(self.misc);
-        Some(Map { mode, pid, start, len, offset, name: fields.name(), build_id, is_code })
+        Some(Map { mode, pid, start, len, offset, name: fields.name(), build_id, inode, is_code })
     }
 }

@@ -209,6 +209,7 @@ impl Survey {
         }
         let listed = || self.build_ids.get(&map.name_md5?).copied();
         replay.apply(Event::Map(Map {
+            inode: None,
             mode: Mode::of_misc(misc),
             pid: map.pid.cast_signed(),
             start: map.start,

@@ -7,36 +7,26 @@
 //! Addresses are reused and the lines have no times, so the last line for an address wins.
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::file::open_plain_file;
-use super::ranges::RangeMap;
-use super::table::Symbol;
 use crate::io::LIMIT;
+use crate::symbols::kallsyms::hex;
+use crate::symbols::ranges::RangeMap;
+use crate::symbols::table::Symbol;
 
+#[derive(Default)]
 pub struct JitMap {
-    /// The file is not kept open, since there may be more processes than descriptors.
-    path: PathBuf,
-    /// How long it was at the last look, and where its last whole line ended.
-    len: u64,
+    /// Where the last whole line ends.
     done: u64,
     symbols: RangeMap<(u64, Rc<[u8]>)>,
 }
 
 impl JitMap {
-    pub(super) fn open(path: &Path) -> Option<JitMap> {
-        open_plain_file(path)?;
-        Some(JitMap { path: path.into(), len: 0, done: 0, symbols: RangeMap::default() })
-    }
-
-    /// Reads what the compiler has added since the last call, since it may still be running.
-    pub fn catch_up(&mut self) -> Option<()> {
-        self.len =
-            self.path.metadata().ok().map(|meta| meta.len()).filter(|len| *len > self.len)?;
-        let mut file = BufReader::new(open_plain_file(&self.path)?);
+    /// Reads what the compiler has added to `file` since the last call.
+    pub fn read(&mut self, file: impl Read + Seek) -> Option<()> {
+        let mut file = BufReader::new(file);
         file.seek(SeekFrom::Start(self.done)).ok()?;
         let mut line = Vec::new();
         loop {
@@ -63,6 +53,6 @@ impl JitMap {
 
 fn parse(line: &[u8]) -> Option<(u64, u64, &[u8])> {
     let mut words = line.trim_ascii().splitn_str(3, " ");
-    let mut number = || super::kallsyms::hex(words.next()?);
+    let mut number = || hex(words.next()?);
     Some((number()?, number()?, words.next()?))
 }

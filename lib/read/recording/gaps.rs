@@ -1,0 +1,81 @@
+//! The files whose symbols were missing, and what to do about each.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use crate::io::{Diagnostics, plural, printable};
+use crate::record::TextBuf;
+use crate::symbols::Missing;
+
+/// For each file, the number of samples that lack a name in it.
+#[derive(Default)]
+pub struct Gaps(HashMap<TextBuf, (Missing, u64)>);
+
+impl Gaps {
+    pub fn add(&mut self, file: &TextBuf, why: Missing, samples: u64) {
+        match self.0.get_mut(file) {
+            Some((_, sum)) => *sum += samples,
+            None => drop(self.0.insert(file.clone(), (why, samples))),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Gaps) {
+        other.0.iter().for_each(|(file, &(why, samples))| self.add(file, why, samples));
+    }
+
+    /// Names the files that matter most, with their share of `samples`.
+    pub fn warn(&self, samples: u64, diagnostics: &Diagnostics) {
+        const SHOWN: usize = 5;
+        let mut files: Vec<_> = self.0.iter().collect();
+        files.sort_by_key(|&(file, &(_, samples))| (Reverse(samples), file));
+        let (mut named, mut remedies) = (Vec::new(), Vec::new());
+        for &(file, &(why, lacking)) in files.iter().take(SHOWN) {
+            let (file, share) = (printable(&file.as_text().decode()), share(lacking, samples));
+            named.push(format!("{file} ({}, {share} of samples)", reason(why)));
+            if !remedies.contains(&remedy(why)) {
+                remedies.push(remedy(why));
+            }
+        }
+        let (mut list, remedies) = (named.join(", "), remedies.join("; "));
+        if files.len() > SHOWN {
+            list += &format!(" and {}", plural(files.len() - SHOWN, "more file"));
+        }
+        if !files.is_empty() {
+            diagnostics.warn("symbols", format_args!("no symbols for {list}; {remedies}"));
+        }
+    }
+}
+
+/// `part` as a percentage that never shows as 0.
+pub fn share(part: u64, all: u64) -> String {
+    match 100.0 * part as f64 / all as f64 {
+        ..0.05 => "under 0.1%".into(),
+        percent => format!("{percent:.1}%"),
+    }
+}
+
+fn reason(why: Missing) -> &'static str {
+    match why {
+        Missing::NotFound | Missing::Kernel | Missing::JitMap(_) => "not found",
+        Missing::OtherBuild => "another build",
+        Missing::Stripped => "stripped",
+        Missing::JitDump => "its jitdump file is not found",
+        Missing::JitTimes => "addresses were reused",
+    }
+}
+
+fn remedy(why: Missing) -> String {
+    match why {
+        Missing::NotFound | Missing::OtherBuild => {
+            "give --symfs a directory with the recorded files, or try --debuginfod".into()
+        }
+        Missing::Stripped => "install the debug symbols, or try --debuginfod".into(),
+        Missing::Kernel => "give --kallsyms a copy of /proc/kallsyms that root made there".into(),
+        Missing::JitMap(runtime) => {
+            format!("{}, or put the map in --symfs under that name", runtime.remedy())
+        }
+        Missing::JitDump => "put the jit-PID.dump file in --symfs".into(),
+        Missing::JitTimes => "record with -k mono, the clock of jitdump files".into(),
+    }
+}

@@ -1,0 +1,56 @@
+//! The compiled code of one process: what the recording says of it, and its names once needed.
+
+use std::path::Path;
+
+use super::dso::Context;
+use super::event::Map;
+use crate::symbols::{JitCode, JitDump, JitProcess, Missing, Runtime};
+
+pub struct Jit {
+    process: JitProcess,
+    code: Option<Result<JitCode, Missing>>,
+}
+
+impl Jit {
+    pub fn new(pid: i32) -> Jit {
+        Jit { process: JitProcess { pid, ..JitProcess::default() }, code: None }
+    }
+
+    /// Learns from one of the process's maps. Returns whether its names have to be found again.
+    pub fn note(&mut self, map: &Map<'_>) -> bool {
+        let process = &mut self.process;
+        process.mapped = map.start;
+        process.runtime = Runtime::of_file(map.name).unwrap_or(process.runtime);
+        let is_new_dump = JitProcess::pid_of_dump(map.name).is_some()
+            && process.dump.as_deref() != Some(map.name);
+        if is_new_dump {
+            (process.dump, self.code) = (Some(map.name.to_vec()), None);
+        }
+        is_new_dump
+    }
+
+    /// See [`JitCode::advance`].
+    #[inline]
+    pub fn advance(&mut self, time: Option<u64>, context: &Context<'_>) -> bool {
+        self.process.dump.is_some()
+            && self.code(context).is_some_and(|code| code.advance(time.unwrap_or(0)))
+    }
+
+    pub fn code(&mut self, context: &Context<'_>) -> Option<&mut JitCode> {
+        let Context { host, library, .. } = context;
+        let find = || {
+            let dump = if host.has_monotonic_times { JitDump::timed() } else { JitDump::default() };
+            library.jit_code(&self.process, (!host.is_foreign).then(|| Path::new("/")), dump)
+        };
+        self.code.get_or_insert_with(find).as_mut().ok()
+    }
+
+    pub fn missing(&self) -> Option<Missing> {
+        self.code.as_ref()?.as_ref().map_or_else(|missing| Some(*missing), JitCode::missing)
+    }
+
+    /// What is missing if the process runs a compiler that is known to write a map on request.
+    pub fn missing_map(&self) -> Option<Missing> {
+        self.missing().filter(|_| self.process.runtime != Runtime::default())
+    }
+}

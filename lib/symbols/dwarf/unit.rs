@@ -1,0 +1,130 @@
+//! Compilation units, each parsed when it is first needed.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use gimli::{DebugInfoOffset, UnitOffset};
+
+use super::lines::Lines;
+use super::names::FunctionName;
+use super::outline::{Body, InlinedCall, Outline};
+use super::split::SplitFiles;
+use super::{Dwarf, Slice};
+
+/// The units of one file.
+pub(super) struct Units {
+    pub sections: Arc<gimli::Dwarf<Slice>>,
+    parsed: HashMap<usize, Unit>,
+    /// The offset of each unit, once a reference has led from one to another.
+    starts: Vec<usize>,
+}
+
+/// Which file a unit is in, and its offset there.
+#[derive(Clone, Copy)]
+pub(super) enum Home {
+    Main(usize),
+    Shared(usize),
+    /// The `.dwo` file of the unit at this offset in the main file.
+    Split(usize),
+}
+
+pub(super) struct Unit {
+    sections: Arc<gimli::Dwarf<Slice>>,
+    head: gimli::Unit<Slice>,
+    pub is_c: bool,
+    outline: Option<gimli::Result<Outline>>,
+    lines: Option<gimli::Result<Lines>>,
+    bodies: HashMap<UnitOffset, Body>,
+    pub names: HashMap<UnitOffset, FunctionName>,
+    has_sought_split: bool,
+    split: Option<Box<Unit>>,
+}
+
+impl Units {
+    pub fn new(sections: Arc<gimli::Dwarf<Slice>>) -> Units {
+        Units { sections, parsed: HashMap::default(), starts: Vec::new() }
+    }
+
+    pub fn get(&mut self, offset: usize) -> gimli::Result<&mut Unit> {
+        Ok(match self.parsed.entry(offset) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let head =
+                    self.sections.unit(self.sections.unit_header(DebugInfoOffset(offset))?)?;
+                entry.insert(Unit::new(Arc::clone(&self.sections), head))
+            }
+        })
+    }
+
+    /// The offset of the unit that holds the entry at `offset`, and that of the entry in it.
+    pub fn locate(&mut self, offset: DebugInfoOffset) -> Option<(usize, UnitOffset)> {
+        if self.starts.is_empty() {
+            let headers = self.sections.units().map_while(Result::ok);
+            self.starts.extend(headers.map(|header| header.offset().0));
+        }
+        let start = *self.starts[..self.starts.partition_point(|it| *it <= offset.0)].last()?;
+        Some((start, UnitOffset(offset.0 - start)))
+    }
+}
+
+impl Dwarf {
+    pub(super) fn unit(&mut self, home: Home) -> gimli::Result<&mut Unit> {
+        let absent = gimli::Error::MissingUnitDie;
+        match home {
+            Home::Main(offset) => self.units.get(offset),
+            Home::Shared(offset) => self.shared.as_mut().ok_or(absent)?.get(offset),
+            Home::Split(offset) => self.units.get(offset)?.split.as_deref_mut().ok_or(absent),
+        }
+    }
+}
+
+impl Unit {
+    fn new(sections: Arc<gimli::Dwarf<Slice>>, head: gimli::Unit<Slice>) -> Unit {
+        use gimli::constants::*;
+        const C: [DwLang; 6] =
+            [DW_LANG_C, DW_LANG_C89, DW_LANG_C99, DW_LANG_C11, DW_LANG_C17, DW_LANG_Mips_Assembler];
+        let root = head.entry(head.header.root_offset()).ok();
+        let language = root.and_then(|root| root.attr_value(DW_AT_language));
+        let is_c = matches!(language, Some(gimli::AttributeValue::Language(it)) if C.contains(&it));
+        let (outline, lines, bodies, names, has_sought_split, split) = Default::default();
+        Unit { sections, head, is_c, outline, lines, bodies, names, has_sought_split, split }
+    }
+
+    pub fn view(&self) -> gimli::UnitRef<'_, Slice> {
+        self.head.unit_ref(&self.sections)
+    }
+
+    /// The rest of this unit, if `-gsplit-dwarf` put that in another file which can be found.
+    pub fn join_split(&mut self, files: &SplitFiles) -> Option<&Unit> {
+        if !std::mem::replace(&mut self.has_sought_split, true) {
+            let (sections, head) = files.find(self.view())?;
+            self.split = Some(Box::new(Unit::new(Arc::new(sections), head)));
+        }
+        self.split.as_deref()
+    }
+
+    pub fn outline(&mut self, code_start: u64) -> gimli::Result<&Outline> {
+        let parse = || Outline::parse(self.head.unit_ref(&self.sections), code_start);
+        self.outline.get_or_insert_with(parse).as_ref().map_err(|err| *err)
+    }
+
+    pub fn lines(&mut self, code_start: u64) -> gimli::Result<&Lines> {
+        let parse = || Lines::parse(self.head.unit_ref(&self.sections), code_start);
+        self.lines.get_or_insert_with(parse).as_ref().map_err(|err| *err)
+    }
+
+    /// The function at `address`, then each call that was inlined there.
+    pub fn calls_at(&mut self, address: u64, code_start: u64) -> gimli::Result<Vec<InlinedCall>> {
+        let Some(function) = self.outline(code_start)?.function_at(address) else {
+            return Ok(Vec::new());
+        };
+        let body = match self.bodies.entry(function) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(Body::parse(self.head.unit_ref(&self.sections), function)?)
+            }
+        };
+        Ok(body.calls_at(address))
+    }
+}

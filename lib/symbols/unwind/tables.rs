@@ -1,0 +1,125 @@
+//! The tables of rules that compilers write: `.eh_frame` and `.debug_frame`.
+
+use std::cell::{OnceCell, RefCell};
+
+use gimli::{
+    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EhFrameHdr, LittleEndian,
+    ParsedEhFrameHdr, RegisterRule, UnwindContext, UnwindSection,
+};
+
+use super::registers::{COUNT, number};
+use super::rule::{Recipe, Rule};
+use crate::symbols::dwarf::Slice;
+use crate::symbols::elf::{Arch, Elf};
+use crate::symbols::ranges::RangeMap;
+
+pub struct FrameTable<S> {
+    section: S,
+    bases: BaseAddresses,
+    /// The linker's index of `.eh_frame`.
+    sorted: Option<ParsedEhFrameHdr<Slice>>,
+    /// Without that, the offset of the entry for each function.
+    scanned: OnceCell<RangeMap<usize>>,
+    /// See [`Elf::code_start`].
+    code_start: u64,
+    arch: Arch,
+    scratch: RefCell<UnwindContext<usize>>,
+}
+
+impl FrameTable<EhFrame<Slice>> {
+    pub fn of_eh_frame(elf: &Elf<'static>) -> Option<Self> {
+        let address = |name| elf.section(name).map_or(0, |section| section.address);
+        let bases = BaseAddresses::default()
+            .set_eh_frame(address(".eh_frame"))
+            .set_eh_frame_hdr(address(".eh_frame_hdr"))
+            .set_text(address(".text"))
+            .set_got(address(".got"));
+        let sorted = (elf.section(".eh_frame_hdr"))
+            .and_then(|index| EhFrameHdr::new(index.bytes, LittleEndian).parse(&bases, 8).ok())
+            .filter(|index| index.table().is_some());
+        let mut section = EhFrame::new(elf.section(".eh_frame")?.bytes, LittleEndian);
+        section.set_address_size(8);
+        section.set_vendor(vendor(elf));
+        Some(FrameTable { sorted, bases, ..FrameTable::new(section, elf) })
+    }
+}
+
+impl FrameTable<DebugFrame<Slice>> {
+    pub fn of_debug_frame(elf: &Elf<'static>, bytes: &'static [u8]) -> Self {
+        let mut section = DebugFrame::new(bytes, LittleEndian);
+        section.set_address_size(8);
+        section.set_vendor(vendor(elf));
+        FrameTable::new(section, elf)
+    }
+}
+
+impl<S: UnwindSection<Slice>> FrameTable<S> {
+    fn new(section: S, elf: &Elf<'_>) -> FrameTable<S> {
+        let (bases, sorted, scanned, scratch) = Default::default();
+        let (code_start, arch) = (elf.code_start(), elf.arch);
+        FrameTable { section, bases, sorted, scanned, code_start, arch, scratch }
+    }
+
+    pub fn rule(&self, address: u64) -> Option<Rule> {
+        let FrameTable { section, bases, .. } = self;
+        let offset = self.entry_offset(address)?.into();
+        let entry = section.fde_from_offset(bases, offset, S::cie_from_offset).ok()?;
+        let scratch = &mut self.scratch.borrow_mut();
+        let row = entry.unwind_info_for_address(section, bases, scratch, address).ok()?;
+        let recipe = |own: u16, rule: &RegisterRule<usize>| {
+            Some(match rule {
+                RegisterRule::Undefined => Recipe::Undefined,
+                RegisterRule::SameValue => Recipe::Register { number: own, plus: 0 },
+                RegisterRule::Offset(offset) => Recipe::Saved(*offset),
+                RegisterRule::ValOffset(offset) => Recipe::Cfa { plus: *offset },
+                RegisterRule::Register(other) => Recipe::Register { number: other.0, plus: 0 },
+                RegisterRule::Expression(it) => Recipe::SavedAt(it.get(section).ok()?),
+                RegisterRule::ValExpression(it) => Recipe::Computed(it.get(section).ok()?),
+                _ => return None,
+            })
+        };
+        let column = entry.cie().return_address_register();
+        let return_address = match row.register(column) {
+            Some(rule) => recipe(column.0, &rule)?,
+            None if self.arch == Arch::X86_64 && column.0 == number::RIP => return None,
+            None => Recipe::Register { number: column.0, plus: 0 },
+        };
+        let changed = (row.registers())
+            .filter(|(register, _)| *register != column && usize::from(register.0) < COUNT)
+            .map(|(it, rule)| (it.0, recipe(it.0, rule).unwrap_or(Recipe::Undefined)));
+        let cfa = match row.cfa() {
+            CfaRule::RegisterAndOffset { register, offset } => {
+                Recipe::Register { number: register.0, plus: *offset }
+            }
+            CfaRule::Expression(expression) => Recipe::Computed(expression.get(section).ok()?),
+        };
+        let is_signal = entry.is_signal_trampoline();
+        Some(Rule { cfa, return_address, changed: changed.collect(), is_signal })
+    }
+
+    /// Where the entry is that may cover `address`.
+    fn entry_offset(&self, address: u64) -> Option<usize> {
+        let Some(index) = &self.sorted else {
+            return self.scanned.get_or_init(|| self.scan()).get(address).map(|(_, at)| *at);
+        };
+        let entry = index.table()?.lookup(address, &self.bases).ok()?;
+        entry.pointer().checked_sub(index.eh_frame_ptr().pointer())?.try_into().ok()
+    }
+
+    fn scan(&self) -> RangeMap<usize> {
+        let (mut entries, mut offsets) = (self.section.entries(&self.bases), RangeMap::default());
+        while let Ok(Some(entry)) = entries.next() {
+            if let CieOrFde::Fde(entry) = entry
+                && let Ok(entry) = entry.parse(S::cie_from_offset)
+                && entry.initial_address() >= self.code_start
+            {
+                offsets.insert(entry.initial_address()..entry.end_address(), entry.offset());
+            }
+        }
+        offsets
+    }
+}
+
+fn vendor(elf: &Elf<'_>) -> gimli::Vendor {
+    if elf.arch == Arch::Aarch64 { gimli::Vendor::AArch64 } else { gimli::Vendor::Default }
+}
