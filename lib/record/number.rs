@@ -20,6 +20,15 @@ pub fn parse<T: TryFrom<i128>>(bytes: &[u8]) -> Option<T> {
     T::try_from(sign * i128::from(magnitude)).ok()
 }
 
+/// Parses hexadecimal digits, without `0x`.
+#[inline]
+pub fn parse_hex(digits: &[u8]) -> Option<u64> {
+    let add = |sum: u64, digit: &u8| {
+        Some(sum.checked_mul(16)? | u64::from(char::from(*digit).to_digit(16)?))
+    };
+    digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
+}
+
 /// The digits of a number whose thousands are set apart, as in `1,001,001` or `1'001'001`.
 pub fn without_groups(text: &[u8]) -> Option<Vec<u8>> {
     const SEPARATORS: [&str; 7] = [",", ".", "'", "_", " ", "\u{a0}", "\u{202f}"];

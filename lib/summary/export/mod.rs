@@ -122,9 +122,7 @@ fn unicode(text: Text<'_>) -> Cow<'_, str> {
 #[inline]
 fn hex(text: Text<'_>) -> Result<u64> {
     let digits = text.as_encoded();
-    let value = digits.iter().try_fold(0u64, |sum, digit| {
-        Some(sum.checked_mul(16)? | u64::from(char::from(*digit).to_digit(16)?))
-    });
+    let value = if digits.is_empty() { Some(0) } else { number::parse_hex(digits) };
     value.ok_or_else(|| {
         let fault = if number::is_hex(digits) { "is over 64 bits" } else { "is not hexadecimal" };
         Error::invalid(format!("{} in addrs {fault}; see pscat-record(5)", quote(digits)))

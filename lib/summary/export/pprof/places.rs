@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::proto;
 use super::writer::Writer;
 use crate::io::Result;
-use crate::record::{Frame, Frames, Text, dso, number};
+use crate::record::{Frame, Frames, SourceLine, Text, dso};
 use crate::summary::export::hex;
 use crate::tally::Table;
 
@@ -65,11 +65,9 @@ impl Places {
         self.mappings[mapping].has_inlined |= frame.inlined;
         if !frame.source.is_empty() {
             self.mappings[mapping].has_sources = true;
-            let source = frame.source.as_encoded();
-            let parts = source.rsplit_once_str(":");
-            let parts = parts.and_then(|(file, line)| Some((file, number::parse(line)?)));
-            let file;
-            (file, line) = parts.unwrap_or((source, 0));
+            let source = SourceLine::split(frame.source);
+            let file = source.file.as_encoded();
+            line = source.line.and_then(|line| line.try_into().ok()).unwrap_or(0);
             self.function.clear();
             [key, b"\t", file].iter().for_each(|part| self.function.extend_from_slice(part));
             key = &self.function;

@@ -1,9 +1,7 @@
 //! Numbers the distinct functions, frames and stacks. Memory follows how many there are.
 
-use bstr::ByteSlice;
-
 use crate::io::Result;
-use crate::record::{Column, Frame, Record, Text, TextBuf, number};
+use crate::record::{Column, Frame, Record, SourceLine, Text, TextBuf};
 use crate::tally::Table;
 
 /// The one frame of a sample that has none, whose weight a viewer would otherwise not show.
@@ -75,7 +73,7 @@ impl CallTree {
 
     #[inline]
     fn place(&mut self, frame: &Frame<'_>) -> ViewerFrame {
-        let (file, line) = split_source(frame.source);
+        let SourceLine { file, line } = SourceLine::split(frame.source);
         let home = if frame.dso.is_empty() { file } else { frame.dso };
         self.key.clear();
         for part in [frame.symbol.as_encoded(), b"\t", home.as_encoded()] {
@@ -95,15 +93,4 @@ impl CallTree {
         function.line = function.line.into_iter().chain(line).min();
         ViewerFrame { function: id, line, category: None }
     }
-}
-
-/// The file and the line of `file:line`.
-#[inline]
-fn split_source(source: Text<'_>) -> (Text<'_>, Option<u32>) {
-    if let Some((file, digits)) = source.as_encoded().rsplit_once_str(":")
-        && let Some(line) = number::parse(digits)
-    {
-        return (Text::from_encoded(file), Some(line));
-    }
-    (source, None)
 }
