@@ -679,3 +679,19 @@ fn a_threshold_may_have_its_percent_sign() {
     let table = sh("pscat-calls --threshold 5%").stdin(input).stdout();
     assert!(table.contains("large") && !table.contains("small"), "{table}");
 }
+
+#[test]
+fn callgrind_puts_costs_at_their_lines_with_one_call_for_each_callee() {
+    let input = records([
+        "value=4 stack=f;g sources=/a.c:3;/a.c:7",
+        "value=2 stack=f;g sources=/a.c:3;/a.c:8",
+        "value=1 stack=f;g sources=/a.c:3;/b.h:1",
+    ]);
+    let text = sh("pscat-calls --format callgrind").stdin(input).stdout();
+    assert_eq!(
+        text.split_once("summary: 7\n\n").unwrap().1,
+        "fl=(1) /a.c\nfn=(1) f\n3 0\ncfn=(2) g\ncalls=1 0\n3 6\n\
+         cfl=(2) /b.h\ncfn=(2)\ncalls=1 0\n3 1\n\n\
+         fl=(1)\nfn=(2)\n7 4\n\nfl=(1)\nfn=(2)\n8 2\n\nfl=(2)\nfn=(2)\n1 1\n"
+    );
+}

@@ -10,13 +10,16 @@
 //! 0 8000000000 5
 //! ```
 //!
-//! A cost line starts with a source line, here always 0. An edge holds the cost of every call
-//! along it, so under recursion it counts nested calls again; the viewers expect that.
+//! A cost line starts with a source line, or 0 if there is none. For this format each line of a
+//! function is a node of the graph, and gets a block like the one above; the viewers add up the
+//! blocks that have the same names. An edge holds the cost of every call along it, so under
+//! recursion it counts nested calls again; the viewers expect that.
 
 use bstr::ByteSlice;
+use foldhash::HashMap;
 
 use super::clocks;
-use super::edges::Edges;
+use super::edges::{Edge, Edges};
 use super::functions::Functions;
 use super::graph::Graph;
 use crate::io::{Output, Result, printable};
@@ -52,21 +55,39 @@ pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result
     let has_objects = shown.iter().any(|&function| graph.functions.dso(function).is_some());
     let mut names = Names { functions: &graph.functions, has_objects, written: Default::default() };
     edges.each_function(graph, shown, |function, neighbours| {
+        let line = graph.functions.source(function).line.unwrap_or(0).to_string();
         out.with(|out| {
             out.push(b'\n');
-            names.push(function, "", out);
-            costs("0", &|event| graph.events[event].cost(function).own, out);
+            names.push(function, None, out);
+            costs(&line, &|event| graph.events[event].cost(function).own, out);
         })?;
-        neighbours.callees.iter().try_for_each(|edge| {
+        by_callee(&neighbours.callees, &graph.functions).iter().try_for_each(|edges| {
+            let calls: i128 = edges.iter().filter_map(|edge| edge.calls(graph)).sum();
             out.with(|out| {
-                names.push(edge.other, "c", out);
+                names.push(edges[0].other, Some(function), out);
                 // After `calls=0`, callgrind_annotate takes the cost for the caller's own.
                 out.extend_from_slice(b"calls=");
-                number::push(out, edge.calls(graph).unwrap_or(1).max(1));
-                costs(" 0\n0", &|event| edge.flow(event).every, out);
+                number::push(out, calls.max(1));
+                out.extend_from_slice(b" 0\n");
+                costs(&line, &|event| edges.iter().map(|edge| edge.flow(event).every).sum(), out);
             })
         })
     })
+}
+
+/// Brings together the edges that end in different lines of one function, which are one call.
+fn by_callee<'a>(edges: &'a [Edge], functions: &Functions) -> Vec<Vec<&'a Edge>> {
+    let (mut calls, mut places) = (Vec::new(), HashMap::default());
+    for edge in edges {
+        let file = functions.source(edge.other).file;
+        let callee = (functions.symbol(edge.other), functions.dso(edge.other), file.as_encoded());
+        let place = *places.entry(callee).or_insert_with(|| {
+            calls.push(Vec::new());
+            calls.len() - 1
+        });
+        calls[place].push(edge);
+    }
+    calls
 }
 
 /// One distinct word for each event, and at least one.
@@ -92,16 +113,27 @@ struct Names<'a> {
 }
 
 impl Names<'_> {
-    /// Appends the lines that name a function, each starting with `prefix`.
-    fn push(&mut self, function: u32, prefix: &str, out: &mut Vec<u8>) {
+    /// Appends the lines that name a function, or a call to it from `caller`.
+    fn push(&mut self, function: u32, caller: Option<u32>, out: &mut Vec<u8>) {
         let (symbol, dso) = (self.functions.symbol(function), self.functions.dso(function));
+        let source = self.functions.source(function).file;
+        let path = source.decode();
         // Viewers group by file. A timer has none, but its key says what it belongs to.
         let scope = symbol.rsplit_once_str("::").map(|(scope, _)| scope);
-        let file = scope.filter(|scope| dso.is_none() && !scope.is_empty()).unwrap_or(NO_FILE);
+        let scope = scope.filter(|scope| dso.is_none() && !scope.is_empty());
+        let file = if path.is_empty() { scope.unwrap_or(NO_FILE) } else { &path };
+        // callgrind_annotate cuts its working directory from `fl` but not from `cfl`, and would
+        // then list a function twice. So `cfl` is left out where the format implies it.
+        let is_in_callers_file = !source.is_empty()
+            && caller.is_some_and(|caller| self.functions.source(caller).file == source);
+        let prefix = if caller.is_some() { "c" } else { "" };
         let symbol = if symbol.is_empty() { UNKNOWN.as_encoded() } else { &symbol };
         let parts = [("ob=(", dso.as_deref().unwrap_or(NO_FILE)), ("fl=(", file), ("fn=(", symbol)];
         let parts = parts.into_iter().zip(&mut self.written).skip((!self.has_objects).into());
         for ((kind, name), written) in parts {
+            if kind == "fl=(" && is_in_callers_file {
+                continue;
+            }
             let (known, id) = (written.len(), written.intern(name, || ()));
             out.extend(prefix.bytes().chain(kind.bytes()));
             number::push(out, id + 1);

@@ -6,16 +6,18 @@ use bstr::ByteSlice;
 
 use crate::cli::Pattern;
 use crate::io::Result;
-use crate::record::{Column, Record, Text, UNKNOWN, dso};
+use crate::record::{Column, Frame, Record, SourceLine, Text, UNKNOWN, dso};
 use crate::tally::Table;
 
 /// Stands in for the frames of a sample that has none, so that it keeps its weight.
 const NO_STACK: &[u8] = b"[no stack]";
 
 pub struct Functions {
-    /// A key is the encoded symbol, followed by a tab and the file if that counts and is known.
+    /// A key is the encoded symbol, followed by a tab and the file if that counts and is known,
+    /// and then by another tab and the source line if that does.
     table: Table<Function>,
-    by_dso: bool,
+    /// The per-frame columns that tell functions of one name apart.
+    columns: &'static [Column],
     pattern: Option<Pattern>,
     /// Room to put a key together.
     key: Vec<u8>,
@@ -29,8 +31,8 @@ struct Function {
 
 impl Functions {
     /// With a `pattern`, only the functions that match it are wanted.
-    pub fn new(by_dso: bool, pattern: Option<Pattern>) -> Functions {
-        Functions { table: Table::new(), by_dso, pattern, key: Vec::new() }
+    pub fn new(columns: &'static [Column], pattern: Option<Pattern>) -> Functions {
+        Functions { table: Table::new(), columns, pattern, key: Vec::new() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -43,7 +45,7 @@ impl Functions {
         path.clear();
         match record.text(Column::Stack).as_encoded() {
             [] => path.push(self.intern(NO_STACK)),
-            _ if self.by_dso => self.resolve_with_dsos(record, path)?,
+            _ if !self.columns.is_empty() => self.resolve_frames(record, path)?,
             stack => self.resolve_symbols(stack, path),
         }
         Ok(())
@@ -74,15 +76,18 @@ impl Functions {
         }
     }
 
-    fn resolve_with_dsos(&mut self, record: &Record<'_>, path: &mut Vec<u32>) -> Result<()> {
+    fn resolve_frames(&mut self, record: &Record<'_>, path: &mut Vec<u32>) -> Result<()> {
         let mut key = std::mem::take(&mut self.key);
-        for frame in record.frames_with(&[Column::Dsos])? {
+        for frame in record.frames_with(self.columns)? {
             key.clear();
             key.extend_from_slice(frame.symbol.as_encoded());
-            if !frame.dso.is_empty() {
+            // A base name leads no viewer to the source, and may be that of several files.
+            let source = Some(frame.source).filter(|source| source.as_encoded().contains(&b'/'));
+            for part in [frame.dso, source.unwrap_or_default()] {
                 key.push(b'\t');
-                key.extend_from_slice(frame.dso.as_encoded());
+                key.extend_from_slice(part.as_encoded());
             }
+            while key.pop_if(|byte| *byte == b'\t').is_some() {}
             path.push(self.intern(&key));
         }
         self.key = key;
@@ -94,7 +99,7 @@ impl Functions {
         let Functions { table, pattern, .. } = self;
         let callee = table.len() as u32;
         table.intern(key, || {
-            let matches = |pattern: &Pattern| pattern.is_match(&split(key).0.decode());
+            let matches = |pattern: &Pattern| pattern.is_match(&split(key).symbol.decode());
             Function { callee, is_wanted: pattern.as_ref().is_none_or(matches) }
         })
     }
@@ -115,11 +120,15 @@ impl Functions {
 
     /// Empty only for a timer in a snapshot.
     pub fn symbol(&self, id: u32) -> Cow<'_, [u8]> {
-        split(self.key(id)).0.decode()
+        split(self.key(id)).symbol.decode()
     }
 
     pub fn dso(&self, id: u32) -> Option<Cow<'_, [u8]>> {
-        Some(split(self.key(id)).1.decode()).filter(|dso| !dso.is_empty())
+        Some(split(self.key(id)).dso.decode()).filter(|dso| !dso.is_empty())
+    }
+
+    pub fn source(&self, id: u32) -> SourceLine<'_> {
+        SourceLine::split(split(self.key(id)).source)
     }
 
     /// `main`, or `main (a.out)` if its file counts.
@@ -132,7 +141,8 @@ impl Functions {
     }
 }
 
-fn split(key: &[u8]) -> (Text<'_>, Text<'_>) {
-    let (symbol, dso) = key.split_once_str("\t").unwrap_or((key, b""));
-    (Text::from_encoded(symbol), Text::from_encoded(dso))
+fn split(key: &[u8]) -> Frame<'_> {
+    let mut parts = key.splitn_str(3, "\t").map(Text::from_encoded);
+    let [symbol, dso, source] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+    Frame { symbol, dso, source, ..Frame::default() }
 }

@@ -6,6 +6,7 @@ use super::clocks::Clocks;
 use super::functions::Functions;
 use super::options::{Format, Options, Sort, reaches};
 use crate::io::{Diagnostics, quote};
+use crate::record::Column;
 use crate::summary::ledger::Ledger;
 use crate::summary::{Totals, Weighing};
 
@@ -39,8 +40,12 @@ pub struct Cost {
 
 impl Graph {
     pub fn new(options: &Options) -> Graph {
-        let by_dso = options.dsos || options.format == Format::Callgrind;
-        let functions = Functions::new(by_dso, options.peek.clone());
+        let columns: &[Column] = match options.format {
+            Format::Callgrind => &[Column::Dsos, Column::Sources],
+            _ if options.dsos => &[Column::Dsos],
+            _ => &[],
+        };
+        let functions = Functions::new(columns, options.peek.clone());
         Graph { functions, events: Vec::new(), shown: Vec::new(), calls: None, clocks: Vec::new() }
     }
 
