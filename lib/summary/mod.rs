@@ -9,6 +9,7 @@ pub mod fold;
 pub mod hist;
 pub mod key;
 mod ledger;
+pub mod lines;
 pub mod merge;
 pub mod report;
 pub mod table;

@@ -101,6 +101,16 @@ impl Binary {
         &self.code.path
     }
 
+    /// The size of that file.
+    pub fn size(&self) -> u64 {
+        self.code.elf.bytes.len() as u64
+    }
+
+    /// The end of the symbol that begins at `start`, if a symbol table has it.
+    pub fn symbol_end(&self, start: u64) -> Option<u64> {
+        self.symbols().end_of(start).or_else(|| self.stubs().end_of(start))
+    }
+
     /// Whether only the functions that it exports have names.
     pub fn is_stripped(&self) -> bool {
         !self.debug.elf.has_symtab() && self.code.elf.section(".gnu_debugdata").is_none()

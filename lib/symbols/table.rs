@@ -106,6 +106,12 @@ impl Table {
         self.entries.iter().find(|entry| self.name(entry) == name).map(|entry| entry.start)
     }
 
+    /// The furthest end of the symbols that begin at `start`.
+    pub(super) fn end_of(&self, start: u64) -> Option<u64> {
+        let rest = &self.entries[self.entries.partition_point(|entry| entry.start < start)..];
+        rest.iter().take_while(|entry| entry.start == start).map(|entry| entry.end).max()
+    }
+
     pub(super) fn lowest_address(&self) -> Option<u64> {
         self.entries.first().map(|entry| entry.start)
     }

@@ -43,6 +43,7 @@ pub const TOOLS: &[Tool] = &[
     tool("pscat-top -n 0 --format tsv", Syntax::Records, Kind::Spilling),
     tool("pscat-hist --by symbol -n 0 --format tsv", Syntax::Records, Kind::Spilling),
     tool("pscat-calls --format json", Syntax::Records, Kind::Holding),
+    tool("pscat-lines --quiet -n 0 --format tsv .", Syntax::Records, Kind::Holding),
     tool("pscat-export --format jsonl", Syntax::Records, Kind::Stream),
     tool("pscat-export --format speedscope", Syntax::Records, Kind::Spilling),
     tool("pscat-diff -n 0 --format tsv --base base.rec", Syntax::Records, Kind::Spilling),

@@ -1,0 +1,132 @@
+//! pscat-lines: show what each source line or instruction of a function costs.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use pscat::cli::{self, Flag, Pattern, Role, Tool, Value};
+use pscat::summary::lines::{self, Costs, Layout, View};
+use pscat::summary::table::Format;
+use pscat::summary::{Events, Weighing, Weighs};
+use pscat::symbols::Search;
+use pscat::{Error, Records, Result, tally};
+
+#[derive(Default)]
+struct Options {
+    view: View,
+    source_path: Vec<PathBuf>,
+    symfs: Option<PathBuf>,
+    objdump: Option<PathBuf>,
+    context: Option<usize>,
+    limit: Option<usize>,
+    format: Format,
+    unguarded: bool,
+    weighing: Weighing,
+}
+
+impl Weighs for Options {
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.weighing
+    }
+}
+
+const LINES: Tool<Options> = Tool {
+    name: "pscat-lines",
+    about: "show what each source line or instruction of a function costs",
+    role: Role::Summary,
+    operands: "REGEX [FILE]...",
+    example: "pscat-data --full-source-path | pscat-lines '^parse_'",
+    flags: &[
+        Flag::switch("asm", "show instructions instead of source", |o| o.view = View::Instructions),
+        Flag::value("source-path", "DIR", "look for the source in this tree", add_source_path),
+        Flag::value("symfs", "DIR", "look for programs and libraries here", |o, v| {
+            o.symfs = Some(v.into_path());
+            Ok(())
+        }),
+        Flag::value("objdump", "FILE", "with --asm, disassemble with this program", |o, v| {
+            o.objdump = Some(v.into_path());
+            Ok(())
+        }),
+        Flag::value("context", "N", "show only N lines around those with a cost", set_context)
+            .short('C'),
+        Flag::value("limit", "N", "show N functions (default 25; 0 for all)", set_limit).short('n'),
+        Flag::value("format", "FORMAT", "table (default), tsv, csv or json", set_format)
+            .choices(Format::WORDS),
+        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
+            o.unguarded = true
+        }),
+        Weighing::event_flag("add up this event (default: the first met)"),
+        Options::SAMPLES_FLAG,
+    ],
+};
+
+fn add_source_path(options: &mut Options, list: Value) -> Result<()> {
+    for word in list.split(b':').filter(|word| !word.as_bytes().is_empty()) {
+        let directory = word.clone().into_path();
+        if !directory.is_dir() {
+            return Err(word.is_not("a directory"));
+        }
+        options.source_path.push(directory);
+    }
+    Ok(())
+}
+
+fn set_context(options: &mut Options, lines: Value) -> Result<()> {
+    lines.integer().map(|lines| options.context = Some(lines))
+}
+
+fn set_limit(options: &mut Options, functions: Value) -> Result<()> {
+    functions.integer().map(|functions| options.limit = Some(functions))
+}
+
+fn set_format(options: &mut Options, word: Value) -> Result<()> {
+    Format::parse(&word).map(|format| options.format = format)
+}
+
+/// Refuses a flag that would have no effect.
+fn check(o: &Options) -> Result<()> {
+    let is_asm = o.view == View::Instructions;
+    cli::refuse([
+        (is_asm && !o.source_path.is_empty(), "--asm shows no source; leave out --source-path"),
+        (!is_asm && o.objdump.is_some(), "--objdump needs --asm"),
+        (o.context.is_some() && o.format != Format::Table, "--context is only for the table"),
+        (o.unguarded && o.format != Format::Csv, "--no-formula-guard is only for CSV"),
+    ])
+}
+
+fn main() -> std::process::ExitCode {
+    LINES.run(|o, session| {
+        check(&o)?;
+        let Some((regex, paths)) = session.paths().split_first() else {
+            return Err(Error::usage("name the functions to show, or . for all"));
+        };
+        let pattern = Pattern::selecting(regex.as_os_str().as_bytes())?;
+        pattern.warn(session.diagnostics());
+        let layout = Layout {
+            view: o.view,
+            format: if o.unguarded { Format::UnguardedCsv } else { o.format },
+            limit: o.limit.unwrap_or(25),
+            context: o.context,
+            source_path: o.source_path,
+            search: Search::new(o.symfs, None)?,
+            objdump: o.objdump.unwrap_or("objdump".into()),
+            recorded: oldest(paths),
+        };
+
+        let mut costs = Costs::new(pattern, o.view, &o.weighing, tally::budget(session.memory()));
+        let mut events = Events::one(o.weighing).of_stacks();
+        for path in if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() } {
+            let add = events.weighed(|record, weight| costs.add(record, weight));
+            session.carry_on(session.read_records(&path, |it| Records::new(it)?.for_each(add)))?;
+        }
+        events.warn(session.diagnostics());
+        costs.warn(session.diagnostics());
+        lines::write(&costs, &layout, session.out(), session.diagnostics())
+    })
+}
+
+/// When the oldest plain file among `paths` was written.
+fn oldest(paths: &[PathBuf]) -> Option<SystemTime> {
+    let files = paths.iter().filter_map(|path| path.metadata().ok()).filter(|it| it.is_file());
+    files.filter_map(|file| file.modified().ok()).min()
+}

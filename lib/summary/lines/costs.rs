@@ -1,0 +1,287 @@
+//! Adds samples up by function, by source line and by address.
+
+use std::cmp::Reverse;
+
+use super::View;
+use crate::cli::Pattern;
+use crate::filter::select::remedy;
+use crate::io::{Diagnostics, Error, Result, printable, quote};
+use crate::record::{Column, Frame, Record, SourceLine, dso, number};
+use crate::summary::ledger::Ledger;
+use crate::summary::{Totals, Weighing};
+use crate::tally::Table;
+
+/// No processor has a longer instruction.
+const LONGEST_INSTRUCTION: u64 = 15;
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub own: i128,
+    pub total: i128,
+}
+
+/// A function that matched. Its names are decoded.
+#[derive(Clone)]
+pub struct Function {
+    pub symbol: Vec<u8>,
+    pub dso: Vec<u8>,
+    pub cost: Cost,
+    /// By file, then by number.
+    pub lines: Vec<Line>,
+    /// By address.
+    pub sites: Vec<Site>,
+}
+
+#[derive(Clone)]
+pub struct Line {
+    /// Empty for the frames that have no source.
+    pub file: Vec<u8>,
+    pub number: Option<u32>,
+    pub cost: Cost,
+}
+
+/// An address that was in a stack.
+#[derive(Clone)]
+pub struct Site {
+    /// As the records have it.
+    pub address: Option<u64>,
+    /// From the start of the function, or of the one that it was inlined into.
+    pub offset: Option<u64>,
+    pub line: Option<u32>,
+    pub is_inlined: bool,
+    pub activity: Activity,
+    pub cost: Cost,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    /// The address starts an instruction. If the same samples also have a call from this function
+    /// just after it, that may be the same instruction, which must then count only once.
+    Running { next_call: Option<u8> },
+    /// The byte before the address is part of a call.
+    Calling,
+}
+
+pub struct Costs {
+    pattern: Pattern,
+    view: View,
+    budget: usize,
+    totals: Totals,
+    /// Whether each symbol matches.
+    verdicts: Table<bool>,
+    functions: Accounts<Function>,
+    /// These two also hold the number of their function.
+    lines: Accounts<(u32, Line)>,
+    sites: Accounts<(u32, Site)>,
+    /// Room to put a key together.
+    key: Vec<u8>,
+}
+
+/// Things of one kind, with their self and total costs.
+struct Accounts<T> {
+    table: Table<T>,
+    ledger: Ledger<2>,
+    /// Those in the current sample, and those of them that it ends in.
+    present: Vec<u32>,
+    leaves: Vec<u32>,
+}
+
+impl Costs {
+    /// Fails later rather than hold more than `budget` bytes.
+    pub fn new(pattern: Pattern, view: View, weighing: &Weighing, budget: usize) -> Costs {
+        Costs {
+            pattern,
+            view,
+            budget,
+            totals: Totals::new(weighing),
+            verdicts: Table::new(),
+            functions: Accounts::new(),
+            lines: Accounts::new(),
+            sites: Accounts::new(),
+            key: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
+        self.totals.add(record, weight);
+        if self.verdicts.size() > self.budget / 4 {
+            self.verdicts.clear();
+        }
+        if !record.symbols().any(|symbol| self.matches(&Frame { symbol, ..Frame::default() })) {
+            return Ok(());
+        }
+        let frames: Vec<Frame<'_>> = record.frames()?.collect();
+        let innermost = last_call(&frames);
+        // The kernel was entered from an instruction that need not be a call.
+        let user = frames.iter().rposition(|frame| !dso::is_kernel(frame.dso.as_encoded()));
+        let interrupted = user.map_or(0..0, |last| last_call(&frames[..=last])..last + 1);
+        for (depth, frame) in frames.iter().enumerate() {
+            if !self.matches(frame) {
+                continue;
+            }
+            let activity = match depth >= innermost || interrupted.contains(&depth) {
+                true => Activity::Running { next_call: next_call(frame, &frames[..depth]) },
+                false => Activity::Calling,
+            };
+            let (function, line, site) = self.intern(frame, activity);
+            // An instruction is the function's own even if it came from one that was inlined.
+            let is_leaf = match self.view {
+                View::Source => depth + 1 == frames.len(),
+                View::Instructions => depth >= innermost,
+            };
+            self.functions.present.push(function);
+            self.lines.present.push(line);
+            self.sites.present.push(site);
+            if is_leaf {
+                self.functions.leaves.push(function);
+                self.lines.leaves.push(line);
+                self.sites.leaves.push(site);
+            }
+        }
+        self.functions.close_sample(weight);
+        self.lines.close_sample(weight);
+        self.sites.close_sample(weight);
+        // Names are held twice, and everything once more when it is sorted.
+        if 3 * (self.functions.size() + self.lines.size() + self.sites.size()) > self.budget {
+            return Err(Error::invalid(
+                "the functions that match have too many lines and addresses to hold; \
+                narrow the pattern, or raise --memory",
+            ));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn matches(&mut self, frame: &Frame<'_>) -> bool {
+        let decide = || self.pattern.is_match(&frame.symbol.decode());
+        let id = self.verdicts.intern(frame.symbol.as_encoded(), decide);
+        self.verdicts[id]
+    }
+
+    /// The numbers of the function, the line and the site of `frame`.
+    fn intern(&mut self, frame: &Frame<'_>, activity: Activity) -> (u32, u32, u32) {
+        let (key, cost) = (&mut self.key, Cost::default());
+        set_key(key, &[frame.symbol.as_encoded(), frame.dso.as_encoded()]);
+        let function = self.functions.table.intern(key, || {
+            let (symbol, dso) = (frame.symbol.decode().into(), frame.dso.decode().into());
+            Function { symbol, dso, cost, lines: Vec::new(), sites: Vec::new() }
+        });
+        let source = SourceLine::split(frame.source);
+        // Compilers give the line 0 to code that belongs to none.
+        let number = source.line.filter(|line| *line > 0);
+        let (owner, digits) = (function.to_ne_bytes(), number.unwrap_or(0).to_ne_bytes());
+        set_key(key, &[&owner, &digits, source.file.as_encoded()]);
+        let line = (self.lines.table)
+            .intern(key, || (function, Line { file: source.file.decode().into(), number, cost }));
+        let kind = match activity {
+            Activity::Running { next_call } => next_call.unwrap_or(0),
+            Activity::Calling => u8::MAX,
+        };
+        set_key(key, &[&owner, &[kind], frame.address.as_encoded()]);
+        let site = self.sites.table.intern(key, || {
+            let (address, offset) = (address(frame), number::parse_hex(frame.offset.as_encoded()));
+            let is_inlined = frame.inlined;
+            (function, Site { address, offset, line: number, is_inlined, activity, cost })
+        });
+        (function, line, site)
+    }
+
+    pub(super) fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    /// Those that matched, by their own cost and then by their total.
+    pub(super) fn functions(&self) -> Vec<Function> {
+        let mut functions: Vec<Function> =
+            self.functions.each().map(|(function, cost)| Function { cost, ..function }).collect();
+        for ((function, line), cost) in self.lines.each() {
+            functions[function as usize].lines.push(Line { cost, ..line });
+        }
+        for ((function, site), cost) in self.sites.each() {
+            functions[function as usize].sites.push(Site { cost, ..site });
+        }
+        for Function { lines, sites, .. } in &mut functions {
+            lines.sort_by(|a, b| (&a.file, a.number).cmp(&(&b.file, b.number)));
+            sites.sort_by_key(|site| site.address);
+        }
+        let rank = |function: &Function| Reverse((function.cost.own, function.cost.total));
+        functions.sort_by(|a, b| (rank(a), &a.symbol, &a.dso).cmp(&(rank(b), &b.symbol, &b.dso)));
+        functions
+    }
+
+    /// Warns if nothing matched, or if nothing that did has what the view needs.
+    pub fn warn(&self, diagnostics: &Diagnostics) {
+        let (lines, sites) = (&self.lines.table, &self.sites.table);
+        let (lack, fix) = match self.view {
+            _ if self.totals.samples == self.totals.without_stack => return,
+            _ if self.functions.table.is_empty() => {
+                let message = format!("no function matches {}", quote(self.pattern.as_str()));
+                return diagnostics.warn("options", message);
+            }
+            View::Source if lines.ids().all(|id| lines[id].1.file.is_empty()) => (
+                "source lines",
+                "compile with -g and use `pscat-data --full-source-path`, or try --asm",
+            ),
+            View::Instructions if sites.ids().all(|id| sites[id].1.address.is_none()) => {
+                ("addresses", remedy(Column::Addrs))
+            }
+            _ => return,
+        };
+        let message = format!("the functions that match have no {lack}; {fix}");
+        diagnostics.warn("missing columns", message);
+    }
+}
+
+impl Function {
+    pub fn name(&self) -> String {
+        printable(&self.symbol)
+    }
+}
+
+impl<T: Clone> Accounts<T> {
+    fn new() -> Accounts<T> {
+        let (ledger, present, leaves) = Default::default();
+        Accounts { table: Table::new(), ledger, present, leaves }
+    }
+
+    fn close_sample(&mut self, weight: i128) {
+        self.ledger.add(self.leaves.drain(..), [weight, 0], [weight, 0]);
+        self.ledger.add(self.present.drain(..), [0, weight], [0, weight]);
+    }
+
+    fn each(&self) -> impl Iterator<Item = (T, Cost)> {
+        self.table.ids().map(|id| {
+            let [own, total] = self.ledger.sums(id);
+            (self.table[id].clone(), Cost { own, total })
+        })
+    }
+
+    fn size(&self) -> usize {
+        self.table.size() + self.ledger.size()
+    }
+}
+
+fn set_key(key: &mut Vec<u8>, parts: &[&[u8]]) {
+    key.clear();
+    for part in parts {
+        key.extend_from_slice(part);
+        key.push(b'\t');
+    }
+}
+
+fn address(frame: &Frame<'_>) -> Option<u64> {
+    number::parse_hex(frame.address.as_encoded())
+}
+
+/// The depth of the last function that was really called: all after it are inlined into it.
+fn last_call(frames: &[Frame<'_>]) -> usize {
+    let is_call = |pair: &[Frame<'_>]| !pair[1].inlined || pair[1].address != pair[0].address;
+    frames.windows(2).rposition(is_call).map_or(0, |caller| caller + 1)
+}
+
+/// How far after `running` the nearest of `callers` in the same function is, if it is near.
+fn next_call(running: &Frame<'_>, callers: &[Frame<'_>]) -> Option<u8> {
+    let same = callers.iter().filter(|it| it.symbol == running.symbol && it.dso == running.dso);
+    let distances = same.filter_map(|caller| address(caller)?.checked_sub(address(running)?));
+    distances.filter(|it| (1..=LONGEST_INSTRUCTION).contains(it)).min().map(|it| it as u8)
+}
