@@ -53,8 +53,9 @@ const TOP: Tool<Options> = Tool {
         Flag::value(
             "by",
             "KEY[,KEY]",
-            "symbol (default), dso, source, comm, process, pid,\n\
-             tid, cpu, event, category, tag:NAME or field:NAME",
+            "symbol (default), dso, source, address, comm,\n\
+             process, pid, tid, cpu, event, category,\n\
+             tag:NAME or field:NAME",
             |o: &mut Options, v| o.keys.add(&v),
         )
         .choices(Key::WORDS),

@@ -412,3 +412,22 @@ fn the_table_says_how_many_ratios_are_hidden() {
     let table = sh("pscat-top --ratio a --per b --min-per 5").stdin(input).stdout();
     assert_contains(&table, "--min-per hides 1 row\n");
 }
+
+#[test]
+fn addresses_split_a_stripped_program_and_stay_apart_by_file() {
+    let input = records([
+        "value=5 stack=[unknown];[unknown];[unknown] dsos=/a;; addrs=10;10;12e4",
+        "value=3 stack=[unknown];f;g dsos=/a;/b; addrs=10;12e4+0x4;~12e4+0x4",
+        "value=2 stack=f dsos=/b",
+    ]);
+    let wanted = [
+        "0x12e4 /a 5 50 5 50 1",
+        "0x12e4 /b 3 30 3 30 1",
+        "[no address] /b 2 20 2 20 1",
+        "0x10 /a 0 0 8 80 0",
+    ];
+    assert_eq!(top("--by address", &input), wanted);
+    assert_eq!(top("--by dso,address -n 1", &input), ["/a 0x12e4 5 50 5 50 1"]);
+    let (_, warning) = sh("pscat-top --by address").stdin(record("stack=f dsos=/a")).warns();
+    assert_contains(&warning, "the records have no address");
+}

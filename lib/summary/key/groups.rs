@@ -298,6 +298,7 @@ fn set_name(keys: &Keys, frame: &Frame<'_>, shared: &[u8], had: &mut [bool], nam
             Key::Symbol => frame.symbol.as_encoded(),
             Key::Dso => frame.dso.as_encoded(),
             Key::Source => frame.source.as_encoded(),
+            Key::Address => frame.address.as_encoded(),
             _ => shared.next().unwrap_or_default(),
         };
         *had |= !part.is_empty();
@@ -318,7 +319,7 @@ fn with_lasting_names<T>(frame: Frame<'_>, visit: impl FnOnce(Frame<'_>) -> T) -
 fn push_shared(key: &Key, record: &Record<'_>, interval: u64, out: &mut Vec<u8>) {
     let mut id = |id: Option<i64>| id.into_iter().for_each(|id| push_number(id, out));
     let text = match key {
-        Key::Symbol | Key::Dso | Key::Source => return,
+        Key::Symbol | Key::Dso | Key::Source | Key::Address => return,
         Key::Pid => return id(record.pid()),
         Key::Tid => return id(record.tid()),
         Key::Cpu => return id(record.cpu().map(i64::from)),

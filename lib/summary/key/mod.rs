@@ -27,6 +27,8 @@ pub enum Key {
     Symbol,
     Dso,
     Source,
+    /// As the records have it. It means nothing without its file, so [`Key::Dso`] comes with it.
+    Address,
     Comm,
     /// The `process` tag, else the name of the process's main thread, else the thread's own.
     Process,
@@ -44,14 +46,14 @@ pub enum Key {
 
 impl Key {
     pub const WORDS: &[&str] = &[
-        "symbol", "dso", "source", "comm", "process", "pid", "tid", "cpu", "event", "category",
-        "tag:", "field:",
+        "symbol", "dso", "source", "address", "comm", "process", "pid", "tid", "cpu", "event",
+        "category", "tag:", "field:",
     ];
 
     /// In the order of `WORDS`.
-    const PLAIN: [Key; 10] = {
+    const PLAIN: [Key; 11] = {
         use Key::*;
-        [Symbol, Dso, Source, Comm, Process, Pid, Tid, Cpu, Event, Category]
+        [Symbol, Dso, Source, Address, Comm, Process, Pid, Tid, Cpu, Event, Category]
     };
 
     fn parse(word: &Value) -> Result<Key> {
@@ -83,6 +85,7 @@ impl Key {
             Key::Symbol => Some(Column::Stack),
             Key::Dso => Some(Column::Dsos),
             Key::Source => Some(Column::Sources),
+            Key::Address => Some(Column::Addrs),
             _ => None,
         }
     }
@@ -97,6 +100,7 @@ impl Key {
             Key::Symbol => Column::Stack,
             Key::Dso => Column::Dsos,
             Key::Source => Column::Sources,
+            Key::Address => Column::Addrs,
             Key::Comm | Key::Process => Column::Comm,
             Key::Pid => Column::Pid,
             Key::Tid => Column::Tid,
@@ -131,6 +135,8 @@ impl Key {
             [_length, digits @ ..] if self.is_number() => {
                 number::parse(digits).map_or(Cell::Absent, Cell::Integer)
             }
+            // Without the prefix, a spreadsheet would take 12e4 for 120000.
+            _ if *self == Key::Address => Cell::Text([b"0x", part].concat().into()),
             _ => Cell::Text(Text::from_encoded(part).decode()),
         }
     }
@@ -158,6 +164,9 @@ impl Keys {
             if !self.0.contains(&key) {
                 self.0.push(key);
             }
+        }
+        if self.has(&Key::Address) && !self.has(&Key::Dso) {
+            self.0.push(Key::Dso);
         }
         Ok(())
     }
