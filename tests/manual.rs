@@ -18,6 +18,7 @@ const OUTSIDE: &[&str] = &[
     "duckdb ",
     "parallel ",
     "callgrind_annotate",
+    "--asm",
     "dot ",
     "zstd",
     "inferno-",

@@ -157,8 +157,11 @@ impl Program {
     }
 }
 
+/// A byte of the instruction of `site`, given the linker's address for it.
 fn inside(site: &Site, linked: u64) -> u64 {
-    linked.saturating_sub(u64::from(site.activity == Activity::Calling))
+    // Hand-written code may return to a label, and a signal handler to a function's start.
+    let follows_call = site.activity == Activity::Calling && site.offset != Some(0);
+    linked.saturating_sub(follows_call.into())
 }
 
 fn only<T>(mut places: impl Iterator<Item = T>) -> Result<T, Misfit> {
