@@ -102,6 +102,7 @@ fn main() -> std::process::ExitCode {
         };
         let pattern = Pattern::selecting(regex.as_os_str().as_bytes())?;
         pattern.warn(session.diagnostics());
+        let paths = if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() };
         let layout = Layout {
             view: o.view,
             format: if o.unguarded { Format::UnguardedCsv } else { o.format },
@@ -110,12 +111,12 @@ fn main() -> std::process::ExitCode {
             source_path: o.source_path,
             search: Search::new(o.symfs, None)?,
             objdump: o.objdump.unwrap_or("objdump".into()),
-            recorded: oldest(paths),
+            recorded: oldest(&paths),
         };
 
         let mut costs = Costs::new(pattern, o.view, &o.weighing, tally::budget(session.memory()));
         let mut events = Events::one(o.weighing).of_stacks();
-        for path in if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() } {
+        for path in paths {
             let add = events.weighed(|record, weight| costs.add(record, weight));
             session.carry_on(session.read_records(&path, |it| Records::new(it)?.for_each(add)))?;
         }
@@ -127,6 +128,9 @@ fn main() -> std::process::ExitCode {
 
 /// When the oldest plain file among `paths` was written.
 fn oldest(paths: &[PathBuf]) -> Option<SystemTime> {
-    let files = paths.iter().filter_map(|path| path.metadata().ok()).filter(|it| it.is_file());
+    let metadata = |path: &PathBuf| {
+        if path.as_os_str() == "-" { std::fs::metadata("/dev/stdin") } else { path.metadata() }
+    };
+    let files = paths.iter().filter_map(|path| metadata(path).ok()).filter(|it| it.is_file());
     files.filter_map(|file| file.modified().ok()).min()
 }

@@ -33,6 +33,7 @@ pub fn run(inputs: &Inputs) {
         }
         let peek = format!("pscat-calls --quiet --peek {PEEKED} {records}");
         rows.push(("pscat-calls --peek".into(), peek));
+        rows.push(("pscat-lines".into(), format!("pscat-lines --quiet {PEEKED} {records}")));
         table(&format!("Callers and callees in {name}"), &rows);
     }
 

@@ -21,8 +21,8 @@ pub fn disassemble(objdump: &Path, file: &Path, range: Range<u64>) -> Result<Vec
         .args(["--disassemble", "--disassemble-zeroes", "--demangle", "--no-show-raw-insn"])
         .arg(format!("--start-address={:#x}", range.start))
         .arg(format!("--stop-address={:#x}", range.end))
-        .arg("--")
-        .arg(file)
+        // So that it is not taken for an option; llvm-objdump has no `--`.
+        .arg(Path::new(".").join(file))
         .env("LC_ALL", "C")
         .stdin(Stdio::null())
         .output();
