@@ -1,7 +1,5 @@
 //! The tags column: `key=value`, joined by `;`.
 
-use bstr::ByteSlice;
-
 use super::{List, Text, text};
 use crate::io::{Error, LIMIT, Result};
 
@@ -112,7 +110,8 @@ impl<'a> IntoIterator for &'a Tags {
 
 pub(super) fn split(column: &[u8]) -> impl Iterator<Item = (Text<'_>, Text<'_>)> {
     List::new(column).filter(|tag| !tag.is_empty()).map(|tag| {
-        let (key, value) = tag.split_once_str("=").unwrap_or((tag, b""));
+        let mut parts = tag.splitn(2, |&byte| byte == b'=');
+        let (key, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         (Text::from_encoded(key), Text::from_encoded(value))
     })
 }

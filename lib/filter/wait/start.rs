@@ -1,7 +1,7 @@
 //! Where a duration began, and the record that it becomes.
 
 use crate::io::{Error, Output, Result};
-use crate::record::{Column, Record, Tags, TextBuf, Time, Unit, number};
+use crate::record::{Column, Record, Tags, Text, TextBuf, Time, Unit, number};
 
 /// The columns from `symbol` to `sources` of a record without frames.
 const NO_FRAMES: &[u8] = b"-\t-\t-\t-\t-\t-";
@@ -127,4 +127,10 @@ impl Writer {
     pub(super) fn durations(&self) -> u64 {
         self.durations
     }
+}
+
+/// Adds a tag in which nothing needs encoding, such as a number or a word of our own.
+#[inline]
+pub fn push_plain(tags: &mut Tags, key: &str, value: impl AsRef<[u8]>) {
+    tags.push_encoded(Text::from_encoded(key.as_bytes()), Text::from_encoded(value.as_ref()));
 }

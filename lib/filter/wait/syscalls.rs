@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::start::{Span, Start, Writer};
+use super::start::{Span, Start, Writer, push_plain};
 use super::unpaired::Unpaired;
 use super::{Map, Moment, Pairing, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result};
@@ -80,6 +80,8 @@ pub struct Syscalls {
     has_exits: bool,
     /// By thread.
     open: Map<i64, Call>,
+    /// The memory of the last call that ended, for the next.
+    spare: Start,
     unpaired: Unpaired,
     tags: Tags,
 }
@@ -94,6 +96,7 @@ impl Syscalls {
             has_entries: false,
             has_exits: false,
             open: Map::default(),
+            spare: Start::default(),
             unpaired: Unpaired::default(),
             tags: Tags::default(),
         }
@@ -115,7 +118,8 @@ impl Syscalls {
         let earlier = match &*self.name(which) {
             b"exit" | b"exit_group" => self.open.remove(&tid),
             _ => {
-                let start = Start::of(record, OWN_TAGS);
+                let mut start = std::mem::take(&mut self.spare);
+                start.set(record, OWN_TAGS);
                 self.open.insert(tid, Call { which, since: now, start })
             }
         };
@@ -148,11 +152,15 @@ impl Syscalls {
         };
         let mut tags = std::mem::take(&mut self.tags);
         tags.clear();
-        tags.push("syscall", self.name(call.which));
+        match call.which {
+            Which::Number(_) => push_plain(&mut tags, "syscall", self.name(call.which)),
+            Which::Name(_) => tags.push("syscall", self.name(call.which)),
+        }
         push_ret(ret, &mut tags);
         self.tags = tags;
         let (event, time) = ("syscall_ns", call.since.time);
-        out.write(&call.start, &Span { event, time, nanos, category: "", tags: &self.tags })
+        self.spare = call.start;
+        out.write(&self.spare, &Span { event, time, nanos, category: "", tags: &self.tags })
     }
 }
 
@@ -160,7 +168,7 @@ impl Syscalls {
 pub(super) fn push_ret(ret: Option<&[u8]>, tags: &mut Tags) {
     let Some(ret) = ret else { return };
     match payload::integer(ret) {
-        Some(number) => tags.push("ret", itoa::Buffer::new().format(number)),
+        Some(number) => push_plain(tags, "ret", itoa::Buffer::new().format(number)),
         None => tags.push("ret", ret),
     }
 }

@@ -1,7 +1,7 @@
 //! What one thread is doing, and the records of its wait.
 
 use crate::filter::wait::Moment;
-use crate::filter::wait::start::{Span, Start, Writer};
+use crate::filter::wait::start::{Span, Start, Writer, push_plain};
 use crate::io::Result;
 use crate::record::{Tags, Time, payload};
 
@@ -41,7 +41,7 @@ impl State {
     #[inline]
     pub fn span<'a>(self, time: Time, nanos: u64, more: &Tags, tags: &'a mut Tags) -> Span<'a> {
         tags.clear();
-        tags.push("state", self.name());
+        push_plain(tags, "state", self.name());
         tags.append(more);
         Span { event: "wall_ns", time, nanos, category: self.name(), tags }
     }
@@ -96,7 +96,7 @@ impl Thread {
             }
             None => {
                 let mut unseen = none;
-                unseen.push("wakeup", "unseen");
+                push_plain(&mut unseen, "wakeup", "unseen");
                 out.write(&self.start, &state.span(time, nanos, &unseen, tags))
             }
             Some(woken) => {

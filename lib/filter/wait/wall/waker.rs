@@ -5,6 +5,7 @@
 
 use bstr::ByteSlice;
 
+use crate::filter::wait::start::push_plain;
 use crate::io::Result;
 use crate::record::{Column, Frame, Record, Tags, Text, UNKNOWN, dso};
 
@@ -46,7 +47,7 @@ const RUNTIME_FUNCTIONS: &[&str] =
 pub fn push_tags(record: &Record<'_>, tags: &mut Tags) -> Result<()> {
     let mut kernel_root = None;
     let (mut is_resolved, mut has_user_frames) = (true, false);
-    let (mut own_function, mut user_function, mut kernel_function) = (None, None, None);
+    let (mut own_function, mut user_function) = (None, None);
     for Frame { symbol, dso: file, .. } in record.frames_with(&[Column::Dsos])? {
         if kernel_root.is_some() || dso::is_kernel(file.as_encoded()) {
             if starts_with_any(symbol.as_encoded(), INTERRUPTS) {
@@ -55,9 +56,6 @@ pub fn push_tags(record: &Record<'_>, tags: &mut Tags) -> Result<()> {
             }
             kernel_root.get_or_insert(symbol);
             is_resolved &= symbol != UNKNOWN;
-            if !symbol.as_encoded().contains_str("wake") {
-                kernel_function = Some(symbol);
-            }
             continue;
         }
         has_user_frames = true;
@@ -75,8 +73,9 @@ pub fn push_tags(record: &Record<'_>, tags: &mut Tags) -> Result<()> {
         return Ok(());
     };
     tags.push_encoded(Text::from_encoded(b"waker"), record.comm());
-    tags.push("waker_tid", itoa::Buffer::new().format(tid));
-    if let Some(function) = own_function.or(user_function).or(kernel_function) {
+    push_plain(tags, "waker_tid", itoa::Buffer::new().format(tid));
+    let in_kernel = || record.symbols().rfind(|symbol| !symbol.as_encoded().contains_str("wake"));
+    if let Some(function) = own_function.or(user_function).or_else(in_kernel) {
         tags.push_encoded(Text::from_encoded(b"waker_function"), function);
     }
     Ok(())
@@ -86,5 +85,7 @@ pub fn push_tags(record: &Record<'_>, tags: &mut Tags) -> Result<()> {
 #[inline]
 fn starts_with_any(name: &[u8], starts: &[&str]) -> bool {
     let name = &name[name.iter().take_while(|byte| **byte == b'_').count()..];
-    starts.iter().any(|start| name.starts_with(start.as_bytes()))
+    // Nearly all differ in the first byte, which is far quicker to test than a call to memcmp.
+    let mut starts = starts.iter().map(|start| start.as_bytes());
+    starts.any(|start| name.first() == start.first() && name.starts_with(start))
 }
