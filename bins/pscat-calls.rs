@@ -2,16 +2,16 @@
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::calls::{
-    self, Builder, Edges, Format, Graph, Options, Sample, Snapshots, Sort, Tree,
+    self, Builder, Edges, Graph, GraphFormat, GraphSample, Options, Snapshots, Sort, Tree,
 };
 use pscat::summary::{Weighing, Weighs};
 use pscat::{Result, tally};
 
-const FORMATS: &[(&str, Format)] = &[
-    ("table", Format::Table),
-    ("json", Format::Json),
-    ("dot", Format::Dot),
-    ("callgrind", Format::Callgrind),
+const FORMATS: &[(&str, GraphFormat)] = &[
+    ("table", GraphFormat::Table),
+    ("json", GraphFormat::Json),
+    ("dot", GraphFormat::Dot),
+    ("callgrind", GraphFormat::Callgrind),
 ];
 
 const SORTS: &[(&str, Sort)] =
@@ -87,13 +87,13 @@ fn check(options: &Options) -> Result<()> {
             !tree && (options.reverse || options.depth.is_some()),
             "--reverse and --depth need --tree",
         ),
-        (tree && format != Format::Table, "--tree is always a table; leave out --format"),
+        (tree && format != GraphFormat::Table, "--tree is always a table; leave out --format"),
         (tree && options.sort.is_some(), "--tree is always by total; leave out --sort"),
         (tree && chooses, "--peek and -n are not for --tree; use pscat-edit or --threshold"),
         (tree && has_snapshots, "a snapshot holds no stacks, so it has no --tree"),
         (has_snapshots && options.weighing.samples, "a snapshot holds no --samples"),
         (
-            format == Format::Callgrind && (chooses || options.threshold.is_some()),
+            format == GraphFormat::Callgrind && (chooses || options.threshold.is_some()),
             "callgrind takes the whole graph; leave out --peek, -n and --threshold",
         ),
     ])
@@ -122,7 +122,7 @@ fn show_functions(options: &Options, session: &Session) -> Result<()> {
 fn read_records(
     options: &Options,
     session: &Session,
-    mut visit: impl FnMut(&Sample<'_>) -> Result<()>,
+    mut visit: impl FnMut(&GraphSample<'_>) -> Result<()>,
 ) -> Result<Graph> {
     let mut builder = Builder::new(options);
     session.each_record(|record| builder.add(record)?.map_or(Ok(()), |sample| visit(&sample)))?;

@@ -3,14 +3,14 @@
 use std::io::IsTerminal;
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::summary::export::{self, Format};
+use pscat::summary::export::{self, ExportFormat};
 use pscat::summary::table::csv::Guard;
 use pscat::summary::{Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
 struct Options {
-    format: Format,
+    format: ExportFormat,
     weighing: Weighing,
     guard: Guard,
 }
@@ -37,9 +37,9 @@ const EXPORT: Tool<Options> = Tool {
             "format",
             "FORMAT",
             "csv (default), jsonl, pprof, or one of those below",
-            |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
+            |o: &mut Options, v| ExportFormat::parse(&v).map(|format| o.format = format),
         )
-        .choices(&Format::WORDS),
+        .choices(&ExportFormat::WORDS),
         Weighing::event_flag("write only this event (default: all; gecko: the first)"),
         Options::SAMPLES_FLAG,
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
@@ -60,7 +60,7 @@ fn export(Options { format, weighing, guard }: Options, session: &Session) -> Re
         ),
         (guard == Guard::Off && !format.is_csv(), "--no-formula-guard is only for CSV"),
         (
-            format == Format::Pprof && std::io::stdout().is_terminal(),
+            format == ExportFormat::Pprof && std::io::stdout().is_terminal(),
             "a pprof profile is binary; add `> FILE.pb.gz`",
         ),
     ])?;

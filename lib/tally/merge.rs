@@ -82,7 +82,7 @@ impl Read for Run {
 #[derive(Default)]
 pub(super) struct Merge {
     /// The runs that have entries left.
-    readers: BinaryHeap<Box<Reader>>,
+    readers: BinaryHeap<Box<RunReader>>,
     added: usize,
     value: Vec<u8>,
 }
@@ -92,7 +92,7 @@ impl Merge {
     pub fn add(&mut self, run: Run, buffer: usize) -> io::Result<()> {
         let key = Vec::with_capacity(run.longest);
         let source = BufReader::with_capacity(buffer, run);
-        let mut reader = Reader { source, number: self.added, key, value_len: 0 };
+        let mut reader = RunReader { source, number: self.added, key, value_len: 0 };
         self.added += 1;
         if reader.advance()? {
             self.readers.push(Box::new(reader));
@@ -120,14 +120,14 @@ impl Merge {
 }
 
 /// Stands between the key and the value of an entry.
-struct Reader {
+struct RunReader {
     source: BufReader<Run>,
     number: usize,
     key: Vec<u8>,
     value_len: usize,
 }
 
-impl Reader {
+impl RunReader {
     /// Reads the next key. Returns false at the end of the run.
     fn advance(&mut self) -> io::Result<bool> {
         if self.source.buffer().is_empty() && self.source.get_ref().bytes.is_empty() {
@@ -143,23 +143,23 @@ impl Reader {
 }
 
 /// Reversed, since the top of a heap is its greatest.
-impl Ord for Reader {
+impl Ord for RunReader {
     #[inline]
-    fn cmp(&self, other: &Reader) -> Ordering {
+    fn cmp(&self, other: &RunReader) -> Ordering {
         other.key.cmp(&self.key).then(other.number.cmp(&self.number))
     }
 }
 
-impl PartialOrd for Reader {
-    fn partial_cmp(&self, other: &Reader) -> Option<Ordering> {
+impl PartialOrd for RunReader {
+    fn partial_cmp(&self, other: &RunReader) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Reader {
-    fn eq(&self, other: &Reader) -> bool {
+impl PartialEq for RunReader {
+    fn eq(&self, other: &RunReader) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl Eq for Reader {}
+impl Eq for RunReader {}

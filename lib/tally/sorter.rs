@@ -26,16 +26,16 @@ const MOST_HELD: usize = 1 << 30;
 pub struct Sorter {
     budget: usize,
     bytes: Vec<u8>,
-    held: Vec<Held>,
+    buffered: Vec<Buffered>,
     /// Room to move what is left in `bytes` to its start.
     spare: Vec<u8>,
-    /// What was spilled since the last drain, all of it before anything in `held` arrived.
+    /// What was spilled since the last drain, all of it before anything in `buffered` arrived.
     runs: Runs,
     /// What was spilled before that, and is not yet due.
     older: Merge,
 }
 
-struct Held {
+struct Buffered {
     time: u64,
     /// Where the record is in `bytes`.
     place: Range<u32>,
@@ -48,7 +48,7 @@ impl Sorter {
         Sorter {
             budget: budget.min(MOST_HELD),
             bytes: Vec::new(),
-            held: Vec::new(),
+            buffered: Vec::new(),
             spare: Vec::new(),
             runs: Runs::new(budget / 2),
             older: Merge::default(),
@@ -64,8 +64,8 @@ impl Sorter {
     pub fn push(&mut self, time: u64, record: &[u8]) -> Result<()> {
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(record);
-        self.held.push(Held { time, place: start..self.bytes.len() as u32 });
-        let size = self.bytes.len() + size_of_val(&self.held[..]);
+        self.buffered.push(Buffered { time, place: start..self.bytes.len() as u32 });
+        let size = self.bytes.len() + size_of_val(&self.buffered[..]);
         if size > self.budget { self.spill() } else { Ok(()) }
     }
 
@@ -81,19 +81,19 @@ impl Sorter {
         mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
         self.runs.move_to(&mut self.older).map_err(Error::spilling)?;
-        self.held.sort_by_key(|held| held.time);
-        let due = self.held.partition_point(|held| held.time <= limit);
-        for held in self.held.drain(..due) {
-            drain_spilled(&mut self.older, held.time, &mut visit)?;
-            visit(held.time, held.record(&self.bytes))?;
+        self.buffered.sort_by_key(|buffered| buffered.time);
+        let due = self.buffered.partition_point(|buffered| buffered.time <= limit);
+        for buffered in self.buffered.drain(..due) {
+            drain_spilled(&mut self.older, buffered.time, &mut visit)?;
+            visit(buffered.time, buffered.record(&self.bytes))?;
         }
         drain_spilled(&mut self.older, limit, &mut visit)?;
 
         self.spare.clear();
-        for held in &mut self.held {
+        for buffered in &mut self.buffered {
             let start = self.spare.len() as u32;
-            self.spare.extend_from_slice(held.record(&self.bytes));
-            held.place = start..self.spare.len() as u32;
+            self.spare.extend_from_slice(buffered.record(&self.bytes));
+            buffered.place = start..self.spare.len() as u32;
         }
         std::mem::swap(&mut self.bytes, &mut self.spare);
         Ok(())
@@ -101,17 +101,17 @@ impl Sorter {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let Sorter { bytes, held, runs, .. } = self;
-        held.sort_by_key(|held| held.time);
+        let Sorter { bytes, buffered, runs, .. } = self;
+        buffered.sort_by_key(|buffered| buffered.time);
         let written = runs.write(|run| {
-            held.drain(..).try_for_each(|it| run.push(&it.time.to_be_bytes(), it.record(bytes)))
+            buffered.drain(..).try_for_each(|it| run.push(&it.time.to_be_bytes(), it.record(bytes)))
         });
         bytes.clear();
         written.map_err(Error::spilling)
     }
 }
 
-impl Held {
+impl Buffered {
     #[inline]
     fn record<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
         &bytes[self.place.start as usize..self.place.end as usize]

@@ -63,17 +63,16 @@ impl Matcher {
             .flat_map(|(index, rule)| rule.conditions.clone().map(move |_| index))
             .collect();
         let sieve = Sieve::new(conditions.iter().filter(|it| it.any && it.field == Field::Symbol));
-        let (holding, had_addresses, had_dsos) = (negated.clone(), false, false);
         Matcher {
             rules,
             conditions,
             owners,
             probes,
             sieve,
-            holding,
+            holding: negated.clone(),
             negated,
-            had_addresses,
-            had_dsos,
+            had_addresses: false,
+            had_dsos: false,
         }
     }
 

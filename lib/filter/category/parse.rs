@@ -24,10 +24,8 @@ pub struct Fault {
     pub message: String,
 }
 
-type Result<T> = std::result::Result<T, Fault>;
-
 /// `in_section` says whether the file has had a section heading yet.
-pub fn line(line: &[u8], in_section: bool) -> Result<Line<'_>> {
+pub fn line(line: &[u8], in_section: bool) -> Result<Line<'_>, Fault> {
     let mut cursor = Cursor { line, start: 0, end: 0, doubts: Vec::new() };
     if cursor.is_done() {
         return Ok(Line::Blank);
@@ -62,7 +60,7 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn section(&mut self) -> Result<&'a [u8]> {
+    fn section(&mut self) -> Result<&'a [u8], Fault> {
         let inside = &self.rest()[1..];
         let is_last = |at: &usize| is_comment(&inside[at + 1..]);
         let close = memchr::memchr_iter(b']', inside).find(is_last);
@@ -73,7 +71,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn condition(&mut self) -> Result<Condition> {
+    fn condition(&mut self) -> Result<Condition, Fault> {
         let negated = self.accept("not");
         let any = self.accept("any");
         let inverted = any && self.accept("not");
@@ -99,7 +97,7 @@ impl<'a> Cursor<'a> {
         Ok(Condition { negated, any, field, inverted, test })
     }
 
-    fn literal(&mut self) -> Result<Vec<u8>> {
+    fn literal(&mut self) -> Result<Vec<u8>, Fault> {
         let (text, Some(mark)) = self.value()? else {
             return Ok(self.line[self.start..self.end].to_vec());
         };
@@ -112,7 +110,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Backslashes are left for the regular expression, to which `\"` and `\\` mean the same.
-    fn pattern(&mut self) -> Result<Pattern> {
+    fn pattern(&mut self) -> Result<Pattern, Fault> {
         let (text, _) = self.value()?;
         let pattern = Pattern::selecting(text).map_err(|err| self.fault(err.to_string()))?;
         if let Some(doubt) = pattern.doubt() {
@@ -122,7 +120,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A word, or else the text between quotes and the mark that they use.
-    fn value(&mut self) -> Result<(&'a [u8], Option<u8>)> {
+    fn value(&mut self) -> Result<(&'a [u8], Option<u8>), Fault> {
         self.skip_spaces();
         let [mark @ (b'"' | b'\''), inside @ ..] = self.rest() else {
             return match self.word() {
@@ -143,7 +141,7 @@ impl<'a> Cursor<'a> {
 
     /// Curly quotes do not quote. Around one word they are part of the value, and around several
     /// they leave the line without sense.
-    fn check_quotes(&mut self, word: &[u8]) -> Result<()> {
+    fn check_quotes(&mut self, word: &[u8]) -> Result<(), Fault> {
         const MESSAGE: &str = "curly quotes are read as part of the value; write \" or ' instead";
         if word.chars().next().is_some_and(|first| CURLY_QUOTES.contains(&first)) {
             let next = self.rest().trim_ascii_start();

@@ -5,16 +5,16 @@ use std::borrow::Cow;
 use crate::record::{self, Frames, Text, UNKNOWN, dso};
 
 /// A stack being edited. Its names are encoded.
-pub(super) struct Draft<'a> {
+pub(super) struct EditedStack<'a> {
     /// Root first.
-    pub frames: Vec<Frame<'a>>,
+    pub frames: Vec<EditedFrame<'a>>,
     /// One for each run of frames in the same file, so that it is looked at once for all of them.
     pub files: Vec<Cow<'a, [u8]>>,
     /// Whether more has happened than the removal of frames.
     pub is_rewritten: bool,
 }
 
-pub(super) struct Frame<'a> {
+pub(super) struct EditedFrame<'a> {
     pub symbol: Cow<'a, [u8]>,
     /// An index into `files`.
     pub file: usize,
@@ -24,18 +24,21 @@ pub(super) struct Frame<'a> {
     inlined: bool,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> EditedStack<'a> {
     #[inline]
-    pub fn new(frames: Frames<'a>, depth: usize) -> Draft<'a> {
-        let mut draft =
-            Draft { frames: Vec::with_capacity(depth), files: Vec::new(), is_rewritten: false };
+    pub fn new(frames: Frames<'a>, depth: usize) -> EditedStack<'a> {
+        let mut draft = EditedStack {
+            frames: Vec::with_capacity(depth),
+            files: Vec::new(),
+            is_rewritten: false,
+        };
         for record::Frame { symbol, dso, address, offset, inlined, source } in frames {
             // A repeated file is lent as the very same slice.
             if !draft.files.last().is_some_and(|last| std::ptr::eq(&**last, dso.as_encoded())) {
                 draft.files.push(dso.as_encoded().into());
             }
             let (symbol, file) = (symbol.as_encoded().into(), draft.files.len() - 1);
-            draft.frames.push(Frame { symbol, file, source, address, offset, inlined });
+            draft.frames.push(EditedFrame { symbol, file, source, address, offset, inlined });
         }
         draft
     }
@@ -44,7 +47,7 @@ impl<'a> Draft<'a> {
     #[inline]
     pub fn finished(&self) -> impl DoubleEndedIterator<Item = record::Frame<'_>> {
         self.frames.iter().map(|frame| {
-            let Frame { address, offset, source, inlined, .. } = *frame;
+            let EditedFrame { address, offset, source, inlined, .. } = *frame;
             let (symbol, dso) = (frame.symbol(), Text::from_encoded(&self.files[frame.file]));
             record::Frame { symbol, dso, address, offset, inlined, source }
         })
@@ -59,7 +62,7 @@ impl<'a> Draft<'a> {
     ///
     /// Without the right to read the kernel's symbols perf names no file, and only the address
     /// tells. All ones is no address, but the end of a stack that could not be unwound.
-    pub fn is_kernel(&self) -> impl Fn(&Frame<'_>) -> bool + use<> {
+    pub fn is_kernel(&self) -> impl Fn(&EditedFrame<'_>) -> bool + use<> {
         let files = self.judge_files(|file| {
             (!file.is_empty() && file != UNKNOWN).then(|| dso::is_kernel(file.as_encoded()))
         });
@@ -102,7 +105,7 @@ impl<'a> Draft<'a> {
     }
 }
 
-impl Frame<'_> {
+impl EditedFrame<'_> {
     #[inline]
     pub fn symbol(&self) -> Text<'_> {
         Text::from_encoded(&self.symbol)

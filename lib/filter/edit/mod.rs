@@ -6,7 +6,7 @@ mod step;
 
 use std::borrow::Cow;
 
-use self::draft::{Draft, Frame};
+use self::draft::{EditedFrame, EditedStack};
 use self::memo::Memo;
 pub use self::step::{Cut, Step};
 use crate::filter::select::Patterns;
@@ -56,7 +56,7 @@ impl Editor {
     /// Applies each step to the stack of `record`.
     pub fn edit(&mut self, record: &Record<'_>) -> Result<Edited<'_>> {
         let depth = record.depth();
-        let mut draft = Draft::new(record.frames()?, depth);
+        let mut draft = EditedStack::new(record.frames()?, depth);
         if !self.stages.iter_mut().all(|stage| stage.apply(&mut draft)) {
             return Ok(Edited::Dropped);
         }
@@ -81,7 +81,7 @@ impl Editor {
 
 impl Stage {
     /// Returns whether the sample is kept.
-    fn apply(&mut self, draft: &mut Draft<'_>) -> bool {
+    fn apply(&mut self, draft: &mut EditedStack<'_>) -> bool {
         let Stage { step, verdicts, names, had_frames, matched } = self;
         // Even a sample without frames is lost to `--show-from`, which is worth a warning.
         *had_frames |= !draft.frames.is_empty() || matches!(step, Step::Cut(Cut::ShowFrom, _));
@@ -118,12 +118,17 @@ impl Stage {
 }
 
 /// Returns whether any frame matched.
-fn cut(how: Cut, patterns: &Patterns, verdicts: &mut Memo<bool>, draft: &mut Draft<'_>) -> bool {
+fn cut(
+    how: Cut,
+    patterns: &Patterns,
+    verdicts: &mut Memo<bool>,
+    draft: &mut EditedStack<'_>,
+) -> bool {
     // pprof prunes by the function alone, and otherwise tries its file and its source too.
     let is_wide = how != Cut::PruneFrom;
     let files = draft.judge_files(|file| is_wide && patterns.matches_dso(file));
     let mut found = false;
-    let mut matches = |frame: &Frame<'_>| {
+    let mut matches = |frame: &EditedFrame<'_>| {
         let symbol = frame.symbol();
         let matches = files[frame.file]
             || *verdicts.get(symbol, || (patterns.matches(symbol), 0))
@@ -143,7 +148,7 @@ fn cut(how: Cut, patterns: &Patterns, verdicts: &mut Memo<bool>, draft: &mut Dra
     found
 }
 
-fn normalize(names: &mut Memo<Option<Vec<u8>>>, draft: &mut Draft<'_>) {
+fn normalize(names: &mut Memo<Option<Vec<u8>>>, draft: &mut EditedStack<'_>) {
     let changed = |old: &[u8], new: Cow<'_, [u8]>| (new != old).then(|| new.into_owned());
     for frame in &mut draft.frames {
         let file = &draft.files[frame.file];

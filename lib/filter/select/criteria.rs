@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::window::Window;
+use super::window::TimeWindow;
 use crate::cli::{Pattern, Value};
 use crate::io::{Diagnostics, Result};
 use crate::record::{Frame, Text, dso, number, payload};
@@ -18,7 +18,7 @@ pub struct Criteria {
     pub categories: Names,
     pub(super) tags: Vec<(Vec<u8>, Vec<u8>)>,
     pub(super) fields: Vec<WantedField>,
-    pub window: Window,
+    pub window: TimeWindow,
     pub symbols: Patterns,
     pub dsos: Patterns,
     pub focus: Patterns,

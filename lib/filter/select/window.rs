@@ -6,7 +6,7 @@ use crate::cli::{self, Value};
 use crate::io::{Error, Result};
 
 #[derive(Default)]
-pub struct Window {
+pub struct TimeWindow {
     pub starts: Vec<u64>,
     pub ends: Vec<u64>,
     pub durations: Vec<u64>,
@@ -16,7 +16,7 @@ pub struct Window {
     pub relative: bool,
 }
 
-impl Window {
+impl TimeWindow {
     /// Adds `A,B`, or several with spaces between them as perf takes them.
     pub fn add_ranges(&mut self, ranges: &Value) -> Result<()> {
         if ranges.as_bytes().contains(&b'%') {

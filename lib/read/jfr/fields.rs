@@ -24,10 +24,10 @@ pub struct SampleFields {
 pub struct SampleLayout<'a> {
     pub sample_type: SampleType,
     metadata: &'a Metadata,
-    fields: Vec<(&'a Field, Role)>,
+    fields: Vec<(&'a Field, FieldRole)>,
 }
 
-enum Role {
+enum FieldRole {
     Start,
     Thread,
     Stack,
@@ -42,7 +42,8 @@ enum Role {
 pub fn layouts(metadata: &Metadata) -> HashMap<u64, SampleLayout<'_>> {
     let samples = metadata.types().filter_map(|(id, it)| {
         let sample_type = SampleType::named(&it.name)?;
-        let fields = it.fields.iter().map(|it| (it, Role::of(sample_type, &it.name))).collect();
+        let fields =
+            it.fields.iter().map(|it| (it, FieldRole::of(sample_type, &it.name))).collect();
         Some((id, SampleLayout { sample_type, metadata, fields }))
     });
     samples.collect()
@@ -54,36 +55,36 @@ impl SampleLayout<'_> {
         for (field, role) in &self.fields {
             let value = self.metadata.read_field(field, &mut body)?;
             match role {
-                Role::Start => sample.start_ticks = value.number(),
-                Role::Thread => sample.thread = value.reference(),
-                Role::Stack => sample.stack = value.reference(),
-                Role::Class => sample.class = value.reference(),
-                Role::State => sample.state = value.reference(),
-                Role::Amount => sample.amount = value.number(),
-                Role::TlabSize => sample.tlab_size = value.number(),
-                Role::Unused => {}
+                FieldRole::Start => sample.start_ticks = value.number(),
+                FieldRole::Thread => sample.thread = value.reference(),
+                FieldRole::Stack => sample.stack = value.reference(),
+                FieldRole::Class => sample.class = value.reference(),
+                FieldRole::State => sample.state = value.reference(),
+                FieldRole::Amount => sample.amount = value.number(),
+                FieldRole::TlabSize => sample.tlab_size = value.number(),
+                FieldRole::Unused => {}
             }
         }
         Ok(sample)
     }
 }
 
-impl Role {
-    fn of(sample_type: SampleType, field: &[u8]) -> Role {
+impl FieldRole {
+    fn of(sample_type: SampleType, field: &[u8]) -> FieldRole {
         match (sample_type, field) {
-            (_, b"startTime") => Role::Start,
-            (_, b"sampledThread" | b"eventThread") => Role::Thread,
-            (_, b"stackTrace") => Role::Stack,
-            (_, b"objectClass" | b"monitorClass" | b"parkedClass") => Role::Class,
-            (_, b"state") => Role::State,
-            (_, b"tlabSize") => Role::TlabSize,
+            (_, b"startTime") => FieldRole::Start,
+            (_, b"sampledThread" | b"eventThread") => FieldRole::Thread,
+            (_, b"stackTrace") => FieldRole::Stack,
+            (_, b"objectClass" | b"monitorClass" | b"parkedClass") => FieldRole::Class,
+            (_, b"state") => FieldRole::State,
+            (_, b"tlabSize") => FieldRole::TlabSize,
             (SampleType::CpuTime, b"samplingPeriod")
             | (SampleType::WallClock, b"samples")
             | (SampleType::AllocationSample, b"weight")
             | (SampleType::InNewTlab | SampleType::OutsideTlab, b"allocationSize")
             | (SampleType::MonitorEnter | SampleType::ThreadPark, b"duration")
-            | (SampleType::Malloc, b"size") => Role::Amount,
-            _ => Role::Unused,
+            | (SampleType::Malloc, b"size") => FieldRole::Amount,
+            _ => FieldRole::Unused,
         }
     }
 }

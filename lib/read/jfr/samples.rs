@@ -6,7 +6,7 @@ use super::events::{Measure, SampleType};
 use super::fields::{self, SampleFields};
 use super::metadata::FieldValue;
 use super::pools::Pools;
-use super::stacks::Stacks;
+use super::stacks::StackTraces;
 use super::survey::{Part, Survey};
 use crate::format::Sink;
 use crate::io::{Error, Result, Window};
@@ -26,7 +26,7 @@ pub struct Converter<'a> {
     survey: &'a Survey,
     part: &'a Part,
     pools: &'a Pools,
-    stacks: Stacks<'a>,
+    stacks: StackTraces<'a>,
     sample: Sample,
     /// The event whose name `sample` has.
     named: Option<Measure>,
@@ -36,7 +36,7 @@ pub struct Converter<'a> {
 
 impl<'a> Converter<'a> {
     pub fn new(survey: &'a Survey, part: &'a Part, pools: &'a Pools) -> Converter<'a> {
-        let stacks = Stacks::new(pools, part.settings().depth_limit);
+        let stacks = StackTraces::new(pools, part.settings().depth_limit);
         let sample = Sample { pid: part.contents.pid, ..Sample::default() };
         Converter {
             survey,

@@ -13,7 +13,7 @@ const TRUNCATED: Text<'static> = Text::from_encoded(b"[truncated]");
 /// When the text that is kept outgrows this, it is dropped and made again as needed.
 const CACHE_SIZE: usize = 8 << 20;
 
-pub struct Stacks<'a> {
+pub struct StackTraces<'a> {
     pools: &'a Pools,
     /// async-profiler does not flag a truncated stack, but says at what depth it stops.
     depth_limit: Option<usize>,
@@ -56,9 +56,9 @@ struct RawFrame {
     line: i32,
 }
 
-impl<'a> Stacks<'a> {
-    pub fn new(pools: &'a Pools, depth_limit: Option<usize>) -> Stacks<'a> {
-        Stacks {
+impl<'a> StackTraces<'a> {
+    pub fn new(pools: &'a Pools, depth_limit: Option<usize>) -> StackTraces<'a> {
+        StackTraces {
             pools,
             depth_limit,
             traces: HashMap::default(),
@@ -97,7 +97,7 @@ impl<'a> Stacks<'a> {
 
     pub fn trace(&mut self, reference: Reference) -> Result<&mut Trace> {
         if self.size > CACHE_SIZE {
-            *self = Stacks::new(self.pools, self.depth_limit);
+            *self = StackTraces::new(self.pools, self.depth_limit);
         }
         if !self.traces.contains_key(&reference) {
             let trace = match self.pools.object(reference) {

@@ -132,17 +132,16 @@ impl From<Malformed> for Flaw {
 
 impl<'a> Converter<'a> {
     fn new(tables: &'a Tables, quantities: Quantities, locations: Locations) -> Converter<'a> {
-        let (ids, values, tags, sample, first_fault, left_out) = Default::default();
         Converter {
             tables,
             quantities,
             locations,
-            ids,
-            values,
-            tags,
-            sample,
-            first_fault,
-            left_out,
+            ids: Default::default(),
+            values: Default::default(),
+            tags: Default::default(),
+            sample: Sample::default(),
+            first_fault: None,
+            left_out: 0,
         }
     }
 

@@ -19,7 +19,7 @@ use std::io::Read;
 
 use foldhash::HashMap;
 
-use self::pickle::{Class, Pickle, Value};
+use self::pickle::{Class, Pickle, PyValue};
 use super::timers::figures::{Figures, Number, figures};
 use crate::io::{Error, Input, Result, quote};
 
@@ -79,10 +79,10 @@ impl Snapshot {
     }
 
     /// `size` is that of the file. It bounds what shared objects can be made to expand to.
-    fn add_timers(&mut self, pickle: &Pickle, entries: &[[Value; 2]], size: usize) -> Result<()> {
+    fn add_timers(&mut self, pickle: &Pickle, entries: &[[PyValue; 2]], size: usize) -> Result<()> {
         let (mut places, mut all_callees, mut key_bytes) = (HashMap::default(), Vec::new(), 0);
         for &[key, timer] in entries {
-            let Value::String(key) = key else { return Err(malformed("a timer's key")) };
+            let PyValue::String(key) = key else { return Err(malformed("a timer's key")) };
             let [_, _, own, total, callees, _] = pickle.fields(timer, Class::Timer)?;
             let (own, total) = (pickle.resources(own)?, pickle.resources(total)?);
             places.insert(key, self.timers.len());
@@ -101,7 +101,7 @@ impl Snapshot {
         }
         for (caller, callees) in all_callees.into_iter().enumerate() {
             for &[key, call] in callees {
-                let (Value::String(key), [Value::Integer(count), total]) =
+                let (PyValue::String(key), [PyValue::Integer(count), total]) =
                     (key, pickle.fields(call, Class::Callee)?)
                 else {
                     return Err(malformed("a Callee"));
@@ -117,17 +117,17 @@ impl Snapshot {
 }
 
 impl Pickle {
-    fn fields<const N: usize>(&self, value: Value, class: Class) -> Result<[Value; N]> {
+    fn fields<const N: usize>(&self, value: PyValue, class: Class) -> Result<[PyValue; N]> {
         let fields = self.state(value, class).and_then(|state| self.tuple(state)?.try_into().ok());
         fields.ok_or_else(|| malformed(&format!("a {class:?}")))
     }
 
-    fn resources(&self, value: Value) -> Result<Figures> {
+    fn resources(&self, value: PyValue) -> Result<Figures> {
         let mut numbers = [Number::Integer(0); 8];
         for (number, field) in numbers.iter_mut().zip(self.fields::<8>(value, Class::Resources)?) {
             *number = match field {
-                Value::Integer(integer) => Number::Integer(integer),
-                Value::Float(float) => Number::Float(float),
+                PyValue::Integer(integer) => Number::Integer(integer),
+                PyValue::Float(float) => Number::Float(float),
                 _ => return Err(malformed("a figure")),
             };
         }
@@ -135,16 +135,16 @@ impl Pickle {
     }
 
     /// The attribute `name`, which is empty if the snapshot lacks it.
-    fn times(&self, attributes: Value, name: &str) -> Result<Times> {
+    fn times(&self, attributes: PyValue, name: &str) -> Result<Times> {
         let is_it =
-            |key| matches!(key, Value::String(id) if self.strings.key(id) == name.as_bytes());
+            |key| matches!(key, PyValue::String(id) if self.strings.key(id) == name.as_bytes());
         let attributes = self.entries(attributes).unwrap_or_default();
         let Some(&[_, times]) = attributes.iter().rfind(|[key, _]| is_it(*key)) else {
             return Ok(Times::new());
         };
         // The engine has seven clocks with short names. Many could share one huge name.
-        let clock = |entry: &[Value; 2]| {
-            let [Value::String(key), Value::Integer(time)] = *entry else { return None };
+        let clock = |entry: &[PyValue; 2]| {
+            let [PyValue::String(key), PyValue::Integer(time)] = *entry else { return None };
             let key = self.strings.key(key);
             (key.len() <= 256).then(|| (key.to_vec(), time))
         };

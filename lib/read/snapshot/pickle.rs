@@ -33,7 +33,7 @@ pub(super) enum Class {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Value {
+pub(super) enum PyValue {
     None,
     Integer(i64),
     Float(f64),
@@ -53,12 +53,12 @@ pub(super) struct Pickle {
     pub strings: Table<()>,
     /// The items of a tuple, or a dictionary's keys and values by turns. An instance has its
     /// state first, and then any keys and values.
-    objects: Vec<Vec<Value>>,
+    objects: Vec<Vec<PyValue>>,
 }
 
 impl Pickle {
     /// The objects, and the one that was pickled.
-    pub fn parse(bytes: &[u8]) -> Result<(Pickle, Value)> {
+    pub fn parse(bytes: &[u8]) -> Result<(Pickle, PyValue)> {
         let is_crlf = bytes.starts_with(b"ccopy_reg\r\n");
         let mut machine = Machine { rest: bytes, is_crlf, ..Machine::default() };
         for _ in 0..MOST_INSTRUCTIONS {
@@ -73,24 +73,24 @@ impl Pickle {
         Err(Error::unreadable(format!("the pickle is over {limit}; read the timer chains instead")))
     }
 
-    pub fn tuple(&self, value: Value) -> Option<&[Value]> {
-        let Value::Tuple(id) = value else { return None };
+    pub fn tuple(&self, value: PyValue) -> Option<&[PyValue]> {
+        let PyValue::Tuple(id) = value else { return None };
         Some(&self.objects[id as usize])
     }
 
     /// The keys and values of a dictionary, or of an instance that is one.
-    pub fn entries(&self, value: Value) -> Option<&[[Value; 2]]> {
+    pub fn entries(&self, value: PyValue) -> Option<&[[PyValue; 2]]> {
         match value {
-            Value::Dict(id) => Some(self.objects[id as usize].as_chunks().0),
-            Value::Instance(_, id) => Some(self.objects[id as usize][1..].as_chunks().0),
+            PyValue::Dict(id) => Some(self.objects[id as usize].as_chunks().0),
+            PyValue::Instance(_, id) => Some(self.objects[id as usize][1..].as_chunks().0),
             _ => None,
         }
     }
 
     /// The state of an instance of `class`.
-    pub fn state(&self, value: Value, class: Class) -> Option<Value> {
+    pub fn state(&self, value: PyValue, class: Class) -> Option<PyValue> {
         match value {
-            Value::Instance(its, id) if its == class => Some(self.objects[id as usize][0]),
+            PyValue::Instance(its, id) if its == class => Some(self.objects[id as usize][0]),
             _ => None,
         }
     }
@@ -135,15 +135,15 @@ struct Machine<'a> {
     /// Whether the pickle was written as text on Windows.
     is_crlf: bool,
     pickle: Pickle,
-    stack: Vec<Value>,
+    stack: Vec<PyValue>,
     /// The heights of the stack at which open tuples and dictionaries begin.
     marks: Vec<usize>,
-    memo: HashMap<u32, Value>,
+    memo: HashMap<u32, PyValue>,
 }
 
 impl<'a> Machine<'a> {
     /// Runs one instruction. The last one gives the result.
-    fn step(&mut self) -> Result<Option<Value>, Fault> {
+    fn step(&mut self) -> Result<Option<PyValue>, Fault> {
         let [code] = self.array()?;
         match code {
             b'.' if self.rest.trim_ascii().is_empty() => return self.pop().map(Some),
@@ -162,7 +162,7 @@ impl<'a> Machine<'a> {
             b'u' => self.pop_marked().and_then(|items| self.set_items(items))?,
             b'b' => {
                 let state = self.pop()?;
-                let Value::Instance(_, id) = self.top()? else { return Err(Fault::Damaged) };
+                let PyValue::Instance(_, id) = self.top()? else { return Err(Fault::Damaged) };
                 self.pickle.objects[id as usize][0] = state;
             }
             _ => {
@@ -174,42 +174,42 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs an instruction that makes a value.
-    fn value(&mut self, code: u8) -> Result<Value, Fault> {
+    fn value(&mut self, code: u8) -> Result<PyValue, Fault> {
         let value = match code {
-            b'N' => Some(Value::None),
+            b'N' => Some(PyValue::None),
             b'g' => self.recall(0)?,
             b'h' => self.recall(1)?,
             b'j' => self.recall(2)?,
 
             b'I' | b'L' => {
                 let line = self.line()?;
-                number::parse(line.strip_suffix(b"L").unwrap_or(line)).map(Value::Integer)
+                number::parse(line.strip_suffix(b"L").unwrap_or(line)).map(PyValue::Integer)
             }
-            b'K' => Some(Value::Integer(u8::from_le_bytes(self.array()?).into())),
-            b'M' => Some(Value::Integer(u16::from_le_bytes(self.array()?).into())),
-            b'J' => Some(Value::Integer(i32::from_le_bytes(self.array()?).into())),
-            0x8a => long(self.counted::<1>()?).map(Value::Integer),
-            b'F' => self.line()?.to_str().ok().and_then(|x| x.parse().ok()).map(Value::Float),
-            b'G' => Some(Value::Float(f64::from_be_bytes(self.array()?))),
+            b'K' => Some(PyValue::Integer(u8::from_le_bytes(self.array()?).into())),
+            b'M' => Some(PyValue::Integer(u16::from_le_bytes(self.array()?).into())),
+            b'J' => Some(PyValue::Integer(i32::from_le_bytes(self.array()?).into())),
+            0x8a => long(self.counted::<1>()?).map(PyValue::Integer),
+            b'F' => self.line()?.to_str().ok().and_then(|x| x.parse().ok()).map(PyValue::Float),
+            b'G' => Some(PyValue::Float(f64::from_be_bytes(self.array()?))),
 
             b'S' => literal::bytes(self.line()?).map(|text| self.string(&text)),
             b'V' => literal::unicode(self.line()?).map(|text| self.string(&text)),
             b'U' => Some(self.counted::<1>().map(|text| self.string(text))?),
             b'T' | b'X' => Some(self.counted::<4>().map(|text| self.string(text))?),
 
-            b')' => Some(Value::Tuple(self.object(Vec::new()))),
+            b')' => Some(PyValue::Tuple(self.object(Vec::new()))),
             0x85..=0x87 => {
                 let items = self.pop_last(usize::from(code - 0x84))?;
-                Some(Value::Tuple(self.object(items)))
+                Some(PyValue::Tuple(self.object(items)))
             }
-            b't' => Some(self.pop_marked().map(|items| Value::Tuple(self.object(items)))?),
-            b'}' => Some(Value::Dict(self.object(Vec::new()))),
+            b't' => Some(self.pop_marked().map(|items| PyValue::Tuple(self.object(items)))?),
+            b'}' => Some(PyValue::Dict(self.object(Vec::new()))),
             b'd' => {
                 let items = self.pop_marked()?;
-                items.len().is_multiple_of(2).then(|| Value::Dict(self.object(items)))
+                items.len().is_multiple_of(2).then(|| PyValue::Dict(self.object(items)))
             }
 
-            b'c' => Some(Value::Class(class(self.line()?, self.line()?)?)),
+            b'c' => Some(PyValue::Class(class(self.line()?, self.line()?)?)),
             b'R' | 0x81 => {
                 let (arguments, callee) = (self.pop()?, self.pop()?);
                 self.instance(callee, arguments)
@@ -220,25 +220,25 @@ impl<'a> Machine<'a> {
     }
 
     /// What `Class.__new__()` or `_reconstructor(Class, base, contents)` would make.
-    fn instance(&mut self, callee: Value, arguments: Value) -> Option<Value> {
-        let mut items = vec![Value::None];
+    fn instance(&mut self, callee: PyValue, arguments: PyValue) -> Option<PyValue> {
+        let mut items = vec![PyValue::None];
         let class = match (callee, self.pickle.tuple(arguments)?) {
-            (Value::Class(class), []) => class,
-            (Value::Class(Class::Reconstructor), &[Value::Class(class), _, contents]) => {
+            (PyValue::Class(class), []) => class,
+            (PyValue::Class(Class::Reconstructor), &[PyValue::Class(class), _, contents]) => {
                 // Moved, since copying one dictionary again and again could fill the memory.
-                if let Value::Dict(id) = contents {
+                if let PyValue::Dict(id) = contents {
                     items.append(&mut std::mem::take(&mut self.pickle.objects[id as usize]));
                 }
                 class
             }
             _ => return None,
         };
-        Some(Value::Instance(class, self.object(items)))
+        Some(PyValue::Instance(class, self.object(items)))
     }
 
-    fn set_items(&mut self, items: Vec<Value>) -> Result<(), Fault> {
+    fn set_items(&mut self, items: Vec<PyValue>) -> Result<(), Fault> {
         match self.top()? {
-            Value::Dict(id) | Value::Instance(_, id) if items.len().is_multiple_of(2) => {
+            PyValue::Dict(id) | PyValue::Instance(_, id) if items.len().is_multiple_of(2) => {
                 self.pickle.objects[id as usize].extend(items);
                 Ok(())
             }
@@ -246,16 +246,16 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn object(&mut self, items: Vec<Value>) -> u32 {
+    fn object(&mut self, items: Vec<PyValue>) -> u32 {
         self.pickle.objects.push(items);
         self.pickle.objects.len() as u32 - 1
     }
 
-    fn string(&mut self, text: &[u8]) -> Value {
-        Value::String(self.pickle.strings.intern(text, || ()))
+    fn string(&mut self, text: &[u8]) -> PyValue {
+        PyValue::String(self.pickle.strings.intern(text, || ()))
     }
 
-    fn recall(&mut self, form: u8) -> Result<Option<Value>, Fault> {
+    fn recall(&mut self, form: u8) -> Result<Option<PyValue>, Fault> {
         self.slot(form).map(|slot| self.memo.get(&slot).copied())
     }
 
@@ -268,20 +268,20 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn top(&self) -> Result<Value, Fault> {
+    fn top(&self) -> Result<PyValue, Fault> {
         self.stack.last().copied().ok_or(Fault::Damaged)
     }
 
-    fn pop(&mut self) -> Result<Value, Fault> {
+    fn pop(&mut self) -> Result<PyValue, Fault> {
         self.stack.pop().ok_or(Fault::Damaged)
     }
 
-    fn pop_last(&mut self, count: usize) -> Result<Vec<Value>, Fault> {
+    fn pop_last(&mut self, count: usize) -> Result<Vec<PyValue>, Fault> {
         let start = self.stack.len().checked_sub(count).ok_or(Fault::Damaged)?;
         Ok(self.stack.drain(start..).collect())
     }
 
-    fn pop_marked(&mut self) -> Result<Vec<Value>, Fault> {
+    fn pop_marked(&mut self) -> Result<Vec<PyValue>, Fault> {
         let count = self.marks.pop().and_then(|mark| self.stack.len().checked_sub(mark));
         self.pop_last(count.ok_or(Fault::Damaged)?)
     }

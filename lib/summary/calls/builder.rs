@@ -1,6 +1,6 @@
 //! A graph from records.
 
-use super::graph::{CALLS, Graph, Sample};
+use super::graph::{CALLS, Graph, GraphSample};
 use super::options::Options;
 use crate::io::{Diagnostics, Error, Result};
 use crate::record::{Record, Text, event};
@@ -42,7 +42,7 @@ impl Builder<'_> {
 
     /// Returns the sample that `record` makes, unless its event is left out.
     #[inline]
-    pub fn add(&mut self, record: &Record<'_>) -> Result<Option<Sample<'_>>> {
+    pub fn add(&mut self, record: &Record<'_>) -> Result<Option<GraphSample<'_>>> {
         let Some(weight) = self.weigh(record)? else { return Ok(None) };
         let place = match self.places.find(record.event().as_encoded()) {
             Some(id) => self.places[id],
@@ -54,7 +54,7 @@ impl Builder<'_> {
         let event = &mut graph.events[place];
         event.totals.add(record, weight);
         event.add_path(path, weight);
-        Ok(Some(Sample { graph, path, event: place, weight }))
+        Ok(Some(GraphSample { graph, path, event: place, weight }))
     }
 
     /// Call counts go with every other event, so they are never left out.

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::graph::{Graph, Sample};
+use super::graph::{Graph, GraphSample};
 use crate::io::Result;
 use crate::summary::ledger::Ledger;
 use crate::tally::{Table, Tally};
@@ -55,8 +55,8 @@ impl Edges {
 
     /// Adds the edges of `sample` that touch a wanted function.
     #[inline]
-    pub fn add(&mut self, sample: &Sample<'_>) -> Result<()> {
-        let Sample { graph: Graph { functions, .. }, path, event, weight } = *sample;
+    pub fn add(&mut self, sample: &GraphSample<'_>) -> Result<()> {
+        let GraphSample { graph: Graph { functions, .. }, path, event, weight } = *sample;
         let is_wanted = |ends: &&[u32]| ends.iter().any(|&end| functions.is_wanted(end));
         let mut calls = path.windows(2).rev().peekable();
         let own = if calls.peek().is_some_and(is_wanted) { weight } else { 0 };

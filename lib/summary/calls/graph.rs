@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::clocks::Clocks;
 use super::functions::Functions;
-use super::options::{Format, Options, Sort, reaches};
+use super::options::{GraphFormat, Options, Sort, reaches};
 use crate::io::{Diagnostics, quote};
 use crate::record::Column;
 use crate::summary::ledger::Ledger;
@@ -41,7 +41,7 @@ pub struct Cost {
 impl Graph {
     pub fn new(options: &Options) -> Graph {
         let columns: &[Column] = match options.format {
-            Format::Callgrind => &[Column::Dsos, Column::Sources],
+            GraphFormat::Callgrind => &[Column::Dsos, Column::Sources],
             _ if options.dsos => &[Column::Dsos],
             _ => &[],
         };
@@ -125,7 +125,7 @@ impl Event {
 }
 
 /// A record, in the numbers of the graph.
-pub struct Sample<'a> {
+pub struct GraphSample<'a> {
     pub graph: &'a Graph,
     /// Root first, and never empty.
     pub path: &'a [u32],

@@ -19,8 +19,8 @@ mod tree;
 
 pub use self::builder::Builder;
 pub use self::edges::Edges;
-pub use self::graph::{Graph, Sample};
-pub use self::options::{Format, Options, Sort};
+pub use self::graph::{Graph, GraphSample};
+pub use self::options::{GraphFormat, Options, Sort};
 pub use self::snapshots::Snapshots;
 pub use self::tree::Tree;
 use crate::io::{Output, Result};
@@ -29,10 +29,10 @@ use crate::io::{Output, Result};
 pub fn write(graph: &Graph, edges: Edges, options: &Options, out: &Output) -> Result<()> {
     let shown = graph.choose(options);
     match options.format {
-        Format::Table if options.peek.is_none() => tables::write_functions(graph, &shown, out),
-        Format::Table => tables::write_peek(graph, &shown, edges, out),
-        Format::Json => json::write(graph, &shown, edges, out),
-        Format::Dot => dot::write(graph, &shown, edges, options, out),
-        Format::Callgrind => callgrind::write(graph, &shown, edges, out),
+        GraphFormat::Table if options.peek.is_none() => tables::write_functions(graph, &shown, out),
+        GraphFormat::Table => tables::write_peek(graph, &shown, edges, out),
+        GraphFormat::Json => json::write(graph, &shown, edges, out),
+        GraphFormat::Dot => dot::write(graph, &shown, edges, options, out),
+        GraphFormat::Callgrind => callgrind::write(graph, &shown, edges, out),
     }
 }

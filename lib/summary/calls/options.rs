@@ -6,7 +6,7 @@ use crate::cli::Pattern;
 use crate::summary::{Weighing, Weighs};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum GraphFormat {
     #[default]
     Table,
     Json,
@@ -24,7 +24,7 @@ pub enum Sort {
 
 #[derive(Default)]
 pub struct Options {
-    pub format: Format,
+    pub format: GraphFormat,
     pub weighing: Weighing,
     pub peek: Option<Pattern>,
     pub tree: bool,
@@ -49,17 +49,17 @@ impl Weighs for Options {
 impl Options {
     /// Whether the output shows who calls whom, outside a tree.
     pub fn needs_edges(&self) -> bool {
-        self.format != Format::Table || self.peek.is_some()
+        self.format != GraphFormat::Table || self.peek.is_some()
     }
 
     /// Whether the output has room for more than one event.
     pub(super) fn keeps_events_apart(&self) -> bool {
-        matches!(self.format, Format::Json | Format::Callgrind)
+        matches!(self.format, GraphFormat::Json | GraphFormat::Callgrind)
     }
 
     /// The percentage of the total below which a function is left out.
     pub(super) fn threshold(&self) -> f64 {
-        let is_picture = self.tree || self.format == Format::Dot && self.peek.is_none();
+        let is_picture = self.tree || self.format == GraphFormat::Dot && self.peek.is_none();
         self.threshold.unwrap_or(if is_picture { 0.5 } else { 0.0 })
     }
 
@@ -67,8 +67,8 @@ impl Options {
     pub(super) fn limit(&self) -> usize {
         match (self.limit, self.format, &self.peek) {
             (Some(limit @ 1..), ..) => limit,
-            (None, Format::Table, None) => 25,
-            (None, Format::Dot, None) => 80,
+            (None, GraphFormat::Table, None) => 25,
+            (None, GraphFormat::Dot, None) => 80,
             _ => usize::MAX,
         }
     }

@@ -6,18 +6,32 @@
 
 use std::cmp::Reverse;
 
-use super::graph::{Graph, Sample};
+use super::graph::{Cost, Graph, GraphSample};
 use super::options::{Options, reaches};
 use super::tables;
 use crate::io::{Diagnostics, Output, Result};
 use crate::summary::table::{Cell, Screen};
-use crate::tally::{self, Sums, Tally};
+use crate::tally::{Sums, Tally};
 
 /// Each level is indented further, so the output grows with the square of the depth.
 const DEEPEST: usize = 1000;
 
-/// The own and total cost in the main event, and then the same in calls.
-type Costs = Sums<4>;
+/// What a node costs in the main event, and in calls.
+#[derive(Clone, Copy, Default)]
+struct NodeCosts {
+    event: Cost,
+    calls: Cost,
+}
+
+impl NodeCosts {
+    fn to_sums(self) -> Sums<4> {
+        [self.event.own, self.event.total, self.calls.own, self.calls.total]
+    }
+
+    fn from_sums([own, total, own_calls, total_calls]: Sums<4>) -> NodeCosts {
+        NodeCosts { event: Cost { own, total }, calls: Cost { own: own_calls, total: total_calls } }
+    }
+}
 
 pub struct Tree {
     /// By the functions on the way from the top, each as four bytes.
@@ -32,7 +46,7 @@ pub struct Tree {
 #[derive(Default)]
 struct Node {
     function: u32,
-    costs: Costs,
+    costs: NodeCosts,
     /// Places in [`Pruned::kept`].
     children: Vec<usize>,
 }
@@ -54,7 +68,10 @@ impl Tree {
         Tree { paths, key: Vec::new(), reverse, depth, was_cut: false }
     }
 
-    pub fn add(&mut self, &Sample { graph, path, event, weight, .. }: &Sample<'_>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        &GraphSample { graph, path, event, weight, .. }: &GraphSample<'_>,
+    ) -> Result<()> {
         let frames = path.iter().map(|function| function.to_be_bytes());
         self.key.clear();
         if self.reverse {
@@ -64,10 +81,14 @@ impl Tree {
         }
         let is_cut = path.len() > self.depth;
         self.was_cut |= is_cut;
-        let own = if is_cut { 0 } else { weight };
-        let is_calls = graph.calls == Some(event);
-        let costs = if is_calls { [0, 0, own, weight] } else { [own, weight, 0, 0] };
-        self.paths.add(self.key.as_flattened(), costs)
+        let cost = Cost { own: if is_cut { 0 } else { weight }, total: weight };
+        let mut costs = NodeCosts::default();
+        if graph.calls == Some(event) {
+            costs.calls = cost;
+        } else {
+            costs.event = cost;
+        }
+        self.paths.add(self.key.as_flattened(), costs.to_sums())
     }
 
     pub fn write(
@@ -85,14 +106,15 @@ impl Tree {
             );
             diagnostics.warn("deep stacks", message);
         }
-        let (own, total) =
-            if graph.shown.first() == graph.calls.as_ref() { (2, 3) } else { (0, 1) };
+        let shows_calls = graph.shown.first() == graph.calls.as_ref();
+        let shown = |costs: &NodeCosts| if shows_calls { costs.calls } else { costs.event };
         let threshold = options.threshold();
-        let is_large = |costs: &Costs| reaches(costs[total], event.totals.weight, threshold);
+        let is_large =
+            |costs: &NodeCosts| reaches(shown(costs).total, event.totals.weight, threshold);
         let mut tree =
             Pruned { kept: Vec::new(), top: Node::default(), open: Vec::new(), is_large };
-        paths.finish(|key, costs| {
-            tree.add(key.as_chunks().0, costs);
+        paths.finish(|key, sums| {
+            tree.add(key.as_chunks().0, NodeCosts::from_sums(sums));
             Ok(())
         })?;
         tree.close_to(0);
@@ -101,13 +123,16 @@ impl Tree {
         let screen = Screen { width: None, ..Screen::stdout() };
         let amounts: &[&str] = if reverse { &["total"] } else { &["self", "total"] };
         let mut table = tables::start(graph, amounts, screen, out);
-        let order = |node: &Node| (Reverse(node.costs[total]), graph.functions.key(node.function));
+        let order =
+            |node: &Node| (Reverse(shown(&node.costs).total), graph.functions.key(node.function));
         tree.walk(order, |Node { function, costs, .. }, level| {
+            let Cost { own, total } = shown(costs);
             let amounts = [own, total].into_iter().skip(reverse.into());
             // From below, every level tells how often the leaf was called by that way.
-            let calls = graph.calls.map(|_| Cell::Integer(costs[if reverse { 3 } else { 2 }]));
+            let calls = if reverse { costs.calls.total } else { costs.calls.own };
+            let calls = graph.calls.map(|_| Cell::Integer(calls));
             let name = [&b"  ".repeat(level), &*graph.functions.label(*function)].concat();
-            let amounts = amounts.flat_map(|at| event.totals.with_share(costs[at]));
+            let amounts = amounts.flat_map(|amount| event.totals.with_share(amount));
             table.row(amounts.chain(calls).chain([Cell::Text(name.into())]))
         })?;
         let rule = format!("; branches under {threshold}% are not shown");
@@ -116,8 +141,8 @@ impl Tree {
     }
 }
 
-impl<F: Fn(&Costs) -> bool> Pruned<F> {
-    fn add(&mut self, path: &[[u8; 4]], costs: Costs) {
+impl<F: Fn(&NodeCosts) -> bool> Pruned<F> {
+    fn add(&mut self, path: &[[u8; 4]], costs: NodeCosts) {
         let path = path.iter().map(|function| u32::from_be_bytes(*function));
         let pairs = self.open.iter().zip(path.clone());
         let shared = pairs.take_while(|(node, function)| node.function == *function).count();
@@ -134,7 +159,8 @@ impl<F: Fn(&Costs) -> bool> Pruned<F> {
             && let Some(node) = self.open.pop()
         {
             let parent = self.open.last_mut().unwrap_or(&mut self.top);
-            tally::add(&mut parent.costs, [0, node.costs[1], 0, node.costs[3]]);
+            parent.costs.event.total += node.costs.event.total;
+            parent.costs.calls.total += node.costs.calls.total;
             // With negative weights, a small node can have large children.
             if (self.is_large)(&node.costs) || !node.children.is_empty() {
                 parent.children.push(self.kept.len());

@@ -16,7 +16,7 @@ use crate::summary::{Events, Weighing};
 
 /// What `--format` says.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum ExportFormat {
     #[default]
     Csv,
     Jsonl,
@@ -30,7 +30,7 @@ pub enum Format {
     PerfprofdJson,
 }
 
-impl Format {
+impl ExportFormat {
     pub const WORDS: [&str; 10] = [
         "csv",
         "jsonl",
@@ -44,26 +44,29 @@ impl Format {
         "perfprofd-json",
     ];
 
-    pub fn parse(word: &Value) -> Result<Format> {
-        use Format::*;
+    pub fn parse(word: &Value) -> Result<ExportFormat> {
+        use ExportFormat::*;
         let formats =
             [Csv, Jsonl, Pprof, Gecko, Speedscope, Samples, Frames, Leaves, Text, PerfprofdJson];
-        word.one_of(&Format::WORDS.into_iter().zip(formats).collect::<Vec<_>>())
+        word.one_of(&ExportFormat::WORDS.into_iter().zip(formats).collect::<Vec<_>>())
     }
 
     pub fn is_csv(self) -> bool {
-        matches!(self, Format::Csv | Format::Samples | Format::Frames | Format::Leaves)
+        matches!(
+            self,
+            ExportFormat::Csv | ExportFormat::Samples | ExportFormat::Frames | ExportFormat::Leaves
+        )
     }
 
     /// Whether it is a profile, whose weights are added up, rather than a list of the records.
     pub fn is_profile(self) -> bool {
-        matches!(self, Format::Pprof | Format::Gecko | Format::Speedscope)
+        matches!(self, ExportFormat::Pprof | ExportFormat::Gecko | ExportFormat::Speedscope)
     }
 
     /// Chooses the records to write. A Gecko profile has no way to keep events apart.
     pub fn events(self, weighing: Weighing) -> Events {
         let events =
-            if self == Format::Gecko { Events::one(weighing) } else { Events::all(weighing) };
+            if self == ExportFormat::Gecko { Events::one(weighing) } else { Events::all(weighing) };
         if self.is_profile() { events.of_stacks() } else { events }
     }
 
@@ -78,16 +81,20 @@ impl Format {
         use self::tables::{Shape, Sheet};
         let sheet = |shape| Box::new(Sheet::new(shape, options.guard, out));
         Ok(match self {
-            Format::Csv => sheet(Shape::Columns),
-            Format::Samples => sheet(Shape::Samples),
-            Format::Frames => sheet(Shape::Frames),
-            Format::Leaves => sheet(Shape::Leaves),
-            Format::Jsonl => Box::new(json::Objects::new(out)),
-            Format::Text => Box::new(Listing::new(out, diagnostics)),
-            Format::PerfprofdJson => Box::new(Tuples::new(out, diagnostics)?),
-            Format::Pprof => Box::new(pprof::Profile::new(&options.weighing, options.budget, out)),
-            Format::Gecko => Box::new(viewers::Gecko::new(options, out, diagnostics)),
-            Format::Speedscope => Box::new(viewers::Speedscope::new(options, out, diagnostics)),
+            ExportFormat::Csv => sheet(Shape::Columns),
+            ExportFormat::Samples => sheet(Shape::Samples),
+            ExportFormat::Frames => sheet(Shape::Frames),
+            ExportFormat::Leaves => sheet(Shape::Leaves),
+            ExportFormat::Jsonl => Box::new(json::Objects::new(out)),
+            ExportFormat::Text => Box::new(Listing::new(out, diagnostics)),
+            ExportFormat::PerfprofdJson => Box::new(Tuples::new(out, diagnostics)?),
+            ExportFormat::Pprof => {
+                Box::new(pprof::Profile::new(&options.weighing, options.budget, out))
+            }
+            ExportFormat::Gecko => Box::new(viewers::Gecko::new(options, out, diagnostics)),
+            ExportFormat::Speedscope => {
+                Box::new(viewers::Speedscope::new(options, out, diagnostics))
+            }
         })
     }
 }

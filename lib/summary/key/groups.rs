@@ -4,17 +4,14 @@ use std::iter::once;
 
 use bstr::ByteSlice;
 
-use super::threads::{self, Names};
-use super::{Key, Keys, push_number};
+use super::naming::{Numbering, UNNAMED, push_shared, set_name};
+use super::threads::Names;
+use super::{Key, Keys};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
-use crate::record::{Column, Frame, Record, Text, TextBuf, number, payload};
+use crate::record::{Column, Frame, Record, Text, number};
 use crate::summary::ledger::Ledger;
-use crate::symbols::name::normalize;
 use crate::tally::{Sums, Table, Tally};
-
-/// Starts a process that is known by its pid until the end. Encoded text never has this byte.
-const UNNAMED: u8 = 1;
 
 /// Keeps `N` sums for each group. Beyond its budget it holds a name for each pid or tid, if the
 /// keys call for those.
@@ -30,8 +27,8 @@ pub struct Groups<const N: usize> {
     guessed_process: bool,
     processes: Option<Names>,
     threads: Option<Names>,
-    held: Numbering,
-    /// The sums of the groups in `held`.
+    numbering: Numbering,
+    /// The sums of the groups in `numbering`.
     ledger: Ledger<N>,
     /// Takes over when those two are full.
     spilled: Tally<N>,
@@ -39,16 +36,6 @@ pub struct Groups<const N: usize> {
     interval: u64,
     /// The parts of the current record's name that all its frames share, each ended by a tab.
     shared: Vec<u8>,
-}
-
-/// Gives each group a number.
-#[derive(Default)]
-struct Numbering {
-    groups: Table<()>,
-    /// If names are normalized: the group for each name as the records have it, with its file.
-    normalized: Option<Table<u32>>,
-    /// Room to put a name together.
-    name: Vec<u8>,
 }
 
 impl<const N: usize> Groups<N> {
@@ -63,7 +50,7 @@ impl<const N: usize> Groups<N> {
             guessed_process: false,
             processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
             threads: keys.has(&Key::Tid).then(Names::default),
-            held: Numbering::default(),
+            numbering: Numbering::default(),
             ledger: Ledger::default(),
             spilled: Tally::new(budget / 4),
             budget,
@@ -76,7 +63,7 @@ impl<const N: usize> Groups<N> {
     pub fn normalizing(mut self) -> Groups<N> {
         if self.keys.is_per_frame() {
             self.columns.push(Column::Dsos);
-            self.held.normalized = Some(Table::new());
+            self.numbering.normalized = Some(Table::new());
         }
         self
     }
@@ -98,12 +85,16 @@ impl<const N: usize> Groups<N> {
     ) -> Result<()> {
         self.had_records = true;
         self.had_frames |= !record.text(Column::Stack).is_empty();
-        if self.keys.as_slice() == [Key::Symbol] && self.held.normalized.is_none() {
+        if self.keys.as_slice() == [Key::Symbol] && self.numbering.normalized.is_none() {
             self.add_symbols(record, leaf, callers);
         } else {
             self.add_frames(record, leaf, callers)?;
         }
-        if self.held.size() + self.ledger.size() > self.budget / 6 { self.spill() } else { Ok(()) }
+        if self.numbering.size() + self.ledger.size() > self.budget / 6 {
+            self.spill()
+        } else {
+            Ok(())
+        }
     }
 
     /// The usual case, in which each name can be looked up where it stands in the line.
@@ -112,7 +103,7 @@ impl<const N: usize> Groups<N> {
         let mut symbols = record.symbols();
         let last = symbols.next_back().unwrap_or_default();
         self.had[0] |= !last.is_empty();
-        let mut find = |symbol: Text<'_>| self.held.groups.intern(symbol.as_encoded(), || ());
+        let mut find = |symbol: Text<'_>| self.numbering.groups.intern(symbol.as_encoded(), || ());
         let last = find(last);
         match callers {
             Some(callers) => self.ledger.add(once(last).chain(symbols.map(find)), leaf, callers),
@@ -127,9 +118,9 @@ impl<const N: usize> Groups<N> {
         callers: Option<Sums<N>>,
     ) -> Result<()> {
         self.share(record);
-        let Groups { keys, columns, had, held, ledger, shared, .. } = self;
+        let Groups { keys, columns, had, numbering, ledger, shared, .. } = self;
         let mut find = |frame: Frame<'_>| {
-            held.find(&frame, |frame, name| set_name(keys, frame, shared, had, name))
+            numbering.find(&frame, |frame, name| set_name(keys, frame, shared, had, name))
         };
         if columns.is_empty() {
             ledger.add_sums(find(Frame::default()), leaf);
@@ -151,18 +142,18 @@ impl<const N: usize> Groups<N> {
         self.had_records = true;
         self.had_frames |= !record.text(Column::Stack).is_empty();
         self.share(record);
-        let Groups { keys, columns, had, held, shared, .. } = self;
+        let Groups { keys, columns, had, numbering, shared, .. } = self;
         let leaf = match columns[..] {
             [] => None,
             _ => record.frames_with(columns)?.nth(record.depth().saturating_sub(1)),
         };
         let leaf = leaf.unwrap_or_default();
-        Ok(held.find(&leaf, |frame, name| set_name(keys, frame, shared, had, name)))
+        Ok(numbering.find(&leaf, |frame, name| set_name(keys, frame, shared, had, name)))
     }
 
     /// The bytes that the numbered groups take.
     pub fn size(&self) -> usize {
-        self.held.size()
+        self.numbering.size()
     }
 
     /// Takes over the sums that `details` gives for each numbered group. [`Groups::finish`] hands
@@ -171,8 +162,8 @@ impl<const N: usize> Groups<N> {
         &mut self,
         mut details: impl FnMut(u32) -> I,
     ) -> Result<()> {
-        let groups = std::mem::take(&mut self.held.groups);
-        self.held.normalized.iter_mut().for_each(Table::clear);
+        let groups = std::mem::take(&mut self.numbering.groups);
+        self.numbering.normalized.iter_mut().for_each(Table::clear);
         groups.ids().try_for_each(|id| {
             details(id).try_for_each(|(detail, sums)| {
                 self.spilled.add(&[groups.key(id), b"\t", detail.as_ref()].concat(), sums)
@@ -202,8 +193,8 @@ impl<const N: usize> Groups<N> {
     #[cold]
     fn spill(&mut self) -> Result<()> {
         let (groups, ledger) =
-            (std::mem::take(&mut self.held.groups), std::mem::take(&mut self.ledger));
-        self.held.normalized.iter_mut().for_each(Table::clear);
+            (std::mem::take(&mut self.numbering.groups), std::mem::take(&mut self.ledger));
+        self.numbering.normalized.iter_mut().for_each(Table::clear);
         groups.ids().try_for_each(|id| self.spilled.add(groups.key(id), ledger.sums(id)))
     }
 
@@ -260,92 +251,4 @@ impl<const N: usize> Groups<N> {
         })?;
         named.finish(visit)
     }
-}
-
-impl Numbering {
-    /// The number of the group of `frame`, whose name `set_name` spells.
-    #[inline]
-    fn find(
-        &mut self,
-        frame: &Frame<'_>,
-        mut set_name: impl FnMut(&Frame<'_>, &mut Vec<u8>),
-    ) -> u32 {
-        let Numbering { groups, normalized, name } = self;
-        set_name(frame, name);
-        let Some(normalized) = normalized else { return groups.intern(name, || ()) };
-        name.push(b'\t');
-        name.extend_from_slice(frame.dso.as_encoded());
-        let known = normalized.intern(name, || {
-            let mut lasting = Vec::new();
-            with_lasting_names(*frame, |frame| set_name(&frame, &mut lasting));
-            groups.intern(&lasting, || ())
-        });
-        normalized[known]
-    }
-
-    fn size(&self) -> usize {
-        self.groups.size() + self.normalized.as_ref().map_or(0, Table::size)
-    }
-}
-
-/// Makes `name` that of the group of `frame`, and notes in `had` which of its parts are there.
-#[inline]
-fn set_name(keys: &Keys, frame: &Frame<'_>, shared: &[u8], had: &mut [bool], name: &mut Vec<u8>) {
-    let mut shared = shared.split(|&byte| byte == b'\t');
-    name.clear();
-    for (key, had) in keys.as_slice().iter().zip(had) {
-        let part = match key {
-            Key::Symbol => frame.symbol.as_encoded(),
-            Key::Dso => frame.dso.as_encoded(),
-            Key::Source => frame.source.as_encoded(),
-            Key::Address => frame.address.as_encoded(),
-            _ => shared.next().unwrap_or_default(),
-        };
-        *had |= !part.is_empty();
-        name.extend_from_slice(part);
-        name.push(b'\t');
-    }
-    name.pop();
-}
-
-/// Calls `visit` with `frame` as `pscat-edit --normalize` would leave it.
-fn with_lasting_names<T>(frame: Frame<'_>, visit: impl FnOnce(Frame<'_>) -> T) -> T {
-    let symbol = normalize::symbol(frame.symbol.as_encoded(), frame.dso.as_encoded());
-    let dso = normalize::dso(frame.dso.as_encoded());
-    visit(Frame { symbol: Text::from_encoded(&symbol), dso: Text::from_encoded(&dso), ..frame })
-}
-
-/// Appends the part for a key that is the same for all frames.
-fn push_shared(key: &Key, record: &Record<'_>, interval: u64, out: &mut Vec<u8>) {
-    let mut id = |id: Option<i64>| id.into_iter().for_each(|id| push_number(id, out));
-    let text = match key {
-        Key::Symbol | Key::Dso | Key::Source | Key::Address => return,
-        Key::Pid => return id(record.pid()),
-        Key::Tid => return id(record.tid()),
-        Key::Cpu => return id(record.cpu().map(i64::from)),
-        Key::Time => {
-            let Some(time) = record.time() else { return };
-            let mut buffer = itoa::Buffer::new();
-            let digits = buffer.format(time.nanos() - time.nanos() % interval);
-            return out.extend(std::iter::repeat_n(b'0', 20 - digits.len()).chain(digits.bytes()));
-        }
-        Key::Comm => record.comm(),
-        Key::Event => record.event(),
-        Key::Category => record.category(),
-        Key::Tag(name) => record.tag(name).unwrap_or_default(),
-        Key::Field(name) => {
-            let value = payload::get(&payload::of(record), name).map(TextBuf::new);
-            return out.extend_from_slice(value.unwrap_or_default().as_text().as_encoded());
-        }
-        Key::Process => match (record.tag("process").filter(|name| !name.is_empty()), record.pid())
-        {
-            (Some(name), _) => name,
-            (None, Some(pid)) if !threads::is_main(record) => {
-                out.push(UNNAMED);
-                return number::push(out, pid);
-            }
-            (None, _) => record.comm(),
-        },
-    };
-    out.extend_from_slice(text.as_encoded());
 }

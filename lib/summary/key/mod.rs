@@ -5,6 +5,7 @@
 //! [`Ranking`] then puts the groups in another order than by name, and [`Rows`] prints them.
 
 mod groups;
+mod naming;
 mod ranking;
 mod rows;
 mod threads;
