@@ -36,7 +36,10 @@ const DATA: Tool<Options> = Tool {
         Flag::switch("debuginfod", "fetch missing symbols from DEBUGINFOD_URLS", |o| {
             o.debuginfod = true;
         }),
-        Flag::switch("no-inline", "leave out inlined frames", |o| o.settings.no_inline = true),
+        Flag::switch("no-inline", "leave out inlined frames", |o: &mut Options| {
+            o.settings.no_inline = true
+        })
+        .alias("no-inlines"),
         Flag::switch("srcline", "give each frame its file:line", |o| o.settings.srcline = true),
         Flag::switch("full-source-path", "--srcline, with each file's directory", |o| {
             o.settings.srcline = true;

@@ -34,7 +34,10 @@ const EDIT: Tool<Vec<Step>> = Tool {
         }),
         Flag::switch("user-only", "remove all kernel frames", |s| s.push(Step::UserOnly)),
         Flag::switch("kernel-only", "remove all other frames", |s| s.push(Step::KernelOnly)),
-        Flag::switch("no-inlines", "remove inlined frames", |s| s.push(Step::NoInlines)),
+        Flag::switch("no-inlines", "remove inlined frames", |s: &mut Vec<Step>| {
+            s.push(Step::NoInlines)
+        })
+        .alias("no-inline"),
         Flag::switch("collapse-recursion", "show a function that calls itself once", |s| {
             s.push(Step::CollapseRecursion)
         }),

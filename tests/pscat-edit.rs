@@ -71,6 +71,7 @@ fn drop_kernel_top_leaves_a_kernel_thread_its_root() {
 fn no_inlines_keeps_a_real_call_that_perf_marked_as_inlined() {
     let columns = "stack=main;step;__GI_read;cancel dsos=app;;[unknown]; addrs=1;~1;~2;~2";
     assert_eq!(edit_frames("--no-inlines", columns), "main;__GI_read app;[unknown] 1;2");
+    assert_eq!(edit_frames("--no-inline", columns), edit_frames("--no-inlines", columns));
     assert_eq!(edit_frames("--no-inlines", "stack=a;b addrs=-;~"), "a - -");
 }
 
