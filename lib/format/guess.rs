@@ -119,3 +119,36 @@ fn shell_word(name: &str) -> String {
     }
     format!("'{}'", name.replace('\'', r"'\''"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn name_of(bytes: &[u8]) -> Option<&'static str> {
+        identify(&mut Input::from_bytes("test", bytes)).unwrap().map(|format| format.name)
+    }
+
+    #[test]
+    fn the_start_of_an_input_tells_its_format() {
+        assert_eq!(name_of(b"main;scan 12\nmain;sort 8\n"), Some("folded"));
+        assert_eq!(name_of(b"PERFILE2\x68\0\0\0\0\0\0\0"), Some("perf-data"));
+        let script = b"app 7 [000] 1.000000: 5 cycles: \n\t4005d0 main+0x10 (/bin/app)\n\n";
+        assert_eq!(name_of(script), Some("perf-script"));
+        assert_eq!(name_of(b"Nothing to see here.\n"), None);
+    }
+
+    #[test]
+    fn looking_consumes_nothing() {
+        let text = "main;scan 12\n".repeat(MOST);
+        let read = |input| Ok(std::io::read_to_string(input).unwrap());
+        let found = check(Input::from_bytes("test", &text), &[Format::FOLDED], None, read);
+        assert!(found.unwrap() == text);
+    }
+
+    #[test]
+    fn a_sure_mismatch_is_refused_with_the_command_that_reads_it() {
+        let input = Input::from_bytes("test", b"PERFILE2\x68\0\0\0\0\0\0\0");
+        let err = check(input, &[Format::RECORDS], Some("pscat-top"), |_| Ok(())).unwrap_err();
+        assert!(err.to_string().contains("| pscat-data | pscat-top`"), "{err}");
+    }
+}

@@ -47,3 +47,35 @@ fn in_order<const N: usize>(table: &Table<Sums<N>>, visit: Visit<'_, N>) -> Resu
     ids.sort_unstable_by(|&a, &b| table.key(a).cmp(table.key(b)));
     ids.into_iter().try_for_each(|id| visit(table.key(id), table[id]))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::Tally;
+
+    #[test]
+    fn spilling_changes_neither_the_sums_nor_their_order() {
+        for (budget, spills) in [(0, true), (4 << 10, true), (64 << 20, false)] {
+            let mut rng = fastrand::Rng::with_seed(1);
+            let (mut tally, mut wanted) = (Tally::new(budget), BTreeMap::new());
+            for _ in 0..1000 {
+                let key: Vec<u8> =
+                    (0..rng.usize(..7)).map(|_| [0, b'a', 255][rng.usize(..3)]).collect();
+                let weight = i128::from(rng.i64(..));
+                tally.add(&key, [weight, 1]).unwrap();
+                let [total, count] = wanted.entry(key).or_insert([0, 0]);
+                *total += weight;
+                *count += 1;
+            }
+            assert_eq!(!tally.runs.is_empty(), spills, "budget {budget}");
+            let mut found = Vec::new();
+            let keep = |key: &[u8], sums| {
+                found.push((key.to_vec(), sums));
+                Ok(())
+            };
+            tally.finish(keep).unwrap();
+            assert!(found == Vec::from_iter(wanted), "budget {budget}");
+        }
+    }
+}

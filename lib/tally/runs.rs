@@ -82,3 +82,32 @@ fn copy(mut merge: Merge, writer: &mut Writer) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With no budget, two runs are merged at a time, in several passes.
+    #[test]
+    fn a_merge_is_sorted_and_keeps_equal_keys_in_the_order_of_their_runs() {
+        for (seed, budget) in [0, 3 * LEAST_BUFFER, 1 << 20].into_iter().enumerate() {
+            let mut rng = fastrand::Rng::with_seed(seed as u64);
+            let (mut runs, mut written) = (Runs::new(budget), Vec::new());
+            for number in 0..21 {
+                let len = if number == 5 { 0 } else { rng.usize(..200) };
+                let mut key = || "ab".repeat(rng.usize(..90)) + &"c".repeat(rng.usize(..3));
+                let mut keys: Vec<Vec<u8>> = (0..len).map(|_| key().into_bytes()).collect();
+                keys.sort();
+                runs.write(|run| keys.iter().try_for_each(|key| run.push(key, &[number]))).unwrap();
+                written.extend(keys.into_iter().map(|key| (key, vec![number])));
+            }
+            let (mut merge, mut merged) = (Merge::default(), Vec::new());
+            runs.move_to(&mut merge).unwrap();
+            while let Some(key) = merge.peek().map(<[u8]>::to_vec) {
+                merged.push((key, merge.pop().unwrap().to_vec()));
+            }
+            written.sort();
+            assert!(merged == written, "budget {budget}");
+        }
+    }
+}

@@ -188,3 +188,48 @@ impl Bits {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::io::Input;
+    use crate::record::Records;
+
+    /// The category of each of the `folded` stacks, or `-`.
+    fn categories(rules: &str, folded: &[&str]) -> Vec<String> {
+        let mut all = Rules::default();
+        all.read(Input::from_bytes("rules", rules)).unwrap();
+        let mut matcher = Matcher::new(all);
+        let mut text = Vec::new();
+        let folded: String = folded.iter().map(|stack| format!("{stack} 1\n")).collect();
+        crate::import(Input::from_bytes("stacks", folded), |sample| {
+            sample.write_into(&mut text).unwrap();
+            Ok(())
+        })
+        .unwrap();
+        let mut records = Records::new(Input::from_bytes("records", text)).unwrap();
+        let mut found = Vec::new();
+        while let Some(record) = records.read().unwrap() {
+            found.push(match matcher.first_match(&record).unwrap() {
+                Some(rule) => String::from_utf8_lossy(rule.category().as_encoded()).into_owned(),
+                None => "-".to_string(),
+            });
+        }
+        found
+    }
+
+    #[test]
+    fn the_first_rule_whose_conditions_all_hold_wins() {
+        let rules = "[A]\nsymbol is read and not any symbol is gc\n[B]\nany symbol is gc\n[C]\nsymbol is scan\n";
+        // The repeats are answered from what was remembered.
+        let stacks = ["main;read", "gc;read", "gc;scan", "main;scan", "read;main"].repeat(2);
+        assert_eq!(categories(rules, &stacks), ["A", "B", "B", "C", "-"].repeat(2));
+    }
+
+    #[test]
+    fn conditions_beyond_one_word_of_bits_count() {
+        let rules: String = (0..200).map(|n| format!("[c{n}]\nany symbol is f{n}\n")).collect();
+        let stacks = ["f199", "f128;f64", "f64;f63", "f200", "f1;f0"];
+        assert_eq!(categories(&rules, &stacks), ["c199", "c64", "c63", "-", "c0"]);
+    }
+}

@@ -32,7 +32,7 @@ pub struct Event {
     costs: Ledger<2>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub own: i128,
     pub total: i128,
