@@ -1,11 +1,12 @@
 //! The same input in other forms gives the same result.
 
-use std::io::{Read, Write};
+use std::io::Write;
 
 use fastrand::Rng;
 use pscat::{Input, PerfScript, Record, Records, Sample, TextBuf};
 
 use crate::tools::{Kind, Syntax, TOOLS, text_tools};
+use crate::trickle::Trickle;
 use crate::util::{assert_contains, data, files, record, sh};
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -113,27 +114,13 @@ fn bytes_that_are_not_utf8_are_kept_in_names_and_file_names() {
     }
 }
 
-/// Gives out its bytes in pieces of random sizes.
-struct Trickle(std::io::Cursor<Vec<u8>>, Rng);
-
-impl Read for Trickle {
-    fn read(&mut self, buf: &mut [u8]) -> std::io::Result<usize> {
-        let most = *self.1.choice(&[1, 2, 7, 40, 300]).unwrap();
-        let len = buf.len().min(self.1.usize(1..=most));
-        self.0.read(&mut buf[..len])
-    }
-}
-
 #[test]
 fn results_do_not_depend_on_where_reads_end() {
     for case in files(data("perf-script"), ".txt") {
         let (text, wanted) =
             (crate::util::read(&case), crate::util::read(case.with_extension("rec")));
         for (seed, (how, bytes)) in as_saved(&text, |_| false).into_iter().enumerate() {
-            let input = Input::new(
-                "case",
-                Trickle(std::io::Cursor::new(bytes), Rng::with_seed(seed as u64)),
-            );
+            let input = Input::new("case", Trickle::new(bytes, Rng::with_seed(seed as u64)));
             let mut reader = PerfScript::new(input.on_warning(|_| {})).unwrap();
             let (mut sample, mut written) = (Sample::default(), Vec::new());
             while reader.read(&mut sample).unwrap() {
@@ -187,8 +174,7 @@ fn records_keep_any_bytes_through_writing_and_reading() {
     let copied = sh("pscat-edit --max-depth 9 | psfilter").stdin(&written).stdout();
     assert_eq!(copied.as_bytes(), written);
 
-    let mut records =
-        Records::new(Input::new("copy", Trickle(std::io::Cursor::new(written), rng))).unwrap();
+    let mut records = Records::new(Input::new("copy", Trickle::new(written, rng))).unwrap();
     for names in &names {
         let record = records.read().unwrap().unwrap();
         let frames: Vec<_> = record.frames().unwrap().collect();

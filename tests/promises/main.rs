@@ -8,6 +8,8 @@ mod limits;
 mod made_up;
 mod signals;
 mod tools;
+#[path = "../util/trickle.rs"]
+mod trickle;
 mod usage;
 #[path = "../util/mod.rs"]
 mod util;

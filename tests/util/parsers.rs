@@ -2,7 +2,10 @@
 //!
 //! An error is a fine answer. A panic is not, and neither is a sample that is not a sound record.
 
-use std::io::{Cursor, Read};
+#[path = "trickle.rs"]
+mod trickle;
+
+use std::io::Cursor;
 
 use pscat::filter::category::{Matcher, Rules};
 use pscat::format::{self, Format, Reader};
@@ -53,16 +56,6 @@ fn check(sample: &Sample) -> Result<Vec<u8>> {
     Ok(line)
 }
 
-/// Gives out a few bytes at a time.
-struct Trickle(Cursor<Vec<u8>>);
-
-impl Read for Trickle {
-    fn read(&mut self, buf: &mut [u8]) -> std::io::Result<usize> {
-        let len = buf.len().min(7);
-        self.0.read(&mut buf[..len])
-    }
-}
-
 /// Also checks that the answer does not depend on where reads end.
 fn samples(format: Format, bytes: &[u8]) -> Result<()> {
     let read = |input: Input| -> Result<String> {
@@ -75,7 +68,8 @@ fn samples(format: Format, bytes: &[u8]) -> Result<()> {
         import.read(input, &mut |sample| check(sample).map(|line| all.extend(line)))?;
         Ok(String::from_utf8_lossy(&all).into())
     };
-    let slowly = Input::new("fuzz", Trickle(Cursor::new(bytes.to_vec()))).on_warning(|_| {});
+    let rng = fastrand::Rng::with_seed(bytes.len() as u64);
+    let slowly = Input::new("fuzz", trickle::Trickle::new(bytes.to_vec(), rng)).on_warning(|_| {});
     let at_once = read(input(bytes));
     assert_eq!(at_once.as_ref().ok(), read(slowly).as_ref().ok());
     at_once.map(drop)
