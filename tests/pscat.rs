@@ -125,7 +125,6 @@ fn symbols_and_files_are_split_where_perf_joined_them() {
         ),
         ("_start+0xffff018fd5dce000 (/a)", "_start /a 1000+0xffff018fd5dce000"),
         (" (/lib/libc.so)", "[unknown] /lib/libc.so 1000"),
-        ("(cookie) ([unknown])", "(cookie) [unknown] 1000"),
         ("- (/a)", "%2D /a 1000"),
         ("RegExp:\"50%\";\u{1} (/a;b)", "RegExp:%2250%25%22%3B%01 /a%3Bb 1000"),
         ("helper+0x1 (inlined)", "helper [unknown] ~1000+0x1"),

@@ -206,9 +206,9 @@ fn fields_agree_with_perf_script() {
         perf probe -q -x app -a "$group:in=probed n text:string" -a "$group:out=probed%return \$retval"
         $1 record -q -N -o perf.data -m 1024 --switch-events -e "$group:*,sched:sched_switch,sched:sched_wak*,raw_syscalls:*" \
             -e 'syscalls:sys_e*_close,syscalls:sys_e*_read,block:block_rq_*,block:block_bio_queue' \
-            -e 'kmem:kmalloc,kmem:kfree,kmem:kmem_cache_alloc' ./app 2> /dev/null
+            -e 'kmem:kmalloc,kmem:kfree,kmem:kmem_cache_alloc' ./app 2> log || cat log >&2
         pscat-data --quiet --switches perf.data; echo =
-        $1 script --ns --show-switch-events -F+pid 2> /dev/null | pscat --switches"#;
+        $1 script --ns --show-switch-events -F+pid -i perf.data 2> /dev/null | pscat --switches"#;
     for perf in ["perf", "current-perf"] {
         let out = sh(script).file("app.c", program).arg(perf).stdout();
         let (ours, perfs) = out.split_once("\n=\n").unwrap();

@@ -230,8 +230,17 @@ impl Input {
         {
             return Ok((meta.len(), None));
         }
+        self.spool(0, b"")
+    }
+
+    /// Like [`Input::make_seekable`] for the rest of an input, which starts at `offset` with
+    /// `unread`, bytes that have been taken from it already.
+    pub(super) fn spool(&mut self, offset: u64, unread: &[u8]) -> Result<(u64, Option<Error>)> {
         let mut file = tempfile::tempfile().map_err(Error::spilling)?;
-        let (mut piece, mut len) = (vec![0; 64 << 10], 0);
+        file.seek(io::SeekFrom::Start(offset))
+            .and_then(|_| file.write_all(unread))
+            .map_err(Error::spilling)?;
+        let (mut piece, mut len) = (vec![0; 64 << 10], offset + unread.len() as u64);
         let failure = loop {
             match self.read_some(&mut piece) {
                 Ok(0) => break None,

@@ -1,6 +1,6 @@
 //! Buffered reading of a stretch of binary input.
 
-use super::{Input, Result};
+use super::{Error, Input, Result};
 
 const READ_SIZE: usize = 256 << 10;
 
@@ -25,6 +25,14 @@ impl Window {
 
     pub fn offset(&self) -> u64 {
         self.offset
+    }
+
+    /// Does [`Input::make_seekable`] for what has not been consumed. Offsets stay as they are.
+    pub fn make_seekable(&mut self) -> Result<(u64, Option<Error>)> {
+        match (self.offset, self.end) {
+            (0, 0) => self.input.make_seekable(),
+            _ => self.input.spool(self.offset, &self.bytes[self.start..self.end]),
+        }
     }
 
     /// See [`Input::make_seekable`].

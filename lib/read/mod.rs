@@ -3,6 +3,7 @@
 
 pub mod alloc;
 mod complaints;
+mod deferred;
 pub mod folded;
 pub mod import;
 pub mod jfr;

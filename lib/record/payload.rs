@@ -94,9 +94,11 @@ pub fn protect(out: &mut Vec<u8>, start: usize) {
 /// Takes the next `name=value` or `name: value` off `rest`.
 fn next_named<'a>(rest: &mut &'a [u8]) -> Option<Field<'a>> {
     let (name, text) = label(&rest[find_label(rest, 0)?..])?;
-    let (value, end) = if let Some(end) = end_of_comm(name, text) {
+    let quote = closing_quote(text);
+    let is_in_quotes = |end: &usize| quote.is_some_and(|at| (*end..=COMM_LEN + 1).contains(&at));
+    let (value, end) = if let Some(end) = end_of_comm(name, text).filter(|end| !is_in_quotes(end)) {
         (&text[..end], end)
-    } else if let Some(end) = closing_quote(text) {
+    } else if let Some(end) = quote {
         (&text[1..end], end + 1)
     } else {
         let end = find_label(text, 1).unwrap_or(text.len());
@@ -204,6 +206,7 @@ mod tests {
         check("[FAILED TO PARSE] fd=1 buf=", "fd=1|buf=");
         check("vec=1 [action=TIMER]", "vec=1|action=TIMER");
         check("dev 8,1 ino 12 [0/1) len 4096", "dev=8,1|ino=12|len=4096");
+        check("comm=\"a pid=1\" cmd=", "comm=a pid=1|cmd=");
         check("", "");
     }
 

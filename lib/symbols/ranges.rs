@@ -1,15 +1,25 @@
 //! Values for ranges of addresses, where the newest range wins.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-/// Disjoint ranges, each stored under its start with its end.
+/// A piece is split when it has more ranges than this.
+const PIECE: usize = 96;
+
+/// Disjoint ranges in order, in pieces of which none is empty. Clones share their pieces, and a
+/// change copies only the one that it touches, so a forked process pays little for its maps.
 #[derive(Clone)]
-pub struct RangeMap<T>(BTreeMap<u64, (u64, T)>);
+pub struct RangeMap<T>(Vec<Arc<Vec<Entry<T>>>>);
+
+#[derive(Clone)]
+struct Entry<T> {
+    range: Range<u64>,
+    value: T,
+}
 
 impl<T> Default for RangeMap<T> {
     fn default() -> RangeMap<T> {
-        RangeMap(BTreeMap::new())
+        RangeMap(Vec::new())
     }
 }
 
@@ -19,33 +29,82 @@ impl<T: Clone> RangeMap<T> {
         if range.is_empty() {
             return;
         }
-        while let Some((&start, (end, old))) = self.0.range_mut(..range.end).next_back()
-            && *end > range.start
-        {
-            let above = (*end > range.end).then(|| (*end, old.clone()));
-            if start < range.start {
-                *end = range.start;
-            } else {
-                self.0.remove(&start);
-            }
-            self.0.extend(above.map(|above| (range.end, above)));
+        if self.0.is_empty() {
+            return self.0.push(Arc::new(vec![Entry { range, value }]));
         }
-        self.0.insert(range.start, (range.end, value));
-    }
+        // Of the pieces that it reaches, only the first and the last can stick out.
+        let (first, last) = (self.piece_at(range.start), self.piece_at(range.end - 1));
+        let last = self.0.drain(first + 1..last + 1).next_back();
+        let piece = Arc::make_mut(&mut self.0[first]);
+        piece.extend(last.into_iter().flat_map(Arc::unwrap_or_clone));
 
-    /// The parts of `range` that have a value, highest first.
-    pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, &T)> {
-        let below = self.0.range(..range.end).rev();
-        let parts = below.map(move |(&start, (end, value))| {
-            (start.max(range.start)..range.end.min(*end), value)
-        });
-        parts.take_while(|(part, _)| !part.is_empty())
+        let from = piece.partition_point(|entry| entry.range.end <= range.start);
+        let to = piece.partition_point(|entry| entry.range.start < range.end);
+        let part = |entry: &Entry<T>, range: Range<u64>| {
+            (!range.is_empty()).then(|| Entry { range, value: entry.value.clone() })
+        };
+        let below = piece[from..to].first().and_then(|it| part(it, it.range.start..range.start));
+        let above = piece[from..to].last().and_then(|it| part(it, range.end..it.range.end));
+        piece.splice(from..to, [below, Some(Entry { range, value }), above].into_iter().flatten());
+        if piece.len() > PIECE {
+            let upper = piece.split_off(piece.len() / 2);
+            piece.shrink_to_fit();
+            self.0.insert(first + 1, Arc::new(upper));
+        }
     }
 
     /// The value at `address`, and the range over which it holds.
     #[inline]
     pub fn get(&self, address: u64) -> Option<(Range<u64>, &T)> {
-        let (&start, (end, value)) = self.0.range(..=address).next_back()?;
-        (address < *end).then_some((start..*end, value))
+        let piece = self.0.get(self.piece_at(address))?;
+        let Entry { range, value } =
+            piece.get(piece.partition_point(|it| it.range.end <= address))?;
+        (range.start <= address).then(|| (range.clone(), value))
+    }
+
+    /// The parts of `range` that have a value, highest first.
+    pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, &T)> {
+        let pieces = self.0.iter().take(self.piece_at(range.end) + 1).rev();
+        let entries = pieces.flat_map(|piece| piece.iter().rev());
+        let below = entries.skip_while(move |entry| entry.range.start >= range.end);
+        let parts = below.map(move |Entry { range: own, value }| {
+            (own.start.max(range.start)..range.end.min(own.end), value)
+        });
+        parts.take_while(|(part, _)| !part.is_empty())
+    }
+
+    /// The last piece that starts at or below `address`, or else the first.
+    #[inline]
+    fn piece_at(&self, address: u64) -> usize {
+        self.0.partition_point(|piece| piece[0].range.start <= address).saturating_sub(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_an_array_and_leaves_its_clones_alone() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut map, mut array) = (RangeMap::default(), vec![None; 3000]);
+        let mut states = Vec::new();
+        for value in 0..6000 {
+            let start = rng.usize(..array.len());
+            let longest = if value % 500 == 499 { 1500 } else { 4 };
+            let end = array.len().min(start + rng.usize(..longest));
+            map.insert(start as u64..end as u64, value);
+            array[start..end].fill(Some(value));
+            states.extend((value % 100 == 0).then(|| (map.clone(), array.clone())));
+        }
+        for (map, array) in states {
+            for (address, wanted) in (0..).zip(&array) {
+                let found = map.get(address);
+                assert_eq!(found.as_ref().map(|(_, value)| **value), *wanted);
+                assert!(
+                    found.into_iter().flat_map(|it| it.0).all(|at| array[at as usize] == *wanted)
+                );
+            }
+        }
     }
 }

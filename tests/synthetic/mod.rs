@@ -137,6 +137,19 @@ impl PerfData {
         let header = words(&[104, 112, 104, 112, 216, self.records.len() as u64, 0, 0, 0, 0, 0, 0]);
         [&b"PERFILE2"[..], &header, &self.attr, &[0; 16], &self.records].concat()
     }
+
+    /// As a file with these sections of the header, in the order of their numbers.
+    pub fn file_with(&self, sections: &[(u64, &[u8])]) -> Vec<u8> {
+        let mut file = self.file();
+        let mut at = file.len() + 16 * sections.len();
+        for (number, bytes) in sections {
+            file[72 + *number as usize / 8] |= 1 << (number % 8);
+            file.extend(words(&[at as u64, bytes.len() as u64]));
+            at += bytes.len();
+        }
+        file.extend(sections.iter().flat_map(|(_, bytes)| *bytes));
+        file
+    }
 }
 
 /// A protobuf message.

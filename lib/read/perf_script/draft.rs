@@ -2,6 +2,7 @@
 
 use super::frame::{Printed, Source};
 use super::header::{Header, Proof, Shape};
+use super::line::hex;
 use super::period;
 use super::side_band::SideBand;
 use super::tail::Tail;
@@ -17,6 +18,8 @@ pub(super) struct Draft {
     tail: Tail,
     /// What it is, if it is not a sample.
     side_band: Option<SideBand>,
+    /// The cookie, if it is only the deferred part of a call chain.
+    pub user_chain: Option<u64>,
     /// The first line: its number, and its length without the ending.
     pub line: u64,
     pub len: usize,
@@ -41,6 +44,7 @@ impl Draft {
         (self.line, self.len) = (number, line.len());
         self.is_indented = line.first().is_some_and(is_blank);
         self.chain.clear();
+        self.user_chain = None;
         (self.tracing, self.side_band, self.is_interrupted) = (None, None, false);
     }
 
@@ -48,6 +52,12 @@ impl Draft {
     pub fn start_side_band(&mut self, len: usize, number: u64, header: Header, what: SideBand) {
         self.start(b"", number, None);
         (self.header, self.len, self.side_band) = (Some(header), len, Some(what));
+    }
+
+    /// Starts on the user frames for `cookie`, whose first line has `len` bytes.
+    pub fn start_user_chain(&mut self, len: usize, number: u64, header: Header, cookie: u64) {
+        self.start(b"", number, None);
+        (self.header, self.len, self.user_chain) = (Some(header), len, Some(cookie));
     }
 
     pub fn is_side_band(&self) -> bool {
@@ -106,6 +116,20 @@ impl Draft {
         if self.chain.pop().is_none() {
             self.tail.frame = None;
         }
+    }
+
+    /// Takes off the line that stands for deferred user frames, and returns their cookie.
+    #[inline]
+    pub fn take_cookie(&mut self, text: &[u8]) -> Option<u64> {
+        let root = self.chain.last()?;
+        // Where no files are printed, its name passes for one.
+        let is_cookie = matches!(
+            (root.symbol.of(text), root.dso.of(text)),
+            (b"(cookie)", _) | (b"", b"cookie")
+        );
+        let cookie = is_cookie.then(|| hex(root.address.of(text)))??;
+        self.chain.pop();
+        Some(cookie)
     }
 
     pub fn add_source(&mut self, source: Source) {

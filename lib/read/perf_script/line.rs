@@ -11,6 +11,8 @@ use super::words::Word;
 pub(super) enum Line<'a> {
     Blank,
     Header(Header),
+    /// The first line of the user frames for a cookie.
+    UserChain(Header, u64),
     Frame(Printed),
     /// A sample that is nothing but a frame: `-F ip,sym` without call chains.
     LoneFrame,
@@ -55,7 +57,12 @@ impl Context {
         if trailer::is_source_code(line) {
             return Line::Ignored;
         }
-        let header = Header::parse(line, open.and_then(Draft::shape).or(self.shape));
+        let shape = open.and_then(Draft::shape).or(self.shape);
+        if let Some((lead, cookie)) = user_chain(line) {
+            let header = Header::parse(lead, shape).unwrap_or_default();
+            return Line::UserChain(Header { proof: Proof::Certain, ..header }, cookie);
+        }
+        let header = Header::parse(line, shape);
         let is_comment = |header: &Header| {
             trimmed.starts_with(b"#") && header.comm.of(line).len() > 15 && !line.contains(&b'\t')
         };
@@ -134,6 +141,17 @@ impl Context {
             _ => Line::Unreadable,
         }
     }
+}
+
+/// The fields and the cookie in `dd 812 5.000001: DEFERRED CALLCHAIN [cookie: 300000001]`.
+#[inline]
+fn user_chain(line: &[u8]) -> Option<(&[u8], u64)> {
+    let (lead, cookie) = line.trim_ascii_end().strip_suffix(b"]")?.rsplit_once_str(" ")?;
+    Some((lead.strip_suffix(b"DEFERRED CALLCHAIN [cookie:")?, hex(cookie)?))
+}
+
+pub(super) fn hex(digits: &[u8]) -> Option<u64> {
+    u64::from_str_radix(digits.to_str().ok()?, 16).ok()
 }
 
 /// Tells `#2 worker`, a thread, from `# a comment`.

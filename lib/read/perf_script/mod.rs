@@ -65,6 +65,18 @@ pub struct PerfScript {
     had_sources: bool,
     /// Whether context switches and losses are read as samples.
     wants_switches: bool,
+    /// What was read last.
+    part: Part,
+}
+
+/// With `--call-graph fp,defer`, a call chain may come in two parts that share a cookie.
+#[derive(Clone, Copy)]
+enum Part {
+    Whole,
+    /// A sample without its user frames.
+    Kernel(u64),
+    /// Those frames, which are no sample.
+    User(u64),
 }
 
 #[derive(Clone, Copy)]
@@ -93,12 +105,24 @@ impl PerfScript {
             has_files: None,
             had_sources: false,
             wants_switches: false,
+            part: Part::Whole,
         })
     }
 
     /// Reads the next sample into `sample`. Returns false at the end of the input. It is an
-    /// error if there was text but no sample.
+    /// error if there was text but no sample. User frames that `--no-merge-callchains` prints
+    /// apart from their sample are passed over.
     pub fn read(&mut self, sample: &mut Sample) -> Result<bool> {
+        while self.read_part(sample)? {
+            if !matches!(self.part, Part::User(_)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn read_part(&mut self, sample: &mut Sample) -> Result<bool> {
+        self.part = Part::Whole;
         loop {
             if self.empty_samples > 0 {
                 self.empty_samples -= 1;
@@ -297,6 +321,12 @@ impl PerfScript {
                 self.check_frame(is_last, 0..line.len());
                 return Ok(done);
             }
+            Line::UserChain(header, cookie) => {
+                let done = self.close(sample)?;
+                let len = self.open(range).len();
+                self.draft.start_user_chain(len, self.number, header, cookie);
+                return Ok(done);
+            }
             Line::Frame(frame) => {
                 if !self.is_open {
                     // Its span counts from the start of the buffer, which stays where it is.
@@ -405,7 +435,8 @@ impl PerfScript {
             self.complaints.unreadable(input, draft.line, &text[..draft.len]);
             return Ok(false);
         }
-        if let Some(header) = draft.header().filter(|header| !header.side_band) {
+        let is_sample = !draft.is_side_band() && draft.user_chain.is_none();
+        if let Some(header) = draft.header().filter(|_| is_sample) {
             let (line, shape) = (&text[..draft.len], header.shape());
             let is_usual = self.context.shape == Some(shape) && shape != Shape::default();
             let has_empty_chain = as_chain && line.ends_with(b" ") && !self.context.timed;
@@ -416,6 +447,10 @@ impl PerfScript {
             self.context.shape = Some(shape);
             self.context.timed |= shape.time;
         }
+        self.part = match draft.user_chain {
+            Some(cookie) => Part::User(cookie),
+            None => draft.take_cookie(text).map_or(Part::Whole, Part::Kernel),
+        };
         self.context.in_banner = false;
         self.sample_line = draft.line;
         self.complaints.found_sample(input, draft.line);

@@ -1,8 +1,9 @@
 //! `perf script` text, as pscat's flags have it read.
 
-use super::PerfScript;
+use super::{Part, PerfScript};
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Diagnostics, Input, Result};
+use crate::read::deferred::{self, Deferral, Joiner};
 use crate::read::weight::Weight;
 use crate::record::Sample;
 
@@ -22,24 +23,58 @@ pub struct PerfText {
     pub switches: bool,
 }
 
+impl PerfText {
+    fn read_samples(
+        &mut self,
+        script: &mut PerfScript,
+        joiner: &mut Joiner,
+        sink: Sink<'_>,
+    ) -> Result<()> {
+        let mut sample = Sample::default();
+        while script.read_part(&mut sample)? {
+            self.take(&mut sample, script.part, joiner, sink)
+                .map_err(|err| err.at(script.place()))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn take(
+        &mut self,
+        sample: &mut Sample,
+        part: Part,
+        joiner: &mut Joiner,
+        sink: Sink<'_>,
+    ) -> Result<()> {
+        let tid = sample.tid;
+        let deferral = match part {
+            Part::Whole => None,
+            Part::Kernel(cookie) => Some(Deferral { tid, cookie, replaces: false }),
+            Part::User(cookie) => return joiner.join(tid, cookie, &sample.stack, sink),
+        };
+        if self.lone_id == LoneId::Pid && sample.pid.is_none() {
+            sample.pid = sample.tid.take();
+        }
+        if let Some(weight) = &mut self.weight {
+            weight.apply(sample)?;
+        }
+        joiner.add(sample, deferral, sink)
+    }
+}
+
 impl Reader for PerfText {
     fn formats(&self) -> &[Format] {
         &[Format::PERF_SCRIPT]
     }
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let (mut script, mut sample) = (PerfScript::new(input)?, Sample::default());
+        let (file, diagnostics) = (input.place(), input.diagnostics().clone());
+        let (mut script, mut joiner) = (PerfScript::new(input)?, Joiner::default());
         script.wants_switches = self.switches;
-        while script.read(&mut sample)? {
-            if self.lone_id == LoneId::Pid && sample.pid.is_none() {
-                sample.pid = sample.tid.take();
-            }
-            if let Some(weight) = &mut self.weight {
-                weight.apply(&mut sample).map_err(|err| err.at(script.place()))?;
-            }
-            sink(&sample).map_err(|err| err.at(script.place()))?;
-        }
-        Ok(())
+        let result = self.read_samples(&mut script, &mut joiner, sink);
+        let flushed = joiner.finish(sink);
+        deferred::warn_of_unjoined(joiner.unjoined, file, &diagnostics);
+        result.and(flushed)
     }
 
     fn finish(&mut self, diagnostics: &Diagnostics, _: Sink<'_>) -> Result<()> {

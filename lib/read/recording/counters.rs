@@ -44,6 +44,11 @@ impl Counters {
         self.list.push(counter);
     }
 
+    /// Gives the counter at `index` one more id, if there is such a counter.
+    pub fn add_id(&mut self, index: usize, id: u64) -> Option<()> {
+        (index < self.list.len()).then(|| _ = self.by_id.insert(id, index))
+    }
+
     /// The index of the counter with this id. What perf makes up has the id 0.
     #[inline]
     pub fn find(&self, id: Option<u64>) -> Option<usize> {

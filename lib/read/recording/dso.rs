@@ -29,6 +29,14 @@ const REMEMBERED: usize = 1 << 18;
 /// Symbols that came with the recording: names, by offset in the file.
 pub type DeviceSymbols = RangeMap<Rc<[u8]>>;
 
+/// What the addresses of a file's [`DeviceSymbols`] count from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SymbolBase {
+    File,
+    Map,
+    Memory,
+}
+
 /// What a recording says about the machine that it was made on.
 #[derive(Default)]
 pub struct Host {
@@ -36,6 +44,8 @@ pub struct Host {
     pub kernel: Kernel,
     pub build_ids: HashMap<Vec<u8>, BuildId>,
     pub symbols: HashMap<Vec<u8>, Rc<DeviceSymbols>>,
+    /// The default is the file.
+    pub symbol_bases: HashMap<Vec<u8>, SymbolBase>,
     /// Whether it is surely another machine, whose paths mean nothing here.
     pub is_foreign: bool,
     /// Whether its times are those of `CLOCK_MONOTONIC`, as in a jitdump file.

@@ -34,6 +34,12 @@ pub enum Event<'a> {
         range: Range<u64>,
         name: &'a [u8],
     },
+    /// The user frames of the samples that have this cookie.
+    UserChain {
+        cookie: u64,
+        chain: Words<'a>,
+        origin: Origin,
+    },
     Switch(Switch, Origin),
     /// A buffer was full.
     LostRecords(u64, Origin),
@@ -147,6 +153,15 @@ impl Mode {
 }
 
 impl Taken<'_> {
+    /// If its user frames come later, takes the marker off the chain and returns the cookie.
+    #[inline]
+    pub fn take_cookie(&mut self) -> Option<u64> {
+        const DEFERRED: [u8; 8] = (-640i64).to_le_bytes();
+        let [own @ .., DEFERRED, cookie] = self.chain else { return None };
+        self.chain = own;
+        Some(u64::from_le_bytes(*cookie))
+    }
+
     pub fn origin(&self) -> Origin {
         Origin { pid: self.pid, tid: self.tid, time: self.time, cpu: self.cpu }
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::dso::{Dso, Host, KERNEL, Kind, VDSO32};
+use super::dso::{Dso, Host, KERNEL, Kind, SymbolBase, VDSO32};
 use super::event::{Map, Mode};
 use crate::record::TextBuf;
 use crate::symbols::{BuildId, RangeMap};
@@ -147,10 +147,19 @@ impl Machine {
     pub fn map(&mut self, map: &Map<'_>, host: &mut Host) {
         let range = map.start..map.start.saturating_add(map.len);
         let unshifted = |name: &[u8], kind| Mapping { dso: Rc::new(Dso::new(name, kind)), bias: 0 };
-        if !map.is_code || matches!(map.mode, Mode::GuestKernel | Mode::Elsewhere) {
+        let (has_symbols, base) =
+            (host.symbols.contains_key(map.name), host.symbol_bases.get(map.name));
+        // Android's interpreter has its frames in bytecode, which is mapped as data.
+        if !map.is_code && base.is_none() || matches!(map.mode, Mode::GuestKernel | Mode::Elsewhere)
+        {
             // No frame is in data, and a guest's process ids are not ours.
         } else if map.mode == Mode::User && map.pid != -1 {
-            self.map_user(map, range, host.symbols.contains_key(map.name));
+            let offset = match base {
+                Some(SymbolBase::Map) => 0,
+                Some(SymbolBase::Memory) => map.start,
+                Some(SymbolBase::File) | None => map.offset,
+            };
+            self.map_user(&Map { offset, ..*map }, range, has_symbols);
         } else if let Some(anchor) = map.name.strip_prefix(KERNEL) {
             // With addresses hidden from it, perf writes zeros. quipper moves the map to 0 too,
             // but keeps its length.
@@ -165,7 +174,8 @@ impl Machine {
             self.kernel.insert(range, unshifted(KERNEL, Kind::Kernel));
         } else {
             let kind = Kind::Module { place: range.clone(), build_id: map.build_id };
-            self.modules.insert(range, unshifted(map.name, kind));
+            let bias = if base == Some(&SymbolBase::Map) { map.start.wrapping_neg() } else { 0 };
+            self.modules.insert(range, Mapping { bias, ..unshifted(map.name, kind) });
         }
     }
 

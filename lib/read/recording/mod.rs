@@ -31,10 +31,11 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::gaps::Gaps;
+use self::perf_data::PerfData;
 use self::replay::Replay;
 use super::weight::Weight;
 use crate::format::{self, Format, Reader, Sink};
-use crate::io::{Diagnostics, Error, ErrorKind, Input, Result};
+use crate::io::{Diagnostics, Error, ErrorKind, Input, Place, Result};
 use crate::symbols::{Library, Search};
 
 #[derive(Clone, Default)]
@@ -79,6 +80,39 @@ impl Recordings {
         Recordings { library: Library::new(settings.search.clone()), settings, findings }
     }
 
+    /// Plays one recording and reports on it. Samples up to a fault are delivered all the same.
+    fn replay<T>(
+        &mut self,
+        place: &Place,
+        diagnostics: &Diagnostics,
+        sink: Sink<'_>,
+        play: impl FnOnce(&mut Replay<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut replay = Replay::new(&self.settings, &mut self.library, sink);
+        let mut result = play(&mut replay);
+        let goes_on = |result: &Result<T>| {
+            result.as_ref().err().is_none_or(|err| err.kind() == ErrorKind::Unreadable)
+        };
+        if goes_on(&result) {
+            result = replay.flush().and(result);
+        }
+        let report = replay.finish(place);
+        if goes_on(&result) {
+            report.warn(diagnostics);
+            if self.settings.stats && (result.is_ok() || report.samples > 0) {
+                report.show_stats(diagnostics);
+            }
+        }
+        let mut findings = self.findings();
+        findings.samples += report.samples;
+        findings.gaps.merge(&report.gaps);
+        findings.faults.extend(report.faults);
+        if let Some(weight) = report.weight {
+            findings.weight.get_or_insert_with(|| weight.clone()).merge(weight);
+        }
+        result.map_err(|err| err.at(place.clone()))
+    }
+
     fn findings(&self) -> MutexGuard<'_, Findings> {
         self.findings.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -89,25 +123,24 @@ impl Reader for Recordings {
         &[Format::PERF_DATA, Format::PERFPROFD]
     }
 
-    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+    fn read(&mut self, mut input: Input, sink: Sink<'_>) -> Result<()> {
         let (place, diagnostics) = (input.place(), input.diagnostics().clone());
-        let mut replay = Replay::new(&self.settings, &mut self.library, sink);
-        let result = play(input, &mut replay);
-        let report = replay.finish(&place);
-        if result.as_ref().err().is_none_or(|err| err.kind() == ErrorKind::Unreadable) {
-            report.warn(&diagnostics);
-            if self.settings.stats && (result.is_ok() || report.samples > 0) {
-                report.show_stats(&diagnostics);
-            }
+        let at = |err: Error| err.at(place.clone());
+        let format = format::identify(&mut input).map_err(at)?;
+        if format != Some(Format::PERF_DATA) {
+            return self
+                .replay(&place, &diagnostics, sink, |replay| play_proto(input, format, replay));
         }
-        let mut findings = self.findings();
-        findings.samples += report.samples;
-        findings.gaps.merge(&report.gaps);
-        findings.faults.extend(report.faults);
-        if let Some(weight) = report.weight {
-            findings.weight.get_or_insert_with(|| weight.clone()).merge(weight);
-        }
-        result.map_err(|err| err.at(place))
+        let directory = input.path().filter(|path| path.is_dir());
+        let kallsyms = directory.map(|directory| directory.join("kcore_dir/kallsyms"));
+        let parts = directory.map(perf_data::parts).transpose().map_err(at)?;
+        let mut data = PerfData::new(input, parts.unwrap_or_default()).map_err(at)?;
+        let mut play = |replay: &mut Replay<'_>| {
+            replay.host.kernel.kallsyms.clone_from(&kallsyms);
+            data.play(replay)
+        };
+        while self.replay(&place, &diagnostics, sink, &mut play)? {}
+        Ok(())
     }
 
     fn finish(&mut self, diagnostics: &Diagnostics, _: Sink<'_>) -> Result<()> {
@@ -118,18 +151,8 @@ impl Reader for Recordings {
     }
 }
 
-/// Plays a recording of either kind. Samples up to a fault are delivered all the same.
-fn play(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
-    let format = format::identify(&mut input)?;
-    if format == Some(Format::PERF_DATA) {
-        let mut parts = Vec::new();
-        if let Some(directory) = input.path().filter(|path| path.is_dir()) {
-            replay.host.kernel.kallsyms = Some(directory.join("kcore_dir/kallsyms"));
-            parts = perf_data::parts(directory)?;
-        }
-        let open = input.opener();
-        return perf_data::read(input, &mut parts.iter().map(|part| open(part)), replay);
-    }
+/// Plays what is not a perf.data file, and looks like `format`.
+fn play_proto(mut input: Input, format: Option<Format>, replay: &mut Replay<'_>) -> Result<()> {
     match input.peek(2)? {
         [] => Err(Error::unreadable("the recording is empty; did perf record fail?")),
         start if proto::could_start(start) => {

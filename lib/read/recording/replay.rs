@@ -5,12 +5,13 @@ use foldhash::HashMap;
 use super::Settings;
 use super::counters::Counters;
 use super::dso::{Context, Host};
-use super::event::{Event, Mode, Origin, Taken};
+use super::event::{Event, Mode, Origin, Taken, Words};
 use super::machine::{Machine, Mapping};
 use super::report::{Report, Undecoded};
 use super::stack::Stacks;
 use crate::format::Sink;
 use crate::io::{Error, Place, Result};
+use crate::read::deferred::{Deferral, Joiner};
 use crate::read::switches::describe_loss;
 use crate::record::{Sample, Text, Time, payload};
 use crate::symbols::Library;
@@ -28,6 +29,9 @@ pub struct Replay<'a> {
     /// The last reading of each counter id, by thread if each has its own.
     totals: HashMap<Option<i32>, HashMap<u64, u64>>,
     sample: Sample,
+    joiner: Joiner,
+    /// Set if the user frames of `sample` come later.
+    deferral: Option<Deferral>,
     /// Room for the text of a payload.
     payload: Vec<u8>,
 }
@@ -45,6 +49,8 @@ impl<'a> Replay<'a> {
             stacks: Stacks::default(),
             totals: HashMap::default(),
             sample: Sample::default(),
+            joiner: Joiner::default(),
+            deferral: None,
             payload: Vec::new(),
         }
     }
@@ -52,7 +58,15 @@ impl<'a> Replay<'a> {
     pub fn apply(&mut self, event: Event<'_>) -> Result<()> {
         let Replay { machine, report, .. } = self;
         match event {
-            Event::Sample(taken) => return self.take(&taken),
+            Event::Sample(mut taken) => {
+                self.deferral = taken.take_cookie().map(|cookie| {
+                    // A sample never lacks frames, so without any it is given its own address.
+                    let replaces = taken.mode == Mode::User || self.settings.drop_kernel_top;
+                    Deferral { tid: taken.tid.map(i64::from), cookie, replaces }
+                });
+                return self.take(&taken);
+            }
+            Event::UserChain { cookie, chain, origin } => return self.join(cookie, chain, origin),
             Event::Map(map) => {
                 report.maps += 1;
                 machine.map(&map, &mut self.host);
@@ -68,6 +82,7 @@ impl<'a> Replay<'a> {
                 if let forgotten @ Some(_) = machine.exit(tid) {
                     self.totals.remove(&forgotten);
                 }
+                self.joiner.give_up(Some(tid.into()), self.sink)?;
             }
             Event::KernelCode { range, name } => machine.kernel_code(range, name),
             Event::Switch(switch, origin) => {
@@ -89,8 +104,14 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
+    /// Writes the samples that still wait for their user frames.
+    pub fn flush(&mut self) -> Result<()> {
+        self.joiner.finish(self.sink)
+    }
+
     pub fn finish(self, place: &Place) -> Report {
-        let Replay { mut report, counters, library, machine, host, .. } = self;
+        let Replay { mut report, counters, library, machine, host, joiner, .. } = self;
+        report.unjoined = joiner.unjoined;
         report.name = place.to_string();
         report.lost_records = report.lost_records.saturating_sub(report.lost_in_all);
         report.lost_samples += report.lost_in_all;
@@ -117,6 +138,30 @@ impl<'a> Replay<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Names the user frames that were deferred, and hands them to the samples that wait for them.
+    fn join(&mut self, cookie: u64, chain: Words<'_>, origin: Origin) -> Result<()> {
+        let Replay { machine, sample, report, settings, host, library, joiner, .. } = self;
+        let tid = origin.tid.map(i64::from);
+        let waiting = joiner.waiting(tid, cookie) as u64;
+        if waiting == 0 {
+            return Ok(());
+        }
+        let taken = Taken {
+            pid: origin.pid,
+            tid: origin.tid,
+            time: origin.time,
+            chain,
+            ..Taken::default()
+        };
+        // What these frames lack, each of those samples lacks. No sample has the cookie's number.
+        let mut own = Report { samples: !cookie, ..Report::default() };
+        let context = &mut Context { settings, host, library };
+        self.stacks.fill(&taken, machine, context, &mut own, &mut sample.stack);
+        (0..waiting).for_each(|_| report.gaps.merge(&own.gaps));
+        report.mapped = report.mapped.saturating_sub(if own.mapped == 0 { waiting } else { 0 });
+        joiner.join(tid, cookie, &sample.stack, self.sink)
     }
 
     /// Fills in all that does not depend on the counter.
@@ -153,7 +198,7 @@ impl<'a> Replay<'a> {
         let counter = self.counters.get_mut(id);
         counter.samples += 1;
         counter.weight += i128::from(self.sample.value);
-        (self.sink)(&self.sample)
+        self.joiner.add(&self.sample, self.deferral, self.sink)
     }
 
     /// Writes one of the records that `--switches` adds.
@@ -166,7 +211,7 @@ impl<'a> Replay<'a> {
         let lent = std::mem::take(&mut self.sample.stack);
         describe(&mut self.sample);
         self.tag_process(origin.pid);
-        let written = (self.sink)(&self.sample);
+        let written = self.joiner.add(&self.sample, None, self.sink);
         self.sample.stack = lent;
         written
     }

@@ -6,6 +6,7 @@ use super::counters::Counter;
 use super::gaps::Gaps;
 use super::unwind::Endings;
 use crate::io::{Diagnostics, plural, printable};
+use crate::read::deferred;
 use crate::read::weight::Weight;
 
 #[derive(Default)]
@@ -27,10 +28,14 @@ pub struct Report {
     /// The counters' own totals, which count `lost_records` again.
     pub(super) lost_in_all: u128,
     pub(super) weight: Option<Weight>,
+    /// Samples whose deferred call chains never came.
+    pub(super) unjoined: u64,
     /// What a protobuf says about itself and its device.
     pub(super) facts: Vec<(&'static str, u64)>,
     /// How the file ends too soon, if it does.
     pub(super) cut: Option<String>,
+    /// The optional parts of its header that could not be read.
+    pub(super) damaged: Vec<String>,
     pub(super) undecoded: BTreeSet<Undecoded>,
     pub(super) gaps: Gaps,
     pub(super) endings: Endings,
@@ -48,7 +53,6 @@ pub enum Undecoded {
     Payloads,
     Trace,
     BranchChains,
-    DeferredChains,
     Stacks,
 }
 
@@ -58,6 +62,7 @@ impl Report {
         if let Some(cut) = &self.cut {
             warn("files that were cut short", cut);
         }
+        self.damaged.iter().for_each(|damage| warn("damaged headers", damage));
         let lost = [(self.lost_records, "record"), (self.lost_samples, "sample")];
         let lost: Vec<_> = lost.iter().filter(|it| it.0 > 0).map(|it| plural(it.0, it.1)).collect();
         if !lost.is_empty() {
@@ -67,6 +72,7 @@ impl Report {
                 &format!("perf lost {lost}; record with a lower -F or a larger -m"),
             );
         }
+        deferred::warn_of_unjoined(self.unjoined, &self.name, diagnostics);
         if self.nameless > 0 {
             let samples = plural(self.nameless, "sample");
             warn("unknown events", &format!("the event of {samples} is not described"));
@@ -91,7 +97,6 @@ impl Report {
                 Undecoded::Payloads => "raw data that no format describes is left out",
                 Undecoded::Trace => "a hardware trace, such as Intel PT, is left out",
                 Undecoded::BranchChains => "call chains from --call-graph lbr are left out",
-                Undecoded::DeferredChains => "deferred call chains are left out",
                 Undecoded::Stacks => "only x86-64 and aarch64 stacks are unwound",
             };
             warn("what is not decoded", &format!("{what}; use `perf script | pscat`"));

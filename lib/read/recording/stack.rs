@@ -10,9 +10,6 @@ use super::unwind::{add_leaf_caller, unwind};
 use crate::record::{Frame, Stack, Text, UNKNOWN};
 use crate::symbols::Missing;
 
-/// Marks a chain whose user part comes in a later record. A cookie follows it, not a frame.
-const DEFERRED: u64 = 640u64.wrapping_neg();
-
 #[derive(Default)]
 pub struct Stacks {
     /// Leaf first.
@@ -54,7 +51,7 @@ impl Stacks {
                 self.forget();
             }
         }
-        self.follow_chain(taken, report);
+        self.follow_chain(taken);
         if let Some(user) = &taken.user {
             let calls = &mut self.calls;
             if calls.last().is_some_and(|call| call.mode == Mode::User) {
@@ -122,7 +119,7 @@ impl Stacks {
         report.mapped += u64::from(is_mapped);
     }
 
-    fn follow_chain(&mut self, taken: &Taken<'_>, report: &mut Report) {
+    fn follow_chain(&mut self, taken: &Taken<'_>) {
         self.calls.clear();
         let (mut mode, mut role) = (taken.mode, Role::Running);
         for address in taken.chain.iter().copied().map(u64::from_le_bytes) {
@@ -130,10 +127,6 @@ impl Stacks {
                 None => {
                     self.calls.push(Call { address, mode, role });
                     role = Role::Return;
-                }
-                Some(_) if address == DEFERRED => {
-                    report.undecoded.insert(Undecoded::DeferredChains);
-                    break;
                 }
                 Some(marked) => (mode, role) = (marked, Role::Running),
             }

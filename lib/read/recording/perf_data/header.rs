@@ -6,17 +6,21 @@
 //!
 //! A pipe has only the first 16 bytes of the header, and sends the rest as records.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use super::fields::Fields;
 use super::layout::{Layout, SMALLEST_ATTR};
 use super::record::{self, Record};
+use super::simpleperf::{self, OwnRecords};
 use super::tracing;
 use crate::io::{Error, LIMIT, Result, Window};
 use crate::read::recording::counters::{Counters, TRACEPOINT};
 use crate::read::recording::event::{Mode, misc};
 use crate::read::recording::replay::Replay;
 use crate::symbols::{Arch, BuildId};
+
+pub const MAGIC: &[u8] = b"PERFILE2";
 
 const TRACING_DATA: u64 = 1;
 const BUILD_IDS: u64 = 2;
@@ -28,6 +32,9 @@ const DIR_FORMAT: u64 = 24;
 /// The length of an entry in the list of event names that old versions write.
 const EVENT_TYPE_SIZE: usize = 72;
 
+/// A pipe can have any number of damaged records.
+const MOST_DAMAGE: usize = 100;
+
 #[derive(Default)]
 pub struct Header {
     /// One for each counter, in the same order.
@@ -36,13 +43,28 @@ pub struct Header {
     is_mixed: bool,
     /// Whether the samples are in other files beside this one.
     pub has_parts: bool,
+    simpleperf: OwnRecords,
+}
+
+/// Where a file lies in its input.
+pub struct Extent {
+    /// It is open at the top if perf never came back to say where the data ends.
+    pub data: Range<u64>,
+    pub end: u64,
 }
 
 impl Header {
-    /// Reads all but the data of a file of `len` bytes, and returns where the data is. The range
-    /// is open at the top if perf never came back to say where it ends.
-    pub fn read(&mut self, file: &mut Window, len: u64, to: &mut Replay<'_>) -> Result<Range<u64>> {
-        file.seek(0)?;
+    /// Reads all but the data of the file that starts where `file` is, in an input that ends at
+    /// `input_len`.
+    pub fn read(
+        &mut self,
+        file: &mut Window,
+        input_len: u64,
+        to: &mut Replay<'_>,
+    ) -> Result<Extent> {
+        // The file's own offsets count from its start.
+        let (base, len) = (file.offset(), input_len - file.offset());
+        let damaged = |at: u64, what: &dyn Display| Error::damaged(base + at, what);
         let words: Vec<u64> =
             file.take(104)?.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         let &[
@@ -55,29 +77,28 @@ impl Header {
             data_len,
             types,
             types_len,
-            bits,
-            ..,
+            ref bits @ ..,
         ] = &words[..]
         else {
-            return Err(Error::damaged(len, "the file ends inside its header"));
+            return Err(damaged(len, &"the file ends inside its header"));
         };
         if size < 104 || size > len {
-            return Err(Error::damaged(8, format_args!("the header cannot be {size} bytes long")));
+            return Err(damaged(8, &format_args!("the header cannot be {size} bytes long")));
         }
         if !(SMALLEST_ATTR + 16..=4096).contains(&attr_size) || attrs_len % attr_size != 0 {
-            return Err(Error::damaged(16, format_args!("an event cannot take {attr_size} bytes")));
+            return Err(damaged(16, &format_args!("an event cannot take {attr_size} bytes")));
         }
         let mut section = |offset: u64, size: u64| -> Result<Option<Vec<u8>>> {
             if offset.checked_add(size).is_none_or(|end| end > len) || size > 4 * LIMIT as u64 {
                 return Ok(None);
             }
-            file.seek(offset)?;
+            file.seek(base + offset)?;
             file.take(size as usize).map(|bytes| Some(bytes.to_vec()))
         };
-        let outside = |at, what| Error::damaged(at, format_args!("{what} lie outside the file"));
+        let outside = |at, what| damaged(at, &format_args!("{what} lie outside the file"));
 
         let list = section(attrs, attrs_len)?.ok_or_else(|| outside(24, "the events"))?;
-        let mut all_ids = 0;
+        let (mut all_ids, mut last) = (0, attrs + attrs_len);
         for (entry, end) in list.chunks(attr_size as usize).zip(1..) {
             let (attr, place) = entry.split_at(entry.len() - 16);
             let (offset, size) = parse_section(place).unwrap_or_default();
@@ -85,45 +106,71 @@ impl Header {
             let ids = section(offset, size)?.filter(|_| all_ids <= len);
             let ids = ids.ok_or_else(|| outside(attrs + end * attr_size - 16, "an event's ids"))?;
             self.add_counter(attr, &ids, to);
+            last = last.max(offset + size);
         }
-        let names = section(types, types_len)?.ok_or_else(|| outside(56, "the events' names"))?;
-        names.chunks(EVENT_TYPE_SIZE).for_each(|entry| _ = name_by_config(entry, to));
+        match section(types, types_len)? {
+            Some(names) => names.chunks(EVENT_TYPE_SIZE).for_each(|it| _ = name_by_config(it, to)),
+            None => to.report.damaged.push(damage(base + 56, "the names of the events")),
+        }
 
         if data < size || data > len {
             return Err(outside(40, "the samples"));
         }
         let end = data.checked_add(data_len).ok_or_else(|| outside(48, "the samples"))?;
         if data_len == 0 {
-            return Ok(data..u64::MAX);
+            return Ok(Extent { data: base + data..u64::MAX, end: input_len });
         }
-        let features = (0..64).filter(|feature| bits >> feature & 1 == 1);
-        for (feature, at) in features.zip((end..len.max(end)).step_by(16).map(Some).chain([None])) {
-            let place = at.map(|at| section(at, 16)).transpose()?.flatten();
-            let whole = place.and_then(|place| parse_section(&place));
-            let whole = whole.filter(|(offset, size)| *offset <= len && *size <= len - offset);
-            let Some((offset, size)) = whole else {
-                let at = at.unwrap_or(len);
-                to.report.cut = Some(format!(
-                    "byte {at}: the file is cut short or damaged after its samples; \
-                    event names and build ids may be missing"
-                ));
-                break;
-            };
-            if matches!(
-                feature,
-                TRACING_DATA | BUILD_IDS | OS_RELEASE | ARCH | EVENT_DESC | DIR_FORMAT
-            ) {
-                let read = section(offset, size)?.and_then(|it| self.add_feature(feature, &it, to));
-                read.ok_or_else(|| {
-                    Error::damaged(offset, "a part of the header overruns its section")
-                })?;
+        let features = (0..256).filter(|it| {
+            bits.get(*it as usize / 64).is_some_and(|word| word >> (it % 64) & 1 == 1)
+        });
+        let mut at = end;
+        for feature in features {
+            let place = section(at, 16)?.and_then(|place| parse_section(&place));
+            match place.filter(|(offset, size)| *offset <= len && *size <= len - offset) {
+                None => {
+                    _ = to.report.cut.get_or_insert_with(|| {
+                        format!(
+                            "byte {}: the file is cut short or damaged after its samples; \
+                    event names and build ids may be missing",
+                            base + at.min(len)
+                        )
+                    })
+                }
+                Some((offset, size)) => {
+                    last = last.max(offset + size);
+                    if let Some(what) = contents(feature) {
+                        let read = section(offset, size)?
+                            .and_then(|it| self.add_feature(feature, &it, to));
+                        to.report
+                            .damaged
+                            .extend(read.is_none().then(|| damage(base + offset, what)));
+                    }
+                }
             }
+            at = at.saturating_add(16);
         }
-        Ok(data..end)
+        Ok(Extent {
+            data: base + data..base.saturating_add(end),
+            end: base + last.max(at).min(len),
+        })
     }
 
-    /// Takes in a record that stands for a part of the header. Others are passed over.
-    pub fn add_record(&mut self, record: Record<'_>, to: &mut Replay<'_>) -> Option<()> {
+    /// Takes in a record that stands for a part of the header. Others are passed over. `None` if
+    /// it is damaged and the samples cannot be read without it.
+    pub fn add_record(&mut self, record: Record<'_>, at: u64, to: &mut Replay<'_>) -> Option<()> {
+        if self.parse_record(record, to).is_none() {
+            if record.kind == record::ATTR {
+                return None;
+            }
+            let feature = Fields(record.body).u64().filter(|_| record.kind == record::FEATURE);
+            let what = feature.and_then(contents).unwrap_or("some names or build ids");
+            to.report.damaged.truncate(MOST_DAMAGE);
+            to.report.damaged.push(damage(at, what));
+        }
+        Some(())
+    }
+
+    fn parse_record(&mut self, record: Record<'_>, to: &mut Replay<'_>) -> Option<()> {
         let mut fields = Fields(record.body);
         match record.kind {
             record::ATTR => {
@@ -141,7 +188,7 @@ impl Header {
                     self.rename(counter, fields.name(), to);
                 }
             }
-            _ => {}
+            _ => self.simpleperf.add(record, &mut to.counters)?,
         }
         Some(())
     }
@@ -196,6 +243,10 @@ impl Header {
                 }
             }
             DIR_FORMAT => self.has_parts = true,
+            simpleperf::META_INFO => simpleperf::add_event_names(bytes, &mut to.counters)?,
+            simpleperf::FILES | simpleperf::FILES_AS_PROTOBUF => {
+                simpleperf::add_files(feature, bytes, &mut to.host)?
+            }
             _ => {}
         }
         Some(())
@@ -205,12 +256,29 @@ impl Header {
 /// Whether `start` is that of a pipe rather than a file. Fails if it is neither that we can read.
 pub fn is_pipe(start: &[u8]) -> Result<bool> {
     let what = match start.split_at_checked(8) {
-        Some((b"PERFILE2", rest)) => return Ok(Fields(rest).u64() == Some(16)),
+        Some((MAGIC, rest)) => return Ok(Fields(rest).u64() == Some(16)),
         Some((b"2ELIFREP", _)) => "this was recorded on a big-endian machine",
         Some((b"PERFFILE", _)) => "this is the first version of the perf.data format",
         _ => return Err(Error::unrecognised("this is not a perf.data file")),
     };
     Err(Error::unreadable(format!("{what}; read it with `perf script | pscat`")))
+}
+
+/// What an optional section holds, if it is one that is read.
+fn contents(feature: u64) -> Option<&'static str> {
+    Some(match feature {
+        TRACING_DATA => "the formats of the tracepoints",
+        BUILD_IDS => "the build ids",
+        OS_RELEASE | ARCH => "the facts about the machine",
+        EVENT_DESC | simpleperf::META_INFO => "the names of the events",
+        DIR_FORMAT => "the facts about the directory",
+        simpleperf::FILES | simpleperf::FILES_AS_PROTOBUF => "the symbols",
+        _ => return None,
+    })
+}
+
+fn damage(at: u64, what: &str) -> String {
+    format!("byte {at}: {what} in the header are damaged; the samples were read without them")
 }
 
 /// An offset and a size.

@@ -7,6 +7,7 @@ mod fields;
 mod header;
 mod layout;
 mod record;
+mod simpleperf;
 mod tracing;
 
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use super::replay::Replay;
 use super::report::Undecoded;
 use crate::io::{Error, ErrorKind, Input, LIMIT, Result, Window};
 use fields::Fields;
-use header::Header;
+use header::{Extent, Header, MAGIC};
 use layout::Layout;
 use record::{HEADER, Record};
 
@@ -35,24 +36,104 @@ pub fn parts(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(parts.into_iter().map(|(_, path)| path).collect())
 }
 
-/// Reads `input`, and the `parts` that are beside it if it is the header of a directory.
-pub fn read(
-    input: Input,
-    parts: &mut dyn Iterator<Item = Result<Input>>,
-    replay: &mut Replay<'_>,
-) -> Result<()> {
-    let (header, sorter) = Default::default();
-    let mut stream = Stream { header, sorter, replay };
-    let result = stream.read_all(input, parts);
-    if result.as_ref().is_err_and(|err| err.kind() != ErrorKind::Unreadable) {
-        return result;
+/// An input with one recording, or with several that were joined by `cat`.
+pub struct PerfData {
+    window: Window,
+    /// Whether the next recording is in the format of a pipe.
+    is_pipe: bool,
+    /// The length of the input, once it has been made seekable.
+    len: Option<u64>,
+    /// Why it ends there, if reading failed.
+    failure: Option<Error>,
+    /// The files beside it, if it is the header of a directory.
+    parts: Box<dyn Iterator<Item = Result<Input>>>,
+}
+
+impl PerfData {
+    pub fn new(mut input: Input, parts: Vec<PathBuf>) -> Result<PerfData> {
+        let (is_pipe, open) = (header::is_pipe(input.peek(16)?)?, input.opener());
+        let parts = Box::new(parts.into_iter().map(move |part| open(&part)));
+        Ok(PerfData { window: Window::new(input), is_pipe, len: None, failure: None, parts })
     }
-    let Stream { header, mut sorter, replay } = stream;
-    sorter.finish(&mut |bytes| deliver(&header, bytes, replay))?;
-    let counters = header.layouts.iter().zip(&replay.counters.list);
-    let sampled = counters.filter(|(_, counter)| counter.samples > 0);
-    replay.report.undecoded.extend(sampled.filter_map(|(layout, _)| layout.undecoded()));
-    result
+
+    /// Plays the next recording, and returns whether another follows.
+    pub fn play(&mut self, replay: &mut Replay<'_>) -> Result<bool> {
+        let (header, sorter) = Default::default();
+        let mut stream = Stream { header, sorter, replay };
+        let result = self.read(&mut stream);
+        if result.as_ref().is_err_and(|err| err.kind() != ErrorKind::Unreadable) {
+            return result;
+        }
+        let Stream { header, mut sorter, replay } = stream;
+        sorter.finish(&mut |bytes| deliver(&header, bytes, replay))?;
+        let counters = header.layouts.iter().zip(&replay.counters.list);
+        let sampled = counters.filter(|(_, counter)| counter.samples > 0);
+        replay.report.undecoded.extend(sampled.filter_map(|(layout, _)| layout.undecoded()));
+        result
+    }
+
+    fn read(&mut self, stream: &mut Stream<'_, '_>) -> Result<bool> {
+        let result = if self.is_pipe {
+            self.window.skip(16)?;
+            stream.read_records(&mut self.window, u64::MAX)
+        } else {
+            self.read_file(stream)
+        };
+        if result.is_ok() && self.find_next()? {
+            self.is_pipe = header::is_pipe(self.window.peek(16)?)?;
+            return Ok(true);
+        }
+        self.failure.take().map_or(result, Err)?;
+        let mut parts = self.parts.by_ref().peekable();
+        if stream.header.has_parts && parts.peek().is_none() {
+            let message = "the samples are in files beside this one; give the whole directory";
+            return Err(Error::unreadable(message));
+        }
+        for part in parts {
+            let part = part?;
+            let place = part.place();
+            stream.read_records(&mut Window::new(part), u64::MAX).map_err(|err| err.at(place))?;
+        }
+        Ok(false)
+    }
+
+    fn read_file(&mut self, stream: &mut Stream<'_, '_>) -> Result<()> {
+        let (start, window) = (self.window.offset(), &mut self.window);
+        let len = match self.len {
+            Some(len) => len,
+            None => {
+                let (len, failure) = window.make_seekable()?;
+                self.failure = failure;
+                *self.len.insert(len)
+            }
+        };
+        window.seek(start)?;
+        let Extent { data, end } = stream.header.read(window, len.max(start), stream.replay)?;
+        window.seek(data.start)?;
+        stream.read_records(window, data.end)?;
+        if data.end == u64::MAX {
+            let message = "perf did not finish this file; event names and build ids are missing";
+            stream.replay.report.cut = Some(message.to_string());
+            return Ok(());
+        }
+        // The sections of a file that was cut short would reach into the next.
+        window.seek(if stream.replay.report.cut.is_some() { window.offset() } else { end })
+    }
+
+    /// Moves past any padding to the start of another recording, if there is one.
+    fn find_next(&mut self) -> Result<bool> {
+        loop {
+            if self.window.peek(MAGIC.len())?.len() < MAGIC.len() {
+                return Ok(false);
+            }
+            let ahead = self.window.buffered();
+            let found = memchr::memmem::find(ahead, MAGIC);
+            self.window.consume(found.unwrap_or(ahead.len() + 1 - MAGIC.len()));
+            if found.is_some() {
+                return Ok(true);
+            }
+        }
+    }
 }
 
 struct Stream<'a, 'b> {
@@ -70,44 +151,7 @@ struct Inflater {
 }
 
 impl Stream<'_, '_> {
-    fn read_all(
-        &mut self,
-        mut input: Input,
-        parts: &mut dyn Iterator<Item = Result<Input>>,
-    ) -> Result<()> {
-        if header::is_pipe(input.peek(16)?)? {
-            let mut window = Window::new(input);
-            window.skip(16)?;
-            return self.read_records(&mut window, u64::MAX);
-        }
-        let (len, failure) = input.make_seekable()?;
-        let mut window = Window::new(input);
-        let result = self.read_file(&mut window, len);
-        failure.map_or(result, Err)?;
-        let mut parts = parts.peekable();
-        if self.header.has_parts && parts.peek().is_none() {
-            let message = "the samples are in files beside this one; give the whole directory";
-            return Err(Error::unreadable(message));
-        }
-        parts.try_for_each(|part| {
-            let part = part?;
-            let place = part.place();
-            self.read_records(&mut Window::new(part), u64::MAX).map_err(|err| err.at(place))
-        })
-    }
-
-    fn read_file(&mut self, window: &mut Window, len: u64) -> Result<()> {
-        let data = self.header.read(window, len, self.replay)?;
-        window.seek(data.start)?;
-        self.read_records(window, data.end)?;
-        if data.end == u64::MAX {
-            let message = "perf did not finish this file; event names and build ids are missing";
-            self.replay.report.cut = Some(message.to_string());
-        }
-        Ok(())
-    }
-
-    /// Reads up to the offset `end`, or to the end of the input if that is `u64::MAX`.
+    /// Reads up to the offset `end`, or if that is `u64::MAX`, to the end of the recording.
     fn read_records(&mut self, window: &mut Window, end: u64) -> Result<()> {
         let mut inflater = Inflater::default();
         let is_whole = loop {
@@ -116,6 +160,9 @@ impl Stream<'_, '_> {
                 break true;
             }
             let start = window.peek(HEADER)?;
+            if end == u64::MAX && start == MAGIC {
+                break true;
+            }
             let Some(size) = Record::size(start) else { break start.is_empty() && end == u64::MAX };
             if size < HEADER || size as u64 > end - at {
                 return Err(Error::damaged(
@@ -197,7 +244,7 @@ impl Stream<'_, '_> {
             return sorter.end_round(&mut |bytes| deliver(header, bytes, replay));
         }
         if record.kind >= record::ATTR {
-            return header.add_record(record, replay).ok_or_else(|| overrun(at));
+            return header.add_record(record, at, replay).ok_or_else(|| overrun(at));
         }
         if matches!(record.kind, record::SWITCH | record::SWITCH_CPU_WIDE)
             && !replay.settings.switches

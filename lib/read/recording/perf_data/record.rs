@@ -17,6 +17,7 @@ pub const LOST_SAMPLES: u32 = 13;
 pub const SWITCH: u32 = 14;
 pub const SWITCH_CPU_WIDE: u32 = 15;
 pub const KSYMBOL: u32 = 17;
+pub const CALLCHAIN_DEFERRED: u32 = 22;
 
 // perf adds these of its own.
 pub const ATTR: u32 = 64;
@@ -90,6 +91,10 @@ impl<'a> Record<'a> {
                     _ => Some(OtherThread { pid: fields.i32()?, tid: fields.i32()? }),
                 };
                 Event::Switch(Switch { direction, other }, origin)
+            }
+            CALLCHAIN_DEFERRED => {
+                let (cookie, len) = (fields.u64()?, fields.u64()?);
+                Event::UserChain { cookie, chain: fields.words(len)?, origin }
             }
             KSYMBOL => {
                 let (start, len) = (fields.u64()?, fields.u32()?);
