@@ -6,7 +6,9 @@ use pscat::Result;
 use pscat::cli::{Flag, Role, Session, Tool};
 use pscat::read::recording::{Recordings, Settings, SharedFindings};
 use pscat::read::weight::Weight;
+use pscat::summary::merge::{Keep, Merger};
 use pscat::symbols::Search;
+use pscat::tally;
 
 #[derive(Default)]
 struct Options {
@@ -14,13 +16,14 @@ struct Options {
     symfs: Option<PathBuf>,
     kallsyms: Option<PathBuf>,
     debuginfod: bool,
+    merge: bool,
     jobs: Option<usize>,
 }
 
 const DATA: Tool<Options> = Tool {
     name: "pscat-data",
     about: "turn perf.data files and perfprofd records into records",
-    role: Role::Reader,
+    role: Role::SummingReader,
     operands: "[FILE]...",
     example: "perf record -g ./app && pscat-data | pscat-fold | flamegraph.pl > app.svg",
     flags: &[
@@ -59,6 +62,7 @@ const DATA: Tool<Options> = Tool {
         Flag::switch("switches", "write context switches and losses too", |o| {
             o.settings.switches = true;
         }),
+        Flag::switch("merge", "write each distinct stack once, with its sums", |o| o.merge = true),
         Flag::switch("stats", "count what each file holds, on stderr", |o| o.settings.stats = true),
         Flag::value("jobs", "N", "read N files at a time; 0 for all CPUs", |o: &mut Options, v| {
             v.integer().map(|jobs| o.jobs = Some(jobs))
@@ -72,7 +76,7 @@ fn main() -> std::process::ExitCode {
 }
 
 fn convert(options: Options, session: &Session) -> Result<()> {
-    let Options { mut settings, symfs, kallsyms, debuginfod, jobs } = options;
+    let Options { mut settings, symfs, kallsyms, debuginfod, merge, jobs } = options;
     settings.search = Search::new(symfs, kallsyms.as_deref())?;
     if debuginfod {
         settings.search = settings.search.with_debuginfod()?;
@@ -87,5 +91,11 @@ fn convert(options: Options, session: &Session) -> Result<()> {
         paths => paths,
     };
     let findings = SharedFindings::default();
-    session.convert_in_parallel(paths, jobs, || Recordings::new(settings.clone(), findings.clone()))
+    let make_reader = || Recordings::new(settings.clone(), findings.clone());
+    if !merge {
+        return session.convert_in_parallel(paths, jobs, make_reader, &mut session.out().clone());
+    }
+    let mut merger = Merger::new(Keep::default(), tally::budget(session.memory()));
+    session.convert_in_parallel(paths, jobs, make_reader, &mut merger)?;
+    merger.finish(session.out())
 }

@@ -194,6 +194,27 @@ fn simpleperf_brings_its_own_symbols_and_event_names() {
 }
 
 #[test]
+fn merging_gives_what_pscat_fold_makes_of_the_records() {
+    // Enough distinct stacks to spill, and names that have to be encoded.
+    let (mut perf, mut rng) = (PerfData::new(), fastrand::Rng::with_seed(5));
+    for file in 0..40 {
+        perf.map(7, file * 100, 90, 0, &format!("/{}{file};%", "long".repeat(20)));
+    }
+    perf.comm(7, 7, "a; b ").fork(7, 7, 8).comm(7, 8, "-").timed(2, 0, &[0, 3], "");
+    for _ in 0..20_000 {
+        let chain: Vec<u64> = (0..rng.usize(..9)).map(|_| rng.u64(..4100)).collect();
+        perf.sample_with(7, rng.u32(7..10), rng.u64(..1000), &chain, &[]);
+    }
+    let files = "made.data $DATA/recordings/{pointers.data,dwarf.data.gz,group.data,pipe.data}";
+    for flags in ["", "--srcline --tag 'host=a '", "--no-inline --switches --tag trace=x -j 2"] {
+        let read = format!("pscat-data --quiet --symfs $DATA/recordings {flags} {files}");
+        let run = |rest: &str| sh(format!("{read} {rest}")).file("made.data", perf.pipe()).stdout();
+        let wanted = run("| pscat-fold --merge");
+        assert!(run("--merge") == wanted && run("--merge --memory 8M") == wanted, "{flags}");
+    }
+}
+
+#[test]
 #[ignore = "needs current-perf, a C compiler, and Linux 6.19 or later to test deferred chains"]
 fn a_current_perf_agrees() {
     let script = r#"export HOME=$PWD

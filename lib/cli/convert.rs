@@ -10,8 +10,29 @@ use tempfile::SpooledTempFile;
 
 use super::Session;
 use crate::format::{self, Reader, Sink};
-use crate::io::{Diagnostics, Error, ErrorKind, Result};
+use crate::io::{Diagnostics, Error, ErrorKind, Output, Result};
 use crate::record::{Sample, Tags};
+
+/// What becomes of the samples of [`Session::convert_in_parallel`].
+pub trait Destination {
+    /// Takes a sample, which is to have `tags` after its own.
+    fn add_sample(&mut self, sample: &Sample, tags: &Tags) -> Result<()>;
+
+    /// Takes the records that a worker made of one file.
+    fn add_records(&mut self, records: SpooledTempFile) -> Result<()>;
+}
+
+impl Destination for Output {
+    #[inline]
+    fn add_sample(&mut self, sample: &Sample, tags: &Tags) -> Result<()> {
+        self.with(|out| sample.write_tagged(tags, out))?
+    }
+
+    fn add_records(&mut self, mut records: SpooledTempFile) -> Result<()> {
+        io::copy(&mut records, &mut self.writer()).map_err(Error::writing)?;
+        self.flush()
+    }
+}
 
 impl Session {
     /// Writes the samples of each input as records.
@@ -41,11 +62,13 @@ impl Session {
         paths: &[PathBuf],
         jobs: usize,
         make_reader: impl Fn() -> R + Sync,
+        to: &mut impl Destination,
     ) -> Result<()> {
-        let mut write = |sample: &Sample| self.write(sample);
         let jobs = jobs.min(paths.len());
         if jobs < 2 {
-            return self.each_sample(paths, &mut make_reader(), &mut write);
+            return self.each_sample(paths, &mut make_reader(), &mut |sample| {
+                to.add_sample(sample, self.tags())
+            });
         }
         let (tags, diagnostics) = (self.tags(), self.diagnostics());
         let batch = &Batch { tags, diagnostics, started: self.started, is_over: false.into() };
@@ -63,11 +86,11 @@ impl Session {
                 started.map(|_| receiver).map_err(|_| Error::usage("cannot start that many jobs"))
             };
             let workers: Result<Vec<_>> = (0..jobs).map(start).collect();
-            let result = workers.and_then(|workers| self.write_in_turn(&workers, paths.len()));
+            let result = workers.and_then(|workers| self.pass_in_turn(&workers, paths.len(), to));
             batch.is_over.store(true, Ordering::Relaxed);
             result
         })?;
-        make_reader().finish(diagnostics, &mut write)
+        make_reader().finish(diagnostics, &mut |sample| to.add_sample(sample, tags))
     }
 
     #[inline]
@@ -75,12 +98,16 @@ impl Session {
         self.out().with(|out| sample.write_tagged(self.tags(), out))?
     }
 
-    fn write_in_turn(&self, workers: &[Receiver<Converted>], files: usize) -> Result<()> {
+    fn pass_in_turn(
+        &self,
+        workers: &[Receiver<Converted>],
+        files: usize,
+        to: &mut impl Destination,
+    ) -> Result<()> {
         let turns = workers.iter().cycle().take(files);
         for mut file in turns.map_while(|worker| worker.recv().ok()) {
             file.records.rewind().map_err(Error::spilling)?;
-            io::copy(&mut file.records, &mut self.out().writer()).map_err(Error::writing)?;
-            self.out().flush()?;
+            to.add_records(file.records)?;
             file.messages.pass_on(self.diagnostics());
             self.carry_on(file.result)?;
         }

@@ -11,6 +11,7 @@ mod slips;
 mod tool;
 mod value;
 
+pub use convert::Destination;
 pub use flag::Flag;
 pub use pattern::Pattern;
 pub use session::Session;

@@ -154,10 +154,20 @@ impl Stack {
     /// Appends the six columns from `symbol` to `sources`, each followed by a tab.
     #[inline]
     pub(super) fn write(&self, out: &mut Vec<u8>) {
+        self.write_lists(self.lists(), out);
+    }
+
+    /// Appends them as they would be if no frame had an address or were marked as inlined.
+    #[inline]
+    pub(crate) fn write_without_addresses(&self, out: &mut Vec<u8>) {
+        let [symbols, dsos, _, sources] = self.lists();
+        self.write_lists([symbols, dsos, b"-", sources], out);
+    }
+
+    #[inline]
+    fn write_lists(&self, lists: [&[u8]; 4], out: &mut Vec<u8>) {
         let leaf_dso = Text::from_encoded(&self.dsos.0[self.leaf_dso.clone()]).or_dash();
-        for column in
-            [self.symbols.since(self.leaf_symbol), leaf_dso].into_iter().chain(self.lists())
-        {
+        for column in [self.symbols.since(self.leaf_symbol), leaf_dso].into_iter().chain(lists) {
             out.extend_from_slice(column);
             out.push(b'\t');
         }

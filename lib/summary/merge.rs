@@ -1,7 +1,10 @@
 //! Merged records: one line for each distinct stack, with its values and counts added up.
 
-use crate::io::{Error, Output, Result, quote};
-use crate::record::{Column, Record, Sample, number};
+use tempfile::SpooledTempFile;
+
+use crate::cli::Destination;
+use crate::io::{Error, Input, Output, Result, quote};
+use crate::record::{Column, Record, Records, Sample, Tags, number, payload};
 use crate::tally::Tally;
 
 /// The columns that are dropped unless the user asks for them.
@@ -13,11 +16,17 @@ pub struct Keep {
 }
 
 pub struct Merger {
+    sums: MergedSums,
+    sample: Sample,
+}
+
+struct MergedSums {
     keep: Keep,
     /// Sums the value, the count, and the records whose count is unknown.
     tally: Tally<3>,
-    sample: Sample,
+    /// Room to put a key and its tags together.
     key: Vec<u8>,
+    tags: Tags,
 }
 
 /// The value and count in a key, which is otherwise the merged record.
@@ -25,29 +34,20 @@ const NO_SUMS: &[u8] = b"\t0\t0\t";
 
 impl Merger {
     pub fn new(keep: Keep, budget: usize) -> Merger {
-        Merger { keep, tally: Tally::new(budget), sample: Sample::default(), key: Vec::new() }
+        let sums =
+            MergedSums { keep, tally: Tally::new(budget), key: Vec::new(), tags: Tags::default() };
+        Merger { sums, sample: Sample::default() }
     }
 
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        let Merger { keep, tally, sample, key } = self;
+        let Merger { sums, sample } = self;
         sample.load_without_frames(record);
-        (sample.time, sample.value, sample.count) = (None, 0, Some(0));
-        sample.cpu = sample.cpu.filter(|_| keep.cpu);
-        sample.pid = sample.pid.filter(|_| keep.pid);
-        sample.tid = sample.tid.filter(|_| keep.tid);
         sample.stack.extend(record.frames_with(&[Column::Dsos, Column::Sources])?);
-        sample.tags.clear();
-        for (name, value) in record.tags().filter(|(name, _)| name.as_encoded() != b"trace") {
-            sample.tags.push_encoded(name, value);
-        }
-        key.clear();
-        sample.write_to(key)?;
-        let count = record.count();
-        tally.add(key, [record.value().into(), count.unwrap_or(0).into(), count.is_none().into()])
+        sums.add(sample, &Tags::default())
     }
 
     pub fn finish(self, out: &Output) -> Result<()> {
-        self.tally.finish(|key, [value, count, uncounted]| {
+        self.sums.tally.finish(|key, [value, count, uncounted]| {
             let ids_end = memchr::memchr_iter(b'\t', key).nth(Column::Tid as usize).unwrap_or(0);
             let (ids, names) = (&key[..ids_end], &key[ids_end + NO_SUMS.len()..]);
             let (Ok(value), Ok(count)) = (i64::try_from(value), u64::try_from(count)) else {
@@ -70,5 +70,48 @@ impl Merger {
                 out.extend_from_slice(names);
             })
         })
+    }
+}
+
+/// A reader that merges is spared writing each sample and parsing it again.
+impl Destination for Merger {
+    #[inline]
+    fn add_sample(&mut self, sample: &Sample, tags: &Tags) -> Result<()> {
+        self.sums.add(sample, tags)
+    }
+
+    fn add_records(&mut self, records: SpooledTempFile) -> Result<()> {
+        Records::new(Input::new("a temporary file", records))?.for_each(|record| self.add(record))
+    }
+}
+
+impl MergedSums {
+    #[inline]
+    fn add(&mut self, sample: &Sample, more: &Tags) -> Result<()> {
+        let MergedSums { keep, tally, key, tags } = self;
+        key.clear();
+        key.push(b'-');
+        let cpu = sample.cpu.map(i64::from);
+        for (id, is_kept) in [(cpu, keep.cpu), (sample.pid, keep.pid), (sample.tid, keep.tid)] {
+            key.push(b'\t');
+            match id.filter(|_| is_kept) {
+                Some(id) => number::push(key, id),
+                None => key.push(b'-'),
+            }
+        }
+        key.extend_from_slice(NO_SUMS);
+        for text in [&sample.event, &sample.comm, &sample.category] {
+            key.extend_from_slice(text.as_text().or_dash());
+            key.push(b'\t');
+        }
+        sample.stack.write_without_addresses(key);
+        tags.clear();
+        let all = sample.tags.iter().chain(more.iter());
+        for (name, value) in all.filter(|(name, _)| name.as_encoded() != payload::TAG.as_bytes()) {
+            tags.push_encoded(name, value);
+        }
+        tags.end_record(&Tags::default(), 0, key)?;
+        let count = sample.count;
+        tally.add(key, [sample.value.into(), count.unwrap_or(0).into(), count.is_none().into()])
     }
 }

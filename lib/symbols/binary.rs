@@ -48,7 +48,8 @@ pub struct Binary {
     stubs: OnceCell<Table>,
     go: OnceCell<Option<GoTable>>,
     dwarf: OnceCell<Option<RefCell<Dwarf>>>,
-    /// The thread of [`Binary::read_ahead`].
+    /// The threads that read ahead.
+    symbols_ahead: Cell<Option<JoinHandle<Option<Table>>>>,
     dwarf_ahead: Cell<Option<JoinHandle<Option<Dwarf>>>>,
     eh_frame: OnceCell<Option<FrameTable<EhFrame<Slice>>>>,
     debug_frame: OnceCell<FrameTable<DebugFrame<Slice>>>,
@@ -73,6 +74,7 @@ impl Binary {
             stubs: OnceCell::new(),
             go: OnceCell::new(),
             dwarf: OnceCell::new(),
+            symbols_ahead: Cell::new(None),
             dwarf_ahead: Cell::new(None),
             eh_frame: OnceCell::new(),
             debug_frame: OnceCell::new(),
@@ -121,9 +123,25 @@ impl Binary {
         self.symbols().find(address).or_else(in_go).or_else(|| self.stubs().find(address))
     }
 
-    /// Starts decompressing the debug information on another thread. If that fails, it is done
-    /// again when needed, and the fault is reported then.
-    pub fn read_ahead(&self) {
+    /// Starts sorting the symbols on another thread. If that fails, it is done again when needed,
+    /// and the fault is reported then.
+    pub fn read_symbols_ahead(&self) {
+        /// A smaller file is read in less time than it takes to hand it over.
+        const SMALLEST: usize = 256 << 10;
+        let (code, debug) = (self.code.elf.bytes, self.debug.elf.bytes);
+        if code.len().max(debug.len()) >= SMALLEST && self.symbols.get().is_none() {
+            let load = move || {
+                let (code, debug) = (Elf::parse(code).ok()??, Elf::parse(debug).ok()??);
+                let (table, results) = read_symbols(&code, &debug);
+                results.iter().all(Result::is_ok).then_some(table)
+            };
+            let start = || std::thread::Builder::new().spawn(load).ok();
+            self.symbols_ahead.set(self.symbols_ahead.take().or_else(start));
+        }
+    }
+
+    /// Likewise starts decompressing the debug information.
+    pub fn read_dwarf_ahead(&self) {
         let elf = &self.debug.elf;
         let is_slow = elf.section(".debug_info").is_some_and(|section| section.is_compressed);
         if is_slow && self.dwarf.get().is_none() && elf.shared_debug_link().is_none() {
@@ -210,13 +228,13 @@ impl Binary {
 
     pub(super) fn symbols(&self) -> &Table {
         self.symbols.get_or_init(|| {
-            let (code, debug, mut table) = (&self.code, &self.debug, Table::default());
-            self.faults.check(&debug.path, debug.elf.add_symbols(".symtab", &mut table));
-            if !debug.elf.has_symtab() {
-                self.faults.check(&code.path, code.elf.add_packed_symbols(&mut table));
+            if let Some(table) = self.symbols_ahead.take().and_then(|thread| thread.join().ok()?) {
+                return table;
             }
-            self.faults.check(&code.path, code.elf.add_symbols(".dynsym", &mut table));
-            table.finish();
+            let (table, results) = read_symbols(&self.code.elf, &self.debug.elf);
+            for (file, result) in [&self.debug, &self.code, &self.code].into_iter().zip(results) {
+                self.faults.check(&file.path, result);
+            }
             table
         })
     }
@@ -230,4 +248,16 @@ impl Binary {
             stubs
         })
     }
+}
+
+/// The symbols of a program, and how reading went: first in `debug`, then twice in `code`.
+fn read_symbols(code: &Elf<'static>, debug: &Elf<'static>) -> (Table, [Result<(), Damage>; 3]) {
+    let mut table = Table::default();
+    let results = [
+        debug.add_symbols(".symtab", &mut table),
+        if debug.has_symtab() { Ok(()) } else { code.add_packed_symbols(&mut table) },
+        code.add_symbols(".dynsym", &mut table),
+    ];
+    table.finish();
+    (table, results)
 }

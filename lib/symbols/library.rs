@@ -95,6 +95,8 @@ pub struct Library {
     fetched: HashMap<(Artifact, BuildId), Option<PathBuf>>,
     fetch_failures: BTreeSet<String>,
     faults: Faults,
+    /// What was wrong with files that were opened ahead, and may never be needed.
+    early_faults: HashMap<Wanted, BTreeSet<String>>,
 }
 
 impl Library {
@@ -115,11 +117,24 @@ impl Library {
 
     pub fn binary(&mut self, wanted: &Wanted) -> Result<Rc<Binary>, Missing> {
         if let Some(known) = self.binaries.get(wanted) {
+            self.faults.0.borrow_mut().extend(self.early_faults.remove(wanted).unwrap_or_default());
             return known.clone();
         }
         let found = self.find(wanted).map(Rc::new);
         self.binaries.insert(wanted.clone(), found.clone());
         found
+    }
+
+    /// Opens a file that will probably be needed, unless it is open already. No server is asked
+    /// for it, and its faults are reported only if it is needed after all.
+    pub fn open_ahead(&mut self, wanted: &Wanted) -> Option<Rc<Binary>> {
+        if self.search.may_fetch || self.binaries.contains_key(wanted) {
+            return None;
+        }
+        let earlier = self.faults.0.take();
+        let found = self.binary(wanted);
+        self.early_faults.insert(wanted.clone(), self.faults.0.replace(earlier));
+        found.ok()
     }
 
     fn find(&mut self, wanted: &Wanted) -> Result<Binary, Missing> {

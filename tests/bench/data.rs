@@ -17,7 +17,49 @@ pub fn run(inputs: &Inputs) {
         against_perf(inputs, "C++ with frame pointers", cpp, "-F 20000 -g", 100_000);
         against_perf(inputs, "C++ with DWARF", cpp, "-F 2000 --call-graph dwarf", 15_000);
     }
+    if ["perf", "c++", "node", "python3", "inferno-flamegraph"].into_iter().all(has) {
+        runtimes(inputs, "perf");
+        if has("current-perf") {
+            runtimes(inputs, "current-perf");
+        }
+    }
     growth(inputs);
+}
+
+/// The way to a flame graph of Node.js, Python and g++. A current perf lists no build ids.
+fn runtimes(inputs: &Inputs, perf: &str) {
+    let [data, home] = ["runtimes.data", ""].map(|name| quoted(&inputs.path(name)));
+    let work = quoted(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/runtimes.sh").as_ref());
+    let setup = format!("exec < /dev/null; export HOME={home}");
+    let record = format!("{perf} record -q -e cpu-clock -F 20000 -g -o {data} {work} 6 {home}");
+    let outcome = shell(&format!("{setup}; {record}; pscat-data --quiet {data} | wc -l")).output();
+    let Ok(taken @ 1..) = String::from_utf8_lossy(&outcome.unwrap().stdout).trim().parse::<u64>()
+    else {
+        return println!("({perf} cannot record here, so Node.js, Python and g++ are left out)");
+    };
+    let title = format!("{taken} samples of Node.js, Python and g++, recorded by {perf}");
+    let theirs = format!("{setup}; {perf} script --no-inline -i {data} 2> /dev/null");
+    let ours = format!("{setup}; pscat-data --quiet {data}");
+    let rows = [
+        ("perf script --no-inline", theirs.clone()),
+        ("pscat-data", ours.clone()),
+        ("pscat-data --no-inline", format!("{ours} --no-inline")),
+        ("pscat-data --merge", format!("{ours} --merge")),
+    ];
+    compare(&format!("pscat-data on {title}"), &rows);
+    let draw = "pscat-report --quiet --svg";
+    let rows = [
+        (
+            "perf script | inferno",
+            format!("{theirs} | inferno-collapse-perf -q | inferno-flamegraph -q"),
+        ),
+        ("pscat-data --no-inline | pscat-report", format!("{ours} --no-inline | {draw}")),
+        (
+            "pscat-data --no-inline --merge | pscat-report",
+            format!("{ours} --no-inline --merge | {draw}"),
+        ),
+    ];
+    compare(&format!("An SVG of {title}"), &rows);
 }
 
 /// Records a program for longer and longer, until there are enough samples.

@@ -70,27 +70,6 @@ pub struct Context<'a> {
     pub library: &'a mut Library,
 }
 
-impl Context<'_> {
-    /// perf lists the files that were sampled, so their debug information can be decompressed
-    /// while the kernel's symbols are read.
-    pub fn read_ahead(&mut self) {
-        /// With more files than this, the start is a small part of the work.
-        const MOST_FILES: usize = 32;
-        let Context { settings, host, library } = self;
-        if host.build_ids.len() > MOST_FILES || settings.no_inline && !settings.srcline {
-            return;
-        }
-        for (path, id) in host.build_ids.iter().filter(|(path, _)| !dso::is_kernel(path)) {
-            let (path, build_id, is_local) = (path.clone(), Some(*id), !host.is_foreign);
-            if let Ok(binary) =
-                library.binary(&Wanted { path, build_id, arch: host.arch, is_local })
-            {
-                binary.read_ahead();
-            }
-        }
-    }
-}
-
 pub enum Kind {
     File { build_id: Option<BuildId> },
     Vdso32 { build_id: Option<BuildId> },
@@ -327,6 +306,15 @@ impl Dso {
 
     fn source(&self, context: &mut Context<'_>) -> &Source {
         self.source.get_or_init(|| self.find_source(context).unwrap_or_else(Source::Missing))
+    }
+
+    /// What to look for, if it is a program or a library on a disk.
+    pub fn wanted(&self, host: &Host) -> Option<Wanted> {
+        let Kind::File { build_id } = self.kind else { return None };
+        let path = self.name.as_text().decode().into_owned();
+        let build_id = build_id.or_else(|| host.build_ids.get(&path).copied());
+        (path.starts_with(b"/") && !self.is_memory && !host.symbols.contains_key(&path))
+            .then_some(Wanted { path, build_id, arch: host.arch, is_local: !host.is_foreign })
     }
 
     fn find_source(&self, context: &mut Context<'_>) -> Result<Source, Missing> {

@@ -14,6 +14,9 @@ use crate::symbols::{BuildId, RangeMap};
 /// Samples can follow an exit, so this many threads are remembered after theirs.
 const LINGERING: usize = 1024;
 
+/// A program is mapped first, and then its most important libraries.
+const MOST_NEW_FILES: usize = 8;
+
 #[derive(Clone)]
 pub struct Mapping {
     pub dso: Rc<Dso>,
@@ -38,6 +41,8 @@ pub struct Process {
     /// The first file that it mapped.
     pub program: Option<Mapping>,
     threads: usize,
+    /// Some of the files that it has mapped since they were last asked for.
+    new_files: Vec<Rc<Dso>>,
 }
 
 pub struct Thread {
@@ -97,6 +102,11 @@ impl Machine {
     #[inline]
     pub fn find_in_kernel(&self, address: u64) -> Option<&Mapping> {
         self.modules.get(address).or_else(|| self.kernel.get(address)).map(|(_, mapping)| mapping)
+    }
+
+    #[inline]
+    pub fn take_new_files(&mut self, pid: i32) -> Vec<Rc<Dso>> {
+        self.processes.get_mut(&pid).map(|it| std::mem::take(&mut it.new_files)).unwrap_or_default()
     }
 
     /// Notes that `pid` is running its own code, and so is past any exec.
@@ -203,6 +213,9 @@ impl Machine {
             let new = || Rc::new(Dso::new(map.name, kind));
             let dso = self.files.entry((key.to_vec(), build_id)).or_insert_with(new);
             dso.note(map);
+            if process.new_files.len() < MOST_NEW_FILES {
+                process.new_files.push(Rc::clone(dso));
+            }
             // Old kernels give the vdso its own address as an offset.
             let offset = if map.name == b"[vdso]" { 0 } else { map.offset };
             let mapping = Mapping { dso: Rc::clone(dso), bias: offset.wrapping_sub(map.start) };

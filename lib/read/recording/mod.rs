@@ -9,6 +9,7 @@
 //! Memory follows the symbol tables, the live processes and the distinct addresses sampled. It
 //! does not follow the number of samples.
 
+mod ahead;
 mod callers;
 mod counters;
 mod dso;

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::Settings;
+use super::ahead::ReadAhead;
 use super::counters::Counters;
 use super::dso::{Context, Host};
 use super::event::{Event, Mode, Origin, Taken, Words};
@@ -26,6 +27,7 @@ pub struct Replay<'a> {
     sink: Sink<'a>,
     machine: Machine,
     stacks: Stacks,
+    ahead: ReadAhead,
     /// The last reading of each counter id, by thread if each has its own.
     totals: HashMap<Option<i32>, HashMap<u64, u64>>,
     sample: Sample,
@@ -47,6 +49,7 @@ impl<'a> Replay<'a> {
             sink,
             machine: Machine::new(),
             stacks: Stacks::default(),
+            ahead: ReadAhead::default(),
             totals: HashMap::default(),
             sample: Sample::default(),
             joiner: Joiner::default(),
@@ -173,9 +176,7 @@ impl<'a> Replay<'a> {
         }
         report.samples += 1;
         let context = &mut Context { settings, host, library };
-        if report.samples == 1 {
-            context.read_ahead();
-        }
+        self.ahead.prepare(taken.pid, machine, context);
         self.stacks.fill(taken, machine, context, report, &mut sample.stack);
     }
 
