@@ -90,8 +90,8 @@ pub struct UserState<'a> {
     /// Which registers `registers` holds, by perf's numbers.
     pub mask: u64,
     pub registers: Words<'a>,
-    /// From the stack pointer up.
-    pub stack: &'a [u8],
+    /// From the stack pointer up. `None` if only registers were asked for.
+    pub stack: Option<&'a [u8]>,
 }
 
 pub struct Map<'a> {

@@ -56,7 +56,9 @@ impl Stacks {
             let calls = &mut self.calls;
             if calls.last().is_some_and(|call| call.mode == Mode::User) {
                 add_leaf_caller(user, &mut finder, context, calls);
-            } else if unwind(user, &mut finder, context, calls, &mut report.endings).is_none() {
+            } else if user.stack.is_some()
+                && unwind(user, &mut finder, context, calls, &mut report.endings).is_none()
+            {
                 report.undecoded.insert(Undecoded::Stacks);
             }
         }

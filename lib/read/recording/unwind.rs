@@ -41,7 +41,7 @@ pub fn unwind(
 ) -> Option<()> {
     let arch = arch_of(user, context);
     let mut registers = Registers::new(arch, |it| user.register(it)).filter(|_| user.is_64)?;
-    let stack = StackCopy { start: registers.stack_pointer()?, bytes: user.stack };
+    let stack = StackCopy { start: registers.stack_pointer()?, bytes: user.stack? };
     let unwound = |address| Call { address, mode: Mode::User, role: Role::Unwound };
     let mut position = Position::Running(registers.instruction_pointer()?);
     calls.push(unwound(position.inside()));

@@ -149,7 +149,7 @@ impl Layout {
         }
         if self.is_off_cpu && !taken.raw.is_empty() {
             unpack_off_cpu(&mut taken)?;
-        } else if self.has(REGS_USER | STACK_USER) {
+        } else if self.has(REGS_USER) {
             taken.user = self.user_state(fields)?;
         }
         Some(taken)
@@ -183,9 +183,10 @@ impl Layout {
             let predicates = fields.u64()?.checked_mul(fields.u64()?)?;
             fields.words(vectors.checked_add(predicates)?)?;
         }
-        let stack = match fields.u64()? {
-            0 => &[],
-            room => fields.bytes(room)?.get(..usize::try_from(fields.u64()?).ok()?)?,
+        let stack = match fields.u64_if(self.has(STACK_USER))? {
+            None => None,
+            Some(0) => Some(&[][..]),
+            Some(room) => Some(fields.bytes(room)?.get(..usize::try_from(fields.u64()?).ok()?)?),
         };
         Some(Some(UserState { is_64: abi & ABI_64 != 0, mask, registers, stack }))
     }
