@@ -60,7 +60,7 @@ pub enum Detail {
 impl Dwarf {
     pub fn load(elf: &Elf<'static>, shared: Option<&Elf<'static>>) -> Result<Dwarf, Damage> {
         // `.debug_info` takes longer to decompress than all the rest, so it gets a thread.
-        let load = |id: SectionId| section(elf, id, id.name());
+        let load = |id: SectionId| section(elf, id);
         let mut sections = std::thread::scope(|scope| {
             let info = || load(SectionId::DebugInfo);
             let is_slow = elf.section(".debug_info").is_some_and(|it| it.is_compressed);
@@ -74,7 +74,7 @@ impl Dwarf {
             Ok(sections)
         })?;
         if let Some(shared) = shared {
-            sections.load_sup(|id| section(shared, id, id.name()))?;
+            sections.load_sup(|id| section(shared, id))?;
         }
         let code_start = elf.code_start();
         let (mut index, mut listed) = (RangeMap::default(), HashSet::default());
@@ -171,13 +171,12 @@ impl Dwarf {
     }
 }
 
-/// The contents of the section `id`, which `elf` calls `name`.
-fn section(elf: &Elf<'static>, id: SectionId, name: &str) -> Result<Slice, Damage> {
+fn section(elf: &Elf<'static>, id: SectionId) -> Result<Slice, Damage> {
     use SectionId::*;
     // These are large and say nothing about functions, so they are not worth decompressing.
     let bytes = match id {
         DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes => &[],
-        _ => for_good(elf.contents(name)?),
+        _ => for_good(elf.contents(id.name())?),
     };
     Ok(EndianSlice::new(bytes, LittleEndian))
 }

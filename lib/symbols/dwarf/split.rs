@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gimli::{DwarfPackage, SectionId, UnitRef};
 
-use super::{Slice, section};
+use super::{Slice, for_good};
 use crate::symbols::binary::Faults;
 use crate::symbols::elf::{Damage, Elf};
 use crate::symbols::file::{self, as_path, under};
@@ -77,6 +77,8 @@ impl SplitFiles {
     }
 }
 
+/// No section is left out, since a package's index points into all of them.
 fn part(elf: &Elf<'static>, id: SectionId) -> Result<Slice, Damage> {
-    id.dwo_name().map_or(Ok(Slice::default()), |name| section(elf, id, name))
+    let bytes = id.dwo_name().map(|name| elf.contents(name)).transpose()?;
+    Ok(Slice::new(for_good(bytes.unwrap_or_default()), gimli::LittleEndian))
 }
