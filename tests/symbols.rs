@@ -261,3 +261,33 @@ fn no_damage_to_a_program_stops_the_run() {
     let outcome = run.stdin(perf.pipe()).run();
     assert_eq!((outcome.status, outcome.text().lines().count()), (1, 3000));
 }
+
+#[test]
+fn a_stack_ends_where_its_rules_do_and_is_counted() {
+    let mut perf = PerfData::with(3 << 12, 7 << 6);
+    perf.map(7, BASE, 0x1000, 0, "/spin").map(7, 0x1000, 0x1000, 0, "//anon");
+    // At the first byte of `descend`, the return address is on top of the stack.
+    for (address, top) in [(BASE + 0x1ac, 0), (BASE + 0x1ac, 0xdead), (0x1010, 0), (0x1010, 0)] {
+        perf.sample_with(7, 7, 1, &[], &[2, 0x9000, 0x9000, address, 16, top, BASE + 0x25b, 16]);
+    }
+    let run =
+        script("cp $R/spin .; pscat-data --symfs . --stats").file("perf-7.map", "1000 20 jit");
+    let (out, told) = run.stdin(perf.pipe()).warns();
+    assert_eq!(cut(&out, &[12]), ["descend", "descend", "jit", "jit"]);
+    assert_contains(&told, "the stack ends early in 3 samples (75.0%)");
+    assert_contains(&told, "rules in /tmp/perf-7.map, /spin;");
+    assert_contains(&told, "whole_stacks=1 past_the_copy=0 ended_early=3");
+}
+
+#[test]
+fn aarch64_frame_pointers_get_the_leafs_caller_from_the_link_register() {
+    let mut perf = PerfData::with(1 << 12, 1 << 30);
+    perf.feature(6, "aarch64").map(7, BASE, 0x1000, 0, "/aarch64.so");
+    let (inner, outer, first) = (BASE + 0x244, BASE + 0x238, BASE + 0x250);
+    perf.sample_with(7, 7, 1, &[USER, inner, first], &[2, outer | 0x2b << 48]);
+    perf.sample_with(7, 7, 1, &[USER, inner, outer, first], &[2, outer]);
+    // `outer` has saved the register, which is left over from its last call.
+    perf.sample_with(7, 7, 1, &[USER, outer, first], &[2, outer]);
+    let out = script("pscat-data --symfs $R").stdin(perf.pipe()).stdout();
+    assert_eq!(cut(&out, &[12]), ["first;outer;inner", "first;outer;inner", "first;outer"]);
+}

@@ -16,6 +16,11 @@ fuzz() {
 
 seeds() {
     case $1 in
+    demangle) echo tests/data/symbols/mangled ;;
+    elf) echo tests/data/recordings/*.so tests/data/recordings/spin tests/data/recordings/spin.[dp]* ;;
+    jit-map) echo tests/data/symbols/jit.map ;;
+    jitdump) echo tests/data/symbols/jit.dump ;;
+    kallsyms) echo tests/data/symbols/kallsyms ;;
     guess) echo tests/data/formats/*/* ;;
     memory-contexts) echo tests/data/timers/*contexts.json ;;
     rules) echo tests/data/examples/*.rules lib/filter/category/presets/* ;;

@@ -50,6 +50,25 @@ impl PerfData {
         self
     }
 
+    /// As `perf record -k mono` makes it.
+    pub fn with_monotonic_times(mut self) -> PerfData {
+        self.attr[43] |= 2;
+        self.attr[92] = 1;
+        self
+    }
+
+    /// Maps a page of code from the file with this device, inode and generation.
+    pub fn map_inode(
+        &mut self,
+        pid: u32,
+        start: u64,
+        inode: [u64; 3],
+        name: &str,
+    ) -> &mut PerfData {
+        let fields = [&[pair(pid, pid), start, 0x1000, 0], &inode[..], &[5]].concat();
+        self.timed(10, 2, &fields, name)
+    }
+
     pub fn record(&mut self, kind: u32, misc: u16, body: &[u8]) -> &mut PerfData {
         let size = u16::try_from(8 + body.len()).unwrap();
         self.records.extend(words(&[pair(kind, u32::from(misc) | u32::from(size) << 16)]));

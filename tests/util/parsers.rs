@@ -13,7 +13,10 @@ use pscat::read::import::{Import, ImportOptions};
 use pscat::read::snapshot::Snapshot;
 use pscat::read::timers::Contexts;
 use pscat::summary::fold::{Folder, Style};
-use pscat::symbols::Search;
+use pscat::symbols::{
+    Arch, Binary, Detail, JitDump, JitMap, Kallsyms, Position, Registers, Search, StackCopy,
+    demangle,
+};
 use pscat::tally::Stacks;
 use pscat::{Input, Record, Records, Result, Sample};
 
@@ -21,7 +24,12 @@ type Parser = fn(&[u8]) -> Result<()>;
 
 /// The parsers that pscat-import does not reach.
 const OTHERS: &[(&str, Parser)] = &[
+    ("demangle", names),
+    ("elf", program),
     ("guess", |bytes| format::identify(&mut input(bytes)).map(drop)),
+    ("jit-map", jit_map),
+    ("jitdump", jitdump),
+    ("kallsyms", kallsyms),
     ("memory-contexts", |bytes| Contexts::read(input(bytes)).map(drop)),
     ("records", records),
     ("rules", rules),
@@ -105,4 +113,59 @@ fn rules(bytes: &[u8]) -> Result<()> {
     rules.read(input(bytes))?;
     let line = b"-\t-\t-\t-\t1\t1\tcycles\tdb\t-\t-\t-\tmain;gc_mark\t/bin/db;/lib/c.so\t-\t-\t-";
     Matcher::new(rules).first_match(&Record::parse(line)?).map(drop)
+}
+
+fn names(bytes: &[u8]) -> Result<()> {
+    for name in bytes.split(|&byte| byte == b'\n') {
+        demangle(name);
+    }
+    Ok(())
+}
+
+/// Names, finds the lines of, and unwinds from addresses all over an ELF file.
+fn program(bytes: &[u8]) -> Result<()> {
+    let copy = Box::into_raw(Box::<[u8]>::from(bytes));
+    // SAFETY: a `Binary` wants its file for good, which a fuzzer has no memory for. Nothing that
+    // borrows the copy outlives this `if`.
+    if let Some(binary) = Binary::from_bytes(unsafe { &*copy }) {
+        let stack = StackCopy { start: 0x9000, bytes };
+        for offset in (0..bytes.len() as u64).step_by(bytes.len() / 1000 + 1) {
+            let Some(address) = binary.address_of(offset) else { continue };
+            binary.is_program_code(offset);
+            binary.symbol(address);
+            binary.scopes(address, Detail::NamesAndLines);
+            for arch in [Arch::X86_64, Arch::Aarch64] {
+                let mut registers = Registers::new(arch, |_| Some(stack.start)).unwrap();
+                binary.step(Position::Running(offset), &mut registers, stack);
+            }
+        }
+    }
+    // SAFETY: it came from `into_raw`, and is no longer borrowed.
+    drop(unsafe { Box::from_raw(copy) });
+    Ok(())
+}
+
+fn jit_map(bytes: &[u8]) -> Result<()> {
+    let mut map = JitMap::default();
+    for len in [bytes.len() / 2, bytes.len()] {
+        map.read(Cursor::new(&bytes[..len]));
+        assert!(map.find(0x1010).is_none_or(|symbol| symbol.start <= 0x1010));
+    }
+    Ok(())
+}
+
+fn jitdump(bytes: &[u8]) -> Result<()> {
+    for mut dump in [JitDump::timed(), JitDump::default()] {
+        for (len, time) in [(bytes.len() / 2, 15), (bytes.len(), u64::MAX)] {
+            dump.read(Cursor::new(&bytes[..len]), len as u64);
+            dump.advance(time);
+            assert!(dump.find(0x1010).is_none_or(|symbol| symbol.start <= 0x1010));
+        }
+    }
+    Ok(())
+}
+
+fn kallsyms(bytes: &[u8]) -> Result<()> {
+    Kallsyms::parse(bytes);
+    Ok(())
 }

@@ -1,0 +1,142 @@
+//! pscat-data takes names from the build that ran, wherever that is kept, or says that it cannot.
+
+mod synthetic;
+mod util;
+
+use synthetic::{KERNEL, PerfData};
+use util::{Script, assert_contains, cut, data, sh};
+
+const BASE: u64 = 0x7f00_0000_0000;
+
+fn build_id(name: &str) -> [u8; 20] {
+    let bytes = std::fs::read(data("recordings").join(name)).unwrap();
+    let at = bytes.windows(4).position(|bytes| bytes == b"GNU\0").unwrap() + 4;
+    *bytes[at..].first_chunk().unwrap()
+}
+
+/// A script with `$R` for the recordings, `$ID` for the build id of `spin`, and empty caches.
+fn script(text: &str) -> Script {
+    let id: String = build_id("spin").iter().map(|byte| format!("{byte:02x}")).collect();
+    let script = sh(format!("export DEBUGINFOD_CACHE_PATH=$PWD/fetched\n{text}"));
+    let script = script.env("R", data("recordings")).env("ID", id).env("DEBUGINFOD_URLS", "");
+    script.env("PERF_BUILDID_DIR", "cache")
+}
+
+/// A sample in `mix`, which was inlined into `churn`, in a program at `path`.
+fn in_spin(path: &str) -> Vec<u8> {
+    let mut perf = PerfData::new();
+    perf.build_id(path, build_id("spin")).map(7, BASE, 0x1000, 0, path).sample(7, &[BASE + 0x198]);
+    perf.pipe()
+}
+
+#[test]
+fn a_module_with_the_right_build_id_comes_before_the_cached_kallsyms() {
+    const TEXT: u64 = 0xffff_ffff_8100_0000;
+    let (module, path) = (TEXT + 0x10_0000, "/lib/modules/1/snd-pcm.ko.gz");
+    let mut perf = PerfData::new();
+    perf.build_id("[kernel.kallsyms]", [1; 20]).build_id(path, build_id("x86.so"));
+    perf.map(u32::MAX, TEXT, 0x1000, TEXT, "[kernel.kallsyms]_text");
+    perf.map(u32::MAX, module, 0x1000, 0, path).sample(7, &[KERNEL, module + 0x2b9]);
+    let cached = format!("cache/.build-id/01/{}", "01".repeat(19));
+    for (file, expected) in [("x86.so", "near"), ("spin", "snd_play")] {
+        let run = script(&format!(
+            "mkdir -p {cached}; cp $DATA/symbols/kallsyms {cached}
+            gzip < $R/{file} > snd-pcm.ko.gz; pscat-data --symfs ."
+        ));
+        assert_eq!(cut(&run.stdin(perf.pipe()).stdout(), &[12]), [expected]);
+    }
+}
+
+#[test]
+fn a_32_bit_process_gets_no_names_from_the_64_bit_vdso() {
+    for (start, expected) in [(BASE, "near"), (0xf7f0_0000, "[unknown]")] {
+        let mut perf = PerfData::new();
+        perf.feature(6, "x86_64").build_id("[vdso]", build_id("x86.so"));
+        perf.map(7, start, 0x1000, 0, "[vdso]").sample(7, &[start + 0x2b9]);
+        let out = script("cp $R/x86.so '[vdso]'; pscat-data --symfs .").stdin(perf.pipe()).stdout();
+        assert_eq!(cut(&out, &[12, 13]), [format!("{expected} [vdso]")]);
+    }
+}
+
+#[test]
+fn two_files_at_one_path_get_a_warning() {
+    // Another device, an unknown generation, another inode, and a reused inode.
+    for (second, is_other) in
+        [([2, 5, 9], false), ([1, 5, 0], false), ([1, 6, 9], true), ([1, 5, 10], true)]
+    {
+        let mut perf = PerfData::new();
+        perf.map_inode(7, BASE, [1, 5, 9], "/spin").sample(7, &[BASE + 0x198]);
+        perf.map_inode(8, BASE, second, "/spin").sample(8, &[BASE + 0x198]);
+        let told = script("pscat-data --symfs $R").stdin(perf.pipe()).run().stderr;
+        assert_eq!(told.contains("/spin was replaced"), is_other, "{second:?}: {told}");
+    }
+}
+
+#[test]
+fn a_program_that_shrinks_is_named_in_an_error() {
+    let mut perf = PerfData::new();
+    perf.map(7, BASE, 0x1000, 0, "/spin").sample(7, &[BASE + 0x198]).end_round().end_round();
+    let start = perf.pipe();
+    perf.sample(7, &[BASE + 0x1be]);
+    let run = script(
+        "cp $R/spin .; chmod u+w spin
+        { cat start; until [ -s out ]; do sleep 0.02; done; : > spin; cat rest; } |
+            timeout 60 pscat-data --symfs . > out",
+    );
+    let told = run.file("rest", &perf.pipe()[start.len()..]).file("start", start).fails(1);
+    assert_contains(&told, "pscat-data: ./spin: the file shrank while it was being read");
+}
+
+#[test]
+#[ignore = "needs objcopy and xz"]
+fn packed_symbols_may_use_any_check_or_filter_but_not_any_size() {
+    let packed = |pack: &str| {
+        let run = script(&format!(
+            "{pack} > packed; objcopy --add-section .gnu_debugdata=packed $R/spin.stripped spin
+            pscat-data --symfs ."
+        ));
+        run.stdin(in_spin("/spin"))
+    };
+    for flags in
+        ["-C none", "-C crc32", "-C sha256", "--x86 --lzma2", "--delta --lzma2", "--block-size=999"]
+    {
+        assert_eq!(cut(&packed(&format!("xz {flags} < $R/spin")).stdout(), &[12]), ["churn"]);
+    }
+    let bomb = packed("{ cat $R/spin; head -c 20M /dev/zero; } | xz -1");
+    assert_contains(&bomb.fails(1), ".gnu_debugdata is damaged");
+}
+
+#[test]
+fn debuginfods_cache_is_used_unasked() {
+    let run = script(
+        "mkdir -p fetched/$ID; cp $R/spin.stripped fetched/$ID/executable
+        cp $R/spin.debug fetched/$ID/debuginfo; pscat-data",
+    );
+    assert_eq!(cut(&run.stdin(in_spin("/gone/spin")).stdout(), &[12]), ["churn;mix"]);
+    assert_contains(&script("pscat-data --debuginfod").fails(1), "set DEBUGINFOD_URLS");
+}
+
+#[test]
+#[ignore = "needs debuginfod, ip and unshare"]
+fn a_debuginfod_server_is_asked_only_with_the_flag() {
+    let inside = "ip link set lo up
+        mkdir served; cp $R/spin.stripped $R/spin.debug served
+        timeout 100 debuginfod -d :memory: -p 8002 -F served > log 2>&1 &
+        trap 'kill $! 2> /dev/null || true' EXIT
+        export DEBUGINFOD_URLS=http://127.0.0.1:8002 no_proxy=127.0.0.1
+        for kind in executable debuginfo; do
+            until DEBUGINFOD_CACHE_PATH=$PWD/probe debuginfod-find $kind $ID > /dev/null 2>&1; do
+                kill -0 $!; rm -rf probe; sleep 0.1
+            done
+        done
+        pscat-data --quiet in.data | cut -f 12
+        [ ! -e fetched ]
+        pscat-data --debuginfod in.data | cut -f 12
+        kill $!; wait $! || true; rm -r fetched
+        pscat-data --debuginfod in.data | cut -f 12";
+    // The server listens on every interface, so it gets a network that has only loopback.
+    let run = script("unshare --net --map-root-user bash -e -o pipefail -c \"$1\"").arg(inside);
+    let (out, told) = run.file("in.data", in_spin("/gone/spin")).warns();
+    assert_eq!(out, "[unknown]\nchurn;mix\n[unknown]\n");
+    assert_contains(&told, "debuginfod-find: Server query failed");
+}

@@ -1,0 +1,2 @@
+void mill(void);
+int main(void) { mill(); return 0; }
