@@ -33,7 +33,7 @@ const PSFILTER: Tool<Criteria> = Tool {
         Flag::value(
             "duration",
             "TIME",
-            "this long from --start or the first sample, or to --end",
+            "this long from --start or the beginning, or to --end",
             |c, v| v.nanos().map(|time| c.window.durations.push(time)),
         ),
         Flag::value("time", "A,B", "from A to B; either may be left out", |c, v| {
