@@ -12,6 +12,7 @@ mod keys;
 mod memory;
 mod merge;
 mod prefix;
+mod recent;
 mod runs;
 mod sorter;
 mod stacks;

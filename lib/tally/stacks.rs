@@ -7,13 +7,14 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::prefix;
+use super::recent::{Recall, Recent};
 use super::runs::Runs;
 use super::sums::{self, Sums, Visit};
 use super::table::Table;
 use crate::io::Result;
 
 /// The number of a frame, as it is stored in a stack's key.
-type Id = [u8; 4];
+pub(super) type Id = [u8; 4];
 
 /// A stack's first bytes and its number. The bytes settle many comparisons without a cache miss.
 type SortKey = ([u64; 3], u32);
@@ -32,6 +33,7 @@ struct Held<const N: usize> {
     frames: Table<Known>,
     names: Vec<u8>,
     stacks: Table<Sums<N>>,
+    recent: Recent,
 }
 
 struct Known {
@@ -76,6 +78,28 @@ impl<const N: usize> Stacks<N> {
         Some(accepted)
     }
 
+    /// Adds the frames that `push` pushes, which must depend on nothing but `text` and `variant`.
+    /// It is not called if they are remembered from an earlier time.
+    #[inline]
+    pub fn push_all(
+        &mut self,
+        text: &[u8],
+        variant: u8,
+        push: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        match self.held.recent.recall(text, variant) {
+            Recall::Frames(frames) => self.current.extend_from_slice(frames),
+            Recall::New => push(self)?,
+            Recall::Repeated => {
+                let start = self.current.len();
+                push(self)?;
+                let budget = (self.budget / 16).min(4 << 20);
+                self.held.recent.keep(text, variant, &self.current[start..], budget);
+            }
+        }
+        Ok(())
+    }
+
     /// The number of frames in the current stack.
     pub fn depth(&self) -> usize {
         self.current.len()
@@ -84,12 +108,12 @@ impl<const N: usize> Stacks<N> {
     /// Adds `sums` to the current stack, and starts a new one.
     #[inline]
     pub fn add(&mut self, sums: Sums<N>) -> Result<()> {
-        let Held { frames, names, stacks } = &mut self.held;
+        let Held { frames, names, stacks, recent } = &mut self.held;
         let id = stacks.intern(self.current.as_flattened(), || [0; N]);
         sums::add(&mut stacks[id], sums);
         self.current.clear();
         let sorting = stacks.len() * size_of::<SortKey>();
-        if frames.size() + names.len() + stacks.size() + sorting > self.budget {
+        if frames.size() + names.len() + stacks.size() + recent.size() + sorting > self.budget {
             self.spill()
         } else {
             Ok(())
@@ -115,7 +139,12 @@ impl<const N: usize> Stacks<N> {
 
 impl<const N: usize> Held<N> {
     fn new() -> Held<N> {
-        Held { frames: Table::new(), names: Vec::new(), stacks: Table::new() }
+        Held {
+            frames: Table::new(),
+            names: Vec::new(),
+            stacks: Table::new(),
+            recent: Recent::default(),
+        }
     }
 
     fn stack(&self, id: u32) -> &[Id] {

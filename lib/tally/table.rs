@@ -82,14 +82,14 @@ impl<V> Table<V> {
     }
 
     #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
+    pub(super) fn hash(&self, key: &[u8]) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         hasher.write(key);
         hasher.finish() as u32
     }
 
     #[inline]
-    fn find_hashed(&self, key: &[u8], hash: u32) -> Option<u32> {
+    pub(super) fn find_hashed(&self, key: &[u8], hash: u32) -> Option<u32> {
         let is_it = |slot: &Slot| slot.hash == hash && self.key(slot.id) == key;
         self.index.find(spread(hash), is_it).map(|slot| slot.id)
     }

@@ -98,7 +98,10 @@ impl Folder {
             }
             return Ok(());
         }
-        self.push_symbols(record, is_java, stacks)
+        // `[unknown]` is named after its file, and perhaps its address.
+        let last = if self.style.addrs { Column::Addrs } else { Column::Dsos };
+        let text = record.columns(Column::Stack, last);
+        stacks.push_all(text, is_java.into(), |stacks| self.push_symbols(record, is_java, stacks))
     }
 
     /// Pushes a stack whose names depend on their symbols alone, `[unknown]` aside.
