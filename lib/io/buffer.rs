@@ -22,6 +22,10 @@ pub struct Buffer {
     pending: Range<usize>,
     endings: Endings,
     at_end: bool,
+    /// The length of all the text that has been read.
+    total: u64,
+    /// A failure to read ahead. It waits until more text is needed.
+    failure: Option<Error>,
 }
 
 /// The first line ending decides, so that a stray CR inside a name in a Unix file is kept.
@@ -39,7 +43,8 @@ impl Buffer {
     pub fn new(mut input: Input) -> Result<Buffer> {
         input.decode_text()?;
         let (bytes, endings) = (vec![0; 2 * READ_SIZE], Endings::Unknown);
-        let mut buffer = Buffer { input, bytes, pending: 0..0, endings, at_end: false };
+        let mut buffer =
+            Buffer { input, bytes, pending: 0..0, endings, at_end: false, total: 0, failure: None };
         buffer.reject_binary()?;
         Ok(buffer)
     }
@@ -80,6 +85,32 @@ impl Buffer {
         &self.bytes[start..start + len]
     }
 
+    /// Makes `text`, which was consumed last, pending again.
+    pub fn put_back(&mut self, text: &[u8]) {
+        if !text.is_empty() {
+            self.bytes = [text, self.pending()].concat();
+            self.pending = 0..self.bytes.len();
+        }
+    }
+
+    /// How much text comes before what is pending.
+    pub fn offset(&self) -> u64 {
+        self.total - self.pending.len() as u64
+    }
+
+    /// Whether a read has found the end of the input.
+    pub fn has_ended(&self) -> bool {
+        self.at_end
+    }
+
+    /// Reads once more if that takes no waiting. Returns false if it did not.
+    pub fn read_ahead(&mut self) -> bool {
+        if self.failure.is_some() || !self.input.is_ready() {
+            return false;
+        }
+        self.read_more().map_err(|err| self.failure = Some(err)).unwrap_or(false)
+    }
+
     /// Reads until the line at offset `start` is pending, and returns the offset of its LF, or
     /// of the end of the input if it has none. `line` is the number to blame if it is too long.
     /// A last line that Ctrl-C may have cut short is dropped.
@@ -106,14 +137,18 @@ impl Buffer {
         Ok(!has_line && self.input.is_idle(patience)?)
     }
 
-    /// Reads once more. Returns false at the end of the input.
+    /// Reads once more, unless `line` is too long. Returns false at the end of the input.
     #[inline(never)]
     fn fill(&mut self, line: u64) -> Result<bool> {
-        let len = self.pending.len();
-        if len > LIMIT {
+        if self.pending.len() > LIMIT {
             let message = "a line or sample is over the limit of 16 MiB; is this the right file?";
             return Err(Error::unreadable(message).at(self.input.place_at(line)));
         }
+        self.failure.take().map_or_else(|| self.read_more(), Err)
+    }
+
+    fn read_more(&mut self) -> Result<bool> {
+        let len = self.pending.len();
         if self.at_end {
             return Ok(false);
         }
@@ -128,7 +163,9 @@ impl Buffer {
             self.bytes.resize(room, 0);
         }
         let got = self.input.read_some(&mut self.bytes[len..room])?;
-        self.pending.end += self.endings.normalize(&mut self.bytes[len..len + got]);
+        let added = self.endings.normalize(&mut self.bytes[len..len + got]);
+        self.pending.end += added;
+        self.total += added as u64;
         self.at_end = got == 0;
         Ok(got > 0)
     }

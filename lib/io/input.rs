@@ -289,6 +289,16 @@ impl Input {
         Ok(self.peeked.is_empty() && source.is_silent_for(patience))
     }
 
+    /// Whether a read is sure not to wait for a writer. A decoder may need more than has come.
+    pub(super) fn is_ready(&self) -> bool {
+        let is_decoded = self.compression.is_some() || self.is_transcoded;
+        match self.source.as_deref() {
+            Some(source) if is_decoded => source.file.metadata().is_ok_and(|meta| meta.is_file()),
+            Some(source) => !source.is_silent_for(Duration::ZERO),
+            None => true,
+        }
+    }
+
     fn sniff(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.sniffed, true) {
             return Ok(());

@@ -80,6 +80,11 @@ impl Joiner {
         }
     }
 
+    /// Whether every sample so far has been passed on.
+    pub fn is_empty(&self) -> bool {
+        self.next_out == self.next_in
+    }
+
     /// How many samples wait for these user frames.
     pub fn waiting(&self, tid: Option<i64>, cookie: u64) -> usize {
         self.threads.get(&tid).filter(|all| all[0].deferral.cookie == cookie).map_or(0, Vec::len)

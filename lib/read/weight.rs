@@ -6,7 +6,7 @@ use super::switches;
 use crate::io::{Diagnostics, Error, Result, Seen, quote};
 use crate::record::{Sample, TextBuf, payload};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Weight {
     field: Vec<u8>,
     found: bool,

@@ -22,7 +22,13 @@ pub fn run(inputs: &Inputs) {
             .skip(usize::from(!has_inferno))
             .map(|(label, stages)| (label.as_str(), format!("cat {text} | {stages}")))
             .collect();
+        let from_file = format!("pscat --quiet {text} | pscat-fold --quiet");
+        if has_inferno {
+            rows.push(("inferno-collapse-perf FILE", format!("inferno-collapse-perf -q {text}")));
+        }
+        rows.push(("pscat FILE | pscat-fold", from_file));
         rows.push(("pscat alone", format!("pscat --quiet {text}")));
+        rows.push(("pscat --jobs 2 alone", format!("pscat --quiet --jobs 2 {text}")));
         rows.push(("psfilter alone", format!("{filter} {records}")));
         rows.push(("pscat-fold alone", format!("pscat-fold --quiet {records}")));
         rows.push(("pscat-fold --merge alone", format!("pscat-fold --merge {records}")));

@@ -31,7 +31,7 @@ pub(super) enum Line<'a> {
 }
 
 /// What the lines so far have shown.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Context {
     /// The shape of the last header that turned out to be one.
     pub shape: Option<Shape>,

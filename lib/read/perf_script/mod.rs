@@ -16,7 +16,9 @@ mod frame;
 mod header;
 mod line;
 mod notice;
+pub mod parallel;
 mod period;
+mod piece;
 mod reader;
 mod side_band;
 mod tail;
@@ -44,6 +46,7 @@ const PATIENCE: Duration = Duration::from_millis(200);
 /// A lone id is taken for the tid. Lines that cannot be read and notices of lost samples are
 /// warnings; see [`Input::on_warning`].
 pub struct PerfScript {
+    // Whatever is carried from one sample to the next must also be in `piece::Between`.
     buffer: Buffer,
     /// Where the next line starts in the buffer, and the number of the one before it.
     at: usize,

@@ -15,7 +15,7 @@ pub enum LoneId {
     Tid,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct PerfText {
     pub lone_id: LoneId,
     pub weight: Option<Weight>,
@@ -24,16 +24,37 @@ pub struct PerfText {
 }
 
 impl PerfText {
+    /// Reads `input`, and calls `skip` after each sample unless one is held back. It may move the
+    /// parser on.
+    pub(super) fn read_with(
+        &mut self,
+        input: Input,
+        sink: Sink<'_>,
+        skip: impl FnMut(&mut PerfScript, &PerfText) -> Result<()>,
+    ) -> Result<()> {
+        let (file, diagnostics) = (input.place(), input.diagnostics().clone());
+        let (mut script, mut joiner) = (PerfScript::new(input)?, Joiner::default());
+        script.wants_switches = self.switches;
+        let result = self.read_samples(&mut script, &mut joiner, sink, skip);
+        let flushed = joiner.finish(sink);
+        deferred::warn_of_unjoined(joiner.unjoined, file, &diagnostics);
+        result.and(flushed)
+    }
+
     fn read_samples(
         &mut self,
         script: &mut PerfScript,
         joiner: &mut Joiner,
         sink: Sink<'_>,
+        mut skip: impl FnMut(&mut PerfScript, &PerfText) -> Result<()>,
     ) -> Result<()> {
         let mut sample = Sample::default();
         while script.read_part(&mut sample)? {
             self.take(&mut sample, script.part, joiner, sink)
                 .map_err(|err| err.at(script.place()))?;
+            if joiner.is_empty() {
+                skip(script, self)?;
+            }
         }
         Ok(())
     }
@@ -52,13 +73,17 @@ impl PerfText {
             Part::Kernel(cookie) => Some(Deferral { tid, cookie, replaces: false }),
             Part::User(cookie) => return joiner.join(tid, cookie, &sample.stack, sink),
         };
+        self.adjust(sample)?;
+        joiner.add(sample, deferral, sink)
+    }
+
+    /// Does to `sample` what the flags ask for.
+    #[inline]
+    pub(super) fn adjust(&mut self, sample: &mut Sample) -> Result<()> {
         if self.lone_id == LoneId::Pid && sample.pid.is_none() {
             sample.pid = sample.tid.take();
         }
-        if let Some(weight) = &mut self.weight {
-            weight.apply(sample)?;
-        }
-        joiner.add(sample, deferral, sink)
+        self.weight.as_mut().map_or(Ok(()), |weight| weight.apply(sample))
     }
 }
 
@@ -68,13 +93,7 @@ impl Reader for PerfText {
     }
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let (file, diagnostics) = (input.place(), input.diagnostics().clone());
-        let (mut script, mut joiner) = (PerfScript::new(input)?, Joiner::default());
-        script.wants_switches = self.switches;
-        let result = self.read_samples(&mut script, &mut joiner, sink);
-        let flushed = joiner.finish(sink);
-        deferred::warn_of_unjoined(joiner.unjoined, file, &diagnostics);
-        result.and(flushed)
+        self.read_with(input, sink, |_, _| Ok(()))
     }
 
     fn finish(&mut self, diagnostics: &Diagnostics, _: Sink<'_>) -> Result<()> {
