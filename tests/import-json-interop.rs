@@ -66,7 +66,7 @@ fn assert_names_outlast_an_edit(old: &str, new: &str, functions: &[&str]) {
 
 #[test]
 #[ignore = "needs the public data"]
-fn the_public_files_agree_with_the_oracle() {
+fn the_public_data_agrees_with_the_oracle() {
     let paths =
         ["v8", "chrome-trace", "speedscope"].into_iter().flat_map(|dir| files(public(dir), ""));
     for path in paths.filter(|path| !path.ends_with("README.md")) {

@@ -415,7 +415,7 @@ fn go_tool_pprof_agrees_on_profiles_of_real_go() {
 
 #[test]
 #[ignore = "needs go and the public data"]
-fn go_tool_pprof_agrees_on_the_public_profiles() {
+fn go_tool_pprof_agrees_on_the_public_data() {
     let scratch = tempfile::tempdir().unwrap();
     for path in files(public("pprof"), "").iter().filter(|path| !path.ends_with("README.md")) {
         if !path.ends_with("pyroscope--dotnet-pprof-3.pb.gz") {

@@ -194,7 +194,7 @@ fn as_inferno(frame: pscat::Frame<'_>) -> String {
 
 #[test]
 #[ignore = "needs inferno and the public data"]
-fn inferno_finds_the_same_stacks_in_the_public_dtrace_files() {
+fn inferno_finds_the_same_stacks_in_the_public_data_of_dtrace() {
     for name in ["inferno--rust-names.txt", "inferno--stack-ustack.txt", "gprof2dot--go.dtrace"] {
         let path = public("dtrace").join(name);
         let mut ours = BTreeMap::<String, i64>::new();

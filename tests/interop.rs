@@ -35,7 +35,7 @@ fn beside(recording: &Outcome, script: &str) -> String {
 
 #[test]
 #[ignore = "needs inferno and FlameGraph's test data"]
-fn folding_equals_inferno_but_for_its_known_mistakes() {
+fn folding_the_public_data_equals_inferno_but_for_its_known_mistakes() {
     let flag_sets = [
         "",
         "--pid",

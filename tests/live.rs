@@ -145,7 +145,7 @@ fn the_vdso_has_names_without_a_cache() {
 
 #[test]
 #[ignore = "needs quipper's test data"]
-fn the_recordings_of_quipper_give_their_tallies() {
+fn the_public_data_of_quipper_gives_its_tallies() {
     let dir = public("quipper");
     for file in files(&dir, ".perf.data").into_iter().chain(files(&dir, ".pb_data")) {
         let out = sh("pscat-data --quiet \"$1\"").arg(&file).stdout();

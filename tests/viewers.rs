@@ -30,11 +30,6 @@ fn large_input(event: &str) -> String {
     sh(script).arg(event).stdout()
 }
 
-/// A JVM's deep stacks.
-fn java_input() -> String {
-    sh(r#"pscat "$1""#).arg(public("flamegraph/perf-vertx-stacks-01.txt")).stdout()
-}
-
 /// The threads as tests/viewers.py describes them.
 fn view(export_flags: &str, viewer: &str, input: &str) -> Vec<Value> {
     let script =
@@ -85,19 +80,16 @@ fn assert_as_in_top(threads: &[Value], flags: &str, input: &str) {
 }
 
 #[test]
-#[ignore = "needs speedscope, Chromium, Playwright, jsonschema and FlameGraph's test data"]
+#[ignore = "needs speedscope, Chromium, Playwright and jsonschema"]
 fn speedscope_shows_the_weights() {
     let input = large_input("cpu-clock");
     let profiles = in_speedscope(&input);
     assert_eq!(profiles[0]["unit"], "nanoseconds");
     assert_as_in_top(&profiles, "", &input);
-
-    let input = java_input();
-    assert_as_in_top(&in_speedscope(&input), "", &input);
 }
 
 #[test]
-#[ignore = "needs profiler-cli, Playwright, jsonschema and FlameGraph's test data"]
+#[ignore = "needs profiler-cli, Playwright and jsonschema"]
 fn firefox_profiler_shows_the_samples_with_their_times_and_categories() {
     let input = large_input("cpu-clock");
     let threads = in_firefox("", &input);
@@ -107,8 +99,13 @@ fn firefox_profiler_shows_the_samples_with_their_times_and_categories() {
         let samples = threads.iter().filter_map(|it| it["categories"][&row["category"]].as_i64());
         assert_eq!(samples.sum::<i64>().to_string(), row["self"], "{row:?}");
     }
+}
 
-    let input = java_input();
+#[test]
+#[ignore = "needs speedscope, profiler-cli, Chromium, Playwright, jsonschema and the public data"]
+fn both_show_the_deep_java_stacks_of_the_public_data() {
+    let input = sh(r#"pscat "$1""#).arg(public("flamegraph/perf-vertx-stacks-01.txt")).stdout();
+    assert_as_in_top(&in_speedscope(&input), "", &input);
     assert_as_in_top(&in_firefox("", &input), "--samples", &input);
 }
 

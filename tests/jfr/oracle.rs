@@ -192,7 +192,7 @@ fn compare(path: &Path) {
 
 #[test]
 #[ignore = "needs jfr and the public data"]
-fn public_files_agree_with_jfr_print() {
+fn the_public_data_agrees_with_jfr_print() {
     let paths = [files(public("jfr"), ".jfr"), files(public("jfr"), ".jfr.gz")].concat();
     paths.iter().for_each(|path| compare(path));
 }

@@ -37,9 +37,15 @@ pub fn data(path: &str) -> PathBuf {
     root("tests/data").join(path)
 }
 
-/// A path in the collection of other projects' test data, which only ignored tests may use.
-/// `PSCAT_PUBLIC_DATA` says where that is.
+/// A path in the collection of other projects' test data. `PSCAT_PUBLIC_DATA` says where that is.
+///
+/// The test must be ignored and have `public_data` in its name, by which `make test-interop` leaves
+/// it out where the collection is missing.
+#[track_caller]
 pub fn public(path: &str) -> PathBuf {
+    let thread = std::thread::current();
+    let test = thread.name().expect("call `public` on the test's own thread");
+    assert!(test.contains("public_data"), "{test} needs `public_data` in its name");
     let dir = std::env::var_os("PSCAT_PUBLIC_DATA").map_or(root("../shared/public"), PathBuf::from);
     assert!(dir.is_dir(), "{} is missing; set PSCAT_PUBLIC_DATA", dir.display());
     dir.join(path)
