@@ -5,44 +5,63 @@ MANDIR ?= $(DATADIR)/man
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
-RELEASE = $(CARGO_TARGET_DIR)/release
+# The Cargo profile, and the Rust target if one is named, of the tools to build and install.
+PROFILE = release
+TARGET =
+BUILT = $(CARGO_TARGET_DIR)$(TARGET:%=/%)/$(PROFILE)
+
 TOOLS = $(basename $(notdir $(wildcard bins/*.rs)))
 PAGES = $(wildcard man/*.[157])
-DEMO = tests/data/demo/perf.txt.gz
-OUT = $(CARGO_TARGET_DIR)/demo
 EXAMPLES = $(wildcard man/examples/*.*)
 EXAMPLEDIR = $(DATADIR)/doc/pscat/examples
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-DIST = pscat-tools-$(VERSION)-$(shell uname -m)
 
-.PHONY: all demo test test-interop lint bench fuzz install uninstall dist clean
+.PHONY: all demo test test-interop lint bench fuzz install uninstall dist deb clean
 
 all:
-	$(CARGO) build --release --locked
+	$(CARGO) build --locked --profile $(PROFILE) $(TARGET:%=--target %)
 
-demo: all
-	$(RELEASE)/pscat $(DEMO) > $(OUT).rec
-	$(RELEASE)/psfilter --cpu 1 $(OUT).rec | $(RELEASE)/pscat-fold > $(OUT).folded
+DEMO_TOOLS = pscat psfilter pscat-fold pscat-top pscat-cat pscat-report
+QUICK = $(CARGO_TARGET_DIR)/quick
+OUT = $(CARGO_TARGET_DIR)/demo
+demo:
+	$(CARGO) build --locked --profile quick $(DEMO_TOOLS:%=--bin %)
+	$(QUICK)/pscat tests/data/demo/perf.txt.gz > $(OUT).rec
+	$(QUICK)/psfilter --cpu 1 $(OUT).rec | $(QUICK)/pscat-fold > $(OUT).folded
 	@sort -k 2,2nr $(OUT).folded | sed 3q
-	$(RELEASE)/pscat-top -n 8 $(OUT).rec
-	$(RELEASE)/pscat-cat --preset system --rules tests/data/examples/indexer.rules $(OUT).rec | \
-	    $(RELEASE)/pscat-report --title 'The pscat demo' > $(OUT).html
+	$(QUICK)/pscat-top -n 8 $(OUT).rec
+	$(QUICK)/pscat-cat --preset system --rules tests/data/examples/indexer.rules $(OUT).rec | \
+	    $(QUICK)/pscat-report --title 'The pscat demo' > $(OUT).html
 	@echo 'Open $(abspath $(OUT).html) in a browser.'
+	@echo 'The tools in $(QUICK) are not optimized. `make` builds the fast ones, in $(BUILT).'
 
 test:
 	$(CARGO) test --locked
 
+# Other projects' test data may be missing, unless this is CI or PSCAT_PUBLIC_DATA says where it is.
+ifeq ($(filter true,$(CI))$(PSCAT_PUBLIC_DATA)$(wildcard ../shared/public),)
+SKIP_PUBLIC_DATA = --skip public_data
+endif
+
 # The tests that need outside programs, which .ci/run shows how to install, and all the others
 # again. They run the optimized binaries, since a fault can show in those alone.
 test-interop: all
-	PSCAT_BIN_DIR=$(abspath $(RELEASE)) $(CARGO) test --locked --tests --no-fail-fast -- --include-ignored
+	PSCAT_BIN_DIR=$(abspath $(BUILT)) $(CARGO) test --locked --tests --no-fail-fast -- \
+	    --include-ignored $(SKIP_PUBLIC_DATA)
+ifdef SKIP_PUBLIC_DATA
+	@echo "SKIPPED, since they need other projects' test data (README.md says which):"
+	@$(CARGO) test --locked --tests --quiet -- --list public_data | sed -n 's/^\(.*\): test$$/    \1/p'
+endif
 
+# Shell scripts are known by their name or their first line.
+SHELL_SCRIPTS = $(shell find . \( -name .git -o -name target -o -name corpus \) -prune -o -type f -exec \
+    awk 'FILENAME ~ /\.(ba)?sh$$/ || /^.!.*[\/ ](ba|da)?sh( |$$)/ { print FILENAME } { nextfile }' {} +)
 lint:
 	$(CARGO) fmt --check
 	$(CARGO) check --locked
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	$(CARGO) fmt --check --manifest-path tests/fuzz/Cargo.toml
-	shellcheck .ci/run .ci/current-perf $(wildcard man/examples/*.sh tests/fuzz/*.sh)
+	shellcheck $(SHELL_SCRIPTS)
 	ruff check --no-cache man tests
 	ruff format --no-cache --check man tests
 	mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy $(wildcard man/examples/*.py)
@@ -60,10 +79,10 @@ install: all
 	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(DATADIR)/bash-completion/completions" \
 	    "$(DESTDIR)$(DATADIR)/zsh/site-functions" "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d"
 	set -e; for tool in $(TOOLS); do \
-	    install -m 755 $(RELEASE)/$$tool "$(DESTDIR)$(BINDIR)"; \
-	    $(RELEASE)/$$tool --completions bash > "$(DESTDIR)$(DATADIR)/bash-completion/completions/$$tool"; \
-	    $(RELEASE)/$$tool --completions zsh > "$(DESTDIR)$(DATADIR)/zsh/site-functions/_$$tool"; \
-	    $(RELEASE)/$$tool --completions fish > "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d/$$tool.fish"; \
+	    install -m 755 $(BUILT)/$$tool "$(DESTDIR)$(BINDIR)"; \
+	    $(BUILT)/$$tool --completions bash > "$(DESTDIR)$(DATADIR)/bash-completion/completions/$$tool"; \
+	    $(BUILT)/$$tool --completions zsh > "$(DESTDIR)$(DATADIR)/zsh/site-functions/_$$tool"; \
+	    $(BUILT)/$$tool --completions fish > "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d/$$tool.fish"; \
 	done
 	set -e; for page in $(PAGES); do \
 	    install -d "$(DESTDIR)$(MANDIR)/man$${page##*.}"; \
@@ -81,12 +100,24 @@ uninstall:
 	for page in $(notdir $(PAGES)); do rm -f "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page"; done
 	for example in $(notdir $(EXAMPLES)); do rm -f "$(DESTDIR)$(EXAMPLEDIR)/$$example"; done
 
-# A tarball that runs where it is unpacked, laid out like a PREFIX.
+# A tarball that runs where it is unpacked, laid out like a PREFIX. Its tools are linked statically,
+# so that they do not need a C library as new as this machine's.
+ARCH = $(shell uname -m)
+DIST = pscat-tools-$(VERSION)-$(ARCH)
+STAGE = $(CARGO_TARGET_DIR)/stage
 dist:
-	rm -rf $(CARGO_TARGET_DIR)/dist
-	$(MAKE) install DESTDIR=$(CARGO_TARGET_DIR)/dist PREFIX=/$(DIST)
-	install -m 644 README.md LICENSE $(CARGO_TARGET_DIR)/dist/$(DIST)
-	tar -czf $(CARGO_TARGET_DIR)/$(DIST).tar.gz -C $(CARGO_TARGET_DIR)/dist $(DIST)
+	rm -rf $(STAGE)/$(DIST)
+	RUSTFLAGS="$$RUSTFLAGS -C target-feature=+crt-static" \
+	    $(MAKE) install TARGET=$(ARCH)-unknown-linux-gnu DESTDIR=$(STAGE) PREFIX=/$(DIST)
+	install -m 644 README.md LICENSE $(STAGE)/$(DIST)
+	chmod -R go=rX $(STAGE)/$(DIST)
+	tar -czf $(CARGO_TARGET_DIR)/$(DIST).tar.gz --owner 0 --group 0 -C $(STAGE) $(DIST)
+
+# A package for Debian and its kin, linked to this machine's libraries. It needs dpkg-dev.
+deb:
+	rm -rf $(STAGE)/deb
+	$(MAKE) install DESTDIR=$(STAGE)/deb/debian/pscat-tools PREFIX=/usr
+	.debian/build $(STAGE)/deb $(VERSION) $(CARGO_TARGET_DIR)
 
 clean:
 	$(CARGO) clean

@@ -1,8 +1,10 @@
-//! The ways to install the tools. Each builds them afresh, so `make test-interop` runs these.
+//! The ways to install the tools. Each needs a build, so `make test-interop` runs these.
 
 mod util;
 
 use util::{assert_contains, root, sh, tools};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const PIPELINE: &str = r#"
     "$bin"/pscat "$DATA"/demo/perf.txt.gz | "$bin"/psfilter --cpu 1 | "$bin"/pscat-fold > folded
@@ -10,14 +12,44 @@ const PIPELINE: &str = r#"
     for tool in "$bin"/*; do "$tool" --version; done
 "#;
 
-/// Runs `script`, which sets `bin`, and then the tools that are there.
-fn check(script: &str) -> String {
-    let outcome = sh(format!("{script}\n{PIPELINE}")).env("ROOT", root("")).run();
+/// Prints what the tools make of the bundled recordings.
+const RESULTS: &str = r#"
+    "$bin"/pscat "$DATA"/demo/perf.txt.gz | tee demo.rec
+    zstd -c demo.rec | "$bin"/psfilter --cpu 1 | "$bin"/pscat-fold
+    "$bin"/pscat-top demo.rec
+    "$bin"/pscat-cat --preset system demo.rec | "$bin"/pscat-report
+    for name in pointers.data dwarf.data.gz zstd.data; do
+        "$bin"/pscat-data --symfs "$DATA"/recordings "$DATA/recordings/$name"
+    done
+    for case in "$DATA"/perf-script/*.txt; do "$bin"/pscat --quiet "$case"; done
+"#;
+
+/// What `script` prints. It must succeed, and may use `$ROOT` and `$VERSION`.
+#[track_caller]
+fn output(script: &str) -> String {
+    let outcome = sh(script).env("ROOT", root("")).env("VERSION", VERSION).run();
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
-    for tool in tools() {
-        assert_contains(&outcome.text(), &format!("{tool} {}\n", env!("CARGO_PKG_VERSION")));
-    }
     outcome.text()
+}
+
+/// Runs `script`, which sets `bin`, and then the tools that are there.
+#[track_caller]
+fn check(script: &str) -> String {
+    let text = output(&format!("{script}\n{PIPELINE}"));
+    for tool in tools() {
+        assert_contains(&text, &format!("{tool} {VERSION}\n"));
+    }
+    text
+}
+
+/// Runs `script`, which sets `bin`, and compares those tools with the ones under test.
+#[track_caller]
+fn assert_same_results(script: &str) {
+    let wanted = output(&format!(r#"bin=$(dirname "$(command -v pscat)"); {RESULTS}"#));
+    let got = output(&format!("{script}\n{RESULTS}"));
+    assert_contains(&got, ";checksum ");
+    let difference = got.lines().zip(wanted.lines()).find(|(got, wanted)| got != wanted);
+    assert!(got == wanted, "the results differ: {difference:#?}");
 }
 
 #[test]
@@ -40,15 +72,52 @@ fn make_install_honours_prefix_and_destdir() {
     }
 }
 
+// The tarball is built with the quick profile: it would otherwise cost a second release build.
 #[test]
-#[ignore = "needs make, and a release build"]
-fn the_tarball_runs_from_an_empty_directory() {
-    let listing = check(
-        r#"make -C "$ROOT" dist >&2; tar -xvzf "$ROOT"/target/pscat-tools-*.tar.gz
-        bin=$(echo pscat-tools-*/bin)"#,
-    );
+#[ignore = "needs make, readelf, zstd, and a build of its own"]
+fn the_tarball_runs_where_it_is_unpacked_and_needs_no_library() {
+    let unpack = r#"name=pscat-tools-$VERSION-$(uname -m); tar -xzf "$ROOT/target/$name.tar.gz"
+        bin=$name/bin"#;
+    let listing = check(&format!(
+        r#"make -C "$ROOT" dist PROFILE=quick >&2; {unpack}
+        find . -type f; readelf --program-headers --dynamic "$bin"/*"#
+    ));
     assert_contains(&listing, "/share/man/man1/pscat.1\n");
     assert_contains(&listing, "/share/zsh/site-functions/_pscat\n");
+    assert_contains(&listing, " LOAD ");
+    assert!(!listing.contains("INTERP") && !listing.contains("(NEEDED)"), "{listing}");
+    assert_same_results(unpack);
+}
+
+#[test]
+#[ignore = "needs make, dpkg-dev, lintian, and a release build"]
+fn the_debian_package_is_clean_and_installs_and_uninstalls() {
+    // dpkg gets a root of its own, where nothing is installed. So the dependencies are checked
+    // apart from it, against this machine.
+    let listing = check(
+        r#"make -C "$ROOT" deb >&2
+        deb=$ROOT/target/pscat-tools_${VERSION}_$(dpkg --print-architecture).deb
+        lintian --fail-on error,warning "$deb" >&2
+        depends=$(dpkg-deb --field "$deb" Depends); echo "Depends: $depends"
+        dpkg-checkbuilddeps -I -d "$depends" "$ROOT"/.debian/control
+
+        mkdir root
+        dpkg=(dpkg --root "$PWD/root" --log log --force-depends,not-root,bad-path --path-include '*')
+        "${dpkg[@]}" --install "$deb"
+        "${dpkg[@]}" --verify pscat-tools | diff /dev/null - >&2
+        cp -r root/usr installed; bin=installed/bin
+        "${dpkg[@]}" --purge pscat-tools
+        test ! -e root/usr
+        find installed -type f"#,
+    );
+    assert_contains(&listing, "Depends: libc6 (>= ");
+    for path in [
+        "man/man1/pscat.1.gz",
+        "doc/pscat/examples/nightly.sh",
+        "zsh/vendor-completions/_pscat-fold",
+    ] {
+        assert_contains(&listing, &format!("installed/share/{path}\n"));
+    }
 }
 
 #[test]
