@@ -12,6 +12,7 @@ BUILT = $(CARGO_TARGET_DIR)$(TARGET:%=/%)/$(PROFILE)
 
 TOOLS = $(basename $(notdir $(wildcard bins/*.rs)))
 PAGES = $(wildcard man/*.[157])
+SCRIPT = $(wildcard lib/summary/report/script/*.js)
 EXAMPLES = $(wildcard man/examples/*.*)
 EXAMPLEDIR = $(DATADIR)/doc/pscat/examples
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
@@ -62,9 +63,11 @@ lint:
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	$(CARGO) fmt --check --manifest-path tests/fuzz/Cargo.toml
 	shellcheck $(SHELL_SCRIPTS)
+	tsc --noEmit --allowJs --checkJs --strict --target es2023 --module es2022 $(SCRIPT)
+	eslint --config .eslint.config.mjs $(SCRIPT)
 	ruff check --no-cache man tests
 	ruff format --no-cache --check man tests
-	mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy $(wildcard man/examples/*.py)
+	mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy $(wildcard man/examples/*.py tests/browser/*.py)
 
 # make bench [FILE='perf.txt ...'] [ONLY='pipeline ...'] [RUNS=5]
 bench:

@@ -4,14 +4,16 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::summary::diff::{self, Costs, Diff, Method, Pairs};
-use pscat::summary::report::{Changes, Report};
+use pscat::summary::diff::{self, Collector, Costs, Diff, Method, Runs, Scale};
+use pscat::summary::report::{self, Changes, ComparedStacks, Drawing, PageLayout, Report};
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
 struct Options {
     bases: Vec<PathBuf>,
+    shares: bool,
+    per_tag: Option<Vec<u8>>,
     svg: bool,
     title: Option<String>,
     limit: Option<usize>,
@@ -35,6 +37,11 @@ const REPORT: Tool<Options> = Tool {
             o.bases.push(v.into_path());
             Ok(())
         }),
+        Flag::switch("shares", "with --base, divide each run by its total", |o| o.shares = true),
+        Flag::value("per-tag", "NAME", "or by the number in this tag", |o, v| {
+            o.per_tag = Some(v.into_bytes());
+            Ok(())
+        }),
         Flag::switch("svg", "write the flame graph alone", |o| o.svg = true),
         Flag::value("title", "TEXT", "the heading", |o, v| {
             o.title = Some(v.as_bytes().to_str_lossy().into());
@@ -44,57 +51,95 @@ const REPORT: Tool<Options> = Tool {
             v.integer().map(|rows| o.limit = Some(rows))
         })
         .short('n'),
-        Weighing::event_flag("show this event (default: the first met)"),
+        Weighing::event_flag("show only this event"),
         Options::SAMPLES_FLAG,
     ],
 };
 
 fn main() -> std::process::ExitCode {
-    REPORT.run(report)
+    REPORT.run(|o, session| {
+        let is_scaled = o.shares || o.per_tag.is_some();
+        cli::refuse([
+            (o.svg && o.limit.is_some(), "--svg has no tables; leave out -n"),
+            (o.shares && o.per_tag.is_some(), "choose --shares or --per-tag"),
+            (is_scaled && o.bases.is_empty(), "--shares and --per-tag need --base"),
+        ])?;
+        warn_of_spilled_bases(&o.bases, session);
+        let bases = diff::base_files(&o.bases, session.paths(), session.diagnostics())?;
+        if o.svg { draw(&o, &bases, session) } else { write_page(&o, &bases, session) }
+    })
 }
 
-fn report(options: Options, session: &Session) -> Result<()> {
-    let Options { bases, svg, title, limit, weighing } = options;
-    cli::refuse([(svg && limit.is_some(), "--svg has no tables; leave out -n")])?;
-    let (rows, compares) = (limit.unwrap_or(25), !bases.is_empty());
+fn write_page(o: &Options, bases: &[PathBuf], session: &Session) -> Result<()> {
+    let compares = !o.bases.is_empty();
     let budget = tally::budget(session.memory()) / (1 + usize::from(compares));
-    warn_of_spilled_bases(&bases, session);
-    let bases = diff::base_files(&bases, session.paths(), session.diagnostics())?;
-    let method = Method { weighing: weighing.clone(), ..Method::default() };
-    let collectors = (Costs::new(&method, budget / 3), Pairs::new(&method, budget / 2));
-    let mut diff = compares.then(|| Diff::new(&method, collectors));
-    if let (Some(diff), files @ 2..) = (&mut diff, session.paths().len()) {
-        diff.name_new_run(format!("the sum of {files} files"));
-    }
-
-    let mut report =
-        if svg { Report::flame_graph(&weighing, budget) } else { Report::page(&weighing, budget) };
-    let mut events = Events::one(weighing).of_stacks();
-    session.each_record(events.weighed(|record, weight| {
-        report.add(record, weight)?;
+    let mut report = Report::new(&o.weighing, budget);
+    let collectors = (Costs::new(&method(o), budget / 3), ComparedStacks::new(budget / 3 * 2));
+    let mut diff = compares.then(|| start_diff(o, collectors, session));
+    session.each_record(|record| {
+        report.add(record)?;
         diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
-    }))?;
-    events.warn(session.diagnostics());
+    })?;
+    report.warn(session.diagnostics());
     if report.is_empty() && session.has_failed() {
         return Ok(());
     }
-    let changes =
-        diff.map(|diff| compare(diff, &bases, limit.unwrap_or(10), session)).transpose()?;
-    report.finish(title.as_deref(), rows, changes, session.out(), session.diagnostics())
+    let changes = diff.map(|diff| {
+        let (runs, (costs, stacks)) = read_bases(diff, bases, session)?;
+        Changes::new(runs, costs, stacks, o.limit.unwrap_or(10))
+    });
+    let layout = PageLayout { title: o.title.as_deref(), rows: o.limit.unwrap_or(25) };
+    report.write(layout, changes.transpose()?, session.out(), session.diagnostics())
 }
 
-fn compare(
-    diff: Diff<(Costs, Pairs)>,
+fn draw(o: &Options, bases: &[PathBuf], session: &Session) -> Result<()> {
+    let (budget, title) = (tally::budget(session.memory()), o.title.as_deref());
+    let mut drawing = Drawing::new(&o.weighing, budget);
+    let mut diff =
+        (!o.bases.is_empty()).then(|| start_diff(o, ComparedStacks::new(budget / 2), session));
+    let mut events = Events::one(o.weighing.clone()).of_stacks();
+    session.each_record(events.weighed(|record, weight| match &mut diff {
+        Some(diff) => diff.add(record),
+        None => drawing.add(record, weight),
+    }))?;
+    events.warn(session.diagnostics());
+    if events.kept().is_none() {
+        return if session.has_failed() { Ok(()) } else { Err(report::no_samples()) };
+    }
+    let Some(diff) = diff else {
+        return drawing.write(title, session.out(), session.diagnostics());
+    };
+    let (runs, stacks) = read_bases(diff, bases, session)?;
+    Drawing::write_changes(&runs, stacks, title, session.out(), session.diagnostics())
+}
+
+fn method(o: &Options) -> Method {
+    let scale = match &o.per_tag {
+        Some(name) => Scale::PerTag(name.clone()),
+        None if o.shares => Scale::Shares,
+        None => Scale::Absolute,
+    };
+    Method { weighing: o.weighing.clone(), scale, ..Method::default() }
+}
+
+fn start_diff<C: Collector>(o: &Options, collector: C, session: &Session) -> Diff<C> {
+    let mut diff = Diff::new(&method(o), collector);
+    if let files @ 2.. = session.paths().len() {
+        diff.name_new_run(format!("the sum of {files} files"));
+    }
+    diff
+}
+
+fn read_bases<C: Collector>(
+    diff: Diff<C>,
     bases: &[PathBuf],
-    rows: usize,
     session: &Session,
-) -> Result<Changes> {
+) -> Result<(Runs, C)> {
     let mut baselines = diff.end_new_run(session.diagnostics())?;
     for path in bases {
         session.carry_on(session.read_records(path, |input| baselines.read(input)))?;
     }
-    let (runs, collected) = baselines.finish()?;
-    Changes::new(runs, collected, rows, session.diagnostics())
+    baselines.finish()
 }
 
 /// In `--base before/*.rec after.rec`, the shell gives `--base` only the first of those files.

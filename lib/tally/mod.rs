@@ -18,7 +18,7 @@ mod sorter;
 mod stacks;
 mod sums;
 mod table;
-mod varint;
+pub(crate) mod varint;
 
 pub use keys::Tally;
 pub use memory::budget;

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 /// The sign goes in the lowest bit, so that small negative numbers are short too.
 #[inline]
-pub(super) fn push(out: &mut Vec<u8>, number: i128) {
+pub(crate) fn push(out: &mut Vec<u8>, number: i128) {
     let mut bits = (number << 1 ^ number >> 127).cast_unsigned();
     while bits >= 0x80 {
         out.push(bits as u8 | 0x80);

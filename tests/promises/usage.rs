@@ -77,7 +77,7 @@ fn a_summary_of_one_event_names_those_left_out() {
         "value=70 stack=main;work",
         "event=faults count=3 value=4444 stack=main;elsewhere",
     ]);
-    let of_one_event = ["pscat-fold", "pscat-top", "pscat-report"];
+    let of_one_event = ["pscat-fold", "pscat-top"];
     for tool in TOOLS
         .iter()
         .filter(|tool| of_one_event.contains(&tool.name()) && !tool.command.contains("merge"))

@@ -1,29 +1,20 @@
-//! What changed since the baseline runs: a table, and a differential flame graph.
+//! What changed since the baseline runs: a table, and the data of a differential flame graph.
 
-use super::FLAME_BYTES;
-use super::flame::{ColourBy, Flame};
-use super::html::escaped;
-use super::page::name_cell;
-use super::palette::Hue;
-use super::tree::Tree;
-use crate::io::{Diagnostics, Output, Result};
+use super::html::{escaped, name_cell};
+use super::{ComparedStacks, DATA_BYTES};
+use crate::io::{Output, Result};
 use crate::record::Text;
-use crate::summary::diff::{Change, Costs, Gate, Pairs, Runs, print};
+use crate::summary::diff::{Change, Costs, Gate, Runs, print};
 
 pub struct Changes {
     runs: Runs,
     /// By decoded function name, largest first.
     rows: Vec<(Vec<u8>, Change)>,
-    pub(super) flame: Option<Flame>,
+    pub(super) data: String,
 }
 
 impl Changes {
-    pub fn new(
-        runs: Runs,
-        (costs, pairs): (Costs, Pairs),
-        limit: usize,
-        diagnostics: &Diagnostics,
-    ) -> Result<Changes> {
+    pub fn new(runs: Runs, costs: Costs, stacks: ComparedStacks, limit: usize) -> Result<Changes> {
         let mut rows = Vec::new();
         costs.finish(
             &runs,
@@ -34,20 +25,15 @@ impl Changes {
                 Ok(())
             },
         )?;
-        let mut tree = Tree::new(runs.new.totals.weight, FLAME_BYTES / 2);
-        pairs.finish(&runs, diagnostics, |stack, [base, new]| {
-            tree.add(stack, [new, base], Hue::NONE);
-            Ok(())
-        })?;
-        let flame = Flame::new(tree, ColourBy::Change, runs.unit());
-        Ok(Changes { runs, rows, flame })
+        let data = stacks.pack(&runs, DATA_BYTES / 2)?;
+        Ok(Changes { runs, rows, data })
     }
 
     pub(super) fn write_table(&self, out: &Output) -> Result<()> {
         let Changes { runs, rows, .. } = self;
         let gate = Gate::default();
         let (can_judge, is_regression) = (gate.check(runs).is_ok(), gate.judge(runs));
-        writeln!(out, "<section>\n<h2>Changes</h2>")?;
+        writeln!(out, "<section id=\"changes\">\n<h2>Changes</h2>")?;
         for line in print::footer(runs) {
             writeln!(out, "<p class=\"note\">{}</p>", escaped(line))?;
         }

@@ -6,7 +6,7 @@ use crate::io::printable;
 use crate::summary::table::Screen;
 
 /// Longer names lose their middle, so that a few of them cannot swell the page.
-const LONGEST_NAME: usize = 400;
+const LONGEST_NAME: usize = 1000;
 
 /// Text that is safe between tags and in a quoted attribute.
 pub(super) struct Escaped(String);
@@ -18,6 +18,10 @@ pub(super) fn escaped(text: impl AsRef<[u8]>) -> Escaped {
 /// A name, or `absent` in its place.
 pub(super) fn name_or(name: &[u8], absent: &str) -> Escaped {
     escaped(if name.is_empty() { absent.as_bytes() } else { name })
+}
+
+pub(super) fn name_cell(name: &[u8], absent: &str) -> String {
+    format!("<td class=\"name\">{}</td>", name_or(name, absent))
 }
 
 impl Display for Escaped {

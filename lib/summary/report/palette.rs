@@ -7,12 +7,21 @@ const COLOURS: [[u8; 3]; Hue::COUNT] = [
     [244, 164, 76],
     [110, 175, 240],
     [104, 200, 150],
-    [238, 130, 150],
+    [244, 128, 124],
     [184, 150, 235],
     [232, 210, 90],
     [96, 205, 215],
     [200, 165, 135],
     [190, 197, 207],
+];
+
+/// The categories of pscat-wait have the same colours in every profile: green for work, yellow for
+/// waiting one's turn, blue for rest, and red for being stuck.
+const STATES: [(&[u8], Hue); 4] = [
+    (b"running", Hue(2)),
+    (b"runnable", Hue(5)),
+    (b"sleeping", Hue(1)),
+    (b"uninterruptible", Hue(3)),
 ];
 
 /// One of the heaviest categories, all the others, or none.
@@ -38,24 +47,32 @@ impl Hue {
     }
 }
 
-/// The categories that have a hue of their own, heaviest first and decoded.
-#[derive(Default)]
-pub(super) struct Palette(Vec<Vec<u8>>);
+/// The decoded category, if any, for each hue before [`Hue::OTHER`].
+pub(super) struct Palette([Option<Vec<u8>>; Hue::OTHER.0]);
 
 impl Palette {
-    /// Gives `category` the next hue, if one is left.
-    pub fn add(&mut self, category: &[u8]) {
-        if !category.is_empty() && self.0.len() < Hue::OTHER.0 {
-            self.0.push(category.to_vec());
+    /// Gives hues to as many of `categories` as it can, in their order.
+    pub fn new(categories: Vec<Vec<u8>>) -> Palette {
+        let mut palette = Palette(Default::default());
+        for (state, hue) in STATES {
+            palette.0[hue.0] = categories.iter().find(|category| *category == state).cloned();
         }
+        for category in categories {
+            if palette.hue(&category) == Hue::OTHER
+                && let Some(free) = palette.0.iter_mut().find(|owner| owner.is_none())
+            {
+                *free = Some(category);
+            }
+        }
+        palette
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.iter().all(Option::is_none)
     }
 
     pub fn hue(&self, category: &[u8]) -> Hue {
-        match self.0.iter().position(|known| known == category) {
+        match self.0.iter().position(|owner| owner.as_deref() == Some(category)) {
             Some(index) => Hue(index),
             None if category.is_empty() => Hue::NONE,
             None => Hue::OTHER,
@@ -80,13 +97,8 @@ impl Mix {
         self.0.iter().sum()
     }
 
-    /// The hues that have weight, in order.
-    pub fn parts(&self) -> impl Iterator<Item = (Hue, f64)> {
-        (0..).map(Hue).zip(self.0).filter(|(_, weight)| *weight > 0.0)
-    }
-
     /// The hue that has more than `share` of the weight, which is half or more.
     pub fn above(&self, share: f64) -> Option<Hue> {
-        self.parts().find(|(_, weight)| *weight > share * self.sum()).map(|(hue, _)| hue)
+        self.0.iter().position(|weight| *weight > share * self.sum()).map(Hue)
     }
 }

@@ -56,8 +56,18 @@ impl Axis {
         time - time % self.interval
     }
 
+    #[inline]
+    pub fn include(&mut self, time: u64) {
+        (self.earliest, self.latest) = (self.earliest.min(time), self.latest.max(time));
+    }
+
+    /// The longest interval that is sure to divide all that this one can be widened to.
+    pub fn lasting_interval(&self) -> u64 {
+        power_of_ten(self.interval)
+    }
+
     /// Widens the interval through 1, 2, 5, 10 and so on, until `most` buckets are enough.
-    fn fit(&mut self, most: u64) {
+    pub fn fit(&mut self, most: u64) {
         while self.latest / self.interval - self.earliest / self.interval >= most {
             let power = power_of_ten(self.interval);
             self.interval =
@@ -102,13 +112,13 @@ impl Timeline {
         };
         let interval = self.interval.unwrap_or(1);
         let axis = self.axis.get_or_insert(Axis { earliest: time, latest: time, interval });
-        (axis.earliest, axis.latest) = (axis.earliest.min(time), axis.latest.max(time));
+        axis.include(time);
         if self.interval.is_none() {
             axis.fit(self.most_buckets);
         }
         self.step = common_step(self.step, time);
         self.totals.add(record, weight);
-        self.groups.set_interval(self.interval.unwrap_or(power_of_ten(axis.interval)));
+        self.groups.set_interval(self.interval.unwrap_or(axis.lasting_interval()));
         self.groups.add(record, [weight, samples.into()], None)
     }
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
-use inferno::flamegraph::{self, Direction, Options, TextTruncateDirection};
+use inferno::flamegraph::{self, Options, TextTruncateDirection};
 
-use super::palette::{Hue, Mix};
 use super::tree::{NARROW, Node, Tree, Weights};
 use crate::io::{Error, Result, printable};
 use crate::record::Unit;
+use crate::summary::report::palette::{Hue, Mix};
+use crate::summary::table::percent;
 use crate::tally;
 
 const FRAME_HEIGHT: usize = 18;
@@ -27,7 +28,8 @@ pub(super) struct Flame {
     /// What one unit of weight in `lines` stands for; more than 1 only if the sums are huge.
     factor: i128,
     colours: PaletteMap,
-    depth: usize,
+    /// What the drawing leaves out.
+    caveat: Option<String>,
     unit: Unit,
 }
 
@@ -35,7 +37,6 @@ impl Flame {
     /// `None` if there is no weight to draw.
     pub fn new(mut tree: Tree, colouring: ColourBy, unit: &Unit) -> Option<Flame> {
         let nodes = tree.finish();
-        let depth = nodes.iter().map(|node| node.depth + 1).max().unwrap_or(0);
         let mut colours = match colouring {
             ColourBy::Name => by_name(nodes),
             ColourBy::Category => by_category(nodes),
@@ -56,25 +57,8 @@ impl Flame {
             }
         };
         let lines = in_drawing_order(&tree).into_iter().map(line).collect();
-        (drawn > 0).then_some(Flame { lines, factor, colours, depth, unit: unit.clone() })
-    }
-
-    /// A whole SVG file, with inferno's own zoom and search.
-    pub fn document(mut self, title: &str) -> Result<String> {
-        self.draw(|options| options.title = printable(title.as_bytes()))
-    }
-
-    /// An `<svg>` element for the page, root at the top. The page's script brings it to life.
-    pub fn element(mut self) -> Result<String> {
-        let svg = self.draw(|options| options.direction = Direction::Inverted)?;
-        let frames = frames(&svg).ok_or_else(|| Error::invalid("inferno drew no frames"))?;
-        let top = frames.split("<rect").filter_map(top_of).min().unwrap_or(0);
-        let (height, factor, unit) =
-            ((self.depth + 2) * FRAME_HEIGHT, self.factor, self.unit_name());
-        Ok(format!(
-            "<svg width=\"100%\" height=\"{height}\" data-factor=\"{factor}\" data-unit=\"{unit}\" \
-            role=\"img\" aria-label=\"Flame graph\"><g transform=\"translate(0,-{top})\">{frames}</g></svg>"
-        ))
+        let caveat = caveat(&tree, unit);
+        (drawn > 0).then_some(Flame { lines, factor, colours, caveat, unit: unit.clone() })
     }
 
     fn unit_name(&self) -> &'static str {
@@ -85,8 +69,11 @@ impl Flame {
         }
     }
 
-    fn draw(&mut self, adjust: impl FnOnce(&mut Options<'_>)) -> Result<String> {
+    /// A whole SVG file, with inferno's own zoom and search.
+    pub fn document(mut self, title: &str) -> Result<String> {
         let mut options = Options::default();
+        options.title = printable(title.as_bytes());
+        options.subtitle = self.caveat.take();
         options.count_name = self.unit_name().into();
         options.factor = self.factor as f64;
         options.frame_height = FRAME_HEIGHT;
@@ -97,7 +84,6 @@ impl Flame {
         options.text_truncate_direction = TextTruncateDirection::Right;
         options.bgcolors = Some(BackgroundColor::Flat(Color { r: 250, g: 250, b: 250 }));
         options.palette_map = Some(&mut self.colours);
-        adjust(&mut options);
         let (lines, mut svg) = (self.lines.iter().rev().map(String::as_str), Vec::new());
         flamegraph::from_lines(&mut options, lines, &mut svg)
             .map_err(|err| Error::invalid(format!("cannot draw the flame graph: {err}")))?;
@@ -152,12 +138,21 @@ fn by_category(nodes: &[Node]) -> PaletteMap {
     colours
 }
 
-/// The `<g>` elements of the frames, without the page furniture around them.
-fn frames(svg: &str) -> Option<&str> {
-    let (_, rest) = svg.split_once("<svg id=\"frames\"")?;
-    rest.split_once('>')?.1.strip_suffix("</svg></svg>")
-}
-
-fn top_of(rect: &str) -> Option<u32> {
-    rect.split_once(" y=\"")?.1.split('"').next()?.parse().ok()
+/// Says what cannot be seen or searched for, if anything.
+fn caveat(tree: &Tree, unit: &Unit) -> Option<String> {
+    let mut sentences = Vec::new();
+    let hidden = tree.hidden_share();
+    if hidden > 0.0 {
+        let share = percent((hidden * 1000.0).ceil() / 1000.0);
+        sentences
+            .push(format!("Search misses frames too narrow or deep to draw in up to {share}."));
+    }
+    if tree.has_shortened_names {
+        sentences.push("Search misses the middle of long names.".into());
+    }
+    if tree.gone > 0 {
+        sentences
+            .push(format!("{} of the base is in stacks that have gone.", unit.show(tree.gone)));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" ") + " The HTML page shows more.")
 }

@@ -6,9 +6,9 @@
 
 use bstr::ByteSlice;
 
-use super::palette::{Hue, Mix};
 use crate::io::printable;
 use crate::summary::fold::folded;
+use crate::summary::report::palette::{Hue, Mix};
 use crate::summary::table::Screen;
 use crate::tally::{self, Sums};
 
@@ -42,6 +42,11 @@ pub(super) struct Tree {
     /// The bytes of markup that `kept` may take, and the markup and line bytes that it does take.
     allowance: usize,
     cost: [usize; 2],
+    /// The weight of the stacks that go on below [`MOST_DEPTH`].
+    too_deep: i128,
+    /// The baseline's weight in the stacks that have none now.
+    pub gone: i128,
+    pub has_shortened_names: bool,
 }
 
 struct Open {
@@ -62,7 +67,7 @@ pub(super) struct Node {
     pub name: String,
     pub sums: NodeSums,
     /// 0 for a root.
-    pub depth: usize,
+    depth: usize,
     cost: [usize; 2],
 }
 
@@ -78,6 +83,9 @@ impl Tree {
             least,
             allowance,
             cost: [0; 2],
+            too_deep: 0,
+            gone: 0,
+            has_shortened_names: false,
         }
     }
 
@@ -92,6 +100,8 @@ impl Tree {
             self.open.push(Open { name: start..self.path.len(), sums: NodeSums::default() });
             self.path.push(b';');
         }
+        self.too_deep += if self.path.len() <= stack.len() { weights[0] } else { 0 };
+        self.gone += if weights[0] == 0 { weights[1] } else { 0 };
         if let Some(Open { sums, .. }) = self.open.last_mut() {
             tally::add(&mut sums.own, weights);
             tally::add(&mut sums.total, weights);
@@ -111,10 +121,15 @@ impl Tree {
         self.total[0].max(self.total[1])
     }
 
+    /// The most that the samples with a frame that is not drawn can be of all.
+    pub fn hidden_share(&self) -> f64 {
+        let drawn: i128 = self.kept.iter().map(|node| node.sums.own[0]).sum();
+        ((self.total[0] - drawn + self.too_deep) as f64 / self.total[0].max(1) as f64).min(1.0)
+    }
+
     /// Calls `visit` for each line of the folded stacks that draw the kept frames.
     pub fn lines(&self, mut visit: impl FnMut(&str, Weights)) {
-        // The nodes whose caller is still to come; in the end, the roots. This is not an array of
-        // sums by depth because rustc 1.95 optimizes away the zeroing of such an array's entries.
+        // The nodes whose caller is still to come; in the end, the roots.
         let mut waiting: Vec<&Node> = Vec::new();
         let mut dropped = Vec::with_capacity(self.kept.len());
         for node @ Node { sums, depth, .. } in &self.kept {
@@ -133,7 +148,8 @@ impl Tree {
             if dropped[0] >= self.least {
                 visit(&format!("{path};{NARROW}"), dropped);
             } else {
-                tally::add(&mut own, dropped);
+                // The same on both sides, or a change in a callee would colour its caller.
+                tally::add(&mut own, [dropped[0]; 2]);
             }
             if own != [0; 2] {
                 visit(&path, own);
@@ -168,6 +184,7 @@ impl Tree {
                 None => tally::add(&mut self.total, sums.total),
             }
             if sums.total[0] >= self.least {
+                self.has_shortened_names |= name.len() > LONGEST_NAME;
                 self.keep(shown(&self.path[name.clone()]), sums, name.end);
             }
             self.path.truncate(name.start);

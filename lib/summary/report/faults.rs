@@ -8,17 +8,17 @@ use crate::record::{Column, Record, UNKNOWN};
 const USUAL_MAX_STACK: usize = 127;
 
 /// Counts of samples. `Totals` has those without a stack and with an unknown leaf.
-pub(super) struct Trust {
+pub(super) struct StackFaults {
     pub with_unknown_frame: i128,
     pub with_one_frame: i128,
     pub at_depth_limit: i128,
     unknown: Finder<'static>,
 }
 
-impl Trust {
-    pub fn new() -> Trust {
+impl StackFaults {
+    pub fn new() -> StackFaults {
         let unknown = Finder::new(UNKNOWN.as_encoded());
-        Trust { with_unknown_frame: 0, with_one_frame: 0, at_depth_limit: 0, unknown }
+        StackFaults { with_unknown_frame: 0, with_one_frame: 0, at_depth_limit: 0, unknown }
     }
 
     #[inline]

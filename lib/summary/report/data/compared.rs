@@ -1,0 +1,110 @@
+//! The stacks of a new run and its baselines, for a differential flame graph.
+//!
+//! They are made of what the table of changes compares: functions by their normalized names,
+//! whatever thread ran them.
+
+use serde_json::json;
+
+use super::frames::{self, FrameNames, FramePusher};
+use super::pack;
+use super::tree::{CallTree, Portion};
+use crate::io::{Result, printable};
+use crate::record::Record;
+use crate::summary::diff::{Collector, Cost, Runs, Scale};
+use crate::tally::Stacks;
+
+pub struct ComparedStacks {
+    pusher: FramePusher,
+    /// Each stack ends with the number of its input.
+    stacks: Stacks<1>,
+    /// For each input that has ended, whether it was read to its end and so is one of the runs.
+    is_run: Vec<bool>,
+}
+
+/// The weights of one stack, in the new run's terms.
+#[derive(Clone, Copy, Default)]
+pub(in crate::summary::report) struct Sides {
+    /// The mean of the baselines.
+    pub base: f64,
+    pub new: f64,
+}
+
+impl ComparedStacks {
+    pub fn new(budget: usize) -> ComparedStacks {
+        let pusher = FramePusher::new(FrameNames::Normalized);
+        ComparedStacks { pusher, stacks: Stacks::new(budget), is_run: Vec::new() }
+    }
+
+    /// Calls `visit` for each stack in byte order. Each of its frames is followed by a `;`.
+    pub(in crate::summary::report) fn finish(
+        self,
+        runs: &Runs,
+        mut visit: impl FnMut(&[u8], Sides),
+    ) -> Result<()> {
+        let mut divisors = runs.all().map(|run| run.divisor);
+        let divisors: Vec<Option<f64>> =
+            self.is_run.iter().map(|&is_run| is_run.then(|| divisors.next())?).collect();
+        let (mut current, mut sums) = (Vec::new(), Sides::default());
+        let mut end_stack = |stack: &[u8], Sides { base, new }| {
+            if base != 0.0 || new != 0.0 {
+                visit(stack, Sides { base: base / runs.bases.len() as f64, new });
+            }
+        };
+        self.stacks.finish(|stack, [weight]| {
+            let (stack, input) = frames::split_suffix(stack);
+            if stack != current {
+                end_stack(&current, std::mem::take(&mut sums));
+                stack.clone_into(&mut current);
+            }
+            let input = usize::from_be_bytes(input);
+            match divisors.get(input) {
+                _ if input == 0 => sums.new = weight as f64,
+                Some(Some(divisor)) => sums.base += weight as f64 * (runs.new.divisor / divisor),
+                _ => {}
+            }
+            Ok(())
+        })?;
+        end_stack(&current, sums);
+        Ok(())
+    }
+
+    /// Packs the stacks into at most `allowance` bytes, as two events: the new run and the base.
+    pub(in crate::summary::report) fn pack(self, runs: &Runs, allowance: usize) -> Result<String> {
+        // Packed weights are whole, so a mean goes in parts of a unit.
+        let parts = if runs.scale == Scale::Absolute { runs.bases.len() as f64 } else { 65536.0 };
+        let whole = runs.new.totals.weight.abs().max(1) as f64;
+        let mut tree = CallTree::new(None);
+        self.finish(runs, |stack, Sides { base, new }| {
+            for (event, weight) in (0..).zip([new, base]).filter(|(_, weight)| *weight != 0.0) {
+                let packed = if event == 0 { weight } else { (weight * parts).round() };
+                let portion = Portion { event, weight: packed, ..Portion::default() };
+                tree.add(stack, portion, weight.abs() / whole);
+            }
+        })?;
+        let unit = match runs.scale {
+            Scale::Shares => "share".into(),
+            _ => printable(runs.unit().word().as_encoded()),
+        };
+        let side = |divisor: f64| json!({ "unit": unit, "divisor": divisor });
+        let events = [side(runs.new.divisor), side(runs.new.divisor * parts)];
+        pack::within(allowance, tree, &json!({ "events": events, "categories": {} }))
+    }
+}
+
+impl Collector for ComparedStacks {
+    #[inline]
+    fn add(&mut self, record: &Record<'_>, [weight, ..]: Cost) -> Result<()> {
+        self.pusher.push_functions(record, &mut self.stacks)?;
+        self.pusher.push_suffix(&self.is_run.len().to_be_bytes(), &mut self.stacks);
+        self.stacks.add([weight])
+    }
+
+    fn end_run(&mut self, _: &Runs) -> Result<()> {
+        self.is_run.push(true);
+        Ok(())
+    }
+
+    fn drop_run(&mut self) {
+        self.is_run.push(false);
+    }
+}

@@ -1,0 +1,13 @@
+//! The data that the page's script draws from.
+//!
+//! [`Samples`] adds the records up by stack, event, category and time, and [`ComparedStacks`] by
+//! stack and run. Either fills a `CallTree`, which is made to fit and then packed into text.
+
+mod compared;
+mod frames;
+mod pack;
+mod samples;
+mod tree;
+
+pub use self::compared::ComparedStacks;
+pub(super) use self::samples::{EventSums, Samples};

@@ -1,0 +1,279 @@
+//! The samples of every event, by stack, category and time.
+
+use serde_json::json;
+
+use super::frames::{self, FrameNames, FramePusher, shell_word};
+use super::pack;
+use super::tree::{CallTree, Portion, Ticks};
+use crate::io::{Diagnostics, Error, Result, plural, printable, quote};
+use crate::record::{Record, Text, Time, event};
+use crate::summary::report::palette::{Hue, Palette};
+use crate::summary::top::Axis;
+use crate::summary::{Totals, Weighing};
+use crate::tally::{Stacks, Table};
+
+const MOST_EVENTS: usize = 32;
+/// Any more share the next number.
+const MOST_CATEGORIES: u8 = u8::MAX;
+const LONGEST_CATEGORY: usize = 1000;
+/// The most stretches that time is cut into.
+const MOST_TICKS: u64 = 2000;
+
+pub(in crate::summary::report) struct Samples {
+    weighing: Weighing,
+    pusher: FramePusher,
+    /// Weight and samples. Each stack ends with its [`Circumstances`].
+    stacks: Stacks<2>,
+    /// By decoded base name. The first is the one that the page opens with.
+    events: Table<EventSums>,
+    /// The samples of the events that there was no room for.
+    crowded_out: i128,
+    /// By encoded name.
+    categories: Table<()>,
+    /// Of all events; `None` until a record has had a time.
+    axis: Option<Axis>,
+}
+
+#[derive(Clone, Default)]
+pub(in crate::summary::report) struct EventSums {
+    pub totals: Totals,
+    /// The first and the last time, in nanoseconds.
+    pub span: Option<std::ops::RangeInclusive<u64>>,
+    /// Of the records without a time.
+    pub untimed_samples: i128,
+    pub untimed_weight: i128,
+    /// The sum of the weights without their signs.
+    magnitude: i128,
+    /// Why the event is left out.
+    fault: Option<String>,
+}
+
+struct Circumstances {
+    event: u8,
+    category: u8,
+    /// The start of a stretch that lies inside one tick of the final axis.
+    time: Option<u64>,
+}
+
+impl Circumstances {
+    fn to_bytes(&self) -> [u8; 11] {
+        let mut bytes = [0; 11];
+        bytes[..3].copy_from_slice(&[self.event, self.category, self.time.is_some().into()]);
+        bytes[3..].copy_from_slice(&self.time.unwrap_or(0).to_be_bytes());
+        bytes
+    }
+
+    fn from_bytes([event, category, is_timed, time @ ..]: [u8; 11]) -> Circumstances {
+        Circumstances { event, category, time: (is_timed != 0).then(|| u64::from_be_bytes(time)) }
+    }
+}
+
+impl Samples {
+    pub fn new(weighing: &Weighing, budget: usize) -> Samples {
+        Samples {
+            weighing: weighing.clone(),
+            pusher: FramePusher::new(FrameNames::Verbatim),
+            stacks: Stacks::new(budget),
+            events: Table::new(),
+            crowded_out: 0,
+            categories: Table::new(),
+            axis: None,
+        }
+    }
+
+    /// The event of the first record, once there has been one.
+    pub fn first_event(&self) -> Option<&EventSums> {
+        self.events.ids().next().map(|id| &self.events[id])
+    }
+
+    /// The decoded names of the categories that are kept apart.
+    pub fn categories(&self) -> impl Iterator<Item = Vec<u8>> {
+        let name = |id| Text::from_encoded(self.categories.key(id)).decode().into_owned();
+        self.categories.ids().map(name)
+    }
+
+    #[inline]
+    pub fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
+        let samples = i128::from(record.count().unwrap_or(1));
+        let Some(event) = self.event(record) else {
+            self.crowded_out += samples;
+            return Ok(());
+        };
+        self.events[event].add(record, weight);
+        let circumstances = Circumstances {
+            event: event as u8,
+            category: self.category(record.category().as_encoded()),
+            time: record.time().map(|time| self.round(time.nanos())),
+        };
+        self.pusher.push_thread(record, &mut self.stacks);
+        self.pusher.push_functions(record, &mut self.stacks)?;
+        self.pusher.push_suffix(&circumstances.to_bytes(), &mut self.stacks);
+        self.stacks.add([weight, samples])
+    }
+
+    /// Leaves out all of the event of `record`, which cannot be added up.
+    pub fn leave_out(&mut self, record: &Record<'_>, fault: Error) {
+        match self.event(record) {
+            Some(event) => _ = self.events[event].fault.get_or_insert_with(|| fault.to_string()),
+            None => self.crowded_out += i128::from(record.count().unwrap_or(1)),
+        }
+    }
+
+    #[inline]
+    fn event(&mut self, record: &Record<'_>) -> Option<u32> {
+        let name = record.event().decode();
+        let name = event::base_name(&name);
+        let first = || EventSums { totals: Totals::new(&self.weighing), ..EventSums::default() };
+        match self.events.len() {
+            ..MOST_EVENTS => Some(self.events.intern(&name, first)),
+            _ => self.events.find(&name),
+        }
+    }
+
+    #[inline]
+    fn category(&mut self, name: &[u8]) -> u8 {
+        let id = if self.categories.len() < MOST_CATEGORIES.into() && name.len() <= LONGEST_CATEGORY
+        {
+            Some(self.categories.intern(name, || ()))
+        } else {
+            self.categories.find(name)
+        };
+        id.map_or(MOST_CATEGORIES, |id| id as u8)
+    }
+
+    #[inline]
+    fn round(&mut self, time: u64) -> u64 {
+        let axis = self.axis.get_or_insert(Axis { earliest: time, latest: time, interval: 1 });
+        axis.include(time);
+        axis.fit(MOST_TICKS);
+        time - time % axis.lasting_interval()
+    }
+
+    /// What to say about the events that the page does not hold.
+    pub fn events_left_out(&self) -> Vec<String> {
+        let faults = self.events.ids().filter_map(|id| {
+            let fault = self.events[id].fault.as_ref()?;
+            Some(format!("left out the event {}: {fault}", quote(self.events.key(id))))
+        });
+        let crowded_out = (self.crowded_out > 0).then(|| {
+            let samples = plural(self.crowded_out, "sample");
+            format!(
+                "left out {samples} of events after the first {MOST_EVENTS}; choose with --event"
+            )
+        });
+        faults.chain(crowded_out).collect()
+    }
+
+    /// Packs all that was added into at most `allowance` bytes.
+    pub fn pack(
+        self,
+        palette: &Palette,
+        allowance: usize,
+        diagnostics: &Diagnostics,
+    ) -> Result<String> {
+        let about = json!({ "events": self.describe_events(), "categories": self.describe_categories(palette) });
+        let Samples { stacks, events, axis, .. } = self;
+        let mut tree = CallTree::new(axis.map(Ticks::new));
+        let mut negatives = NegativeStacks::default();
+        let has_negatives = events[0].magnitude != events[0].totals.weight;
+        stacks.finish(|stack, [weight, samples]| {
+            let (stack, suffix) = frames::split_suffix(stack);
+            let Circumstances { event, category, time } = Circumstances::from_bytes(suffix);
+            let sums = &events[event.into()];
+            if has_negatives && event == 0 {
+                negatives.add(stack, weight, diagnostics);
+            }
+            if sums.fault.is_none() {
+                let portion = Portion {
+                    event,
+                    category,
+                    tick: tree.tick(time),
+                    weight: weight as f64,
+                    samples: samples as f64,
+                    ..Portion::default()
+                };
+                tree.add(stack, portion, weight.abs() as f64 / sums.magnitude.max(1) as f64);
+            }
+            Ok(())
+        })?;
+        negatives.end_stack(diagnostics);
+        pack::within(allowance, tree, &about)
+    }
+
+    fn describe_events(&self) -> Vec<serde_json::Value> {
+        let describe = |id| {
+            let EventSums { totals, span, fault, .. } = &self.events[id];
+            let selector = self.weighing.event.as_deref().unwrap_or(self.events.key(id));
+            json!({
+                "name": totals.measure(),
+                "word": (!selector.is_empty()).then(|| shell_word(selector)),
+                "unit": printable(totals.unit().word().as_encoded()),
+                "noun": if totals.uncounted > 0 { "record" } else { "sample" },
+                "span": span.as_ref().map(|span| span.end() - span.start()),
+                "caveat": totals.caveat(),
+                "isLeftOut": fault.is_some(),
+            })
+        };
+        self.events.ids().map(describe).collect()
+    }
+
+    fn describe_categories(&self, palette: &Palette) -> serde_json::Value {
+        let describe = |name: Vec<u8>| match &name[..] {
+            [] => json!({ "name": "[no category]", "colour": Hue::NONE.css() }),
+            name => json!({
+                "name": printable(name),
+                "word": shell_word(name),
+                "colour": palette.hue(name).css(),
+            }),
+        };
+        let rest =
+            json!({ "name": "[other categories]", "colour": Hue::OTHER.css(), "isRest": true });
+        let numbered = (0..MOST_CATEGORIES)
+            .zip(self.categories().map(describe))
+            .chain([(MOST_CATEGORIES, rest)]);
+        numbered.map(|(id, category)| (id.to_string(), category)).collect()
+    }
+}
+
+impl EventSums {
+    pub fn is_partly_timed(&self) -> bool {
+        self.span.is_some() && (self.untimed_samples != 0 || self.untimed_weight != 0)
+    }
+
+    #[inline]
+    fn add(&mut self, record: &Record<'_>, weight: i128) {
+        self.totals.add(record, weight);
+        self.magnitude += weight.abs();
+        let Some(time) = record.time().map(Time::nanos) else {
+            self.untimed_samples += i128::from(record.count().unwrap_or(1));
+            self.untimed_weight += weight;
+            return;
+        };
+        let span = self.span.take().unwrap_or(time..=time);
+        self.span = Some(time.min(*span.start())..=time.max(*span.end()));
+    }
+}
+
+/// Warns about the stacks that a flame graph cannot draw. The parts of each come in a row.
+#[derive(Default)]
+struct NegativeStacks {
+    stack: Vec<u8>,
+    sum: i128,
+}
+
+impl NegativeStacks {
+    fn add(&mut self, stack: &[u8], weight: i128, diagnostics: &Diagnostics) {
+        if self.stack != stack {
+            self.end_stack(diagnostics);
+            stack.clone_into(&mut self.stack);
+        }
+        self.sum += weight;
+    }
+
+    fn end_stack(&mut self, diagnostics: &Diagnostics) {
+        if std::mem::take(&mut self.sum) < 0 {
+            let stack = self.stack.strip_suffix(b";").unwrap_or_default();
+            crate::summary::report::warn_of_negative(stack, diagnostics);
+        }
+    }
+}

@@ -1,0 +1,223 @@
+// The profile that data/pack.rs put in the page.
+//
+// It is a call tree in arrays, each node before its callees. A node's samples are in portions, one
+// for each event, category and tick of time. Portions are in the order of their nodes, so those of
+// a whole branch lie in a row.
+
+/**
+ * @typedef {object} Frame
+ * @property {string} name
+ * @property {"thread" | "pruned"} [kind] absent for a function
+ * @property {string} [file] of an unknown function
+ * @property {string} [word] a thread's name, quoted for a shell
+ *
+ * @typedef {object} ProfileEvent
+ * @property {string} name
+ * @property {string | null} word its name, quoted for a shell
+ * @property {string} unit
+ * @property {string} noun what its counts count
+ * @property {number | null} span nanoseconds from its first sample to its last
+ * @property {string | null} caveat what its figures are easily mistaken for
+ * @property {boolean} isLeftOut
+ * @property {number} [divisor] in a comparison, what the weights are divided by
+ *
+ * @typedef {object} Category
+ * @property {string} name
+ * @property {string} colour
+ * @property {string} [word] its name, quoted for a shell
+ * @property {boolean} [isRest] whether it stands for many
+ *
+ * @typedef {object} Preface
+ * @property {Frame[]} frames
+ * @property {ProfileEvent[]} events
+ * @property {Record<number, Category>} categories
+ * @property {number} nodes
+ * @property {number} portions
+ * @property {{start: string, interval: string, count: number} | null} ticks
+ */
+
+/** The number of the root node, and of its frame. As a thread it stands for those without a name. */
+export const ROOT = 0;
+export const NO_FUNCTION = -1;
+
+class VarintReader {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.at = 0;
+  }
+
+  /**
+   * @template {Int32Array | Float64Array} Column
+   * @param {Column} column
+   */
+  fill(column) {
+    const { bytes } = this;
+    let { at } = this;
+    for (let index = 0; index < column.length; index++) {
+      let byte = bytes[at++];
+      const isNegative = byte & 1;
+      let size = (byte & 0x7f) >> 1;
+      for (let scale = 64; byte & 0x80; scale *= 128) {
+        byte = bytes[at++];
+        size += (byte & 0x7f) * scale;
+      }
+      column[index] = isNegative ? -size - 1 : size;
+    }
+    this.at = at;
+    return column;
+  }
+}
+
+export class Profile {
+  /** @param {string} base64 */
+  static async unpack(base64) {
+    const text = atob(base64);
+    const packed = new Uint8Array(text.length);
+    for (let index = 0; index < text.length; index++) packed[index] = text.charCodeAt(index);
+    const stream = new DecompressionStream("gzip");
+    const unpacked = new Response(stream.readable).arrayBuffer();
+    const writer = stream.writable.getWriter();
+    const [buffer] = await Promise.all([unpacked, writer.write(packed), writer.close()]);
+    const bytes = new Uint8Array(buffer);
+    const end = bytes.indexOf(10);
+    const preface = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+    return new Profile(preface, new VarintReader(bytes.subarray(end + 1)));
+  }
+
+  /**
+   * @param {Preface} preface
+   * @param {VarintReader} reader
+   */
+  constructor({ frames, events, categories, nodes, portions, ticks }, reader) {
+    this.frames = frames;
+    this.events = events;
+    this.categories = categories;
+    this.ticks = ticks && { ...ticks, start: BigInt(ticks.start), interval: BigInt(ticks.interval) };
+
+    // By node.
+    this.frameOf = reader.fill(new Int32Array(nodes));
+    const rises = reader.fill(new Int32Array(nodes));
+    const lengths = reader.fill(new Int32Array(nodes));
+    this.callerOf = new Int32Array(nodes);
+    /** The first node after its branch. */
+    this.endOf = new Int32Array(nodes).fill(nodes);
+    this.firstPortionOf = new Int32Array(nodes + 1);
+
+    // By portion.
+    this.eventOf = reader.fill(new Int32Array(portions));
+    this.categoryOf = reader.fill(new Int32Array(portions));
+    /** From 1; 0 is no time. */
+    this.tickOf = reader.fill(new Int32Array(portions));
+    this.samplesOf = reader.fill(new Float64Array(portions));
+    this.weightOf = reader.fill(new Float64Array(portions));
+    /** The frame of the thread, or that of pruned frames if it may be among those. */
+    this.threadOf = new Int32Array(portions);
+
+    this.depth = this.link(rises, lengths);
+    this.hasNegatives = this.weightOf.some((weight) => weight < 0);
+    this.prunedFrame = frames.findIndex((frame) => frame.kind === "pruned");
+
+    /** The first frame with each name stands for the function. @type {Map<string, number>} */
+    this.functions = new Map();
+    this.functionOf = Int32Array.from(frames, ({ name, kind }, frame) => {
+      if (frame === ROOT || kind === "thread") return NO_FUNCTION;
+      if (!this.functions.has(name)) this.functions.set(name, frame);
+      return this.functions.get(name) ?? frame;
+    });
+  }
+
+  /**
+   * Works out what the packed columns only imply. Returns the depth of the tree.
+   * @param {Int32Array} rises
+   * @param {Int32Array} lengths
+   */
+  link(rises, lengths) {
+    const { frameOf, callerOf, endOf, firstPortionOf, tickOf, threadOf } = this;
+    const path = new Int32Array(frameOf.length);
+    let [depth, deepest, newFrames, thread] = [0, 0, 0, ROOT];
+    for (let node = 0; node < frameOf.length; node++) {
+      frameOf[node] = frameOf[node] === 0 ? newFrames++ : frameOf[node] - 1;
+      for (let rise = rises[node]; rise > 0; rise--) endOf[path[--depth]] = node;
+      callerOf[node] = depth > 0 ? path[depth - 1] : ROOT;
+      if (depth === 1) thread = this.frames[frameOf[node]].kind ? frameOf[node] : ROOT;
+      path[depth++] = node;
+      deepest = Math.max(deepest, depth);
+      const first = firstPortionOf[node];
+      firstPortionOf[node + 1] = first + lengths[node];
+      for (let portion = first; portion < first + lengths[node]; portion++) {
+        if (portion > first) tickOf[portion] += tickOf[portion - 1];
+        threadOf[portion] = thread;
+      }
+    }
+    return deepest;
+  }
+
+  /** @param {number} frame */
+  label(frame) {
+    const { name, file } = this.frames[frame];
+    return file ? `${name} in ${file}` : name;
+  }
+
+  /** @param {number} thread */
+  threadName(thread) {
+    return thread === ROOT ? "[no name]" : this.frames[thread].name;
+  }
+
+  /**
+   * Marks the portions whose stacks have a frame that is wanted.
+   * @param {(frame: number) => boolean} isWanted
+   */
+  portionsUnder(isWanted) {
+    const { frameOf, endOf, firstPortionOf } = this;
+    const marks = new Uint8Array(this.weightOf.length);
+    for (let node = 1; node < frameOf.length; ) {
+      const isMarked = isWanted(frameOf[node]);
+      if (isMarked) marks.fill(1, firstPortionOf[node], firstPortionOf[endOf[node]]);
+      node = isMarked ? endOf[node] : node + 1;
+    }
+    return marks;
+  }
+}
+
+/** A value for each portion, added up so that the sum for any node takes one subtraction. */
+export class Sums {
+  /**
+   * @param {Profile} profile
+   * @param {ArrayLike<number>} values
+   * @param {ArrayLike<number>} [marks] if given, only the portions that have a 1 here count
+   */
+  constructor(profile, values, marks) {
+    this.profile = profile;
+    const running = new Float64Array(values.length + 1);
+    for (let portion = 0; portion < values.length; portion++) {
+      running[portion + 1] = running[portion] + (marks && !marks[portion] ? 0 : values[portion]);
+    }
+    this.running = running;
+    this.whole = running[values.length];
+  }
+
+  /** @param {number} node */
+  own(node) {
+    const { firstPortionOf } = this.profile;
+    return this.running[firstPortionOf[node + 1]] - this.running[firstPortionOf[node]];
+  }
+
+  /** @param {number} node */
+  total(node) {
+    const { firstPortionOf, endOf } = this.profile;
+    return this.running[firstPortionOf[endOf[node]]] - this.running[firstPortionOf[node]];
+  }
+
+  /**
+   * The same sums over fewer portions.
+   * @param {ArrayLike<number>} marks
+   */
+  only(marks) {
+    const values = new Float64Array(marks.length);
+    for (let portion = 0; portion < marks.length; portion++) {
+      if (marks[portion]) values[portion] = this.running[portion + 1] - this.running[portion];
+    }
+    return new Sums(this.profile, values);
+  }
+}

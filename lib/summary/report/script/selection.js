@@ -1,0 +1,130 @@
+// The samples that the reader has selected.
+
+import { parseTime, showTime } from "./format.js";
+import { ROOT, Sums } from "./profile.js";
+
+/** @import { Address } from "./address.js" */
+/** @import { Profile } from "./profile.js" */
+/** @typedef {{first: number, last: number}} TickRange */
+
+/** The keys of the address that a selection is made from. */
+export const SELECTION_KEYS = ["event", "time", "thread", "category"];
+
+/**
+ * The times that `range` covers, as `psfilter --time` takes them.
+ * @param {Profile} profile
+ * @param {TickRange} range
+ */
+export function timeWindow({ ticks }, { first, last }) {
+  if (!ticks) return "";
+  const end = (/** @type {number} */ tick) => ticks.start + BigInt(tick) * ticks.interval;
+  return `${showTime(end(first - 1))},${showTime(end(last) - 1n)}`;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {string} window
+ * @returns {TickRange | undefined}
+ */
+function parseWindow({ ticks }, window) {
+  const [from, to] = window.split(",").map(parseTime);
+  if (!ticks || from === undefined || to === undefined || from > to) return undefined;
+  const tick = (/** @type {bigint} */ time) => Number((time - ticks.start) / ticks.interval) + 1;
+  const [first, last] = [Math.max(tick(from), 1), Math.min(tick(to), ticks.count)];
+  return first <= last ? { first, last } : undefined;
+}
+
+export class SampleSelection {
+  /**
+   * @param {Profile} profile
+   * @param {Address} address
+   */
+  constructor(profile, address) {
+    this.profile = profile;
+    const named = profile.events.findIndex((event) => event.name === address.get("event"));
+    this.eventNumber = named < 0 || profile.events[named].isLeftOut ? 0 : named;
+    this.event = profile.events[this.eventNumber];
+    this.range = parseWindow(profile, address.get("time"));
+    // Either set is empty if all are selected.
+    const [threads, categories] = [address.all("thread"), address.all("category")];
+    this.threads = new Set(this.allThreads().filter((id) => threads.includes(profile.threadName(id))));
+    this.categories = new Set(
+      this.allCategories().filter((id) => categories.includes(profile.categories[id].name)),
+    );
+    this.isWhole = !this.range && this.threads.size === 0 && this.categories.size === 0;
+
+    this.marks = this.marksWithout(undefined);
+    this.weights = new Sums(profile, profile.weightOf, this.marks);
+    this.samples = new Sums(profile, profile.samplesOf, this.marks);
+    /** The selected samples whose stacks were cut short. */
+    this.pruned = profile.prunedFrame < 0 ? undefined : this.prunedWeights();
+  }
+
+  allThreads() {
+    return this.profile.frames.flatMap(({ kind }, frame) => (kind || frame === ROOT ? [frame] : []));
+  }
+
+  allCategories() {
+    return Object.keys(this.profile.categories).map(Number);
+  }
+
+  prunedWeights() {
+    const marks = this.profile.portionsUnder((frame) => frame === this.profile.prunedFrame);
+    const isAny = marks.some((mark, portion) => mark && this.marks[portion]);
+    return isAny ? this.weights.only(marks) : undefined;
+  }
+
+  /**
+   * Marks the portions that would be selected but for one choice. A control shows those, so that
+   * what it leaves out can still be seen and added.
+   * @param {"time" | "thread" | "category" | undefined} lifted
+   */
+  marksWithout(lifted) {
+    const { eventOf, tickOf, threadOf, categoryOf } = this.profile;
+    const range = lifted === "time" ? undefined : this.range;
+    const threads = lifted === "thread" || this.threads.size === 0 ? undefined : this.threads;
+    const categories =
+      lifted === "category" || this.categories.size === 0 ? undefined : this.categories;
+    const marks = new Uint8Array(eventOf.length);
+    for (let portion = 0; portion < marks.length; portion++) {
+      if (eventOf[portion] !== this.eventNumber) continue;
+      if (range && (tickOf[portion] < range.first || tickOf[portion] > range.last)) continue;
+      if (threads && !threads.has(threadOf[portion])) continue;
+      if (categories && !categories.has(categoryOf[portion])) continue;
+      marks[portion] = 1;
+    }
+    return marks;
+  }
+
+  /** The command that selects the same records, or nothing if psfilter has no words for them. */
+  command() {
+    const { profile } = this;
+    const threads = this.allThreads().map((id) => ({
+      word: profile.frames[id].word,
+      hidesNames: id === profile.prunedFrame && profile.threadOf.includes(id),
+      isChosen: this.threads.has(id),
+    }));
+    const categories = this.allCategories().map((id) => ({
+      word: profile.categories[id].word,
+      hidesNames: Boolean(profile.categories[id].isRest) && profile.categoryOf.includes(id),
+      isChosen: this.categories.has(id),
+    }));
+    const options = this.event.word ? [`--event ${this.event.word}`] : [];
+    if (!this.event.word && profile.events.length > 1) return undefined;
+    const exclusions = [];
+    for (const [flag, choices] of Object.entries({ "--comm": threads, "--category": categories })) {
+      const chosen = choices.filter((choice) => choice.isChosen);
+      if (chosen.every((choice) => choice.word)) {
+        options.push(...chosen.map((choice) => `${flag} ${choice.word}`));
+        continue;
+      }
+      // The records that have no name are selected by dropping all the others.
+      if (choices.some((choice) => choice.hidesNames)) return undefined;
+      const others = choices.filter((choice) => !choice.isChosen && choice.word);
+      const dropped = others.map((choice) => `${flag} ${choice.word}`);
+      if (dropped.length > 0) exclusions.push(`psfilter -v ${dropped.join(" ")}`);
+    }
+    if (this.range) options.push(`--time ${timeWindow(profile, this.range)}`);
+    return [["psfilter", ...options].join(" "), ...exclusions].join(" | ");
+  }
+}
