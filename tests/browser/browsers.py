@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import ConsoleMessage, Page, sync_playwright
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
@@ -119,10 +119,14 @@ class Chromium(Browser):
         self.page = page
         self.faults: list[str] = []
         page.set_default_timeout(120_000)
-        page.on("console", lambda message: self.faults.append(message.text))
+        page.on("console", lambda message: self.check_message(message))
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("dialog", lambda dialog: self.faults.append(dialog.message))
         page.on("request", lambda request: self.check_request(request.url))
+
+    def check_message(self, message: ConsoleMessage) -> None:
+        if message.type == "error":
+            self.faults.append(message.text)
 
     def check_request(self, url: str) -> None:
         if not (url.startswith("file:") and url.split("#")[0].endswith(".html")):

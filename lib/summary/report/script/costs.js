@@ -50,23 +50,30 @@ export class FunctionCosts {
   constructor({ profile, marks, weights }) {
     this.profile = profile;
     this.weights = weights;
-    this.portions = new Sums(profile, marks);
+    this.portions = new Sums(profile, profile.ones, marks);
     this.ledger = new Ledger(profile);
-    const { frameOf, functionOf } = profile;
-    for (let node = this.nextNode(1); node < frameOf.length; node = this.nextNode(node + 1)) {
+    const { frameOf, functionOf, endOf, firstPortionOf } = profile;
+    // This is `ledger.add` for each node, written out since it is most of the time that a
+    // selection takes.
+    const { own, total, countedUntil } = this.ledger;
+    const [sums, counts] = [weights.running, this.portions.running];
+    for (let node = 1; node < frameOf.length; ) {
+      const first = firstPortionOf[node];
+      const end = firstPortionOf[endOf[node]];
+      if (counts[end] === counts[first]) {
+        node = endOf[node];
+        continue;
+      }
       const id = functionOf[frameOf[node]];
-      if (id !== NO_FUNCTION) this.ledger.add(id, node, weights);
+      if (id !== NO_FUNCTION) {
+        own[id] += sums[firstPortionOf[node + 1]] - sums[first];
+        if (node >= countedUntil[id]) {
+          countedUntil[id] = endOf[node];
+          total[id] += sums[end] - sums[first];
+        }
+      }
+      node++;
     }
-  }
-
-  /**
-   * The first node from `node` on that a selected sample went through.
-   * @param {number} node
-   */
-  nextNode(node) {
-    const { endOf } = this.profile;
-    while (node < endOf.length && this.portions.total(node) === 0) node = endOf[node];
-    return node;
   }
 
   /**
@@ -74,13 +81,17 @@ export class FunctionCosts {
    * @param {number} id
    */
   calls(id) {
-    const { frameOf, functionOf, callerOf } = this.profile;
+    const { frameOf, functionOf, callerOf, endOf } = this.profile;
     const [callers, callees] = [new Ledger(this.profile), new Ledger(this.profile)];
-    for (let node = this.nextNode(1); node < frameOf.length; node = this.nextNode(node + 1)) {
-      const callee = functionOf[frameOf[node]];
+    const called = [];
+    for (let node = 1; node < frameOf.length; node++) {
+      if (functionOf[frameOf[node]] !== id || this.portions.total(node) === 0) continue;
       const caller = functionOf[frameOf[callerOf[node]]];
-      if (callee === id && caller !== NO_FUNCTION) callers.add(caller, node, this.weights);
-      if (caller === id) callees.add(callee, node, this.weights);
+      if (caller !== NO_FUNCTION) callers.add(caller, node, this.weights);
+      for (let callee = node + 1; callee < endOf[node]; callee = endOf[callee]) called.push(callee);
+    }
+    for (const node of Int32Array.from(called).sort()) {
+      if (this.portions.total(node) > 0) callees.add(functionOf[frameOf[node]], node, this.weights);
     }
     return { callers: callers.rows("total"), callees: callees.rows("total") };
   }

@@ -234,6 +234,8 @@ export class FlameGraph {
     };
     if (!Object.hasOwn(actions, event.key)) return;
     event.preventDefault();
+    // The detail line would cover what lies below the window's edge.
+    this.canvas.element.parentElement?.scrollIntoView({ block: "nearest" });
     actions[event.key]();
   }
 }

@@ -58,7 +58,7 @@ export function showAmount(amount, unit) {
 
 /** @param {number} count */
 export function grouped(count) {
-  return count.toLocaleString("en-US");
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 /**

@@ -94,8 +94,8 @@ export class Overview {
   makeTotals({ event, range, weights, samples, marks, pruned }, costs) {
     const { ticks, threadOf, prunedFrame, functions } = this.profile;
     const threads = new Set();
-    for (let portion = 0; portion < marks.length; portion++) {
-      if (marks[portion]) threads.add(threadOf[portion]);
+    for (let portion = 0, last = ROOT; portion < marks.length; portion++) {
+      if (marks[portion] && threadOf[portion] !== last) threads.add((last = threadOf[portion]));
     }
     threads.delete(ROOT);
     const lacksThreads = threads.delete(prunedFrame);

@@ -118,6 +118,11 @@ export class Profile {
     this.hasNegatives = this.weightOf.some((weight) => weight < 0);
     this.prunedFrame = frames.findIndex((frame) => frame.kind === "pruned");
 
+    /** The frames that `threadOf` can hold. */
+    this.threads = frames.flatMap(({ kind }, frame) => (kind || frame === ROOT ? [frame] : []));
+    /** A 1 for each portion, to count them by. */
+    this.ones = new Float64Array(portions).fill(1);
+
     /** The first frame with each name stands for the function. @type {Map<string, number>} */
     this.functions = new Map();
     this.functionOf = Int32Array.from(frames, ({ name, kind }, frame) => {
@@ -180,18 +185,31 @@ export class Profile {
   }
 }
 
+/**
+ * @param {Uint8Array} marks
+ * @param {Uint8Array} others
+ */
+function both(marks, others) {
+  const shared = new Uint8Array(marks.length);
+  for (let index = 0; index < marks.length; index++) shared[index] = marks[index] & others[index];
+  return shared;
+}
+
 /** A value for each portion, added up so that the sum for any node takes one subtraction. */
 export class Sums {
   /**
    * @param {Profile} profile
-   * @param {ArrayLike<number>} values
-   * @param {ArrayLike<number>} [marks] if given, only the portions that have a 1 here count
+   * @param {Float64Array} values
+   * @param {Uint8Array} [marks] if given, only the portions that have a 1 here count
    */
   constructor(profile, values, marks) {
     this.profile = profile;
+    this.values = values;
+    this.marks = marks;
     const running = new Float64Array(values.length + 1);
-    for (let portion = 0; portion < values.length; portion++) {
-      running[portion + 1] = running[portion] + (marks && !marks[portion] ? 0 : values[portion]);
+    for (let portion = 0, sum = 0; portion < values.length; portion++) {
+      if (!marks || marks[portion]) sum += values[portion];
+      running[portion + 1] = sum;
     }
     this.running = running;
     this.whole = running[values.length];
@@ -211,13 +229,10 @@ export class Sums {
 
   /**
    * The same sums over fewer portions.
-   * @param {ArrayLike<number>} marks
+   * @param {Uint8Array} marks
+   * @returns {Sums}
    */
   only(marks) {
-    const values = new Float64Array(marks.length);
-    for (let portion = 0; portion < marks.length; portion++) {
-      if (marks[portion]) values[portion] = this.running[portion + 1] - this.running[portion];
-    }
-    return new Sums(this.profile, values);
+    return new Sums(this.profile, this.values, this.marks ? both(this.marks, marks) : marks);
   }
 }

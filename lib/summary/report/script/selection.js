@@ -1,7 +1,7 @@
 // The samples that the reader has selected.
 
 import { parseTime, showTime } from "./format.js";
-import { ROOT, Sums } from "./profile.js";
+import { Sums } from "./profile.js";
 
 /** @import { Address } from "./address.js" */
 /** @import { Profile } from "./profile.js" */
@@ -47,21 +47,17 @@ export class SampleSelection {
     this.range = parseWindow(profile, address.get("time"));
     // Either set is empty if all are selected.
     const [threads, categories] = [address.all("thread"), address.all("category")];
-    this.threads = new Set(this.allThreads().filter((id) => threads.includes(profile.threadName(id))));
+    this.threads = new Set(profile.threads.filter((id) => threads.includes(profile.threadName(id))));
     this.categories = new Set(
       this.allCategories().filter((id) => categories.includes(profile.categories[id].name)),
     );
     this.isWhole = !this.range && this.threads.size === 0 && this.categories.size === 0;
 
-    this.marks = this.marksWithout(undefined);
+    this.marks = this.mark(undefined);
     this.weights = new Sums(profile, profile.weightOf, this.marks);
     this.samples = new Sums(profile, profile.samplesOf, this.marks);
     /** The selected samples whose stacks were cut short. */
     this.pruned = profile.prunedFrame < 0 ? undefined : this.prunedWeights();
-  }
-
-  allThreads() {
-    return this.profile.frames.flatMap(({ kind }, frame) => (kind || frame === ROOT ? [frame] : []));
   }
 
   allCategories() {
@@ -77,17 +73,24 @@ export class SampleSelection {
   /**
    * Marks the portions that would be selected but for one choice. A control shows those, so that
    * what it leaves out can still be seen and added.
-   * @param {"time" | "thread" | "category" | undefined} lifted
+   * @param {"time" | "thread" | "category"} lifted
    */
   marksWithout(lifted) {
+    const isChosen = { time: this.range, thread: this.threads.size, category: this.categories.size };
+    return isChosen[lifted] ? this.mark(lifted) : this.marks;
+  }
+
+  /** @param {"time" | "thread" | "category" | undefined} lifted */
+  mark(lifted) {
     const { eventOf, tickOf, threadOf, categoryOf } = this.profile;
     const range = lifted === "time" ? undefined : this.range;
     const threads = lifted === "thread" || this.threads.size === 0 ? undefined : this.threads;
     const categories =
       lifted === "category" || this.categories.size === 0 ? undefined : this.categories;
     const marks = new Uint8Array(eventOf.length);
+    const { eventNumber } = this;
     for (let portion = 0; portion < marks.length; portion++) {
-      if (eventOf[portion] !== this.eventNumber) continue;
+      if (eventOf[portion] !== eventNumber) continue;
       if (range && (tickOf[portion] < range.first || tickOf[portion] > range.last)) continue;
       if (threads && !threads.has(threadOf[portion])) continue;
       if (categories && !categories.has(categoryOf[portion])) continue;
@@ -99,7 +102,7 @@ export class SampleSelection {
   /** The command that selects the same records, or nothing if psfilter has no words for them. */
   command() {
     const { profile } = this;
-    const threads = this.allThreads().map((id) => ({
+    const threads = profile.threads.map((id) => ({
       word: profile.frames[id].word,
       hidesNames: id === profile.prunedFrame && profile.threadOf.includes(id),
       isChosen: this.threads.has(id),

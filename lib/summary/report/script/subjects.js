@@ -180,7 +180,7 @@ export class ChangeSubject {
     this.isPruned = profile.prunedFrame >= 0;
     this.hint = "Width is the larger of the costs before and now, so code that has gone is there too.";
     const side = (/** @type {number} */ event) =>
-      new Sums(profile, weightOf, eventOf.map((other) => Number(other === event)));
+      new Sums(profile, weightOf, Uint8Array.from(eventOf, (other) => Number(other === event)));
     /** Whole numbers, which are divided only after they have been added up. */
     this.sums = { now: side(0), before: side(1) };
     this.divisors = { now: events[0].divisor ?? 1, before: events[1].divisor ?? 1 };
