@@ -9,6 +9,7 @@ use pscat::{Result, tally};
 
 const FORMATS: &[(&str, GraphFormat)] = &[
     ("table", GraphFormat::Table),
+    ("markdown", GraphFormat::Markdown),
     ("json", GraphFormat::Json),
     ("dot", GraphFormat::Dot),
     ("callgrind", GraphFormat::Callgrind),
@@ -55,10 +56,10 @@ const CALLS: Tool<Options> = Tool {
         Flag::value(
             "format",
             "FORMAT",
-            "table (default), json, dot or callgrind",
+            "table (default), markdown, json, dot or callgrind",
             |o: &mut Options, v| v.one_of(FORMATS).map(|format| o.format = format),
         )
-        .choices(&["table", "json", "dot", "callgrind"]),
+        .choices(&["table", "markdown", "json", "dot", "callgrind"]),
         Weighing::event_flag("show this event (default: the first met)"),
         Options::SAMPLES_FLAG,
         Flag::switch("dsos", "tell functions apart by their files too", |o| o.dsos = true),
@@ -87,7 +88,10 @@ fn check(options: &Options) -> Result<()> {
             !tree && (options.reverse || options.depth.is_some()),
             "--reverse and --depth need --tree",
         ),
-        (tree && format != GraphFormat::Table, "--tree is always a table; leave out --format"),
+        (
+            tree && !format.is_table(),
+            "--tree is always a table; leave out --format, or say markdown",
+        ),
         (tree && options.sort.is_some(), "--tree is always by total; leave out --sort"),
         (tree && chooses, "--peek and -n are not for --tree; use pscat-edit or --threshold"),
         (tree && has_snapshots, "a snapshot holds no stacks, so it has no --tree"),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
 use pscat::summary::categories::Breakdown;
+use pscat::summary::table::Format;
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
@@ -13,6 +14,7 @@ struct Options {
     sources: Vec<Source>,
     explain: bool,
     report: bool,
+    format: Option<Format>,
     weighing: Weighing,
     list_presets: bool,
     print_rules: bool,
@@ -55,6 +57,16 @@ const CAT: Tool<Options> = Tool {
         Flag::switch("print-rules", "print the rules that would be used", |o| o.print_rules = true),
         Flag::switch("explain", "add a tag that says which rule matched", |o| o.explain = true),
         Flag::switch("report", "print weight by category and function", |o| o.report = true),
+        Flag::value(
+            "format",
+            "FORMAT",
+            "of the report: table or markdown",
+            |o: &mut Options, v| {
+                let formats = [("table", Format::Table), ("markdown", Format::Markdown)];
+                v.one_of(&formats).map(|format| o.format = Some(format))
+            },
+        )
+        .choices(&["table", "markdown"]),
         Weighing::event_flag("report on this event (default: the first met)"),
         Options::SAMPLES_FLAG,
     ],
@@ -74,7 +86,7 @@ fn main() -> std::process::ExitCode {
         }
         let mut matcher = Matcher::new(rules);
         if options.report {
-            report(&mut matcher, options.weighing, session)?;
+            report(&mut matcher, options.weighing, options.format.unwrap_or_default(), session)?;
         } else {
             label(&mut matcher, options.explain, session)?;
         }
@@ -97,6 +109,7 @@ fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
             "choose --explain, --report, --print-rules or --list-presets",
         ),
         (weighs && !options.report, "--event and --samples need --report"),
+        (options.format.is_some() && !options.report, "--format needs --report"),
         (
             !reads_records && !paths.is_empty(),
             "--print-rules and --list-presets read no records; name rules with --preset or --rules",
@@ -128,7 +141,12 @@ fn label(matcher: &mut Matcher, explain: bool, session: &Session) -> Result<()> 
     })
 }
 
-fn report(matcher: &mut Matcher, weighing: Weighing, session: &Session) -> Result<()> {
+fn report(
+    matcher: &mut Matcher,
+    weighing: Weighing,
+    format: Format,
+    session: &Session,
+) -> Result<()> {
     let mut breakdown = Breakdown::new(&weighing, tally::budget(session.memory()));
     let mut events = Events::one(weighing).of_stacks();
     session.each_record(events.weighed(|record, weight| {
@@ -136,5 +154,5 @@ fn report(matcher: &mut Matcher, weighing: Weighing, session: &Session) -> Resul
         breakdown.add(record, category, weight)
     }))?;
     events.warn(session.diagnostics());
-    breakdown.write(session.out())
+    breakdown.write(format, session.out())
 }

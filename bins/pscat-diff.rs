@@ -1,9 +1,11 @@
 //! pscat-diff: show what changed since earlier runs, or raise an alarm if it got worse.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pscat::cli::{self, Flag, Role, Session, Tool, Value};
-use pscat::summary::diff::{self, Collector, Costs, Diff, Gate, Method, Pairs, Runs, Scale};
+use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::summary::diff::{
+    self, Collector, Comparison, Costs, Gate, Method, Pairs, RunReader, Runs, Scale, fraction,
+};
 use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::Format;
 use pscat::summary::{Weighing, Weighs};
@@ -12,6 +14,7 @@ use pscat::{Result, tally};
 #[derive(Default)]
 struct Options {
     bases: Vec<PathBuf>,
+    news: Vec<PathBuf>,
     method: Method,
     shares: bool,
     limit: Option<usize>,
@@ -38,6 +41,10 @@ const DIFF: Tool<Options> = Tool {
             o.bases.push(v.into_path());
             Ok(())
         }),
+        Flag::value("new", "FILE", "the same for new runs, in place of NEW", |o, v| {
+            o.news.push(v.into_path());
+            Ok(())
+        }),
         Flag::value("by", "KEY[,KEY]", "group as pscat-top does", |o: &mut Options, v| {
             o.method.keys.add(&v)
         })
@@ -55,17 +62,20 @@ const DIFF: Tool<Options> = Tool {
             v.integer().map(|rows| o.limit = Some(rows))
         })
         .short('n'),
-        Flag::value("format", "FORMAT", "table, tsv, csv or json", |o: &mut Options, v| {
-            Format::parse(&v).map(|format| o.format = Some(format))
-        })
+        Flag::value(
+            "format",
+            "FORMAT",
+            "table, markdown, tsv, csv or json",
+            |o: &mut Options, v| Format::parse(&v).map(|format| o.format = Some(format)),
+        )
         .choices(Format::WORDS),
         Flag::switch("folded", "print stacks for a differential flame graph", |o| o.folded = true),
         Flag::switch("gate", "print only regressions, and then exit 3", |o| o.gate = true),
         Flag::value("sigmas", "N", "a regression is N times the noise (3),", |o, v| {
             v.amount().map(|sigmas| o.thresholds.sigmas = sigmas)
         }),
-        Flag::value("min-share", "PERCENT", "this much of the total (1),", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_share = share)
+        Flag::value("min-share", "PERCENT", "this much of the total (1 to 2),", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_share = Some(share))
         }),
         Flag::value(
             "min-kernel",
@@ -73,8 +83,8 @@ const DIFF: Tool<Options> = Tool {
             "or this much if it is in the kernel (10),",
             |o, v| fraction(&v).map(|share| o.thresholds.min_kernel = share),
         ),
-        Flag::value("min-growth", "PERCENT", "and this much of its own cost (10)", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_growth = share)
+        Flag::value("min-growth", "PERCENT", "and this much of its own cost (10 or 5)", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_growth = Some(share))
         }),
         Flag::value("min-runs", "N", "the gate needs N baselines (3),", |o, v| {
             v.integer().map(|runs| o.thresholds.min_runs = runs)
@@ -87,11 +97,6 @@ const DIFF: Tool<Options> = Tool {
         }),
     ],
 };
-
-/// From `10` or `10%`.
-fn fraction(percent: &Value) -> Result<f64> {
-    Ok(percent.without_suffix("%").amount()? / 100.0)
-}
 
 fn main() -> std::process::ExitCode {
     DIFF.run(|mut o, session| {
@@ -111,10 +116,10 @@ fn main() -> std::process::ExitCode {
         let (format, limit) = (o.format.unwrap_or_default(), o.limit.unwrap_or(25));
         let printer = Printer { out, format, keys: &o.method.keys, limit };
         if !o.gate {
-            return printer.changes(costs, &runs);
+            return printer.changes(Comparison::new(costs, &runs)?, &runs);
         }
         o.thresholds.check(&runs)?;
-        if printer.regressions(costs, &runs, &o.thresholds)? {
+        if printer.regressions(Comparison::new(costs, &runs)?, &runs, &o.thresholds)? {
             session.trip();
         }
         Ok(())
@@ -126,7 +131,8 @@ fn check(o: &Options, new: &[PathBuf]) -> Result<()> {
     let has_table = keys.is_given() || *total || o.limit.is_some() || o.format.is_some() || o.gate;
     cli::refuse([
         (o.bases.is_empty(), "name the earlier run with --base"),
-        (new.len() > 1, "only one run can be new; give each baseline its own --base"),
+        (new.len() > 1, "give each baseline its own --base, and each new run its own --new"),
+        (!new.is_empty() && !o.news.is_empty(), "give each run its own --base or --new"),
         (o.shares && *scale != Scale::Absolute, "choose --shares or --per-tag"),
         (o.folded && has_table, "--folded takes none of --by, --total, -n, --format and --gate"),
         (!o.gate && o.thresholds != Gate::default(), "the thresholds need --gate"),
@@ -134,14 +140,17 @@ fn check(o: &Options, new: &[PathBuf]) -> Result<()> {
 }
 
 fn read<C: Collector>(o: &Options, collector: C, session: &Session) -> Result<(Runs, C)> {
-    let bases = diff::base_files(&o.bases, session.paths(), session.diagnostics())?;
-    let mut diff = Diff::new(&o.method, collector);
-    let new = session.paths().first().map_or(Path::new("-"), PathBuf::as_path);
-    session.read_records(new, |input| diff.read(input))?;
-    diff.warn(session.diagnostics());
-    let mut baselines = diff.end_new_run(session.diagnostics())?;
-    for path in &bases {
-        session.carry_on(session.read_records(path, |input| baselines.read(input)))?;
+    let diagnostics = session.diagnostics();
+    let news =
+        if o.news.is_empty() { session.inputs() } else { diff::run_files(&o.news, diagnostics)? };
+    let bases = diff::base_files(&o.bases, &news, diagnostics)?;
+    let mut reader = RunReader::new(&o.method, collector, diagnostics);
+    for path in &news {
+        let read = session.read_records(path, |input| reader.read_new(input));
+        if news.len() > 1 { session.carry_on(read)? } else { read? }
     }
-    baselines.finish()
+    for path in &bases {
+        session.carry_on(session.read_records(path, |input| reader.read(input)))?;
+    }
+    reader.finish()
 }

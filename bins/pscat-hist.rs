@@ -68,7 +68,7 @@ const HIST: Tool<Options> = Tool {
         Flag::value(
             "format",
             "FORMAT",
-            "table (default), tsv, csv or json",
+            "table (default), markdown, tsv, csv or json",
             |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
         )
         .choices(Format::WORDS),

@@ -50,7 +50,7 @@ const LINES: Tool<Options> = Tool {
         Flag::value("context", "N", "show only N lines around those with a cost", set_context)
             .short('C'),
         Flag::value("limit", "N", "show N functions (default 25; 0 for all)", set_limit).short('n'),
-        Flag::value("format", "FORMAT", "table (default), tsv, csv or json", set_format)
+        Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
             .choices(Format::WORDS),
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.unguarded = true

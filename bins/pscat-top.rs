@@ -62,7 +62,7 @@ const TOP: Tool<Options> = Tool {
         Flag::value("sort", "COLUMN", "self (default), total, samples or name", set_sort)
             .choices(&["self", "total", "samples", "name"]),
         Flag::value("limit", "N", "print N rows (default 25; 0 for all)", set_limit).short('n'),
-        Flag::value("format", "FORMAT", "table (default), tsv, csv or json", set_format)
+        Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
             .choices(Format::WORDS),
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.unguarded = true

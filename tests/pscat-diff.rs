@@ -46,13 +46,14 @@ fn the_largest_changes_come_first_up_or_down() {
     let base = run(&[("same", 100), ("shrank", 400), ("gone", 9)]);
     let new = run(&[("same", 100), ("shrank", 100), ("fresh", 25)]);
     let wanted = concat!(
-        "  base     new   change  change%   noise  symbol\n",
-        " 400us   100us   -300us   -75.0%  22.4us  shrank\n",
-        "     0  25.0us  +25.0us     +inf  5.00us  fresh\n",
-        "9.00us       0  -9.00us  -100.0%  3.00us  gone\n",
+        "  base     new   change  change%   noise     symbol\n",
+        " 400us   100us   -300us   -75.0%  22.4us  *  shrank\n",
+        "     0  25.0us  +25.0us     +inf  5.00us     fresh\n",
+        "9.00us       0  -9.00us  -100.0%  3.00us     gone\n",
         "\n",
         "cpu-clock: new against old/0.rec\n",
         "total: 509us to 225us (-55.8%), with a noise of 27.1us\n",
+        "* a large cost that doubled or halved; it takes 4 runs to tell less from noise\n",
     );
     assert_eq!(diff("new", &[base], "").file("new", new).stdout(), wanted);
 }
@@ -85,6 +86,12 @@ fn names_are_normalized_as_pscat_edit_does() {
     assert_eq!(diff("--folded", &base, &new).stdout(), folded.replace('\n', " 2\n"));
     let doubled = changes("--total", &base, &new.repeat(2));
     assert_eq!(doubled, ["JS:f 2 4 2", "g 2 4 2", "~vector 2 4 2"]);
+}
+
+#[test]
+fn an_edit_above_a_jit_function_does_not_make_it_new() {
+    let at = |place: &str| record(&format!("value=500|count=500|stack=JS:*score app.js:{place}"));
+    assert_eq!(gate("", &["3:19"; 3].map(at), &at("41:7")), NONE);
 }
 
 #[test]
@@ -235,6 +242,8 @@ fn flags_that_would_do_nothing_are_refused() {
     for (flags, wanted) in [
         ("new", "name the earlier run"),
         ("--base a b c", "its own --base"),
+        ("--base a --new b c", "its own --base or --new"),
+        ("--base a --new - --new -", "standard input"),
         ("--base -", "standard input"),
         ("--base a --sigmas 2", "need --gate"),
         ("--base a --folded --gate", "--folded takes none"),

@@ -105,11 +105,12 @@ fn a_replacement_that_names_no_group_is_refused() {
 #[test]
 fn normalize_takes_out_what_changes_between_runs() {
     let cases = [
-        ("JS:*parse /a.js:1:2", "JS:parse /a.js:1:2"),
-        ("JS:^parse /a.js:1:2", "JS:parse /a.js:1:2"),
-        ("JS:+'parse /a.js:1:2", "JS:parse /a.js:1:2"),
-        ("JS:~ /a.js:1:2", "JS: /a.js:1:2"),
-        ("LazyCompile:~parse /a.js:1", "LazyCompile:parse /a.js:1"),
+        ("JS:*parse /a.js:1:2", "JS:parse /a.js"),
+        ("JS:^parse /a.js:1:2", "JS:parse /a.js"),
+        ("JS:+'parse /a.js:1:2", "JS:parse /a.js"),
+        ("JS:~ /a.js:1:2", "JS: /a.js"),
+        ("LazyCompile:~parse /a.js:1", "LazyCompile:parse /a.js"),
+        ("~f node:fs:10:3;g (file:///a.js:7:22)", "f node:fs;g (file:///a.js)"),
         ("*f;^f;~f", "f;f;f"),
         ("int W$$Lambda$4/0x00007f960c000c28.apply(int)", "int W$$Lambda.apply(int)"),
         ("W$$Lambda/0x00007f960c000c28.run", "W$$Lambda.run"),
@@ -154,6 +155,7 @@ fn normalize_leaves_lookalikes_alone() {
     let names = [
         "Foo::~Foo;~vector<int>;~Foo();operator*;*;+[NSObject alloc]",
         "W.lambda$main$0;main.func1.2;Doc.part;is_cold;.cold;f::h0123;RegExp:^a",
+        "f (a.py:3);RegExp:at 10:30:00;10:30:00;-[Clock set:1:]",
     ];
     assert_eq!(edit("--normalize", &names), names);
     let destructors = edit_frames("--normalize", "stack=~a;~a;~a dsos=app;[JIT];[unknown]");

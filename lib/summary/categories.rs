@@ -8,6 +8,7 @@
 
 use bstr::ByteSlice;
 
+use super::table::{Format, Heading, markdown};
 use super::{Totals, Weighing};
 use crate::io::{Output, Result, printable};
 use crate::record::{Record, Text, UNKNOWN, Unit, dso};
@@ -60,6 +61,7 @@ struct Tables {
 struct Layout {
     /// What a tag said. Without one, sums are whole numbers and called cycles, as in the original.
     unit: Option<Unit>,
+    format: Format,
 }
 
 /// Orders the lines: by the rank of the group whose table it is in, then by its rank there.
@@ -100,18 +102,22 @@ impl Breakdown {
     }
 
     /// Prints nothing if the total is zero, since there are then no shares.
-    pub fn write(mut self, out: &Output) -> Result<()> {
+    pub fn write(mut self, format: Format, out: &Output) -> Result<()> {
         let total = self.totals.weight;
         if total == 0 {
             return Ok(());
         }
         self.move_leaves()?;
         let lines = Tally::new(self.budget / 2);
-        let layout = Layout { unit: self.totals.tagged_unit().cloned() };
+        let layout = Layout { unit: self.totals.tagged_unit().cloned(), format };
         let mut tables = Tables { total, layout, group: None, dso: None, leaf: None, lines };
         self.shares.finish(|key, [sum]| tables.add(&Share::from_key(key), sum))?;
         tables.end_group()?;
-        writeln!(out, "Aggregated Event Data:\n{}", tables.layout.heading("[symbol or category]"))?;
+        writeln!(
+            out,
+            "{}",
+            tables.layout.heading("Aggregated Event Data:", "[symbol or category]")
+        )?;
         tables.lines.finish(|key, []| out.write_line(&key[size_of::<Position>()..]))
     }
 
@@ -203,8 +209,8 @@ impl Tables {
         let (Some(group), Some(dso)) = (self.group.take(), self.dso.take()) else { return Ok(()) };
         if group.has_table() {
             let (name, share) = (printable(&group.key), percent(group.sum, self.total));
-            let heading = self.layout.heading("[symbol]");
-            let title = format!("\nCategory: {name} ({share:.2}%)\n{heading}");
+            let title = format!("Category: {name} ({share:.2}%)");
+            let title = format!("\n{}", self.layout.heading(&title, "[symbol]"));
             self.push([group.rank(), TOP], &title)?;
         }
         self.push([TOP, group.rank()], &self.layout.row(&dso, &group.key, group.sum, self.total))
@@ -222,25 +228,35 @@ fn names(leaf: &[u8]) -> [Vec<u8>; 3] {
 }
 
 impl Layout {
-    fn heading(&self, name: &str) -> String {
+    fn heading(&self, title: &str, name: &str) -> String {
         let sum = match &self.unit {
             None => "[num cycles]".into(),
             Some(Unit::Nanoseconds) => "[time]".into(),
             Some(unit) => format!("[{}]", printable(&unit.word().decode())),
         };
-        format!("{:20} {name:NAME_WIDTH$} [top-most cycle ratio] {sum:>15}", "[dso]")
+        if self.format == Format::Markdown {
+            let [dso, name] = ["[dso]", name].map(Heading::text);
+            let [share, sum] = ["[top-most cycle ratio]", &sum].map(Heading::number);
+            let head = markdown::head(&[dso, name, share, sum]);
+            return format!("{}\n\n{head}", markdown::prose(title));
+        }
+        format!("{title}\n{:20} {name:NAME_WIDTH$} [top-most cycle ratio] {sum:>15}", "[dso]")
     }
 
     fn row(&self, dso: &[u8], name: &[u8], sum: i128, total: i128) -> String {
         let (dso, mut name) = (printable(dso), printable(name));
-        if name.chars().count() > NAME_WIDTH {
-            name = name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect();
-        }
         let share = percent(sum, total);
         let sum = match &self.unit {
             Some(unit) if !unit.is_count() => unit.show(sum),
             _ => sum.to_string(),
         };
+        if self.format == Format::Markdown {
+            let [dso, name] = [&dso, &name].map(|text| markdown::code(text));
+            return markdown::line([dso, name, format!("{share:.2}%"), sum]);
+        }
+        if name.chars().count() > NAME_WIDTH {
+            name = name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect();
+        }
         format!("{dso:20} {name:NAME_WIDTH$} {share:20.2}% {sum:>15}")
     }
 }

@@ -15,6 +15,7 @@ pub mod report;
 pub mod table;
 pub mod top;
 mod totals;
+pub mod trend;
 
 pub use events::{Events, Weighing, Weighs};
 pub use totals::Totals;

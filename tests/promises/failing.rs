@@ -54,8 +54,7 @@ fn input_cut_at_any_byte_is_never_passed_off_as_whole() {
 
 #[test]
 fn an_unreadable_file_is_reported_and_the_rest_are_read() {
-    // pscat-diff compares nothing rather than half a run.
-    for tool in TOOLS.iter().filter(|tool| tool.name() != "pscat-diff") {
+    for tool in TOOLS.iter().filter(|tool| !tool.takes_runs()) {
         let outcome = tool.sh("mkdir dir; TOOL --quiet missing in dir").run();
         assert_eq!((outcome.status, &outcome.stdout), (1, &tool.answer()), "{tool:?}");
         let name = tool.name();

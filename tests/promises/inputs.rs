@@ -87,9 +87,7 @@ fn compressed_input_and_standard_input_read_the_same() {
 
 #[test]
 fn several_files_read_as_their_concatenation() {
-    for tool in
-        text_tools().filter(|tool| tool.format != Syntax::Timers && tool.name() != "pscat-diff")
-    {
+    for tool in text_tools().filter(|tool| tool.format != Syntax::Timers && !tool.takes_runs()) {
         let apart = tool.sh("TOOL in - in < in").bytes();
         assert_eq!(apart, tool.sh("cat in in in | TOOL").bytes(), "{tool:?}");
     }

@@ -47,6 +47,7 @@ pub const TOOLS: &[Tool] = &[
     tool("pscat-export --format jsonl", Syntax::Records, Kind::Stream),
     tool("pscat-export --format speedscope", Syntax::Records, Kind::Spilling),
     tool("pscat-diff -n 0 --format tsv --base base.rec", Syntax::Records, Kind::Spilling),
+    tool("pscat-trend -n 0 --format tsv", Syntax::Records, Kind::Spilling),
     tool("pscat-report", Syntax::Records, Kind::Spilling),
 ];
 
@@ -62,6 +63,11 @@ pub fn of_kind(kind: Kind) -> impl Iterator<Item = &'static Tool> {
 impl Tool {
     pub fn name(&self) -> &'static str {
         self.command.split(' ').next().unwrap()
+    }
+
+    /// Whether each file is a run of its own, rather than a part of one input.
+    pub fn takes_runs(&self) -> bool {
+        matches!(self.name(), "pscat-diff" | "pscat-trend")
     }
 
     /// `script` with this tool's command in place of `TOOL`, and a good input in the file `in`.

@@ -29,8 +29,10 @@ use crate::io::{Output, Result};
 pub fn write(graph: &Graph, edges: Edges, options: &Options, out: &Output) -> Result<()> {
     let shown = graph.choose(options);
     match options.format {
-        GraphFormat::Table if options.peek.is_none() => tables::write_functions(graph, &shown, out),
-        GraphFormat::Table => tables::write_peek(graph, &shown, edges, out),
+        GraphFormat::Table | GraphFormat::Markdown => match options.peek {
+            None => tables::write_functions(graph, &shown, options.format, out),
+            Some(_) => tables::write_peek(graph, &shown, edges, options.format, out),
+        },
         GraphFormat::Json => json::write(graph, &shown, edges, out),
         GraphFormat::Dot => dot::write(graph, &shown, edges, options, out),
         GraphFormat::Callgrind => callgrind::write(graph, &shown, edges, out),

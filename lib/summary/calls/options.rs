@@ -9,9 +9,16 @@ use crate::summary::{Weighing, Weighs};
 pub enum GraphFormat {
     #[default]
     Table,
+    Markdown,
     Json,
     Dot,
     Callgrind,
+}
+
+impl GraphFormat {
+    pub fn is_table(self) -> bool {
+        matches!(self, GraphFormat::Table | GraphFormat::Markdown)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +56,7 @@ impl Weighs for Options {
 impl Options {
     /// Whether the output shows who calls whom, outside a tree.
     pub fn needs_edges(&self) -> bool {
-        self.format != GraphFormat::Table || self.peek.is_some()
+        !self.format.is_table() || self.peek.is_some()
     }
 
     /// Whether the output has room for more than one event.
@@ -67,7 +74,7 @@ impl Options {
     pub(super) fn limit(&self) -> usize {
         match (self.limit, self.format, &self.peek) {
             (Some(limit @ 1..), ..) => limit,
-            (None, GraphFormat::Table, None) => 25,
+            (None, GraphFormat::Table | GraphFormat::Markdown, None) => 25,
             (None, GraphFormat::Dot, None) => 80,
             _ => usize::MAX,
         }

@@ -7,33 +7,55 @@
 //!                              8.00s  55.2%      5    -> DB::Query
 //! ```
 
-use super::clocks;
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
+use super::{GraphFormat, clocks};
 use crate::io::{Output, Result, plural};
-use crate::summary::table::{Cell, Heading, Screen, Table};
+use crate::summary::table::{self, Cell, Heading, Screen, Table};
 
 const BLANK: Cell<'static> = Cell::Text(std::borrow::Cow::Borrowed(b""));
 
 /// A table with an amount and a share for each of `amounts`, any call counts, and the name.
-pub fn start(graph: &Graph, amounts: &[&str], screen: Screen, out: &Output) -> Table {
+pub fn start(
+    graph: &Graph,
+    amounts: &[&str],
+    format: GraphFormat,
+    screen: Screen,
+    out: &Output,
+) -> Result<Table> {
     let pairs = amounts.iter().flat_map(|name| [name.to_string(), format!("{name}_percent")]);
     let numbers = pairs.chain(graph.calls.map(|_| "calls".into())).map(Heading::number);
-    Table::aligned(out, screen, numbers.chain([Heading::text("symbol")]).collect())
+    let form = if format == GraphFormat::Markdown {
+        table::Format::Markdown
+    } else {
+        table::Format::Table
+    };
+    Table::on_screen(out, form, screen, numbers.chain([Heading::text("symbol")]).collect())
 }
 
-pub fn write_functions(graph: &Graph, shown: &[u32], out: &Output) -> Result<()> {
+pub fn write_functions(
+    graph: &Graph,
+    shown: &[u32],
+    format: GraphFormat,
+    out: &Output,
+) -> Result<()> {
     let Some(event) = graph.main_event() else { return Ok(()) };
-    let mut table = start(graph, &["self", "total"], Screen::stdout(), out);
+    let mut table = start(graph, &["self", "total"], format, Screen::stdout(), out)?;
     for &function in shown {
         table.row(costs(event, function).chain(name(graph, function)))?;
     }
     table.finish(&footer(graph, event, shown))
 }
 
-pub fn write_peek(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result<()> {
+pub fn write_peek(
+    graph: &Graph,
+    shown: &[u32],
+    edges: Edges,
+    format: GraphFormat,
+    out: &Output,
+) -> Result<()> {
     let Some(event) = graph.main_event() else { return Ok(()) };
-    let mut table = start(graph, &["self", "total", "edge"], Screen::stdout(), out);
+    let mut table = start(graph, &["self", "total", "edge"], format, Screen::stdout(), out)?;
     edges.each_function(graph, shown, |function, neighbours| {
         let edge_row = |edge: &Edge, arrow: &[u8]| {
             let weight = edge.weight(graph);

@@ -122,7 +122,7 @@ impl Tree {
         // Shortening a line would take out its indentation.
         let screen = Screen { width: None, ..Screen::stdout() };
         let amounts: &[&str] = if reverse { &["total"] } else { &["self", "total"] };
-        let mut table = tables::start(graph, amounts, screen, out);
+        let mut table = tables::start(graph, amounts, options.format, screen, out)?;
         let order =
             |node: &Node| (Reverse(shown(&node.costs).total), graph.functions.key(node.function));
         tree.walk(order, |Node { function, costs, .. }, level| {

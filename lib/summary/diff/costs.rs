@@ -1,98 +1,65 @@
-//! Each group's cost in each run, and from those its change and its noise.
+//! Each group's cost in each run.
 
-use super::{Collector, Cost, Method, Runs, Scale};
+use super::{Collector, Cost, Method, Run, Runs};
 use crate::io::{Diagnostics, Result};
 use crate::record::Record;
-use crate::summary::key::{Groups, Ranking};
+use crate::summary::key::Groups;
 use crate::tally::{Sums, Tally};
 
-/// How one group differs. The real numbers are divided as the [`Scale`] says.
-#[derive(Clone, Copy)]
-pub struct Change {
-    /// The mean of the baselines, counting 0 for one that lacks the group.
-    pub base: f64,
-    pub new: f64,
-    /// How far `new` is expected to lie from `base` if nothing has changed: a standard deviation.
-    pub noise: f64,
-    /// The part of `new - base` that is in the kernel.
+/// A [`Cost`], and then the part of its weight in which the group was the leaf.
+type Parts = Sums<4>;
+
+/// What a group, or everything, cost in one run. Real numbers are divided as the scale says.
+#[derive(Clone, Copy, Default)]
+pub struct RunCost {
+    pub cost: f64,
+    /// The cost before it was divided.
+    pub weight: i128,
+    /// Zero for a cost that was measured rather than sampled.
+    pub samples: f64,
+    /// The part of the cost whose leaf is in the kernel.
     pub kernel: f64,
-    /// The sum of all baselines and the new run's own, undivided.
-    pub sums: [i128; 2],
+    /// The part of the cost that is not in what the group calls.
+    pub own: f64,
 }
 
-impl Change {
-    /// From each run's cost, in the order of [`Runs::all`].
-    fn new(costs: &[Cost], runs: &Runs) -> Change {
-        let count = runs.bases.len() as f64;
-        let part = |part: usize| {
-            runs.all().zip(costs).map(move |(run, cost)| cost[part] as f64 / run.divisor)
+impl RunCost {
+    fn new([weight, samples, kernel, own]: Parts, run: &Run) -> RunCost {
+        let [cost, kernel, own] = [weight, kernel, own].map(|part| part as f64 / run.divisor);
+        RunCost { cost, weight, samples: samples as f64, kernel, own }
+    }
+
+    /// The total of each run, in the order of [`Runs::all`].
+    pub fn totals(runs: &Runs) -> Vec<RunCost> {
+        let total = |run: &Run| {
+            let weight = run.totals.weight;
+            RunCost::new([weight, run.totals.counted(), run.kernel, weight], run)
         };
-        let sides = |of| [part(of).skip(1).sum::<f64>() / count, part(of).next().unwrap_or(0.0)];
-        let ([base, new], [base_kernel, new_kernel]) = (sides(0), sides(2));
-
-        // A cost made of k samples is uncertain by a part in the square root of k.
-        let mut sampling = part(0).zip(costs).map(|(cost, [_, samples, _])| match samples {
-            0 => 0.0,
-            _ => cost * cost / *samples as f64,
-        });
-        let sampling = sampling.next().unwrap_or(0.0) + sampling.sum::<f64>() / (count * count);
-
-        // The next value from the source of n others has the variance of Student's t with n - 1
-        // degrees of freedom. That is infinite up to n = 3, where a finite stand-in has to do.
-        let squares: f64 = part(0).skip(1).map(|cost| (cost - base).powi(2)).sum();
-        let spread = squares * (1.0 + 1.0 / count) / (count - 3.0).max(0.5);
-
-        let sums = [costs[1..].iter().map(|[cost, ..]| cost).sum(), costs[0][0]];
-        Change {
-            base,
-            new,
-            noise: spread.max(sampling).sqrt(),
-            kernel: new_kernel - base_kernel,
-            sums,
-        }
+        runs.all().map(total).collect()
     }
 
-    /// The change of the runs as a whole.
-    pub fn overall(runs: &Runs) -> Change {
-        let costs: Vec<Cost> =
-            runs.all().map(|run| [run.totals.weight, run.totals.counted(), run.kernel]).collect();
-        Change::new(&costs, runs)
+    /// A cost made of k samples is uncertain by a part in the square root of k.
+    pub fn sampling_variance(&self) -> f64 {
+        if self.samples == 0.0 { 0.0 } else { self.cost * self.cost / self.samples }
     }
 
-    /// `new - base`, free of the rounding in each.
-    pub fn amount(&self, runs: &Runs) -> f64 {
-        let ([base, new], count) = (self.sums, runs.bases.len() as i128);
-        match (&runs.scale, self.new - self.base) {
-            (Scale::Absolute, _) => (new.saturating_mul(count) - base) as f64 / count as f64,
-            (_, amount) if amount.abs() < 1e-12 * self.base.abs() => 0.0,
-            (_, amount) => amount,
-        }
+    pub fn times(self, factor: f64) -> RunCost {
+        let [cost, kernel, own] = [self.cost, self.kernel, self.own].map(|part| part * factor);
+        RunCost { cost, kernel, own, ..self }
     }
+}
 
-    /// The change as a fraction of the base; infinite for a new group.
-    pub fn growth(&self, runs: &Runs) -> f64 {
-        self.amount(runs) / self.base.abs()
-    }
-
-    /// To pass through a [`Ranking`], in which no two groups are added together.
-    fn to_sums(self) -> Sums<6> {
-        let Change { base, new, noise, kernel, sums } = self;
-        let [base, new, noise, kernel] = [base, new, noise, kernel].map(|x| x.to_bits().into());
-        [base, new, noise, kernel, sums[0], sums[1]]
-    }
-
-    fn from_sums([reals @ .., base_sum, new_sum]: Sums<6>) -> Change {
-        let [base, new, noise, kernel] = reals.map(|bits| f64::from_bits(bits as u64));
-        Change { base, new, noise, kernel, sums: [base_sum, new_sum] }
-    }
+/// One figure of each run.
+pub fn each(costs: &[RunCost], figure: impl Fn(&RunCost) -> f64) -> Vec<f64> {
+    costs.iter().map(figure).collect()
 }
 
 pub struct Costs {
     method: Method,
     /// The cost of each group in the current run.
-    current: Groups<3>,
+    current: Groups<4>,
     /// The same for the runs that have ended, by the group's name, a zero, and the run's number.
-    ended: Tally<3>,
+    ended: Tally<4>,
     budget: usize,
 }
 
@@ -101,57 +68,72 @@ const RUN_SUFFIX: usize = 1 + size_of::<usize>();
 impl Costs {
     pub fn new(method: &Method, budget: usize) -> Costs {
         let current = Costs::groups(method, budget);
-        Costs { method: method.clone(), current, ended: Tally::new(budget / 2), budget }
+        Costs { method: method.clone(), current, ended: Tally::new(budget / 3), budget }
     }
 
-    fn groups(method: &Method, budget: usize) -> Groups<3> {
+    fn groups(method: &Method, budget: usize) -> Groups<4> {
         let groups = Groups::new(&method.keys, budget / 2);
         if method.verbatim { groups } else { groups.normalizing() }
     }
 
-    fn take_current(&mut self) -> Groups<3> {
+    fn take_current(&mut self) -> Groups<4> {
         std::mem::replace(&mut self.current, Costs::groups(&self.method, self.budget))
     }
 
-    /// Calls `visit` for the `limit` largest changes, up or down, that are `wanted`; for all if
-    /// that is 0. A group that did not change is never wanted. Returns how many were left out.
-    pub fn finish(
+    /// The memory that a visitor of [`Costs::each_group`] may use.
+    pub fn spare_budget(&self) -> usize {
+        self.budget / 3
+    }
+
+    /// Calls `visit` for each group, by name, with its costs in the order of [`Runs::all`].
+    pub fn each_group(
         self,
         runs: &Runs,
-        wanted: impl Fn(&Change) -> bool,
-        limit: usize,
-        mut visit: impl FnMut(&[u8], Change) -> Result<()>,
-    ) -> Result<u64> {
-        let mut ranking = Ranking::new(self.budget / 2);
-        let mut rank = |name: &[u8], costs: &mut [Cost]| {
-            let change = Change::new(costs, runs);
-            costs.fill([0; 3]);
-            let size = change.amount(runs).abs();
-            if size == 0.0 || !wanted(&change) {
-                return Ok(());
-            }
-            ranking.add(0, Ranking::<6>::score(size), name, change.to_sums())
-        };
-        let (mut current, mut costs) = (Vec::new(), vec![[0; 3]; runs.all().count()]);
-        self.ended.finish(|key, sums| {
-            let name = &key[..key.len() - RUN_SUFFIX];
-            if name != current {
-                rank(&current, &mut costs)?;
-                name.clone_into(&mut current);
-            }
-            let run = key.last_chunk().map_or(0, |run| usize::from_be_bytes(*run));
-            costs[run] = sums;
-            Ok(())
-        })?;
-        rank(&current, &mut costs)?;
-        ranking.finish(limit, |name, sums| visit(name, Change::from_sums(sums)))
+        visit: impl FnMut(&[u8], &[RunCost]) -> Result<()>,
+    ) -> Result<()> {
+        gather(self.ended, runs, |_, _| Ok(()), visit)
     }
+
+    /// The same, but the costs stay for another pass.
+    pub fn survey(
+        &mut self,
+        runs: &Runs,
+        visit: impl FnMut(&[u8], &[RunCost]) -> Result<()>,
+    ) -> Result<()> {
+        let ended = std::mem::replace(&mut self.ended, Tally::new(self.budget / 3));
+        gather(ended, runs, |key, parts| self.ended.add(key, parts), visit)
+    }
+}
+
+/// Hands each entry of `ended` to `keep`, and the entries of each group together to `visit`.
+fn gather(
+    ended: Tally<4>,
+    runs: &Runs,
+    mut keep: impl FnMut(&[u8], Parts) -> Result<()>,
+    mut visit: impl FnMut(&[u8], &[RunCost]) -> Result<()>,
+) -> Result<()> {
+    let runs: Vec<&Run> = runs.all().collect();
+    let mut costs = vec![RunCost::default(); runs.len()];
+    let mut group: Option<Vec<u8>> = None;
+    ended.finish(|key, parts| {
+        let name = &key[..key.len() - RUN_SUFFIX];
+        if let Some(complete) = group.take_if(|group| group != name) {
+            visit(&complete, &costs)?;
+            costs.fill(RunCost::default());
+        }
+        group.get_or_insert_with(|| name.to_vec());
+        let run = key.last_chunk().map_or(0, |run| usize::from_be_bytes(*run));
+        costs[run] = RunCost::new(parts, runs[run]);
+        keep(key, parts)
+    })?;
+    group.map_or(Ok(()), |last| visit(&last, &costs))
 }
 
 impl Collector for Costs {
     #[inline]
-    fn add(&mut self, record: &Record<'_>, cost: Cost) -> Result<()> {
-        self.current.add(record, cost, self.method.total.then_some(cost))
+    fn add(&mut self, record: &Record<'_>, [weight, samples, kernel]: Cost) -> Result<()> {
+        let callers = self.method.total.then_some([weight, samples, kernel, 0]);
+        self.current.add(record, [weight, samples, kernel, weight], callers)
     }
 
     fn warn(&self, diagnostics: &Diagnostics) {
@@ -160,10 +142,11 @@ impl Collector for Costs {
 
     fn end_run(&mut self, runs: &Runs) -> Result<()> {
         let (groups, mut key) = (self.take_current(), Vec::new());
+        let run = runs.new_count() + runs.bases.len() - 1;
         groups.finish(|name, sums| {
             name.clone_into(&mut key);
             key.push(0);
-            key.extend(runs.bases.len().to_be_bytes());
+            key.extend(run.to_be_bytes());
             self.ended.add(&key, sums)
         })
     }

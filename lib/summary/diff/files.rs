@@ -1,4 +1,4 @@
-//! Which files are the baseline runs.
+//! Which files are the runs.
 
 use std::fs::{self, File};
 use std::io;
@@ -9,6 +9,15 @@ use std::path::{Path, PathBuf};
 use crate::io::{Diagnostics, Error, Result, describe, printable};
 
 const STDIN: &str = "-";
+
+/// The files that `given` names, in order, where a directory stands for the runs in it. A file
+/// counts once under all its names, since a run that agrees with itself would hide the noise.
+pub fn run_files(given: &[PathBuf], diagnostics: &Diagnostics) -> Result<Vec<PathBuf>> {
+    if given.iter().filter(|path| is_stdin(path)).count() > 1 {
+        return Err(Error::usage("only one run can be standard input"));
+    }
+    Files::default().add_all(given, "runs", diagnostics)
+}
 
 /// The files that `--base` names, where a directory stands for the runs in it. `new` holds the
 /// files of the new run, or none for standard input.
@@ -30,29 +39,39 @@ pub fn base_files(
         return Ok(given.to_vec());
     }
     let new = new.iter().filter_map(|path| Identity::of(path)).collect();
-    let mut bases = Bases { new, taken: Vec::new(), files: Vec::new() };
-    for path in given {
-        if is_directory(path) {
-            // Tonight's run and a link such as `latest` are to be expected there.
-            for run in runs_in(path)? {
-                bases.add(run).ok();
-            }
-        } else if let Err(reason) = bases.add(path.clone()) {
-            let message = format_args!("{}: left out of the baselines: {reason}", name(path));
-            diagnostics.warn("baselines", message);
-        }
-    }
-    Ok(bases.files)
+    Files { new, ..Files::default() }.add_all(given, "baselines", diagnostics)
 }
 
-struct Bases {
+#[derive(Default)]
+struct Files {
     new: Vec<Identity>,
     /// Of `files`.
     taken: Vec<Identity>,
     files: Vec<PathBuf>,
 }
 
-impl Bases {
+impl Files {
+    /// `kind` is what the files are, for a warning.
+    fn add_all(
+        mut self,
+        given: &[PathBuf],
+        kind: &'static str,
+        diagnostics: &Diagnostics,
+    ) -> Result<Vec<PathBuf>> {
+        for path in given {
+            if is_directory(path) {
+                // Tonight's run and a link such as `latest` are to be expected there.
+                for run in runs_in(path)? {
+                    self.add(run).ok();
+                }
+            } else if let Err(reason) = self.add(path.clone()) {
+                let message = format_args!("{}: left out of the {kind}: {reason}", name(path));
+                diagnostics.warn(kind, message);
+            }
+        }
+        Ok(self.files)
+    }
+
     /// Adds a file or says why not. One that cannot be examined is reported when it is opened.
     fn add(&mut self, path: PathBuf) -> std::result::Result<(), &'static str> {
         match Identity::of(&path) {
@@ -94,8 +113,24 @@ fn runs_in(directory: &Path) -> Result<Vec<PathBuf>> {
         .map(fs::DirEntry::path)
         .filter(|path| fs::metadata(path).map_or(true, |file| file.is_file()))
         .collect();
-    runs.sort();
+    runs.sort_by_cached_key(|path| (counting_order(path), path.clone()));
+    // A link such as `current` should not take the place in the order of the run that it names.
+    let files: Vec<_> =
+        runs.iter().filter(|path| !path.is_symlink()).map(|path| Identity::of(path)).collect();
+    runs.retain(|path| !path.is_symlink() || !files.contains(&Identity::of(path)));
     Ok(runs)
+}
+
+/// A key by which `run-9` comes before `run-10`.
+fn counting_order(path: &Path) -> Vec<u8> {
+    let (name, mut key) = (path.as_os_str().as_encoded_bytes(), Vec::new());
+    for part in name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        if part[0].is_ascii_digit() {
+            key.resize(key.len() + 20usize.saturating_sub(part.len()), b'0');
+        }
+        key.extend_from_slice(part);
+    }
+    key
 }
 
 fn is_stdin(path: &Path) -> bool {

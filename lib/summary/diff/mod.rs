@@ -1,22 +1,30 @@
-//! What changed between a new run and its baselines, and whether that is more than noise.
+//! What changed between new runs and their baselines, and whether that is more than noise.
 //!
-//! A [`Diff`] is fed the new run, and then becomes [`Baselines`] to be fed the others. It hands
-//! each run to a [`Collector`]: [`Costs`] for the changes by group, [`Pairs`] for a differential
-//! flame graph, or a tuple of the two for both from one reading.
+//! A [`RunReader`] is fed the new runs and then the baselines. It hands each to a [`Collector`]:
+//! [`Costs`] for a [`Comparison`] by group, [`Pairs`] for a differential flame graph, or a tuple of
+//! two for both from one reading. A first run that comes record by record starts as a [`Diff`].
 
+mod change;
+mod comparison;
 mod costs;
 mod files;
 mod gate;
+mod machine;
 mod pairs;
 pub mod print;
 mod runs;
+pub(super) mod stats;
 
-pub use self::costs::{Change, Costs};
-pub use self::files::base_files;
-pub use self::gate::Gate;
+pub use self::change::{Change, Shift};
+pub use self::comparison::{Comparison, Speed};
+pub use self::costs::Costs;
+pub(super) use self::costs::{RunCost, each};
+pub use self::files::{base_files, run_files};
+pub use self::gate::{Gate, fraction};
+pub(super) use self::machine::{LEEWAY, Machine, Sensitivity};
 pub use self::pairs::Pairs;
-use self::runs::Meter;
 pub use self::runs::{Cost, Run, Runs, Scale};
+use self::runs::{Meter, Side};
 use super::Weighing;
 use super::key::Keys;
 use crate::io::{Diagnostics, Error, Input, Result};
@@ -34,7 +42,7 @@ pub struct Method {
     pub weighing: Weighing,
 }
 
-/// Adds up one run after another, the new one first.
+/// Adds up one run after another, the new ones first.
 pub trait Collector {
     fn add(&mut self, record: &Record<'_>, cost: Cost) -> Result<()>;
 
@@ -83,7 +91,7 @@ impl<C: Collector> Diff<C> {
         Diff { method: method.clone(), meter, collector }
     }
 
-    /// Says what to call a new run that is not [read](Diff::read) from one file.
+    /// Says what to call a new run that does not come from one file.
     pub fn name_new_run(&mut self, name: String) {
         self.meter.name = name;
     }
@@ -95,53 +103,91 @@ impl<C: Collector> Diff<C> {
         self.collector.add(record, cost)
     }
 
-    /// Adds a whole input to the new run.
-    pub fn read(&mut self, input: Input) -> Result<()> {
-        self.meter.name = input.place().to_string();
-        Records::new(input)?.for_each(|record| self.add(record))
-    }
-
-    /// Warns about the events of the new run that were left out.
-    pub fn warn(&self, diagnostics: &Diagnostics) {
-        self.meter.warn(diagnostics);
-    }
-
     /// Ends the new run, and warns about the keys that it lacked.
-    pub fn end_new_run(mut self, diagnostics: &Diagnostics) -> Result<Baselines<C>> {
-        let runs = Runs::new(self.meter.finish()?, &self.method.scale);
-        self.collector.warn(diagnostics);
-        self.collector.end_run(&runs)?;
-        self.method
-            .weighing
-            .event
-            .get_or_insert_with(|| event::base_name(&runs.new.totals.event).into());
-        Ok(Baselines { diff: self, runs, diagnostics: diagnostics.clone() })
+    pub fn end_new_run(self, diagnostics: &Diagnostics) -> Result<RunReader<C>> {
+        let mut reader = RunReader { diff: self, runs: None, diagnostics: diagnostics.clone() };
+        reader.end_run(Side::New)?;
+        Ok(reader)
     }
 }
 
-/// A [`Diff`] that has its new run, and takes the runs to compare it with.
-pub struct Baselines<C> {
+/// Takes one run from each input. All are weighed by the event of the first, and it is an error
+/// if one has none of that. An input that cannot be read to its end counts for nothing, so the
+/// caller may go on to the next.
+pub struct RunReader<C> {
     diff: Diff<C>,
-    runs: Runs,
+    /// Absent until a run has ended.
+    runs: Option<Runs>,
     diagnostics: Diagnostics,
 }
 
-impl<C: Collector> Baselines<C> {
-    /// Reads one run of the new run's event; it is an error if there is none. An input that cannot
-    /// be read to its end counts for nothing, so the caller may go on to the next.
+impl<C: Collector> RunReader<C> {
+    pub fn new(method: &Method, collector: C, diagnostics: &Diagnostics) -> RunReader<C> {
+        let diff = Diff::new(method, collector);
+        RunReader { diff, runs: None, diagnostics: diagnostics.clone() }
+    }
+
+    /// Reads a new run. All of those come before the baselines.
+    pub fn read_new(&mut self, input: Input) -> Result<()> {
+        self.read_records(input)?;
+        if self.runs.is_none() {
+            self.diff.meter.warn(&self.diagnostics);
+        }
+        self.end_run(Side::New)
+    }
+
+    /// Reads a baseline.
     pub fn read(&mut self, input: Input) -> Result<()> {
-        let Baselines { diff, runs, diagnostics } = self;
+        if self.runs.is_none() {
+            return Err(no_new_run());
+        }
+        self.read_records(input)?;
+        self.end_run(Side::Base)
+    }
+
+    fn read_records(&mut self, input: Input) -> Result<()> {
+        let diff = &mut self.diff;
         diff.meter = Meter::new(&diff.method);
-        diff.read(input).inspect_err(|_| diff.collector.drop_run())?;
-        runs.add_base(diff.meter.finish()?, diagnostics)?;
-        diff.meter.warn_of_base(diagnostics);
+        diff.meter.name = input.place().to_string();
+        let read = Records::new(input).and_then(|all| all.for_each(|record| diff.add(record)));
+        read.inspect_err(|_| diff.collector.drop_run())
+    }
+
+    fn end_run(&mut self, side: Side) -> Result<()> {
+        let RunReader { diff, runs, diagnostics } = self;
+        let run = diff.meter.finish()?;
+        let runs = match runs {
+            Some(runs) => {
+                runs.add(run, side, diagnostics)?;
+                diff.meter.warn_of_base(diagnostics);
+                runs
+            }
+            None => {
+                diff.collector.warn(diagnostics);
+                let event = &mut diff.method.weighing.event;
+                event.get_or_insert_with(|| event::base_name(&run.totals.event).into());
+                runs.insert(Runs::new(run, &diff.method.scale))
+            }
+        };
         diff.collector.end_run(runs)
     }
 
+    /// Fails unless both sides have a run.
     pub fn finish(self) -> Result<(Runs, C)> {
-        if self.runs.bases.is_empty() {
-            return Err(Error::invalid("there is no baseline run to compare with"));
+        match self.finish_any().ok_or_else(no_new_run)? {
+            (runs, _) if runs.bases.is_empty() => {
+                Err(Error::invalid("there is no baseline run to compare with"))
+            }
+            both => Ok(both),
         }
-        Ok((self.runs, self.diff.collector))
     }
+
+    /// The runs, if there was any.
+    pub fn finish_any(self) -> Option<(Runs, C)> {
+        Some((self.runs?, self.diff.collector))
+    }
+}
+
+fn no_new_run() -> Error {
+    Error::invalid("there is no new run to compare")
 }

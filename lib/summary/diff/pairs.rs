@@ -13,7 +13,7 @@ use crate::record::Record;
 use crate::summary::fold::{Folder, Style};
 use crate::tally::Stacks;
 
-/// The baselines are scaled to the new run, so their sums are kept in parts of a unit.
+/// The other runs are scaled to the first, so sums are kept in parts of a unit.
 const PARTS: i128 = 1 << 20;
 
 pub struct Pairs {
@@ -21,7 +21,7 @@ pub struct Pairs {
     /// Names are normalized before they are tidied, as in `pscat-edit --normalize | pscat-fold`.
     normalizer: Option<Editor>,
     current: Stacks<1>,
-    /// For each stack: the sum of the baselines in `PARTS`, and the new weight.
+    /// For each stack: the sums of the baselines and of the new runs, in `PARTS`.
     ended: Stacks<2>,
     budget: usize,
     /// Room for a record with normalized names.
@@ -44,24 +44,25 @@ impl Pairs {
         std::mem::replace(&mut self.current, Stacks::new(self.budget / 2))
     }
 
-    /// Calls `visit` for each stack, in byte order, with the mean of the baselines and the new
-    /// weight. What rounding takes from one mean goes to the next, so the total is right.
+    /// Calls `visit` for each stack, in byte order, with the means of the baselines and of the
+    /// new runs. What rounding takes from one mean goes to the next, so the totals are right.
     pub fn finish(
         self,
         runs: &Runs,
         diagnostics: &Diagnostics,
         mut visit: impl FnMut(&[u8], [i128; 2]) -> Result<()>,
     ) -> Result<()> {
-        let divisor = PARTS * runs.bases.len().max(1) as i128;
-        let mut carried = divisor / 2;
+        let divisors = [runs.bases.len().max(1), runs.new_count()].map(|n| PARTS * n as i128);
+        let mut carried = divisors.map(|divisor| divisor / 2);
         self.ended.finish(|stack, [base, new]| {
             if base < 0 || new < 0 {
                 let message = format_args!("leaving out {}, whose sum is negative", quote(stack));
                 diagnostics.warn("negative sums", message);
                 return Ok(());
             }
-            let weights = [(base + carried) / divisor, new];
-            carried = (base + carried) % divisor;
+            let sums = [base + carried[0], new + carried[1]];
+            let weights = [0, 1].map(|side| sums[side] / divisors[side]);
+            carried = [0, 1].map(|side| sums[side] % divisors[side]);
             if weights == [0; 2] { Ok(()) } else { visit(stack, weights) }
         })
     }
@@ -84,13 +85,13 @@ impl Collector for Pairs {
 
     fn end_run(&mut self, runs: &Runs) -> Result<()> {
         const MOST: f64 = 1e30;
-        let factor = runs.bases.last().map(|run| runs.new.divisor / run.divisor);
+        let factor = runs.all().last().map_or(1.0, |run| runs.new.divisor / run.divisor);
         self.take_current().finish(|stack, [sum]| {
-            let sums = match factor {
-                None => [0, sum],
-                Some(1.0) => [sum * PARTS, 0],
-                Some(factor) => [((sum * PARTS) as f64 * factor).clamp(-MOST, MOST) as i128, 0],
+            let scaled = match factor {
+                1.0 => sum * PARTS,
+                _ => ((sum * PARTS) as f64 * factor).clamp(-MOST, MOST) as i128,
             };
+            let sums = if runs.bases.is_empty() { [0, scaled] } else { [scaled, 0] };
             for frame in stack.split_str(";") {
                 self.ended.push(frame, |name| name.extend_from_slice(frame));
             }

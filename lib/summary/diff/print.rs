@@ -1,35 +1,33 @@
 //! The table of changes, and the gate's report.
 
-use super::{Change, Costs, Gate, Runs, Scale};
+use super::{Change, Comparison, Gate, Runs, Scale, Speed};
 use crate::io::{Result, plural, printable};
-use crate::summary::key::Printer;
-use crate::summary::table::{Cell, Format, Heading, Screen};
+use crate::summary::key::{Printer, Rows};
+use crate::summary::table::{Cell, Format, Heading, Screen, markdown, percent};
 
-/// The columns of [`cells`].
-pub const HEADINGS: [&str; 5] = ["base", "new", "change", "change_percent", "noise"];
-
-/// The figures of one change, in the unit that the runs call for.
+/// The base, the new cost, the change, that as a fraction of the base, and its noise, in the unit
+/// that the runs call for.
 pub fn cells<'a>(change: &Change, runs: &'a Runs) -> [Cell<'a>; 5] {
-    let Change { base, new, noise, sums, .. } = *change;
-    let (amount, unit, count) = (change.amount(runs), runs.unit(), runs.bases.len() as i128);
-    let [base, new, amount, noise] = match runs.scale {
-        Scale::Shares => {
+    let Change { base, new, noise, sums: [base_sum, new_sum], .. } = *change;
+    let (amount, unit) = (change.amount(runs), runs.unit());
+    // A real number would round what is above 2^53.
+    let whole_mean = |sum: i128, count: usize| {
+        (runs.scale == Scale::Absolute && sum % count as i128 == 0).then(|| sum / count as i128)
+    };
+    let wholes = [whole_mean(base_sum, runs.bases.len()), whole_mean(new_sum, runs.new_count())];
+    let [base, new, amount, noise] = match (&runs.scale, wholes) {
+        (Scale::Shares, _) => {
             [Cell::Share(base), Cell::Share(new), Cell::ShareChange(amount), Cell::Share(noise)]
         }
-        // A real number would round what is above 2^53.
-        Scale::Absolute if sums[0] % count == 0 => [
-            Cell::Amount(sums[0] / count, unit),
-            Cell::Amount(sums[1], unit),
-            Cell::Difference(sums[1] - sums[0] / count, unit),
+        (_, [Some(base), Some(new)]) => [
+            Cell::Amount(base, unit),
+            Cell::Amount(new, unit),
+            Cell::Difference(new - base, unit),
             Cell::Real(noise, unit),
         ],
-        _ => [
+        (_, [_, whole]) => [
             Cell::Real(base, unit),
-            if runs.new.divisor == 1.0 {
-                Cell::Amount(sums[1], unit)
-            } else {
-                Cell::Real(new, unit)
-            },
+            whole.map_or(Cell::Real(new, unit), |new| Cell::Amount(new, unit)),
             Cell::Change(amount, unit),
             Cell::Real(noise, unit),
         ],
@@ -37,64 +35,182 @@ pub fn cells<'a>(change: &Change, runs: &'a Runs) -> [Cell<'a>; 5] {
     [base, new, amount, Cell::ShareChange(change.growth(runs)), noise]
 }
 
-/// What was compared, how the total changed, and any caveat.
+/// The net change and the ends of its confidence interval, as fractions of the base.
+pub fn net_cells(Change { net, .. }: &Change) -> [Cell<'static>; 3] {
+    let growth = |amount: f64| Cell::ShareChange(amount / net.base.abs());
+    if net.base == 0.0 {
+        return [growth(net.amount), Cell::Absent, Cell::Absent];
+    }
+    // A cost cannot fall by more than all of it.
+    let (low, floor) = (net.amount - net.margin, (-net.base.abs()).min(net.amount));
+    [net.amount, if low < floor { floor } else { low }, net.amount + net.margin].map(growth)
+}
+
+/// Two lines: what was compared, and how the total changed.
 pub fn footer(runs: &Runs) -> Vec<String> {
-    let totals = &runs.new.totals;
-    let event = if totals.event.is_empty() { "weight".into() } else { totals.measure() };
-    let measure = match &runs.scale {
-        Scale::Absolute => event,
-        Scale::Shares => format!("shares of {event}"),
-        Scale::PerTag(name) => format!("{event} per {}", printable(name)),
-    };
     let base = match &runs.bases[..] {
         [only] => only.name.clone(),
         all => format!("the mean of {}", plural(all.len(), "run")),
     };
-    let mut lines = vec![format!("{measure}: {} against {base}", runs.new.name)];
+    let mut lines = vec![format!("{}: {} against {base}", runs.measure(), new_name(runs))];
     if runs.scale != Scale::Shares {
-        let [base, new, _, growth, noise] =
-            cells(&Change::overall(runs), runs).map(|cell| cell.readable());
-        lines.push(format!("total: {base} to {new} ({growth}), with a noise of {noise}"));
+        let total = Change::overall(runs);
+        let [base, new, _, growth, noise] = cells(&total, runs).map(|cell| cell.readable());
+        let [_, low, high] = net_cells(&total).map(|cell| cell.readable());
+        let doubt = if has_intervals(runs) {
+            format!("from {low} to {high} with 95% confidence")
+        } else {
+            format!("with a noise of {noise}")
+        };
+        lines.push(format!("total: {base} to {new} ({growth}), {doubt}"));
     }
-    lines.extend(totals.caveat());
     lines
 }
 
+/// Whether people are shown confidence intervals, in place of the noise.
+pub fn has_intervals(runs: &Runs) -> bool {
+    runs.new_count() > 1 && runs.show_noise()
+}
+
+/// What it means that a change stands out.
+pub fn meaning_of_mark(runs: &Runs) -> &'static str {
+    if runs.show_noise() {
+        "stands out from the noise; the other changes may be chance"
+    } else {
+        "a large cost that doubled or halved; it takes 4 runs to tell less from noise"
+    }
+}
+
+fn new_name(runs: &Runs) -> String {
+    match runs.new_count() {
+        1 => runs.new.name.clone(),
+        count => format!("the mean of {count} new runs"),
+    }
+}
+
+/// A line on how the machine's speed compared, if there is anything to say.
+pub fn speed_line(speed: Speed, runs: &Runs) -> Option<String> {
+    let pace = |extra: f64| {
+        format!("{} {}", percent(extra.abs()), if extra < 0.0 { "faster" } else { "slower" })
+    };
+    Some(match speed {
+        Speed::Irrelevant => return None,
+        Speed::Unknown if !runs.show_noise() => return None,
+        Speed::Unknown => "machine: too few functions or baselines to tell its speed".into(),
+        Speed::Discounted(extra) => {
+            format!("machine: {} than in the baselines; net% discounts that", pace(extra))
+        }
+        Speed::PartlyDiscounted { seen, discounted } => format!(
+            "machine, or most of the code: {} than in the baselines; net% discounts only {}",
+            pace(seen),
+            percent(discounted.abs())
+        ),
+        Speed::SlowerAllOver(extra) => format!(
+            "machine, or all of the code: {} than in the baselines; nothing is discounted",
+            pace(extra)
+        ),
+    })
+}
+
+/// Which figures a table has. Programs get them all, and people those that say something.
+#[derive(Clone, Copy)]
+struct Columns {
+    noise: bool,
+    net: bool,
+    interval: bool,
+    mark: bool,
+}
+
+impl Columns {
+    fn new(format: Format, runs: &Runs, speed: Speed) -> Columns {
+        if !format.is_for_people() {
+            return Columns { noise: true, net: true, interval: true, mark: true };
+        }
+        let (net, interval) = (speed.is_discounted(), has_intervals(runs));
+        Columns { noise: !interval, net, interval, mark: true }
+    }
+
+    fn choose<T>(self, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+        let Columns { noise, net, interval, mark } = self;
+        let shown = [true, true, true, true, noise, net, interval, interval, mark];
+        all.into_iter().zip(shown).filter_map(|(column, shown)| shown.then_some(column))
+    }
+
+    fn headings(self) -> impl Iterator<Item = Heading> {
+        let gross = ["base", "new", "change", "change_percent", "noise"];
+        let net = ["net_percent", "low_percent", "high_percent"];
+        let figures = gross.into_iter().chain(net).map(Heading::number);
+        self.choose(figures.chain([Heading::mark("significant")]))
+    }
+
+    fn cells<'a>(
+        self,
+        change: &Change,
+        runs: &'a Runs,
+    ) -> impl Iterator<Item = Cell<'a>> + use<'a> {
+        let figures = cells(change, runs).into_iter().chain(net_cells(change));
+        self.choose(figures.chain([Cell::Mark(change.stands_out)]))
+    }
+}
+
 impl Printer<'_> {
-    pub fn changes(&self, costs: Costs, runs: &Runs) -> Result<()> {
-        let mut rows = self.rows(Screen::stdout(), HEADINGS.map(Heading::number))?;
-        let left_out = costs.finish(
-            runs,
+    pub fn changes(&self, comparison: Comparison<'_>, runs: &Runs) -> Result<()> {
+        let speed = comparison.speed;
+        let columns = Columns::new(self.format, runs, speed);
+        let mut rows = self.rows(Screen::stdout(), columns.headings())?;
+        let mut has_rows = false;
+        let left_out = comparison.rank(
             |_| true,
             self.limit,
-            |name, change| rows.row(name, cells(&change, runs)),
+            |name, change| {
+                has_rows = true;
+                rows.row(name, columns.cells(&change, runs))
+            },
         )?;
-        rows.finish(footer(runs), left_out)
+        let mut footer = footer(runs);
+        footer.extend(speed_line(speed, runs));
+        footer.extend(has_rows.then(|| format!("* {}", meaning_of_mark(runs))));
+        rows.finish(footer, left_out)
     }
 
     /// Prints the regressions as plain text, or nothing at all. Returns whether there were any.
-    pub fn regressions(&self, costs: Costs, runs: &Runs, gate: &Gate) -> Result<bool> {
-        let start = || {
-            if self.format == Format::Table {
-                writeln!(self.out, "regression in {}\n", runs.new.name)?;
-            }
-            self.rows(Screen::default(), HEADINGS.map(Heading::number))
-        };
+    pub fn regressions(
+        &self,
+        comparison: Comparison<'_>,
+        runs: &Runs,
+        gate: &Gate,
+    ) -> Result<bool> {
+        let speed = comparison.speed;
+        let mut columns = Columns::new(self.format, runs, speed);
+        columns.mark = !self.format.is_for_people();
+        let start = || self.alarm(&format!("regression in {}", new_name(runs)), columns.headings());
+        let is_regression = gate.judge(runs);
         let mut rows = None;
-        let left_out = costs.finish(runs, gate.judge(runs), self.limit, |name, change| {
+        let left_out = comparison.rank(&is_regression, self.limit, |name, change| {
             let rows = match &mut rows {
                 Some(rows) => rows,
                 None => rows.insert(start()?),
             };
-            rows.row(name, cells(&change, runs))
+            rows.row(name, columns.cells(&change, runs))
         })?;
         // A cost that is spread over many groups can hide in each and still show in the total.
-        let overall = Change::overall(runs);
-        if rows.is_none() && gate.judge(runs)(&overall) {
-            rows.insert(start()?).total(cells(&overall, runs))?;
+        let total = Change::overall(runs);
+        if rows.is_none() && is_regression(&total) {
+            rows.insert(start()?).total(columns.cells(&total, runs))?;
         }
         let tripped = rows.is_some();
-        rows.map_or(Ok(()), |rows| rows.finish(footer(runs), left_out))?;
+        let footer = footer(runs).into_iter().chain(speed_line(speed, runs)).collect();
+        rows.map_or(Ok(()), |rows| rows.finish(footer, left_out))?;
         Ok(tripped)
+    }
+
+    /// Starts the report of a gate: a title for people, and a table that is fit to be mailed.
+    pub fn alarm(&self, title: &str, figures: impl Iterator<Item = Heading>) -> Result<Rows<'_>> {
+        match self.format {
+            Format::Table => writeln!(self.out, "{}\n", printable(title.as_bytes()))?,
+            Format::Markdown => writeln!(self.out, "**{}**\n", markdown::prose(title))?,
+            _ => {}
+        }
+        self.rows(Screen::default(), figures)
     }
 }

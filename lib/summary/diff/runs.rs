@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use super::Method;
-use crate::io::{Diagnostics, Error, Result, Seen, quote};
-use crate::record::{Record, Unit, dso};
+use crate::io::{Diagnostics, Error, Result, Seen, printable, quote};
+use crate::record::{Record, Unit, dso, event};
 use crate::summary::{Events, Totals};
 use crate::tally::Sums;
 
@@ -32,38 +32,92 @@ pub struct Run {
     pub kernel: i128,
     /// Finite and above zero.
     pub divisor: f64,
+    /// These tags of its first record, fit to print.
+    pub date: Option<String>,
+    pub commit: Option<String>,
 }
 
 pub struct Runs {
+    /// The first of the new runs, which is the first that was read.
     pub new: Run,
+    pub more_new: Vec<Run>,
     pub bases: Vec<Run>,
     pub scale: Scale,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Side {
+    New,
+    Base,
+}
+
 impl Runs {
     pub(super) fn new(new: Run, scale: &Scale) -> Runs {
-        Runs { new, bases: Vec::new(), scale: scale.clone() }
+        Runs { new, more_new: Vec::new(), bases: Vec::new(), scale: scale.clone() }
     }
 
-    /// The new run, and then the baselines.
+    /// The new runs, and then the baselines.
     pub fn all(&self) -> impl Iterator<Item = &Run> {
-        std::iter::once(&self.new).chain(&self.bases)
+        std::iter::once(&self.new).chain(&self.more_new).chain(&self.bases)
+    }
+
+    /// The runs that show what is usual: the baselines, or all if there are none.
+    pub fn usual(&self) -> impl Iterator<Item = &Run> {
+        self.all().skip(if self.bases.is_empty() { 0 } else { self.new_count() })
+    }
+
+    pub fn new_count(&self) -> usize {
+        1 + self.more_new.len()
+    }
+
+    /// Whether there are enough runs to see how much those of one side differ.
+    pub fn show_noise(&self) -> bool {
+        self.new_count() + self.bases.len() >= 4
+    }
+
+    /// Whether a slower machine makes the costs greater, as it does times but not bytes or faults.
+    pub fn depend_on_speed(&self) -> bool {
+        const TIMES: &[&str] = &["clock", "cycles", "cpu", "wall", "samples"];
+        let name = event::base_name(&self.new.totals.event);
+        let mut words = name.split(|byte| !byte.is_ascii_alphanumeric());
+        let is_time = match self.unit() {
+            Unit::Nanoseconds => true,
+            Unit::Bytes => false,
+            _ if event::is_tracepoint(&name) => false,
+            _ => name.is_empty() || words.any(|word| TIMES.iter().any(|it| it.as_bytes() == word)),
+        };
+        is_time && self.scale != Scale::Shares
+    }
+
+    /// What the costs are, for a sentence.
+    pub fn measure(&self) -> String {
+        let totals = &self.new.totals;
+        let event = if totals.event.is_empty() { "weight".into() } else { totals.measure() };
+        match &self.scale {
+            Scale::Absolute => event,
+            Scale::Shares => format!("shares of {event}"),
+            Scale::PerTag(name) => format!("{event} per {}", printable(name)),
+        }
     }
 
     pub fn unit(&self) -> &Unit {
         self.new.totals.unit()
     }
 
-    /// Adds a baseline, unless its tags or the new run's say that their units differ.
-    pub(super) fn add_base(&mut self, base: Run, diagnostics: &Diagnostics) -> Result<()> {
-        if base.totals.unit() != self.unit() {
+    /// Adds a run, unless its tags or the first run's say that their units differ.
+    pub(super) fn add(&mut self, run: Run, side: Side, diagnostics: &Diagnostics) -> Result<()> {
+        if run.totals.unit() != self.unit() {
+            let first = match side {
+                Side::New => "first",
+                Side::Base => "new",
+            };
             let message = format!(
-                "{}: its unit is {} and the new run's is {}; record them alike, or use --samples",
-                base.name,
-                quote(base.totals.unit().word().decode()),
+                "{}: its unit is {} and the {first} run's is {}; record them alike, or use --samples",
+                run.name,
+                quote(run.totals.unit().word().decode()),
                 quote(self.unit().word().decode()),
             );
-            if base.totals.tagged_unit().or(self.new.totals.tagged_unit()).is_some() {
+            if run.totals.tagged_unit().or(self.new.totals.tagged_unit()).is_some() {
                 return Err(Error::invalid(message));
             }
             // One of them seems to lack its periods, which shares can do without.
@@ -71,7 +125,10 @@ impl Runs {
                 diagnostics.warn("units", message);
             }
         }
-        self.bases.push(base);
+        match side {
+            Side::New => self.more_new.push(run),
+            Side::Base => self.bases.push(run),
+        }
         Ok(())
     }
 }
@@ -87,6 +144,8 @@ pub(super) struct Meter {
     tag: Option<(Vec<u8>, f64)>,
     totals: Totals,
     kernel: i128,
+    date: Option<String>,
+    commit: Option<String>,
 }
 
 impl Meter {
@@ -100,6 +159,8 @@ impl Meter {
             tag: None,
             totals: Totals::new(weighing),
             kernel: 0,
+            date: None,
+            commit: None,
         }
     }
 
@@ -111,6 +172,11 @@ impl Meter {
             return Ok(None);
         };
         self.read_tag(record)?;
+        if self.totals.samples == 0 {
+            [self.date, self.commit] = ["date", "commit"].map(|name| {
+                record.tag(name).filter(|tag| !tag.is_empty()).map(|tag| printable(&tag.decode()))
+            });
+        }
         let kernel = if dso::is_kernel(record.leaf_dso()?.as_encoded()) { weight } else { 0 };
         self.totals.add(record, weight);
         self.kernel += kernel;
@@ -144,7 +210,7 @@ impl Meter {
         }
     }
 
-    /// Warns about a baseline without frames, against which every function would look new.
+    /// Warns about a later run without frames, against which every function would look new.
     pub fn warn_of_base(&self, diagnostics: &Diagnostics) {
         if let Some(message) = self.event.missing_frames() {
             diagnostics.warn("missing columns", format_args!("{}: {message}", self.name));
@@ -172,6 +238,7 @@ impl Meter {
             (Scale::Shares, _) => weight as f64,
             (_, tag) => tag.as_ref().map_or(1.0, |(_, number)| *number),
         };
-        Ok(Run { name: name.clone(), totals: totals.clone(), kernel, divisor })
+        let (date, commit) = (self.date.clone(), self.commit.clone());
+        Ok(Run { name: name.clone(), totals: totals.clone(), kernel, divisor, date, commit })
     }
 }

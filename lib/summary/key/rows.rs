@@ -20,13 +20,13 @@ impl Printer<'_> {
         figures: impl IntoIterator<Item = Heading>,
     ) -> Result<Rows<'_>> {
         let Printer { out, format, keys, .. } = *self;
-        let table = match format {
-            Format::Table => {
-                Table::aligned(out, screen, figures.into_iter().chain(keys.headings()).collect())
-            }
-            _ => Table::new(out, format, keys.headings().chain(figures).collect())?,
+        let has_keys_first = !format.is_for_people();
+        let headings = if has_keys_first {
+            keys.headings().chain(figures).collect()
+        } else {
+            figures.into_iter().chain(keys.headings()).collect()
         };
-        Ok(Rows { table, keys, has_keys_first: format != Format::Table })
+        Ok(Rows { table: Table::on_screen(out, format, screen, headings)?, keys, has_keys_first })
     }
 }
 

@@ -32,10 +32,7 @@ pub struct Aligned {
 
 impl Aligned {
     pub fn new(out: &Output, screen: Screen, headings: Vec<Heading>) -> Aligned {
-        let title = |heading: &Heading| {
-            let name = printable(heading.name.as_bytes());
-            (name.strip_suffix("_percent").map_or(name.clone(), |of| format!("{of}%")), Some("1"))
-        };
+        let title = |heading: &Heading| (heading.title(), Some("1"));
         let held = vec![headings.iter().map(title).collect()];
         Aligned { out: out.clone(), screen, headings, held, held_bytes: 0, widths: Vec::new() }
     }

@@ -32,10 +32,16 @@ pub enum Cell<'a> {
     ShareChange(f64),
     /// A bar that fills this fraction of its column.
     Bar(f64),
+    /// A star or nothing for people, and `true` or `false` for programs.
+    Mark(bool),
+    /// Figures in order: a sparkline for people, an array in JSON, and otherwise joined by commas.
+    Series(Vec<f64>),
 }
 
 /// The width of a full bar.
 const BAR: usize = 20;
+/// The most bars in a sparkline.
+pub const SPARKS: usize = 24;
 
 impl<'a> Cell<'a> {
     pub fn text(text: &'a (impl AsRef<[u8]> + ?Sized)) -> Cell<'a> {
@@ -68,6 +74,8 @@ impl<'a> Cell<'a> {
             Cell::Change(change, unit) => format!("{}{}", plus(change), unit.show_real(change)),
             Cell::ShareChange(change) => format!("{}{}", plus(change), percent(change)),
             Cell::Bar(fraction) => bar(fraction),
+            Cell::Mark(is_marked) => if is_marked { "*" } else { "" }.into(),
+            Cell::Series(ref figures) => sparkline(figures),
         }
     }
 
@@ -86,6 +94,19 @@ fn bar(fraction: f64) -> String {
     const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
     let eighths = (fraction.clamp(0.0, 1.0) * (8 * BAR) as f64).ceil() as usize;
     format!("{:BAR$}", "█".repeat(eighths / 8) + EIGHTHS[eighths % 8])
+}
+
+/// Bars that rise from zero, so that noise looks no greater than it is. Each of them is the mean
+/// of several figures if there are too many.
+fn sparkline(figures: &[f64]) -> String {
+    const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let width = figures.len().min(SPARKS);
+    let edge = |bar: usize| bar * figures.len() / width;
+    let parts = (0..width).map(|bar| &figures[edge(bar)..edge(bar + 1)]);
+    let bars: Vec<f64> = parts.map(|part| part.iter().sum::<f64>() / part.len() as f64).collect();
+    let low = bars.iter().copied().fold(0.0, f64::min);
+    let high = bars.iter().copied().fold(0.0, f64::max);
+    bars.iter().map(|bar| LEVELS[((bar - low) / (high - low) * 7.0).round() as usize]).collect()
 }
 
 /// `38.1%` for 0.381.

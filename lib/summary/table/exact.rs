@@ -6,7 +6,7 @@ use std::io::Write;
 use super::csv::{self, Guard};
 use super::{Cell, Format, Heading};
 use crate::io::{Error, Output, Result, valid_unicode};
-use crate::record::number;
+use crate::record::{Unit, number};
 
 pub struct Exact {
     out: Output,
@@ -65,7 +65,7 @@ impl Exact {
                 }
                 out.write_all(b"\n")
             }
-            Format::Tsv | Format::Table => {
+            Format::Tsv | Format::Table | Format::Markdown => {
                 for (index, (_, cell)) in cells.enumerate() {
                     out.extend_from_slice(if index > 0 { b"\t" } else { b"" });
                     push_tsv(&plain(&cell), out);
@@ -85,6 +85,14 @@ fn plain<'a>(cell: &'a Cell<'_>) -> Cow<'a, [u8]> {
         Cell::Text(ref text) => return Cow::Borrowed(text),
         Cell::Names(ref names) => out = names.join(&b","[..]),
         Cell::Integers(ref numbers) => out = bstr::join(",", numbers.iter().map(i128::to_string)),
+        Cell::Mark(is_marked) => out = is_marked.to_string().into(),
+        Cell::Series(ref reals) => {
+            for real in reals {
+                push_real(*real, &mut out);
+                out.push(b',');
+            }
+            out.pop();
+        }
         Cell::Integer(integer) | Cell::Amount(integer, _) | Cell::Difference(integer, _) => {
             number::push(&mut out, integer)
         }
@@ -110,6 +118,16 @@ fn push_json(cell: &Cell<'_>, out: &mut Vec<u8>) -> serde_json::Result<()> {
             serde_json::to_writer(out, &names)
         }
         Cell::Integers(numbers) => serde_json::to_writer(out, numbers),
+        Cell::Mark(is_marked) => serde_json::to_writer(out, is_marked),
+        Cell::Series(reals) => {
+            out.push(b'[');
+            for (index, real) in reals.iter().enumerate() {
+                out.extend_from_slice(if index > 0 { b"," } else { b"" });
+                push_json(&Cell::Real(*real, &Unit::Count), out)?;
+            }
+            out.push(b']');
+            Ok(())
+        }
         _ => {
             let digits = plain(cell);
             let is_number = digits.last().is_some_and(u8::is_ascii_digit);

@@ -1,4 +1,4 @@
-//! The one way to print a table: aligned for people, or as TSV, CSV or JSON for programs.
+//! The one way to print a table: aligned or in Markdown for people, or as TSV, CSV or JSON for programs.
 //!
 //! ```text
 //!    self  self%  symbol
@@ -12,20 +12,23 @@ mod aligned;
 mod cell;
 pub mod csv;
 mod exact;
+pub mod markdown;
 mod screen;
 
 use self::aligned::Aligned;
-pub use self::cell::{Cell, percent};
+pub use self::cell::{Cell, SPARKS, percent};
 use self::exact::Exact;
+use self::markdown::Markdown;
 pub use self::screen::Screen;
 use crate::cli::Value;
-use crate::io::{Output, Result};
+use crate::io::{Output, Result, printable};
 
 /// What `--format` says.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
     #[default]
     Table,
+    Markdown,
     Tsv,
     Csv,
     /// CSV with `--no-formula-guard`.
@@ -35,11 +38,22 @@ pub enum Format {
 }
 
 impl Format {
-    pub const WORDS: &[&str] = &["table", "tsv", "csv", "json"];
+    pub const WORDS: &[&str] = &["table", "markdown", "tsv", "csv", "json"];
 
     pub fn parse(word: &Value) -> Result<Format> {
         use Format::*;
-        word.one_of(&[("table", Table), ("tsv", Tsv), ("csv", Csv), ("json", Json)])
+        word.one_of(&[
+            ("table", Table),
+            ("markdown", Markdown),
+            ("tsv", Tsv),
+            ("csv", Csv),
+            ("json", Json),
+        ])
+    }
+
+    /// Whether figures are rounded to be read, and there is a footer.
+    pub fn is_for_people(self) -> bool {
+        matches!(self, Format::Table | Format::Markdown)
     }
 }
 
@@ -48,14 +62,16 @@ impl Format {
 pub struct Heading {
     name: String,
     is_text: bool,
-    /// Whether only the aligned form has this column.
+    /// Whether only people get this column.
     is_picture: bool,
+    /// Whether only programs get its name.
+    is_untitled: bool,
 }
 
 impl Heading {
     /// Aligned left, and shortened to fit the terminal. Put these last.
     pub fn text(name: impl Into<String>) -> Heading {
-        Heading { name: name.into(), is_text: true, is_picture: false }
+        Heading { name: name.into(), is_text: true, is_picture: false, is_untitled: false }
     }
 
     /// Aligned right and never shortened. The aligned form shows `self_percent` as `self%`.
@@ -67,6 +83,17 @@ impl Heading {
     pub fn bar() -> Heading {
         Heading { is_picture: true, ..Heading::number("") }
     }
+
+    /// For [`Cell::Mark`].
+    pub fn mark(name: impl Into<String>) -> Heading {
+        Heading { is_untitled: true, ..Heading::number(name) }
+    }
+
+    /// The name as people see it.
+    fn title(&self) -> String {
+        let name = if self.is_untitled { String::new() } else { printable(self.name.as_bytes()) };
+        name.strip_suffix("_percent").map_or(name.clone(), |of| format!("{of}%"))
+    }
 }
 
 /// A table that is being printed. It is not complete until [`Table::finish`].
@@ -74,14 +101,26 @@ pub struct Table(Form);
 
 enum Form {
     Aligned(Aligned),
+    Markdown(Markdown),
     Exact(Exact),
 }
 
 impl Table {
     /// A table for standard output, fitted to its terminal if it has one.
     pub fn new(out: &Output, format: Format, headings: Vec<Heading>) -> Result<Table> {
+        Table::on_screen(out, format, Screen::stdout(), headings)
+    }
+
+    /// The same, with the aligned form fitted to `screen`.
+    pub fn on_screen(
+        out: &Output,
+        format: Format,
+        screen: Screen,
+        headings: Vec<Heading>,
+    ) -> Result<Table> {
         Ok(match format {
-            Format::Table => Table::aligned(out, Screen::stdout(), headings),
+            Format::Table => Table::aligned(out, screen, headings),
+            Format::Markdown => Table(Form::Markdown(Markdown::new(out, headings))),
             _ => Table(Form::Exact(Exact::new(out, format, headings)?)),
         })
     }
@@ -94,14 +133,16 @@ impl Table {
     pub fn row<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
         match &mut self.0 {
             Form::Aligned(table) => table.row(cells.into_iter()),
+            Form::Markdown(table) => table.row(cells.into_iter()),
             Form::Exact(table) => table.row(cells.into_iter()),
         }
     }
 
-    /// Ends the table. Only the aligned form has a footer, and without rows it has nothing else.
+    /// Ends the table. Only people get the footer, and without rows they get nothing else.
     pub fn finish(self, footer: &[String]) -> Result<()> {
         match self.0 {
             Form::Aligned(table) => table.finish(footer),
+            Form::Markdown(table) => table.finish(footer),
             Form::Exact(table) => table.finish(),
         }
     }

@@ -12,7 +12,7 @@ use crate::summary::table::{Cell, Format, Heading, Screen, Table};
 impl Printer<'_> {
     pub fn top(&self, top: Top, sort: Sort) -> Result<()> {
         // People are spared a total that can only repeat the figures beside it.
-        let has_total = self.keys.is_per_frame() || self.format != Format::Table;
+        let has_total = self.keys.is_per_frame() || !self.format.is_for_people();
         let shown = [true, true, has_total, has_total, true];
         let names = ["self", "self_percent", "total", "total_percent", "samples"];
         let mut rows = self.rows(Screen::stdout(), only(shown, names).map(Heading::number))?;
@@ -59,8 +59,8 @@ impl Printer<'_> {
     }
 
     pub fn timeline(&self, timeline: Timeline) -> Result<()> {
-        let (totals, is_aligned) = (timeline.totals().clone(), self.format == Format::Table);
-        let shown = [true, true, !is_aligned, !is_aligned, true, true];
+        let (totals, is_for_people) = (timeline.totals().clone(), self.format.is_for_people());
+        let shown = [true, true, !is_for_people, !is_for_people, true, true];
         let figures = [
             Heading::number("time"),
             Heading::number("self"),

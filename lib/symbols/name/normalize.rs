@@ -1,7 +1,7 @@
 //! Takes out of a name what differs between two runs or two builds of the same code.
 //!
 //! ```text
-//! JS:*parse app.js:9:14                       JS:parse app.js:9:14
+//! JS:*parse app.js:9:14                       JS:parse app.js
 //! Work$$Lambda$4/0x00007f960c000c28.apply     Work$$Lambda.apply
 //! core::fmt::write::h0123456789abcdef         core::fmt::write
 //! unlink_chunk.constprop.0                    unlink_chunk
@@ -74,7 +74,7 @@ pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
             let plain = TextBuf::new(rust::unmangle(&Text::from_encoded(name).decode()));
             plain.as_text().as_encoded().to_vec().into()
         }
-        _ => without_tier(name, file),
+        _ => without_position(without_tier(name, file)),
     };
     if !SERIALS.is_match(&name) {
         return name;
@@ -119,6 +119,28 @@ fn without_tier<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
             [kind, rest].concat().into()
         }
         _ => name.into(),
+    }
+}
+
+/// Drops the line and column from `f app.js:3:19` or `f (app.js:3:19)`, since any edit above the
+/// function moves them. Older versions of V8 give only a line.
+fn without_position(name: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    let (mut place, close) = match name.strip_suffix(b")") {
+        Some(inside) => (inside, &b")"[..]),
+        None => (&name[..], &b""[..]),
+    };
+    let mut numbers = 0;
+    while let Some((before, _)) =
+        place.rsplit_once_str(":").filter(|(_, last)| number::is_decimal(last))
+    {
+        (place, numbers) = (before, numbers + 1);
+    }
+    let is_v8 = V8_KINDS.iter().any(|kind| place.starts_with(kind.as_bytes()));
+    let is_position = numbers >= if is_v8 { 1 } else { 2 };
+    if is_position && place.contains(&b' ') && !place.starts_with(b"RegExp:") {
+        [place, close].concat().into()
+    } else {
+        name
     }
 }
 

@@ -1,0 +1,144 @@
+//! pscat-trend: show each function's cost over many runs, or raise an alarm if it has risen.
+
+use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::summary::diff::{self, Costs, Gate, Method, RunReader, Runs, Scale, fraction};
+use pscat::summary::key::{Key, Printer};
+use pscat::summary::table::Format;
+use pscat::summary::trend::{self, History, Trend};
+use pscat::summary::{Weighing, Weighs};
+use pscat::{Error, Result, tally};
+
+struct Options {
+    method: Method,
+    shares: bool,
+    limit: usize,
+    format: Format,
+    gate: bool,
+    thresholds: Gate,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            method: Method::default(),
+            shares: false,
+            limit: 25,
+            format: Format::default(),
+            gate: false,
+            thresholds: trend::thresholds(),
+        }
+    }
+}
+
+impl Weighs for Options {
+    fn weighing(&mut self) -> &mut Weighing {
+        &mut self.method.weighing
+    }
+}
+
+const TREND: Tool<Options> = Tool {
+    name: "pscat-trend",
+    about: "show costs over many runs, with their steps and slow drifts",
+    role: Role::Summary,
+    operands: "[FILE|DIR]...",
+    example: "pscat-trend history/",
+    flags: &[
+        Flag::value("by", "KEY[,KEY]", "group as pscat-top does", |o: &mut Options, v| {
+            o.method.keys.add(&v)
+        })
+        .choices(Key::WORDS),
+        Flag::switch("total", "include what each function calls", |o| o.method.total = true),
+        Flag::switch("shares", "divide each run by its total", |o| o.shares = true),
+        Flag::value("per-tag", "NAME", "divide each run by the number in this tag", |o, v| {
+            o.method.scale = Scale::PerTag(v.into_bytes());
+            Ok(())
+        }),
+        Flag::switch("no-normalize", "keep names as they are", |o| o.method.verbatim = true),
+        Weighing::event_flag("follow this event (default: the first met)"),
+        Options::SAMPLES_FLAG,
+        Flag::value("limit", "N", "print N rows (default 25; 0 for all)", |o: &mut Options, v| {
+            v.integer().map(|rows| o.limit = rows)
+        })
+        .short('n'),
+        Flag::value(
+            "format",
+            "FORMAT",
+            "table, markdown, tsv, csv or json",
+            |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
+        )
+        .choices(Format::WORDS),
+        Flag::switch("gate", "print only what has risen, and then exit 3", |o| o.gate = true),
+        Flag::value("sigmas", "N", "a trend is N times its noise (5),", |o, v| {
+            v.amount().map(|sigmas| o.thresholds.sigmas = sigmas)
+        }),
+        Flag::value("min-share", "PERCENT", "this much of the total (1),", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_share = Some(share))
+        }),
+        Flag::value(
+            "min-kernel",
+            "PERCENT",
+            "or this much if it is in the kernel (10),",
+            |o, v| fraction(&v).map(|share| o.thresholds.min_kernel = share),
+        ),
+        Flag::value("min-growth", "PERCENT", "and this much of its own cost (10)", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_growth = Some(share))
+        }),
+        Flag::value("min-runs", "N", "the gate needs N runs (5),", |o, v| {
+            v.integer().map(|runs| o.thresholds.min_runs = runs)
+        }),
+        Flag::value("min-samples", "N", "N samples in each (100),", |o, v| {
+            v.integer().map(|samples| o.thresholds.min_samples = samples)
+        }),
+        Flag::value("min-size", "PERCENT", "and this much of the usual total (20)", |o, v| {
+            fraction(&v).map(|share| o.thresholds.min_size = share)
+        }),
+    ],
+};
+
+fn main() -> std::process::ExitCode {
+    TREND.run(|mut o, session| {
+        check(&o)?;
+        if o.shares {
+            o.method.scale = Scale::Shares;
+        }
+        let Some((runs, costs)) = read(&o.method, session)? else {
+            let no_runs = Error::invalid("there are no runs; name their files, or their directory");
+            return if session.has_failed() { Ok(()) } else { Err(no_runs) };
+        };
+        let history = match session.paths() {
+            [only] if only.is_dir() => History::by_date(&runs),
+            _ => History::as_read(&runs),
+        };
+        let Options { format, limit, .. } = o;
+        let printer = Printer { out: session.out(), format, keys: &o.method.keys, limit };
+        let trend = Trend::new(costs, &history, &o.thresholds)?;
+        if !o.gate {
+            return printer.trends(trend);
+        }
+        history.check(&o.thresholds)?;
+        if printer.rises(trend)? {
+            session.trip();
+        }
+        Ok(())
+    })
+}
+
+fn check(o: &Options) -> Result<()> {
+    let needs = |gate: &Gate| (gate.min_runs, gate.min_samples, gate.min_size);
+    cli::refuse([
+        (o.shares && o.method.scale != Scale::Absolute, "choose --shares or --per-tag"),
+        (
+            !o.gate && needs(&o.thresholds) != needs(&trend::thresholds()),
+            "--min-runs, --min-samples and --min-size need --gate",
+        ),
+    ])
+}
+
+fn read(method: &Method, session: &Session) -> Result<Option<(Runs, Costs)>> {
+    let costs = Costs::new(method, tally::budget(session.memory()));
+    let mut reader = RunReader::new(method, costs, session.diagnostics());
+    for path in diff::run_files(&session.inputs(), session.diagnostics())? {
+        session.carry_on(session.read_records(&path, |input| reader.read_new(input)))?;
+    }
+    Ok(reader.finish_any())
+}

@@ -1,0 +1,240 @@
+//! How one group differs between the baselines and the new runs, and how sure that is.
+
+use super::costs::each;
+use super::stats::{self, dependence, deviations, mean, sum_of_squares};
+use super::{RunCost, Runs, Scale, Sensitivity};
+use crate::tally::Sums;
+
+/// The real numbers are divided as the [`Scale`] says.
+#[derive(Clone, Copy)]
+pub struct Change {
+    /// The mean of the baselines, counting 0 for one that lacks the group.
+    pub base: f64,
+    /// The mean of the new runs.
+    pub new: f64,
+    /// How far `new` is expected to lie from `base` if nothing has changed: a standard deviation.
+    pub noise: f64,
+    /// The sums of the baselines and of the new runs, undivided.
+    pub sums: [i128; 2],
+    /// What is left once the machine's speed is discounted; all of it, if that is not known.
+    pub net: Shift,
+    /// Whether `net` is more than chance would give any of the groups.
+    pub stands_out: bool,
+}
+
+/// The difference between the means of the two sides.
+#[derive(Clone, Copy)]
+pub struct Shift {
+    pub base: f64,
+    pub amount: f64,
+    /// The part of `amount` that is in the kernel.
+    pub kernel: f64,
+    /// The standard deviation of `amount` if nothing has changed.
+    pub noise: f64,
+    /// Half the width of its 95% confidence interval; not a number if the runs are too few.
+    pub margin: f64,
+}
+
+impl Change {
+    /// The change of the runs as a whole, of which nothing is discounted.
+    pub fn overall(runs: &Runs) -> Change {
+        Yardstick::new(runs, 1).measure(&RunCost::totals(runs), None)
+    }
+
+    /// `new - base`, free of the rounding in each.
+    pub fn amount(&self, runs: &Runs) -> f64 {
+        let [base, new] = self.sums;
+        let [bases, news] = [runs.bases.len(), runs.new_count()].map(|count| count as i128);
+        match (&runs.scale, self.new - self.base) {
+            (Scale::Absolute, _) => {
+                let scaled = new.saturating_mul(bases).saturating_sub(base.saturating_mul(news));
+                scaled as f64 / (bases * news) as f64
+            }
+            (_, amount) if amount.abs() < 1e-12 * self.base.abs() => 0.0,
+            (_, amount) => amount,
+        }
+    }
+
+    /// The change as a fraction of the base; infinite for a new group.
+    pub fn growth(&self, runs: &Runs) -> f64 {
+        self.amount(runs) / self.base.abs()
+    }
+
+    /// To pass through a ranking, in which no two groups are added together.
+    pub(super) fn to_sums(self) -> Sums<7> {
+        let Change { base, new, noise, sums, net, stands_out } = self;
+        let pair = |high: f64, low: f64| (high.to_bits() as i128) << 64 | low.to_bits() as i128;
+        [
+            pair(base, new),
+            pair(noise, net.base),
+            pair(net.amount, net.kernel),
+            pair(net.noise, net.margin),
+            sums[0],
+            sums[1],
+            stands_out.into(),
+        ]
+    }
+
+    pub(super) fn from_sums([pairs @ .., base_sum, new_sum, stands_out]: Sums<7>) -> Change {
+        let [[base, new], [noise, net_base], [amount, kernel], [net_noise, margin]] =
+            pairs.map(|pair| [pair >> 64, pair].map(|bits| f64::from_bits(bits as u64)));
+        let net = Shift { base: net_base, amount, kernel, noise: net_noise, margin };
+        Change { base, new, noise, sums: [base_sum, new_sum], net, stands_out: stands_out != 0 }
+    }
+}
+
+/// A change of fewer samples than this may be one interrupt or one page cleared.
+const FEWEST_SAMPLES: f64 = 30.0;
+/// Where the runs do not show their noise, a group must double or halve, by this share of the total.
+const UNDOUBTED_SHARE: f64 = 0.03;
+/// The share of comparisons of unchanged code in which some group may stand out.
+const CHANCE: f64 = 0.05;
+
+/// Works out the changes in one set of runs. Series are in the order of [`Runs::all`].
+pub(super) struct Yardstick {
+    news: usize,
+    bases: usize,
+    /// The mean total of the baselines.
+    total: f64,
+    /// Absent if the runs are too few to show their noise.
+    quantiles: Option<Quantiles>,
+}
+
+struct Quantiles {
+    /// For a confidence interval.
+    interval: Quantile,
+    /// For standing out among all groups.
+    mark: Quantile,
+}
+
+/// How many standard errors chance exceeds with some probability.
+#[derive(Clone, Copy)]
+struct Quantile {
+    /// If the error is known, as that of sampling is.
+    known: f64,
+    /// If it is estimated from the runs.
+    estimated: f64,
+}
+
+/// What is known of the variance of a [`Shift`].
+struct Variance {
+    sampling: f64,
+    /// From how the runs of each side differ. It is yet to be divided by `freedom`.
+    squares: f64,
+    freedom: f64,
+    /// From not knowing how much the group feels the machine.
+    discount: f64,
+}
+
+impl Variance {
+    /// An error that is estimated from few runs makes a change follow Student's t. The variance of
+    /// that is infinite up to 2 degrees of freedom, where a finite stand-in has to do.
+    fn noise(&self) -> f64 {
+        let seen = self.squares / (self.freedom - 2.0).max(0.5);
+        (seen.max(self.sampling) + self.discount).sqrt()
+    }
+
+    fn margin(&self, quantile: Quantile) -> f64 {
+        let seen = quantile.estimated * (self.squares / self.freedom + self.discount).sqrt();
+        seen.max(quantile.known * (self.sampling + self.discount).sqrt())
+    }
+}
+
+impl Yardstick {
+    /// `candidates` is the number of groups that [`Yardstick::could_stand_out`].
+    pub fn new(runs: &Runs, candidates: usize) -> Yardstick {
+        let freedom = runs.all().count() - 2;
+        let quantile = |chance: f64| Quantile {
+            known: stats::normal_quantile(chance),
+            estimated: stats::t_quantile(chance, freedom),
+        };
+        let quantiles = runs.show_noise().then(|| Quantiles {
+            interval: quantile(CHANCE),
+            mark: quantile(CHANCE / candidates.max(1) as f64),
+        });
+        let total = mean(&each(&RunCost::totals(runs)[runs.new_count()..], |run| run.cost));
+        Yardstick { news: runs.new_count(), bases: runs.bases.len(), total, quantiles }
+    }
+
+    /// Whether a group has enough samples. The others use up none of the allowance for chance.
+    pub fn could_stand_out(costs: &[RunCost]) -> bool {
+        let samples: f64 = costs.iter().map(|run| run.samples).sum();
+        samples == 0.0 || samples >= FEWEST_SAMPLES
+    }
+
+    /// Each value less the mean of its side.
+    pub fn within_sides(&self, values: &[f64]) -> Vec<f64> {
+        let (news, bases) = values.split_at(self.news);
+        [deviations(news), deviations(bases)].concat()
+    }
+
+    /// `slowness` is that of the machine in each run, with a mean of zero in the baselines.
+    pub fn measure(&self, costs: &[RunCost], slowness: Option<&[f64]>) -> Change {
+        let (news, bases) = costs.split_at(self.news);
+        let [base, new] = [bases, news].map(|side| mean(&each(side, |run| run.cost)));
+        let sums = [bases, news].map(|side| side.iter().map(|run| run.weight).sum());
+        let mut variance = self.variance(costs);
+        let noise = variance.noise();
+        let mut net = self.shift(costs, &variance);
+        if let Some(slowness) = slowness {
+            let sensitivity = Sensitivity::of(costs, slowness, |series| self.within_sides(series));
+            let discounted = sensitivity.discount(costs, slowness);
+            let left = self.variance(&discounted);
+            // A group that the discount makes no steadier does not follow the machine.
+            if left.squares < variance.squares {
+                let discount = sensitivity.variance * (mean(&slowness[..self.news]) * base).powi(2);
+                variance =
+                    Variance { freedom: left.freedom - sensitivity.learnt, discount, ..left };
+                net = self.shift(&discounted, &variance);
+            }
+        }
+        Change { base, new, noise, sums, net, stands_out: self.stands_out(costs, &net, &variance) }
+    }
+
+    fn shift(&self, costs: &[RunCost], variance: &Variance) -> Shift {
+        let (news, bases) = costs.split_at(self.news);
+        let [base, new] = [bases, news].map(|side| mean(&each(side, |run| run.cost)));
+        let [base_kernel, kernel] = [bases, news].map(|side| mean(&each(side, |run| run.kernel)));
+        Shift {
+            base,
+            amount: new - base,
+            kernel: kernel - base_kernel,
+            noise: variance.noise(),
+            margin: self.quantiles.as_ref().map_or(f64::NAN, |it| variance.margin(it.interval)),
+        }
+    }
+
+    fn variance(&self, costs: &[RunCost]) -> Variance {
+        let (news, bases) = (self.news as f64, self.bases as f64);
+        let freedom = news + bases - 2.0;
+        let of_mean =
+            |side: &[RunCost]| mean(&each(side, RunCost::sampling_variance)) / side.len() as f64;
+        let sampling = of_mean(&costs[..self.news]) + of_mean(&costs[self.news..]);
+
+        let deviations = self.within_sides(&each(costs, |run| run.cost));
+        let mut squares = sum_of_squares(&deviations) * (1.0 / news + 1.0 / bases);
+        if self.news > 1 && self.bases > 1 {
+            // Pooling the sides would flatter a small one that is the noisier.
+            let (of_news, of_bases) = deviations.split_at(self.news);
+            let apart = sum_of_squares(of_news) / (news * (news - 1.0))
+                + sum_of_squares(of_bases) / (bases * (bases - 1.0));
+            squares = squares.max(apart * freedom) * dependence(&deviations);
+        }
+        Variance { sampling, squares, freedom, discount: 0.0 }
+    }
+
+    fn stands_out(&self, costs: &[RunCost], net: &Shift, variance: &Variance) -> bool {
+        let (size, samples) = (net.amount.abs(), costs.iter().map(|run| run.samples).sum::<f64>());
+        let per_sample = costs.iter().map(|run| run.cost.abs()).sum::<f64>() / samples;
+        if samples > 0.0 && size * (self.news as f64) < FEWEST_SAMPLES * per_sample {
+            return false;
+        }
+        match &self.quantiles {
+            Some(quantiles) => size > variance.margin(quantiles.mark).max(1e-9 * net.base.abs()),
+            None => {
+                let smaller = net.base.abs().min((net.base + net.amount).abs());
+                size >= smaller.max(UNDOUBTED_SHARE * self.total.abs()) && size > 4.0 * net.noise
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The statistics that comparisons and trends share.
+
+use std::f64::consts::FRAC_PI_2;
+
+/// Zero if there are no values.
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
+
+/// Zero if there are no values.
+pub fn median(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    mean(&sorted[sorted.len().saturating_sub(1) / 2..(sorted.len() / 2 + 1).min(sorted.len())])
+}
+
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
+}
+
+pub fn sum_of_squares(values: &[f64]) -> f64 {
+    dot(values, values)
+}
+
+/// Each value less their mean.
+pub fn deviations(values: &[f64]) -> Vec<f64> {
+    let mean = mean(values);
+    values.iter().map(|value| value - mean).collect()
+}
+
+/// How many runs it takes to learn as much as from one independent run. A machine has moods that
+/// outlast a run, and they show as `deviations` that resemble the one before.
+pub fn dependence(deviations: &[f64]) -> f64 {
+    let alike = dot(deviations, deviations.get(1..).unwrap_or_default());
+    if alike <= 0.0 {
+        return 1.0;
+    }
+    let correlation = (alike / sum_of_squares(deviations)).min(0.7);
+    (1.0 + correlation) / (1.0 - correlation)
+}
+
+/// The size that Student's t exceeds, up or down, with the probability `chance`.
+pub fn t_quantile(chance: f64, freedom: usize) -> f64 {
+    let (mut low, mut high) = (0.0, FRAC_PI_2);
+    for _ in 0..60 {
+        let angle = f64::midpoint(low, high);
+        if 1.0 - t_within(angle, freedom) > chance { low = angle } else { high = angle }
+    }
+    high.tan() * (freedom as f64).sqrt()
+}
+
+/// The same for the normal distribution, to within half a percent.
+pub fn normal_quantile(chance: f64) -> f64 {
+    t_quantile(chance, 2000)
+}
+
+/// The probability that the size of t is below `tan(angle) * sqrt(freedom)`. For whole degrees of
+/// freedom that is a finite series in the cosine.
+fn t_within(angle: f64, freedom: usize) -> f64 {
+    let (sine, cosine) = angle.sin_cos();
+    let is_odd = freedom % 2 == 1;
+    let (mut term, mut series) = (if is_odd { cosine } else { 1.0 }, 0.0);
+    for power in (freedom % 2..freedom.saturating_sub(1)).step_by(2) {
+        series += term;
+        term *= cosine * cosine * (power + 1) as f64 / (power + 2) as f64;
+    }
+    if is_odd { (angle + sine * series) / FRAC_PI_2 } else { sine * series }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_match_the_printed_tables() {
+        for (chance, freedom, wanted) in [
+            (0.05, 1, 12.706),
+            (0.05, 2, 4.303),
+            (0.05, 3, 3.182),
+            (0.05, 18, 2.101),
+            (0.001, 13, 4.221),
+            (0.01, 120, 2.617),
+        ] {
+            assert!((t_quantile(chance, freedom) - wanted).abs() < 0.001, "{chance} {freedom}");
+        }
+        assert!((normal_quantile(0.05) - 1.96).abs() < 0.002);
+    }
+
+    #[test]
+    fn the_median_of_an_even_number_is_between_the_middle_two() {
+        assert_eq!([median(&[]), median(&[3.0, 1.0, 2.0]), median(&[9.0, 1.0])], [0.0, 2.0, 5.0]);
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds a step or a drift in one series of costs.
+//!
+//! ```text
+//! step   ▃▃▃▃▃▃▆▆▆▆▆     one level, and from some run on another
+//! drift  ▃▃▃▃▃▃▄▅▆▇█     one level, and from some run on a straight line
+//! ```
+//!
+//! Both are fitted by least squares at every run where they could begin. A long series may hold
+//! several changes, which neither shape fits, so the same is done for ever shorter stretches that
+//! end with the last run.
+
+use crate::summary::diff::stats::{dependence, deviations, dot, mean, median, sum_of_squares};
+use crate::summary::diff::{RunCost, Shift, each};
+
+/// Fewer runs than this show no trend.
+pub const FEWEST_RUNS: usize = 5;
+const SHORTEST_STRETCH: usize = 8;
+/// On each side of a step. One odd run is no trend.
+const SHORTEST_LEVEL: usize = 2;
+const SHORTEST_DRIFT: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Step,
+    Drift,
+}
+
+#[derive(Clone, Copy)]
+pub struct Finding {
+    pub shape: Shape,
+    /// The first run that is off the old level.
+    pub start: usize,
+    /// From the old level to that of the last run. It has no margin.
+    pub shift: Shift,
+}
+
+impl Shape {
+    pub fn word(self) -> &'static str {
+        match self {
+            Shape::Step => "step",
+            Shape::Drift => "drift",
+        }
+    }
+}
+
+impl Finding {
+    /// How many times its noise the change is, whether up or down.
+    pub fn sigmas(&self) -> f64 {
+        self.shift.amount.abs() / self.shift.noise
+    }
+
+    /// The change as a fraction of the old level; infinite for a new group.
+    pub fn growth(&self) -> f64 {
+        self.shift.amount / self.shift.base.abs()
+    }
+}
+
+/// Of the changes in `costs` that `matter`: the latest rise that still stands, or else the latest.
+pub fn find(costs: &[RunCost], matter: impl Fn(&Finding) -> bool) -> Option<Finding> {
+    // Most groups are too small for any change in them to matter, and are spared the search.
+    let most = 4.0 * costs.iter().map(|run| run.cost.abs()).fold(0.0, f64::max);
+    let shift = Shift { base: 0.0, amount: most, kernel: 0.0, noise: 0.0, margin: f64::NAN };
+    if !matter(&Finding { shape: Shape::Step, start: 0, shift }) {
+        return None;
+    }
+    let (mut found, mut from) = (Vec::new(), 0);
+    while let Some(finding) = clearest(costs, from, &matter) {
+        found.push(finding);
+        from = finding.start;
+        if finding.shape == Shape::Drift {
+            break;
+        }
+    }
+    let last = *found.last()?;
+    let now = last.shift.base + last.shift.amount;
+    let standing = found
+        .iter()
+        .rev()
+        .find(|Finding { shift, .. }| shift.amount > 0.0 && now - shift.base > shift.amount / 2.0);
+    Some(*standing.unwrap_or(&last))
+}
+
+/// The change that stands out most in the runs from the one numbered `from`.
+fn clearest(costs: &[RunCost], from: usize, matter: impl Fn(&Finding) -> bool) -> Option<Finding> {
+    let whole = Some(costs.len() - from).filter(|length| *length >= FEWEST_RUNS);
+    let shorter = |length: &usize| Some(length * 2 / 3).filter(|next| *next >= SHORTEST_STRETCH);
+    let findings = std::iter::successors(whole, shorter).filter_map(|length| {
+        let skipped = costs.len() - length;
+        fit(&costs[skipped..]).map(|finding| Finding { start: skipped + finding.start, ..finding })
+    });
+    findings
+        .filter(matter)
+        .reduce(|best, next| if next.sigmas() > best.sigmas() { next } else { best })
+}
+
+/// The shape that fits best, unless the last runs belie it.
+fn fit(costs: &[RunCost]) -> Option<Finding> {
+    let values = each(costs, |run| run.cost);
+    let (count, centred) = (values.len(), deviations(&values));
+    let (shape, start) = best_shape(&centred)?;
+    let progress = |run: usize| match shape {
+        _ if run < start => 0.0,
+        Shape::Step => 1.0,
+        Shape::Drift => (run + 1 - start) as f64 / (count - start) as f64,
+    };
+    let progress: Vec<f64> = (0..count).map(progress).collect();
+    let pattern = deviations(&progress);
+    let rise = |values: &[f64]| dot(&pattern, values) / sum_of_squares(&pattern);
+    let amount = rise(&centred);
+    let base = mean(&values) - amount * mean(&progress);
+    if (median(&values[count - 3..]) - base) / amount < 0.5 {
+        return None;
+    }
+
+    let rest: Vec<f64> = centred.iter().zip(&pattern).map(|(y, x)| y - amount * x).collect();
+    // Two degrees of freedom go on the levels, and two on the tails of Student's t.
+    let seen = sum_of_squares(&rest) / (count - 4) as f64 * dependence(&rest);
+    let sampling = mean(&each(costs, RunCost::sampling_variance));
+    let noise = (seen.max(sampling) / sum_of_squares(&pattern)).sqrt();
+    let kernel = rise(&each(costs, |run| run.kernel));
+    // What rounding leaves of an old level of zero.
+    let base = if base.abs() < 1e-9 * amount.abs() { 0.0 } else { base };
+    Some(Finding { shape, start, shift: Shift { base, amount, kernel, noise, margin: f64::NAN } })
+}
+
+/// The shape and start that explain most of `centred`, whose mean is zero. Sums that run from the
+/// end make this take one pass.
+fn best_shape(centred: &[f64]) -> Option<(Shape, usize)> {
+    let count = centred.len() as f64;
+    let (mut best, mut most) = (None, 0.0);
+    // The products of the values with 1, 1, 1... and with 1, 2, 3..., both from `start` on.
+    let (mut step, mut drift) = (0.0, 0.0);
+    for start in (1..centred.len()).rev() {
+        step += centred[start];
+        drift += step;
+        let length = centred.len() - start;
+        let mut consider = |shape, product: f64, sum: f64, squares: f64| {
+            let explained = product * product / (squares - sum * sum / count);
+            if explained > most {
+                (best, most) = (Some((shape, start)), explained);
+            }
+        };
+        let n = length as f64;
+        if start.min(length) >= SHORTEST_LEVEL {
+            consider(Shape::Step, step, n, n);
+        }
+        if length >= SHORTEST_DRIFT {
+            consider(
+                Shape::Drift,
+                drift,
+                n * (n + 1.0) / 2.0,
+                n * (n + 1.0) * (2.0 * n + 1.0) / 6.0,
+            );
+        }
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The shape, start and size of what is found in levels of given lengths, with a slight wobble.
+    fn found(levels: &[(f64, usize)]) -> Option<(Shape, usize, i64)> {
+        let values = levels.iter().flat_map(|&(level, runs)| vec![level; runs]).enumerate();
+        let costs: Vec<RunCost> = values
+            .map(|(run, level)| RunCost {
+                cost: level + (run % 2) as f64 / 9.0,
+                ..RunCost::default()
+            })
+            .collect();
+        let finding = find(&costs, |finding| finding.sigmas() > 5.0)?;
+        Some((finding.shape, finding.start, finding.shift.amount.round() as i64))
+    }
+
+    #[test]
+    fn a_step_is_found_wherever_it_is() {
+        for start in 2..=28 {
+            let levels = [(100.0, start), (130.0, 30 - start)];
+            assert_eq!(found(&levels), Some((Shape::Step, start, 30)));
+        }
+    }
+
+    #[test]
+    fn a_drift_is_found_after_a_long_calm() {
+        let mut levels = vec![(100.0, 345)];
+        levels.extend((1..=20).map(|night| (100.0 + 4.0 * f64::from(night), 1)));
+        assert_eq!(found(&levels), Some((Shape::Drift, 345, 80)));
+    }
+
+    #[test]
+    fn one_odd_run_is_no_trend() {
+        for before in [0, 10, 18, 19] {
+            assert_eq!(found(&[(100.0, before), (900.0, 1), (100.0, 19 - before)]), None);
+        }
+    }
+
+    #[test]
+    fn the_latest_change_counts_unless_an_earlier_rise_still_stands() {
+        let after = |middle, last| found(&[(100.0, 100), (middle, 100), (last, 20)]).unwrap();
+        assert_eq!(after(200.0, 100.0), (Shape::Step, 200, -100));
+        assert_eq!(after(20.0, 30.0), (Shape::Step, 200, 10));
+        assert_eq!(after(200.0, 190.0).1, 100);
+    }
+}
