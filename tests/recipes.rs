@@ -15,17 +15,29 @@ if [ "$1" = record ]; then
     exec "$@"
 fi
 cat text
-[ ! -e broken ]
+"#;
+
+/// Stands in for pscat-data: it reads the file `text`, or once the file `fluke`. It warns as the
+/// real one does, of symbols and of what the file `warning` holds.
+const PSCAT_DATA: &str = r#"#!/bin/bash
+[ ! -e broken ] || exit 1
+echo 'pscat-data: no symbols for /bin/true (stripped, 1.0% of samples)' >&2
+[ ! -e warning ] || cat warning >&2
+[ "$1" != --no-inline ] || shift
+[ ! -e fluke ] || { mv fluke used; exec pscat "${@:1:$#-1}" used; }
+exec pscat "${@:1:$#-1}" text
 "#;
 
 /// `night` runs the script as cron would. `slower` makes `checksum` cost twice as much.
 const NIGHTS: &str = r#"
-    chmod +x bin/perf
+    chmod +x bin/*
     gzip -dc "$DATA"/demo/perf.txt.gz > text
     echo cpu-clock > events
     tools=$(dirname "$(command -v pscat)")
-    night() { env -i PATH="$PWD/bin:$tools:/usr/bin:/bin" KEEP=4 MIN_RUNS=3 \
-        GATE_FLAGS="${GATE_FLAGS-}" sh "$nightly" 'my dir' "$@"; }
+    night() { env -i PATH="$PWD/bin:$tools:/usr/bin:/bin" KEEP="${KEEP-4}" MIN_RUNS=3 \
+        BASELINES="${BASELINES-}" COMMIT="${COMMIT-}" GATE_FLAGS="${GATE_FLAGS-}" \
+        sh "$nightly" 'my dir' "$@"; }
+    accept() { sh "$nightly" --accept 'my dir'; }
     slower() { awk -v RS= -v ORS='\n\n' '/checksum/' text > more; cat more >> text; }
     history() { cksum 'my dir'/history/*; }
 "#;
@@ -34,6 +46,7 @@ fn nights(script: &str) -> Script {
     sh(format!("{NIGHTS}{script}"))
         .env("nightly", root("man/examples/nightly.sh"))
         .file("bin/perf", PERF)
+        .file("bin/pscat-data", PSCAT_DATA)
 }
 
 #[test]
@@ -59,14 +72,86 @@ fn a_regression_is_mailed_with_its_function_and_kept_out_of_the_history() {
 }
 
 #[test]
+fn an_alarm_needs_a_second_run_that_agrees() {
+    let script = "night true; night true; night true; cp text usual; slower; cp text slow
+        tonight() { night sh -c 'echo >> ran' || echo status $?; wc -l < ran; history | wc -l; }
+        mv text fluke; cp usual text; tonight
+        cp slow fluke; sed s/checksum/other/ more >> text; KEEP=9 tonight";
+    assert_eq!(nights(script).stdout(), "2\n4\n4\n4\n");
+}
+
+#[test]
+fn runs_are_tagged_and_only_the_latest_are_baselines() {
+    let script = r#"KEEP=9 BASELINES=3; for COMMIT in a b c d 'e f'; do night true; done
+        pscat-top --by tag:commit --format tsv 'my dir'/history/* | cut -f 1 | xargs
+        psfilter 'my dir'/history/* | grep -cvE 'date=20[0-9]{2}-[0-9]{2}-[0-9]{2}' || :
+        slower; night true | grep -o 'mean of .*' || :"#;
+    assert_eq!(nights(script).stdout(), "tag:commit a b c d e f\n0\nmean of 3 runs\n");
+}
+
+#[test]
+fn a_regression_can_be_accepted_without_losing_the_history() {
+    let script = "KEEP=20; night true; night true; night true; history > before
+        slower; night true | grep -c -e --accept || :
+        accept; night true; night true; night true; history | head -n 3 | cmp - before
+        history | wc -l; slower; night true | grep -o 'mean of .*' || :";
+    assert_eq!(nights(script).stdout(), "1\n7\nmean of 4 runs\n");
+    assert_contains(&nights("accept").fails(1), "has no history");
+}
+
+#[test]
+fn slow_drift_is_mailed_until_it_is_accepted() {
+    // Each night adds 4% of what checksum cost at first, which the gate lets pass.
+    let script = r#"KEEP=20 BASELINES=3 GATE_FLAGS='--sigmas 3'
+        pscat text | pscat-fold --merge > usual
+        printf '%s\n' '#!/bin/sh' 'cat tonight' > bin/pscat-data
+        for n in $(seq 12); do
+            awk -F '\t' -v OFS='\t' -v n=$n '{ $6 *= 100 } $10 == "checksum" {
+                $5 = sprintf("%.0f", $5 * (1 + (n > 3 ? n - 3 : 0) * 0.04)) } 1' usual > tonight
+            night true > mail || break
+        done
+        grep -c ' checksum$' mail; grep -c '^cpu-clock: .* runs, from' mail; [ $n -ge 10 ]
+        [ $(history | wc -l) = $n ]; accept; night true"#;
+    assert_eq!(nights(script).stdout(), "1\n1\n");
+}
+
+/// Three nights of the first release's script, and then those of today's.
+const UPGRADE: &str = r#"today=$nightly nightly=$DATA/frozen/nightly-0.1.sh KEEP=9
+    for n in 1 2 3; do night "$@"; done; history > before; nightly=$today
+    night "$@"; night "$@"; history | head -n 3 | cmp - before; history | wc -l
+    pscat-trend 'my dir/history' | grep -c '5 runs, from 20'"#;
+
+#[test]
+fn a_history_that_the_first_release_wrote_carries_on() {
+    let script = format!("{UPGRADE}; slower; night true | grep -o 'mean of .*' || :");
+    assert_eq!(nights(&script).arg("true").stdout(), "5\n1\nmean of 5 runs\n");
+}
+
+/// perf script shows the inlined frames of some of these programs and not of others.
+#[test]
+#[ignore = "needs perf and a C compiler"]
+fn a_history_that_perf_script_read_keeps_its_functions() {
+    let source = "static inline void spin(void) { for (volatile int i = 0; i < 3e8; i++); }
+        int main(void) { spin(); }";
+    for flags in ["-pie", "-no-pie"] {
+        // However busy the machine is, only a function that is new can grow this much.
+        let script = format!(
+            "rm bin/*; cc -O2 -g {flags} spin.c -o spin; set -- ./spin
+            GATE_FLAGS='--min-growth 1000 --min-share 30 --min-kernel 30 --min-samples 1'; {UPGRADE}"
+        );
+        assert_eq!(nights(&script).file("spin.c", source).stdout(), "5\n1\n", "{flags}");
+    }
+}
+
+#[test]
 fn a_failed_stage_is_noticed_and_changes_nothing() {
     for (damage, command, cause) in [
         (":", "false", "nightly.sh: false failed with status 1"),
         (":", "./absent", "nightly.sh: ./absent: command not found"),
         (": > forbidden", "true", "perf failed with status 255"),
         ("echo cycles > events", "true", "no samples of"),
-        (": > broken", "true", "perf failed with status 1"),
-        ("echo 'app 1 1.000000: PERF_RECORD_LOST lost 9' >> text", "true", "pscat failed"),
+        (": > broken", "true", "pscat-data failed with status 1"),
+        ("echo 'pscat-data: perf.data: perf lost 9 records' > warning", "true", "lost 9"),
         (": > text", "true", "no samples"),
         ("sed -i 40q text", "true", "cannot judge"),
     ] {
@@ -89,6 +174,7 @@ fn bad_settings_are_refused_before_anything_is_made() {
         "MIN_RUNS=five",
         "MIN_RUNS=0",
         "KEEP=7.5",
+        "BASELINES=0",
         "KEEP=-1",
         "KEEP=+7",
         "KEEP=99999999999999999999",
@@ -201,7 +287,7 @@ fn the_nightly_script_does_not_overlap_itself() {
 #[test]
 #[ignore = "needs perf and a C compiler"]
 fn the_nightly_script_works_with_the_real_perf() {
-    let script = "rm bin/perf; cc -O1 -fno-omit-frame-pointer -fno-inline -pthread $DATA/demo/indexer.c -o indexer
+    let script = "rm bin/*; cc -O1 -fno-omit-frame-pointer -fno-inline -pthread $DATA/demo/indexer.c -o indexer
         night ./indexer 12; pscat-top -n 0 'my dir'/history/*; night false 2>&1 || echo status $?";
     let out = nights(script).stdout();
     assert_contains(&out, "checksum");

@@ -3,9 +3,12 @@
 #
 #     15 3 * * * nightly.sh /var/lib/profiles/db /opt/db/bench --queries 100000
 #
-# DIR gets history/, one merged file for each good run, and report.html for the latest run. A run
-# that regressed is kept as regressed.rec.gz, outside the history, so the alarm repeats until the
-# code is fixed or the history is emptied.
+# DIR gets history/, one merged file for each run, and report.html for the latest. Before any alarm
+# the command runs again, and the script speaks only if that run agrees. A run that regressed is
+# kept as regressed.rec.gz, outside the history. An alarm, also for slow drift, repeats until the
+# code is fixed or the new cost is accepted, which keeps the history:
+#
+#     nightly.sh --accept /var/lib/profiles/db
 #
 # The script lists the files that it writes in DIR/.nightly.sh/made, with their checksums. It never
 # removes or replaces any other file, nor one of its own that somebody has changed.
@@ -13,10 +16,12 @@
 # Exit status: 0 nothing changed, 1 something failed, 2 bad usage, 3 a regression.
 set -u
 
-: "${KEEP:=14}"                            # runs in the history
-: "${MIN_RUNS:=5}"                         # runs to collect before the first comparison
+: "${KEEP:=365}"                            # runs in the history
+: "${MIN_RUNS:=5}"                          # runs to collect before the first comparison
+: "${BASELINES:=14}"                        # the latest runs to compare with; at least MIN_RUNS
+: "${COMMIT:=}"                             # what is being measured, to tag the run with
 : "${RECORD_FLAGS:=-e cpu-clock -F 999 -g}" # for perf record; the first event is the one compared
-: "${GATE_FLAGS:=}"                        # for pscat-diff --gate
+: "${GATE_FLAGS:=}"                         # for pscat-diff --gate, and so for pscat-trend --gate
 
 # cron's PATH is /usr/bin:/bin. The third of these is where `make install` put the tools.
 PATH=${PATH:-/usr/bin:/bin}:/usr/local/bin:$(dirname "$0")/../../../../bin:${HOME:-}/.cargo/bin
@@ -31,8 +36,13 @@ is_plain_file() { [ -f "$1" ] && [ ! -L "$1" ]; }
 
 # --- Settings
 
-if [ $# -lt 2 ] || [ -z "$1" ]; then
-    echo "usage: nightly.sh DIR COMMAND [ARG]..." >&2
+accepting=false
+if [ $# -eq 2 ] && [ "$1" = --accept ]; then
+    accepting=true
+    shift
+fi
+if [ -z "${1-}" ] || { [ $# -lt 2 ] && ! $accepting; }; then
+    printf 'usage: nightly.sh %s\n' 'DIR COMMAND [ARG]...' '--accept DIR' >&2
     exit 2
 fi
 case $1 in
@@ -41,36 +51,48 @@ case $1 in
 esac
 shift
 
-for setting in "KEEP=$KEEP" "MIN_RUNS=$MIN_RUNS"; do
+for setting in "KEEP=$KEEP" "MIN_RUNS=$MIN_RUNS" "BASELINES=$BASELINES"; do
     is_count "${setting#*=}" || refuse "$setting: give a whole number above zero"
 done
 [ "$KEEP" -ge "$MIN_RUNS" ] ||
     refuse "with KEEP below MIN_RUNS ($MIN_RUNS), no run would ever be compared"
+[ "$BASELINES" -ge "$MIN_RUNS" ] || BASELINES=$MIN_RUNS
 
 # With nothing to read, the gate fails with status 2 only if its flags are wrong.
 # shellcheck disable=SC2086 # several words
 complaint=$(pscat-diff --gate $GATE_FLAGS --base /dev/null /dev/null 2>&1)
 [ $? -ne 2 ] || refuse "GATE_FLAGS: $complaint"
 
-# The page must show what the gate weighs.
-event='' samples='' previous=''
+# The page must show what the gate weighs. The trend takes the gate's flags too, but has no
+# baselines, and asks for 5 sigmas where the gate asks for 3.
+event='' samples='' trend_flags='' previous=''
 for word in $GATE_FLAGS; do
-    case $previous in --event) event=$word ;; esac
+    case $previous in --event | --sigmas | --base | --min-runs) word=$previous=$word ;; esac
+    previous=$word
     case $word in
+        --event | --sigmas | --base | --min-runs | --base=* | --min-runs=*) continue ;;
         --event=*) event=${word#*=} ;;
         --samples) samples=$word ;;
+        --sigmas=*) word=--sigmas=$(LC_ALL=C awk "BEGIN { print ${word#*=} * 5 / 3 }") ;;
     esac
-    previous=$word
+    trend_flags="$trend_flags $word"
 done
 
-for program in "$1" perf psfilter flock; do
-    command -v -- "$program" > /dev/null || fail "$program: command not found; the history is unchanged"
-done
+if $accepting; then
+    [ -d "$dir/history" ] || fail "$dir has no history"
+else
+    for program in "$1" perf psfilter flock; do
+        command -v -- "$program" > /dev/null ||
+            fail "$program: command not found; the history is unchanged"
+    done
+fi
 
 # --- The files that this script made
 
 state=$dir/.nightly.sh
 made=$state/made
+# Holds the name of the last run before a regression was accepted.
+accepted=$state/accepted
 heading='# Checksum, size and name of each file that nightly.sh made, oldest first.'
 
 # Prints the line of $made for the file $1 under the name $2, which is relative to DIR.
@@ -126,6 +148,23 @@ publish() {
     put "$work/$1.$2" "$name"
 }
 
+# Moves the file $1 into the history. The number tells apart runs within one second.
+keep() {
+    name=history/$(date -u +%Y%m%dT%H%M%SZ) number=0
+    while exists "$dir/$name-$number.rec.gz" || was_made "$name-$number.rec.gz"; do
+        number=$((number + 1))
+    done
+    put "$1" "$name-$number.rec.gz"
+    prune
+}
+
+# Prints the names of our runs, oldest first.
+our_runs() {
+    awk '$3 ~ /^history\// && !seen[$3]++ { print $3 }' "$made" | while read -r run; do
+        if [ -f "$dir/$run" ]; then echo "$run"; fi
+    done
+}
+
 # Removes all but the last KEEP of our runs, and forgets the files that are gone or changed.
 prune() {
     awk 'NR > 1 && !seen[$0]++' "$made" | while read -r sum size file; do
@@ -164,6 +203,20 @@ work=$(mktemp -d "$state/work.XXXXXX") || exit 1
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT TERM
 
+# --- Accept
+
+if $accepting; then
+    our_runs | tail -n 1 > "$work/accepted" && mv -f "$work/accepted" "$accepted" || exit 1
+    # A run that regressed starts the new normal, unless a good one has come since.
+    last=$(awk '$3 ~ /\.rec\.gz$/ { last = $3 } END { print last }' "$made")
+    case $last in regressed*) if is_ours "$last"; then keep "$dir/$last"; fi ;; esac
+    exit 0
+fi
+
+all=$(our_runs)
+current=$(echo "$all" | LC_ALL=C awk -v last="$(cat "$accepted" 2> /dev/null)" '$0 > last')
+latest=$(echo "$current" | tail -n "$BASELINES")
+
 # --- Record
 
 # sh gives the status of a pipeline's last stage only, so each stage notes its own failure.
@@ -176,80 +229,145 @@ check() {
     fail "$(cat "$work/failed"); the history is unchanged"
 }
 
-# shellcheck disable=SC2086 # several words
-perf record -N $RECORD_FLAGS -o "$work/perf.data" -- "$@" < /dev/null >> "$work/log" 2>&1 9>&-
-status=$?
-# Only now, so that the command runs in the locale that it was given.
-export LC_ALL=C
-if [ $status -ne 0 ]; then
-    # perf passes on the command's status. When perf itself fails, it leaves no readable recording.
-    culprit=perf
-    if perf evlist -i "$work/perf.data" > /dev/null 2>&1; then culprit=$1; fi
-    printf '%s failed with status %s\n' "$culprit" $status > "$work/failed"
-fi
-check
+# Whether inlined functions are to have frames of their own. It must stay as the history has it, or
+# their costs would seem to move. Runs without a date were read by perf script, which showed such
+# frames for some programs and not for others.
+has_inlined_frames() {
+    [ -n "$all" ] || return 1
+    case $(first_record "$dir/$(echo "$all" | tail -n 1)" | cut -f 16) in
+        *inlined=yes*) true ;;
+        *date=*) false ;;
+        *) { perf script -i "$work/perf.data" | pscat | cut -f 14 | grep -q '~'; } 2> /dev/null ;;
+    esac
+}
 
-# With --strict, lost samples fail the run: they would look like an improvement.
-stage perf script --show-lost-events -i "$work/perf.data" | stage pscat --strict | stage pscat-cat > "$work/run.rec"
-check
-[ -s "$work/run.rec" ] || fail "the recording has no samples; the history is unchanged"
-stage pscat-fold --merge "$work/run.rec" | stage gzip > "$work/run.rec.gz"
-# The first sample may be of any event, but perf lists the events in the order asked for. Without
-# its modifiers and kind of core, a name selects all of the samples: cycles:u and cycles:k.
-[ -n "$event" ] || event=$(
-    { stage perf evlist -i "$work/perf.data"; head -n 1 "$work/run.rec" | cut -f 7; } |
-        awk '!found && NF == 1 && !/^dummy/ { print; found = 1 }' |
-        sed -E 's|^cpu(_[a-z]+)?/([^=,/]+)/.*|\2|; s/:[ukhpPGHS]+$//'
-)
-check
+# Runs the command, and leaves its records in $work/run.rec and merged in $work/run.rec.gz.
+record() {
+    rm -f "$work/perf.data"
+    # shellcheck disable=SC2086 # several words
+    perf record -N $RECORD_FLAGS -o "$work/perf.data" -- "$@" < /dev/null > "$work/log" 2>&1 9>&-
+    status=$?
+    if [ $status -ne 0 ]; then
+        # perf passes on the command's status. When perf itself fails, it leaves no readable recording.
+        culprit=perf
+        if perf evlist -i "$work/perf.data" > /dev/null 2>&1; then culprit=$1; fi
+        printf '%s failed with status %s\n' "$culprit" $status > "$work/failed"
+    fi
+    check
+
+    inlining=--no-inline
+    if has_inlined_frames; then inlining=--tag=inlined=yes; fi
+    : > "$work/log"
+    stage pscat-data "$inlining" --tag "date=$(date +%F)" ${COMMIT:+"--tag=commit=$COMMIT"} \
+        "$work/perf.data" | stage pscat-cat > "$work/run.rec"
+    check
+    # Any warning but this one means that samples are missing, which would look like an improvement.
+    if grep -a '^pscat-data: ' "$work/log" | grep -aqv '^pscat-data: no symbols for '; then
+        echo "the recording is not whole" > "$work/failed"
+    fi
+    check
+    [ -s "$work/run.rec" ] || fail "the recording has no samples; the history is unchanged"
+    stage pscat-fold --merge "$work/run.rec" | stage gzip > "$work/run.rec.gz"
+    # The first sample may be of any event, but perf lists the events in the order asked for. Without
+    # its modifiers and kind of core, a name selects all of the samples: cycles:u and cycles:k.
+    [ -n "$event" ] || event=$(
+        { stage perf evlist -i "$work/perf.data"; head -n 1 "$work/run.rec" | cut -f 7; } |
+            awk '!found && NF == 1 && !/^dummy/ { print; found = 1 }' |
+            LC_ALL=C sed -E 's|^cpu(_[a-z]+)?/([^=,/]+)/.*|\2|; s/:[ukhpPGHS]+$//'
+    )
+    check
+}
 
 # --- Compare
 
-# The baselines are the script's runs and any other records in the history. A run counts even if it
-# is damaged, so that the gate reports it.
-title="$(uname -n): ${1##*/}, $(date '+%Y-%m-%d %H:%M')"
-runs=0
-set --
-for file in "$dir"/history/*; do
-    [ -f "$file" ] || continue
-    was_made "history/${file##*/}" || [ -n "$(first_record "$file")" ] || continue
-    # A link such as `latest` is no further run.
-    for other; do
-        # shellcheck disable=SC3013 # every sh has -ef
-        if [ "$file" -ef "${other#--base=}" ]; then continue 2; fi
+newline='
+'
+is_among() { case $newline$2$newline in *"$newline$1$newline"*) true ;; *) false ;; esac; }
+# shellcheck disable=SC2317 # with_baselines calls it
+count() { echo $#; }
+
+# Runs a command with a --base for each baseline: our latest runs, and any other records in the
+# history. A run of ours counts even if it is damaged, so that the gate reports it.
+with_baselines() {
+    for file in "$dir"/history/*; do
+        [ -f "$file" ] || continue
+        if is_among "history/${file##*/}" "$all"; then
+            is_among "history/${file##*/}" "$latest" || continue
+        else
+            [ -n "$(first_record "$file")" ] || continue
+        fi
+        # A link such as `latest` is no further run.
+        for other; do
+            # shellcheck disable=SC3013 # every sh has -ef
+            if [ "$file" -ef "${other#--base=}" ]; then continue 2; fi
+        done
+        set -- "$@" "--base=$file"
     done
-    set -- "$@" "--base=$file"
-    runs=$((runs + 1))
-done
+    "$@"
+}
 
-# shellcheck disable=SC2086,SC2094 # several words; the run is only read
-if [ $runs -ge "$MIN_RUNS" ]; then
-    pscat-diff --gate --min-runs "$MIN_RUNS" --event "$event" $GATE_FLAGS "$@"
-else
-    # Until there is enough history, comparing the run with itself checks that it is usable.
-    pscat-diff --gate --event "$event" $GATE_FLAGS --min-runs 1 --base "$work/run.rec.gz"
-fi < "$work/run.rec.gz" > "$work/verdict"
-status=$?
-[ $status -eq 0 ] || [ $status -eq 3 ] || fail "cannot judge this run; the history is unchanged"
+# shellcheck disable=SC2086,SC2094,SC2317 # several words; the run is only read; judge calls it
+regression() {
+    if [ "$(with_baselines count)" -ge "$MIN_RUNS" ]; then
+        with_baselines pscat-diff --gate --min-runs "$MIN_RUNS" --event "$event" $GATE_FLAGS "$@"
+    else
+        # Until there is enough history, comparing the run with itself checks that it is usable.
+        pscat-diff --gate --event "$event" $GATE_FLAGS --min-runs 1 --base "$work/run.rec.gz"
+    fi < "$work/run.rec.gz"
+}
 
-stage pscat-report --title "$title" --event "$event" ${samples:+"$samples"} "$@" "$work/run.rec" > "$work/report.html"
+# shellcheck disable=SC2086,SC2317 # several words; judge calls it
+drift() {
+    [ "$(count $current)" -ge 9 ] || return 0
+    for run in $current; do set -- "$@" "$dir/$run"; done
+    pscat-trend --gate --event "$event" $trend_flags --min-size 0 "$@" "$work/run.rec.gz"
+}
+
+# Sets $alarm to regression, drift or nothing, and lists in the file $1 the functions that rose.
+judge() {
+    for alarm in regression drift ''; do
+        "${alarm:-true}" --format tsv -n 0 > "$work/verdict"
+        case $? in
+            0) ;;
+            3) break ;;
+            *) fail "cannot judge this run; the history is unchanged" ;;
+        esac
+    done
+    sed 1d "$work/verdict" | cut -f 1 > "$1"
+}
+
+do_runs_agree() {
+    grep -qxF '[total]' "$work/first" "$work/second" || grep -qxF -f "$work/first" "$work/second"
+}
+
+record "$@"
+judge "$work/first"
+if [ -n "$alarm" ]; then
+    record "$@"
+    judge "$work/second"
+fi
+
+title="$(uname -n): ${1##*/}, $(date '+%Y-%m-%d %H:%M')"
+with_baselines stage pscat-report --title "$title" --event "$event" ${samples:+"$samples"} \
+    "$work/run.rec" > "$work/report.html"
 check
 publish report html
 report=$dir/$name
 
-# --- Keep
+# --- Speak, and keep
 
-if [ $status -eq 3 ]; then
+status=0
+if [ -n "$alarm" ] && do_runs_agree; then
+    status=3
+    printf '%s\n\n' "$title"
+    "$alarm" | LC_ALL=C sed '1,2d; s/<stdin>/this run/'
+    printf '\nA second run agreed. To accept this: %s --accept "%s"\nSee %s\n' "$0" "$dir" "$report"
+fi
+if [ "$alarm" != regression ]; then
+    # A drift shows only in the history, and so does its end.
+    keep "$work/run.rec.gz"
+elif [ $status -eq 3 ]; then
     mv "$work/run.rec.gz" "$work/regressed.rec.gz" || exit 1
     publish regressed rec.gz
-    printf '%s\n\n%s\n\nSee %s\n' "$title" "$(sed '1,2d; s/<stdin>/this run/' "$work/verdict")" "$report"
-    exit 3
 fi
-
-# The number tells apart runs within one second.
-name=history/$(date -u +%Y%m%dT%H%M%SZ) number=0
-while exists "$dir/$name-$number.rec.gz" || was_made "$name-$number.rec.gz"; do
-    number=$((number + 1))
-done
-put "$work/run.rec.gz" "$name-$number.rec.gz"
-prune
+exit $status
