@@ -18,6 +18,7 @@ mod pipeline;
 mod pprof;
 mod report;
 mod top;
+mod verdicts;
 mod wait;
 
 use std::path::PathBuf;
@@ -39,6 +40,7 @@ const GROUPS: &[Group] = &[
     ("report", report::run),
     ("wait", wait::run),
     ("growth", growth::run),
+    ("verdicts", verdicts::run),
 ];
 
 fn main() {
