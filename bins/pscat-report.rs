@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::summary::diff::{self, Collector, Costs, Diff, Method, Runs, Scale};
-use pscat::summary::report::{self, Changes, ComparedStacks, Drawing, PageLayout, Report};
+use pscat::summary::diff::{self, Collector, Costs, Diff, Method, RunReader, Runs, Scale};
+use pscat::summary::report::{self, Changes, ComparedStacks, Drawing, PageLayout, Report, Trends};
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
 struct Options {
     bases: Vec<PathBuf>,
+    news: Vec<PathBuf>,
     shares: bool,
     per_tag: Option<Vec<u8>>,
     svg: bool,
@@ -35,6 +36,10 @@ const REPORT: Tool<Options> = Tool {
     flags: &[
         Flag::value("base", "FILE", "compare with this run, or a directory of them", |o, v| {
             o.bases.push(v.into_path());
+            Ok(())
+        }),
+        Flag::value("new", "FILE", "the same for new runs, in place of the files", |o, v| {
+            o.news.push(v.into_path());
             Ok(())
         }),
         Flag::switch("shares", "with --base, divide each run by its total", |o| o.shares = true),
@@ -63,30 +68,52 @@ fn main() -> std::process::ExitCode {
             (o.svg && o.limit.is_some(), "--svg has no tables; leave out -n"),
             (o.shares && o.per_tag.is_some(), "choose --shares or --per-tag"),
             (is_scaled && o.bases.is_empty(), "--shares and --per-tag need --base"),
+            (!o.news.is_empty() && o.bases.is_empty(), "--new needs --base"),
+            (!o.news.is_empty() && o.svg, "--svg draws one new run; leave out --new"),
+            (
+                !o.news.is_empty() && !session.paths().is_empty(),
+                "give each run its own --base or --new",
+            ),
         ])?;
         warn_of_spilled_bases(&o.bases, session);
-        let bases = diff::base_files(&o.bases, session.paths(), session.diagnostics())?;
-        if o.svg { draw(&o, &bases, session) } else { write_page(&o, &bases, session) }
+        let news = diff::run_files(&o.news, session.diagnostics())?;
+        let new_files = if o.news.is_empty() { session.paths() } else { &news };
+        let bases = diff::base_files(&o.bases, new_files, session.diagnostics())?;
+        if o.svg { draw(&o, &bases, session) } else { write_page(&o, &bases, &news, session) }
     })
 }
 
-fn write_page(o: &Options, bases: &[PathBuf], session: &Session) -> Result<()> {
+fn write_page(o: &Options, bases: &[PathBuf], news: &[PathBuf], session: &Session) -> Result<()> {
     let compares = !o.bases.is_empty();
     let budget = tally::budget(session.memory()) / (1 + usize::from(compares));
     let mut report = Report::new(&o.weighing, budget);
-    let collectors = (Costs::new(&method(o), budget / 3), ComparedStacks::new(budget / 3 * 2));
-    let mut diff = compares.then(|| start_diff(o, collectors, session));
-    session.each_record(|record| {
-        report.add(record)?;
-        diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
-    })?;
+    let trends = Trends::new(&method(o), bases.len(), news.len().max(1), budget / 6);
+    let collectors =
+        (Costs::new(&method(o), budget / 6), (trends, ComparedStacks::new(budget / 3 * 2)));
+    let (mut diff, mut reader) = (None, None);
+    if o.news.is_empty() {
+        diff = compares.then(|| start_diff(o, collectors, session));
+        session.each_record(|record| {
+            report.add(record)?;
+            diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
+        })?;
+    } else {
+        let reader = reader.insert(RunReader::new(&method(o), collectors, session.diagnostics()));
+        for path in news {
+            let read = |input| reader.share_new(input, |record| report.add(record));
+            session.carry_on(session.read_records(path, read))?;
+        }
+    }
     report.warn(session.diagnostics());
     if report.is_empty() && session.has_failed() {
         return Ok(());
     }
-    let changes = diff.map(|diff| {
-        let (runs, (costs, stacks)) = read_bases(diff, bases, session)?;
-        Changes::new(runs, costs, stacks, o.limit.unwrap_or(10))
+    if let Some(diff) = diff {
+        reader = Some(diff.end_new_run(session.diagnostics())?);
+    }
+    let changes = reader.map(|reader| {
+        let (runs, (costs, (trends, stacks))) = read_bases(reader, bases, session)?;
+        Changes::new(runs, costs, trends, stacks, o.limit.unwrap_or(10))
     });
     let layout = PageLayout { title: o.title.as_deref(), rows: o.limit.unwrap_or(25) };
     report.write(layout, changes.transpose()?, session.out(), session.diagnostics())
@@ -109,7 +136,7 @@ fn draw(o: &Options, bases: &[PathBuf], session: &Session) -> Result<()> {
     let Some(diff) = diff else {
         return drawing.write(title, session.out(), session.diagnostics());
     };
-    let (runs, stacks) = read_bases(diff, bases, session)?;
+    let (runs, stacks) = read_bases(diff.end_new_run(session.diagnostics())?, bases, session)?;
     Drawing::write_changes(&runs, stacks, title, session.out(), session.diagnostics())
 }
 
@@ -131,11 +158,10 @@ fn start_diff<C: Collector>(o: &Options, collector: C, session: &Session) -> Dif
 }
 
 fn read_bases<C: Collector>(
-    diff: Diff<C>,
+    mut baselines: RunReader<C>,
     bases: &[PathBuf],
     session: &Session,
 ) -> Result<(Runs, C)> {
-    let mut baselines = diff.end_new_run(session.diagnostics())?;
     for path in bases {
         session.carry_on(session.read_records(path, |input| baselines.read(input)))?;
     }

@@ -161,3 +161,18 @@ fn an_unreadable_new_run_is_left_out_and_fails_the_comparison() {
     assert_eq!(outcome.status, 1);
     assert_contains(&outcome.text(), "f\t2\t5\t3\t");
 }
+
+#[test]
+fn the_page_has_intervals_for_several_new_runs_and_the_trend_for_a_history() {
+    let mut nights = Nights::new(7);
+    let bases = nights.unchanged(8);
+    let news: Vec<String> = (0..6).map(|_| nights.run(only("digest", 1.3))).collect();
+    let page = |script| with_runs(script, &[("old", &bases), ("new", &news)]).stdout();
+    let sides = page("pscat-report --base old --new new");
+    assert_contains(&sides, "<tr class=\"grew regression\"><td class=\"name\">digest<");
+    assert!(sides.contains("95% interval") && !sides.contains("<h2>Trend"));
+    let history = page(
+        "for n in 1 2 3; do mv new/$n.rec old/1$n.rec; done; pscat-report --base old new/4.rec",
+    );
+    assert_contains(history.split_once("<h2>Trend").unwrap().1, "since 11.rec</td>");
+}

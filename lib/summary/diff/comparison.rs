@@ -98,19 +98,6 @@ impl<'a> Comparison<'a> {
     }
 }
 
-impl Costs {
-    /// [`Comparison::rank`], for a caller that has no use for the machine's speed.
-    pub fn finish(
-        self,
-        runs: &Runs,
-        wanted: impl Fn(&Change) -> bool,
-        limit: usize,
-        visit: impl FnMut(&[u8], Change) -> Result<()>,
-    ) -> Result<u64> {
-        Comparison::new(self, runs)?.rank(wanted, limit, visit)
-    }
-}
-
 impl Discount {
     fn speed(&self, runs: &Runs) -> Speed {
         let shift = shift(self.machine.slowness(), runs);

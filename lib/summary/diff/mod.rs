@@ -129,10 +129,20 @@ impl<C: Collector> RunReader<C> {
 
     /// Reads a new run. All of those come before the baselines.
     pub fn read_new(&mut self, input: Input) -> Result<()> {
-        self.read_records(input)?;
+        self.read_records(input, |_| Ok(()))?;
         if self.runs.is_none() {
             self.diff.meter.warn(&self.diagnostics);
         }
+        self.end_run(Side::New)
+    }
+
+    /// The same for a caller that wants the records too, and warns of their events itself.
+    pub fn share_new(
+        &mut self,
+        input: Input,
+        visit: impl FnMut(&Record<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.read_records(input, visit)?;
         self.end_run(Side::New)
     }
 
@@ -141,15 +151,20 @@ impl<C: Collector> RunReader<C> {
         if self.runs.is_none() {
             return Err(no_new_run());
         }
-        self.read_records(input)?;
+        self.read_records(input, |_| Ok(()))?;
         self.end_run(Side::Base)
     }
 
-    fn read_records(&mut self, input: Input) -> Result<()> {
+    fn read_records(
+        &mut self,
+        input: Input,
+        mut visit: impl FnMut(&Record<'_>) -> Result<()>,
+    ) -> Result<()> {
         let diff = &mut self.diff;
         diff.meter = Meter::new(&diff.method);
         diff.meter.name = input.place().to_string();
-        let read = Records::new(input).and_then(|all| all.for_each(|record| diff.add(record)));
+        let read = Records::new(input)
+            .and_then(|all| all.for_each(|record| visit(record).and_then(|()| diff.add(record))));
         read.inspect_err(|_| diff.collector.drop_run())
     }
 

@@ -1,23 +1,33 @@
 //! What changed since the baseline runs: a table, and the data of a differential flame graph.
 
 use super::html::{escaped, name_cell};
-use super::{ComparedStacks, DATA_BYTES};
+use super::{ComparedStacks, DATA_BYTES, Trends};
 use crate::io::{Output, Result};
 use crate::record::Text;
-use crate::summary::diff::{Change, Costs, Gate, Runs, print};
+use crate::summary::diff::{Change, Comparison, Costs, Gate, Runs, Speed, print};
 
 pub struct Changes {
     runs: Runs,
     /// By decoded function name, largest first.
     rows: Vec<(Vec<u8>, Change)>,
+    speed: Speed,
     pub(super) data: String,
+    /// The section that follows the table, if the baselines are a history.
+    pub(super) trend: String,
 }
 
 impl Changes {
-    pub fn new(runs: Runs, costs: Costs, stacks: ComparedStacks, limit: usize) -> Result<Changes> {
+    pub fn new(
+        runs: Runs,
+        costs: Costs,
+        trends: Trends,
+        stacks: ComparedStacks,
+        limit: usize,
+    ) -> Result<Changes> {
         let mut rows = Vec::new();
-        costs.finish(
-            &runs,
+        let comparison = Comparison::new(costs, &runs)?;
+        let speed = comparison.speed;
+        comparison.rank(
             |_| true,
             limit,
             |name, change| {
@@ -26,51 +36,61 @@ impl Changes {
             },
         )?;
         let data = stacks.pack(&runs, DATA_BYTES / 2)?;
-        Ok(Changes { runs, rows, data })
+        let trend = trends.section(&runs, limit)?;
+        Ok(Changes { runs, rows, speed, data, trend })
     }
 
     pub(super) fn write_table(&self, out: &Output) -> Result<()> {
-        let Changes { runs, rows, .. } = self;
+        let Changes { runs, rows, speed, .. } = self;
         let gate = Gate::default();
         let (can_judge, is_regression) = (gate.check(runs).is_ok(), gate.judge(runs));
         writeln!(out, "<section id=\"changes\">\n<h2>Changes</h2>")?;
-        for line in print::footer(runs) {
+        let summed = (runs.new_count() > 1)
+            .then(|| "Outside the comparison, this page adds up the new runs.".to_string());
+        for line in
+            print::footer(runs).into_iter().chain(print::speed_line(*speed, runs)).chain(summed)
+        {
             writeln!(out, "<p class=\"note\">{}</p>", escaped(line))?;
         }
         if rows.is_empty() {
             return writeln!(out, "<p>No function's own cost changed.</p>\n</section>");
         }
+        let (has_net, has_intervals) = (speed.is_discounted(), print::has_intervals(runs));
+        let net_heading = if has_net { "<th>Net %</th>" } else { "" };
+        let doubt_heading =
+            if has_intervals { "<th>95% interval</th>" } else { "<th class=\"wide\">Noise</th>" };
         writeln!(
             out,
             "<table>\n<tr><th class=\"name\">Function</th><th class=\"wide\">Before</th><th class=\"wide\">Now</th>\
-            <th>Change</th><th>Change %</th><th class=\"wide\">Noise</th></tr>"
+            <th>Change</th><th>Change %</th>{net_heading}{doubt_heading}</tr>"
         )?;
         for (name, change) in rows {
             let [base, new, amount, growth, noise] =
                 print::cells(change, runs).map(|cell| cell.readable());
+            let [net, low, high] = print::net_cells(change).map(|cell| cell.readable());
+            let net = if has_net { format!("<td>{net}</td>") } else { String::new() };
+            let doubt = if has_intervals {
+                format!("<td class=\"finding\">{low} to {high}</td>")
+            } else {
+                format!("<td class=\"wide\">{noise}</td>")
+            };
             // Colour is kept for what stands out from the noise, so that it means something.
-            let class = match change.amount(runs) / change.noise {
+            let class = match change.stands_out {
                 _ if can_judge && is_regression(change) => "grew regression",
-                sigmas if sigmas > gate.sigmas => "grew",
-                sigmas if sigmas < -gate.sigmas => "shrank",
-                _ => "",
+                true if change.net.amount > 0.0 => "grew",
+                true => "shrank",
+                false => "",
             };
             writeln!(
                 out,
-                "<tr class=\"{class}\">{}<td class=\"wide\">{base}</td><td class=\"wide\">{new}</td><td>{amount}</td>\
-                <td>{growth}</td><td class=\"wide\">{noise}</td></tr>",
+                "<tr class=\"{class}\">{}<td class=\"wide\">{base}</td><td class=\"wide\">{new}</td>\
+                <td>{amount}</td><td>{growth}</td>{net}{doubt}</tr>",
                 name_cell(name, "[no stack]")
             )?;
         }
-        let bold = if can_judge {
-            ", and bold if <code>pscat-diff --gate</code> would report it"
-        } else {
-            ""
-        };
-        let note = format!(
-            "A row is coloured if its change is over {} times its noise{bold}.",
-            gate.sigmas
-        );
+        let bold =
+            if can_judge { " Bold: <code>pscat-diff --gate</code> would report it." } else { "" };
+        let note = format!("In colour: {}.{bold}", print::meaning_of_mark(runs));
         writeln!(out, "</table>\n<p class=\"note\">{note}</p>\n</section>")
     }
 }

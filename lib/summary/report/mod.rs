@@ -13,6 +13,7 @@ mod palette;
 mod ranked;
 mod script;
 mod tables;
+mod trends;
 
 pub use self::changes::Changes;
 pub use self::data::ComparedStacks;
@@ -22,6 +23,7 @@ use self::faults::StackFaults;
 use self::palette::{Hue, Palette};
 use self::ranked::{Ranked, top};
 use self::tables::Tables;
+pub use self::trends::Trends;
 use super::key::Key;
 use super::top::Top;
 use super::{Events, Totals, Weighing};

@@ -35,6 +35,7 @@ impl Page {
         self.tables.write_totals(out)?;
         if let Some(changes) = &self.changes {
             changes.write_table(out)?;
+            out.write(changes.trend.as_bytes())?;
             write_flame(out, "differential", "Differential flame graph")?;
         }
         writeln!(

@@ -41,13 +41,21 @@ impl ComparedStacks {
         runs: &Runs,
         mut visit: impl FnMut(&[u8], Sides),
     ) -> Result<()> {
-        let mut divisors = runs.all().map(|run| run.divisor);
-        let divisors: Vec<Option<f64>> =
-            self.is_run.iter().map(|&is_run| is_run.then(|| divisors.next())?).collect();
+        // For each input: whether it is a new run, and what scales it to the first.
+        let mut inputs = (runs.all().enumerate())
+            .map(|(number, run)| (number < runs.new_count(), runs.new.divisor / run.divisor));
+        let inputs: Vec<Option<(bool, f64)>> =
+            self.is_run.iter().map(|&is_run| is_run.then(|| inputs.next())?).collect();
         let (mut current, mut sums) = (Vec::new(), Sides::default());
         let mut end_stack = |stack: &[u8], Sides { base, new }| {
             if base != 0.0 || new != 0.0 {
-                visit(stack, Sides { base: base / runs.bases.len() as f64, new });
+                visit(
+                    stack,
+                    Sides {
+                        base: base / runs.bases.len() as f64,
+                        new: new / runs.new_count() as f64,
+                    },
+                );
             }
         };
         self.stacks.finish(|stack, [weight]| {
@@ -57,9 +65,9 @@ impl ComparedStacks {
                 stack.clone_into(&mut current);
             }
             let input = usize::from_be_bytes(input);
-            match divisors.get(input) {
-                _ if input == 0 => sums.new = weight as f64,
-                Some(Some(divisor)) => sums.base += weight as f64 * (runs.new.divisor / divisor),
+            match inputs.get(input) {
+                Some(Some((true, factor))) => sums.new += weight as f64 * factor,
+                Some(Some((false, factor))) => sums.base += weight as f64 * factor,
                 _ => {}
             }
             Ok(())
@@ -71,12 +79,16 @@ impl ComparedStacks {
     /// Packs the stacks into at most `allowance` bytes, as two events: the new run and the base.
     pub(in crate::summary::report) fn pack(self, runs: &Runs, allowance: usize) -> Result<String> {
         // Packed weights are whole, so a mean goes in parts of a unit.
-        let parts = if runs.scale == Scale::Absolute { runs.bases.len() as f64 } else { 65536.0 };
+        let parts = match (&runs.scale, runs.new_count()) {
+            (Scale::Absolute, news) => [news as f64, runs.bases.len() as f64],
+            (_, 1) => [1.0, 65536.0],
+            _ => [65536.0; 2],
+        };
         let whole = runs.new.totals.weight.abs().max(1) as f64;
         let mut tree = CallTree::new(None);
         self.finish(runs, |stack, Sides { base, new }| {
             for (event, weight) in (0..).zip([new, base]).filter(|(_, weight)| *weight != 0.0) {
-                let packed = if event == 0 { weight } else { (weight * parts).round() };
+                let packed = (weight * parts[event as usize]).round();
                 let portion = Portion { event, weight: packed, ..Portion::default() };
                 tree.add(stack, portion, weight.abs() / whole);
             }
@@ -86,7 +98,7 @@ impl ComparedStacks {
             _ => printable(runs.unit().word().as_encoded()),
         };
         let side = |divisor: f64| json!({ "unit": unit, "divisor": divisor });
-        let events = [side(runs.new.divisor), side(runs.new.divisor * parts)];
+        let events = parts.map(|parts| side(runs.new.divisor * parts));
         pack::within(allowance, tree, &json!({ "events": events, "categories": {} }))
     }
 }
