@@ -161,7 +161,8 @@ def check_comparison(browser: Browser) -> None:
     for flags in ["--shares", "--per-tag requests", ""]:
         browser.open(page("new", new, f"--base old.rec {flags}"))
         table = {name: cells for name, *cells in browser.rows("#changes")}
-        printed = sh(f"pscat-diff --base old.rec {flags} new.rec").splitlines()[1:4]
+        marked = sh(f"pscat-diff --base old.rec {flags} new.rec")
+        printed = marked.replace(" * ", " ").splitlines()[1:4]
         assert table == {line.split()[-1]: line.split()[:-1] for line in printed}
         for path, name in [(["ArrowDown"] * 2, "a"), (["ArrowRight"], "b")]:
             browser.run("() => document.querySelector('#differential .graph').focus()")
