@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
 use pscat::summary::categories::Breakdown;
-use pscat::summary::table::Format;
+use pscat::summary::table::TableFormat;
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
@@ -14,7 +14,7 @@ struct Options {
     sources: Vec<Source>,
     explain: bool,
     report: bool,
-    format: Option<Format>,
+    format: Option<TableFormat>,
     weighing: Weighing,
     list_presets: bool,
     print_rules: bool,
@@ -62,7 +62,7 @@ const CAT: Tool<Options> = Tool {
             "FORMAT",
             "of the report: table or markdown",
             |o: &mut Options, v| {
-                let formats = [("table", Format::Table), ("markdown", Format::Markdown)];
+                let formats = [("table", TableFormat::Table), ("markdown", TableFormat::Markdown)];
                 v.one_of(&formats).map(|format| o.format = Some(format))
             },
         )
@@ -144,7 +144,7 @@ fn label(matcher: &mut Matcher, explain: bool, session: &Session) -> Result<()> 
 fn report(
     matcher: &mut Matcher,
     weighing: Weighing,
-    format: Format,
+    format: TableFormat,
     session: &Session,
 ) -> Result<()> {
     let mut breakdown = Breakdown::new(&weighing, tally::budget(session.memory()));

@@ -7,7 +7,7 @@ use pscat::summary::diff::{
     self, Collector, Comparison, Costs, Gate, Method, Pairs, RunReader, Runs, Scale, fraction,
 };
 use pscat::summary::key::{Key, Printer};
-use pscat::summary::table::Format;
+use pscat::summary::table::TableFormat;
 use pscat::summary::{Weighing, Weighs};
 use pscat::{Result, tally};
 
@@ -18,7 +18,7 @@ struct Options {
     method: Method,
     shares: bool,
     limit: Option<usize>,
-    format: Option<Format>,
+    format: Option<TableFormat>,
     folded: bool,
     gate: bool,
     thresholds: Gate,
@@ -66,9 +66,9 @@ const DIFF: Tool<Options> = Tool {
             "format",
             "FORMAT",
             "table, markdown, tsv, csv or json",
-            |o: &mut Options, v| Format::parse(&v).map(|format| o.format = Some(format)),
+            |o: &mut Options, v| TableFormat::parse(&v).map(|format| o.format = Some(format)),
         )
-        .choices(Format::WORDS),
+        .choices(TableFormat::WORDS),
         Flag::switch("folded", "print stacks for a differential flame graph", |o| o.folded = true),
         Flag::switch("gate", "print only regressions, and then exit 3", |o| o.gate = true),
         Flag::value("sigmas", "N", "a regression is N times the noise (3),", |o, v| {

@@ -3,7 +3,7 @@
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::hist::{Distributions, Order};
 use pscat::summary::key::{Key, Keys, Printer};
-use pscat::summary::table::Format;
+use pscat::summary::table::TableFormat;
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
@@ -13,7 +13,7 @@ struct Options {
     order: Order,
     limit: Option<usize>,
     histogram: bool,
-    format: Format,
+    format: TableFormat,
     unguarded: bool,
     weighing: Weighing,
 }
@@ -69,9 +69,9 @@ const HIST: Tool<Options> = Tool {
             "format",
             "FORMAT",
             "table (default), markdown, tsv, csv or json",
-            |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
+            |o: &mut Options, v| TableFormat::parse(&v).map(|format| o.format = format),
         )
-        .choices(Format::WORDS),
+        .choices(TableFormat::WORDS),
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.unguarded = true
         }),
@@ -84,7 +84,10 @@ fn main() -> std::process::ExitCode {
 }
 
 fn summarize(o: Options, session: &Session) -> Result<()> {
-    cli::refuse([(o.unguarded && o.format != Format::Csv, "--no-formula-guard is only for CSV")])?;
+    cli::refuse([(
+        o.unguarded && o.format != TableFormat::Csv,
+        "--no-formula-guard is only for CSV",
+    )])?;
     let keys = if o.keys.is_given() { o.keys } else { Keys::new([Key::Event]) };
     let events = if keys.has(&Key::Event) { Events::all } else { Events::one };
     let mut events = events(o.weighing).grouped_by(&keys);
@@ -93,7 +96,7 @@ fn summarize(o: Options, session: &Session) -> Result<()> {
     events.warn(session.diagnostics());
     groups.warn(session.diagnostics());
 
-    let format = if o.unguarded { Format::UnguardedCsv } else { o.format };
+    let format = if o.unguarded { TableFormat::UnguardedCsv } else { o.format };
     let printer = Printer { out: session.out(), format, keys: &keys, limit: o.limit.unwrap_or(25) };
     if o.histogram {
         printer.histograms(groups, o.order)

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use pscat::cli::{self, Flag, Pattern, Role, Tool, Value};
 use pscat::summary::lines::{self, Costs, Layout, View};
-use pscat::summary::table::Format;
+use pscat::summary::table::TableFormat;
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::symbols::Search;
 use pscat::{Error, Records, Result, tally};
@@ -19,7 +19,7 @@ struct Options {
     objdump: Option<PathBuf>,
     context: Option<usize>,
     limit: Option<usize>,
-    format: Format,
+    format: TableFormat,
     unguarded: bool,
     weighing: Weighing,
 }
@@ -51,7 +51,7 @@ const LINES: Tool<Options> = Tool {
             .short('C'),
         Flag::value("limit", "N", "show N functions (default 25; 0 for all)", set_limit).short('n'),
         Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
-            .choices(Format::WORDS),
+            .choices(TableFormat::WORDS),
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.unguarded = true
         }),
@@ -80,7 +80,7 @@ fn set_limit(options: &mut Options, functions: Value) -> Result<()> {
 }
 
 fn set_format(options: &mut Options, word: Value) -> Result<()> {
-    Format::parse(&word).map(|format| options.format = format)
+    TableFormat::parse(&word).map(|format| options.format = format)
 }
 
 /// Refuses a flag that would have no effect.
@@ -89,8 +89,8 @@ fn check(o: &Options) -> Result<()> {
     cli::refuse([
         (is_asm && !o.source_path.is_empty(), "--asm shows no source; leave out --source-path"),
         (!is_asm && o.objdump.is_some(), "--objdump needs --asm"),
-        (o.context.is_some() && o.format != Format::Table, "--context is only for the table"),
-        (o.unguarded && o.format != Format::Csv, "--no-formula-guard is only for CSV"),
+        (o.context.is_some() && o.format != TableFormat::Table, "--context is only for the table"),
+        (o.unguarded && o.format != TableFormat::Csv, "--no-formula-guard is only for CSV"),
     ])
 }
 
@@ -105,7 +105,7 @@ fn main() -> std::process::ExitCode {
         let paths = if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() };
         let layout = Layout {
             view: o.view,
-            format: if o.unguarded { Format::UnguardedCsv } else { o.format },
+            format: if o.unguarded { TableFormat::UnguardedCsv } else { o.format },
             limit: o.limit.unwrap_or(25),
             context: o.context,
             source_path: o.source_path,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use pscat::cli::{self, Flag, Role, Session, Tool, Value};
 use pscat::io::valid_unicode;
 use pscat::summary::key::{Key, Keys, Printer};
-use pscat::summary::table::Format;
+use pscat::summary::table::TableFormat;
 use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Error, Record, Result, tally};
@@ -15,7 +15,7 @@ struct Options {
     keys: Keys,
     sort: Option<Sort>,
     limit: Option<usize>,
-    format: Format,
+    format: TableFormat,
     unguarded: bool,
     weighing: Weighing,
     ratio: Weighing,
@@ -63,7 +63,7 @@ const TOP: Tool<Options> = Tool {
             .choices(&["self", "total", "samples", "name"]),
         Flag::value("limit", "N", "print N rows (default 25; 0 for all)", set_limit).short('n'),
         Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
-            .choices(Format::WORDS),
+            .choices(TableFormat::WORDS),
         Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
             o.unguarded = true
         }),
@@ -92,7 +92,7 @@ fn set_limit(options: &mut Options, rows: Value) -> Result<()> {
 }
 
 fn set_format(options: &mut Options, word: Value) -> Result<()> {
-    Format::parse(&word).map(|format| options.format = format)
+    TableFormat::parse(&word).map(|format| options.format = format)
 }
 
 fn set_timeline(options: &mut Options, interval: Option<Value>) -> Result<()> {
@@ -111,7 +111,7 @@ fn check(o: &Options, paths: &[PathBuf]) -> Result<()> {
     let lost_interval = o.timeline && o.interval.is_none() && paths.iter().any(is_interval);
     cli::refuse([
         (lost_interval, "an interval needs an equals sign, as in --timeline=10ms"),
-        (o.unguarded && o.format != Format::Csv, "--no-formula-guard is only for CSV"),
+        (o.unguarded && o.format != TableFormat::Csv, "--no-formula-guard is only for CSV"),
         (ratio != o.per.event.is_some(), "--ratio and --per need each other"),
         (ratio && listing || o.summary && o.timeline, "choose --ratio, --summary or --timeline"),
         (ratio && o.ratio.event == o.per.event, "--ratio and --per name the same event"),
@@ -130,7 +130,7 @@ fn main() -> std::process::ExitCode {
         check(&o, session.paths())?;
         let (keys, budget) = (&o.keys, tally::budget(session.memory()));
         let limit = o.limit.unwrap_or(25);
-        let format = if o.unguarded { Format::UnguardedCsv } else { o.format };
+        let format = if o.unguarded { TableFormat::UnguardedCsv } else { o.format };
         let printer = Printer { out: session.out(), format, keys, limit };
         if o.ratio.event.is_some() {
             return ratios(&o, &printer, budget, session);

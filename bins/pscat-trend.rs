@@ -3,7 +3,7 @@
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::diff::{self, Costs, Gate, Method, RunReader, Runs, Scale, fraction};
 use pscat::summary::key::{Key, Printer};
-use pscat::summary::table::Format;
+use pscat::summary::table::TableFormat;
 use pscat::summary::trend::{self, History, Trend};
 use pscat::summary::{Weighing, Weighs};
 use pscat::{Error, Result, tally};
@@ -12,7 +12,7 @@ struct Options {
     method: Method,
     shares: bool,
     limit: usize,
-    format: Format,
+    format: TableFormat,
     gate: bool,
     thresholds: Gate,
 }
@@ -23,7 +23,7 @@ impl Default for Options {
             method: Method::default(),
             shares: false,
             limit: 25,
-            format: Format::default(),
+            format: TableFormat::default(),
             gate: false,
             thresholds: trend::thresholds(),
         }
@@ -64,9 +64,9 @@ const TREND: Tool<Options> = Tool {
             "format",
             "FORMAT",
             "table, markdown, tsv, csv or json",
-            |o: &mut Options, v| Format::parse(&v).map(|format| o.format = format),
+            |o: &mut Options, v| TableFormat::parse(&v).map(|format| o.format = format),
         )
-        .choices(Format::WORDS),
+        .choices(TableFormat::WORDS),
         Flag::switch("gate", "print only what has risen, and then exit 3", |o| o.gate = true),
         Flag::value("sigmas", "N", "a trend is N times its noise (5),", |o, v| {
             v.amount().map(|sigmas| o.thresholds.sigmas = sigmas)

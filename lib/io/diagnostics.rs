@@ -15,7 +15,7 @@ const SHOWN: u64 = 5;
 pub struct Diagnostics(Arc<Mutex<State>>);
 
 struct State {
-    sink: Sink,
+    sink: Destination,
     /// Warnings so far, by kind.
     counts: BTreeMap<&'static str, u64>,
     /// Whether the terminal's last line is a progress line, to be erased before anything else.
@@ -23,7 +23,7 @@ struct State {
     has_failed: bool,
 }
 
-enum Sink {
+enum Destination {
     Stderr { tool: &'static str, quiet: bool },
     Handler(Box<dyn FnMut(&str) + Send>),
     Deferred(Vec<Message>),
@@ -38,24 +38,24 @@ struct Message {
 impl Diagnostics {
     /// Prints to standard error under the name `tool`. With `quiet`, warnings are only counted.
     pub fn stderr(tool: &'static str, quiet: bool) -> Diagnostics {
-        Diagnostics::new(Sink::Stderr { tool, quiet })
+        Diagnostics::new(Destination::Stderr { tool, quiet })
     }
 
     /// Hands every warning to `handler`.
     pub fn handler(handler: impl FnMut(&str) + Send + 'static) -> Diagnostics {
-        Diagnostics::new(Sink::Handler(Box::new(handler)))
+        Diagnostics::new(Destination::Handler(Box::new(handler)))
     }
 
     /// Keeps everything for [`Diagnostics::pass_on`], so that work done out of turn can speak in turn.
     pub fn deferred() -> Diagnostics {
-        Diagnostics::new(Sink::Deferred(Vec::new()))
+        Diagnostics::new(Destination::Deferred(Vec::new()))
     }
 
     /// Gives `other` what was deferred.
     pub fn pass_on(&self, other: &Diagnostics) {
         let mut state = self.lock();
         other.lock().has_failed |= state.has_failed;
-        let Sink::Deferred(messages) = &mut state.sink else { return };
+        let Destination::Deferred(messages) = &mut state.sink else { return };
         for Message { kind, text } in messages.drain(..) {
             match kind {
                 Some(kind) => other.warn(kind, text),
@@ -64,7 +64,7 @@ impl Diagnostics {
         }
     }
 
-    fn new(sink: Sink) -> Diagnostics {
+    fn new(sink: Destination) -> Diagnostics {
         let state =
             State { sink, counts: BTreeMap::new(), progress_shown: false, has_failed: false };
         Diagnostics(Arc::new(Mutex::new(state)))
@@ -73,13 +73,13 @@ impl Diagnostics {
     /// Warns. `kind` is a plural that completes "12 more warnings about ...".
     pub fn warn(&self, kind: &'static str, message: impl Display) {
         let mut state = self.lock();
-        if let Sink::Deferred(messages) = &mut state.sink {
+        if let Destination::Deferred(messages) = &mut state.sink {
             return messages.push(Message { kind: Some(kind), text: message.to_string() });
         }
         let count = state.counts.entry(kind).or_default();
         *count += 1;
         let wanted = *count <= SHOWN;
-        if matches!(state.sink, Sink::Handler(_)) || wanted && !state.is_quiet() {
+        if matches!(state.sink, Destination::Handler(_)) || wanted && !state.is_quiet() {
             state.say(message);
         }
     }
@@ -118,7 +118,7 @@ impl Diagnostics {
     /// Replaces the progress line.
     pub(super) fn show_progress(&self, text: impl Display) {
         let mut state = self.lock();
-        if let Sink::Stderr { tool, quiet: false } = state.sink {
+        if let Destination::Stderr { tool, quiet: false } = state.sink {
             write_stderr(&format!("\r{tool}: {text}\x1b[K"));
             state.progress_shown = true;
         }
@@ -135,15 +135,15 @@ impl Diagnostics {
 
 impl State {
     fn is_quiet(&self) -> bool {
-        matches!(self.sink, Sink::Stderr { quiet: true, .. })
+        matches!(self.sink, Destination::Stderr { quiet: true, .. })
     }
 
     fn say(&mut self, message: impl Display) {
         self.erase_progress();
         match &mut self.sink {
-            Sink::Stderr { tool, .. } => write_stderr(&format!("{tool}: {message}\n")),
-            Sink::Handler(handler) => handler(&message.to_string()),
-            Sink::Deferred(messages) => {
+            Destination::Stderr { tool, .. } => write_stderr(&format!("{tool}: {message}\n")),
+            Destination::Handler(handler) => handler(&message.to_string()),
+            Destination::Deferred(messages) => {
                 messages.push(Message { kind: None, text: message.to_string() });
             }
         }

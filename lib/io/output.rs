@@ -16,9 +16,9 @@ const CAPACITY: usize = 128 << 10;
 ///
 /// `write!(out, ...)` works on it directly and gives this crate's `Result`.
 #[derive(Clone)]
-pub struct Output(Rc<RefCell<Sink>>);
+pub struct Output(Rc<RefCell<BufferedFile>>);
 
-struct Sink {
+struct BufferedFile {
     file: File,
     pending: Vec<u8>,
 }
@@ -27,7 +27,10 @@ impl Output {
     pub fn stdout() -> Result<Output> {
         let file = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(Error::writing)?);
         descriptor::widen_pipe(&file);
-        Ok(Output(Rc::new(RefCell::new(Sink { file, pending: Vec::with_capacity(2 * CAPACITY) }))))
+        Ok(Output(Rc::new(RefCell::new(BufferedFile {
+            file,
+            pending: Vec::with_capacity(2 * CAPACITY),
+        }))))
     }
 
     /// Lets `append` add to the buffer in place.
@@ -66,7 +69,7 @@ impl Output {
     }
 }
 
-impl Sink {
+impl BufferedFile {
     fn flush(&mut self) -> Result<()> {
         let result = descriptor::write_all(&self.file, &self.pending);
         self.pending.clear();

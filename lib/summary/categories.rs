@@ -8,17 +8,17 @@
 
 use bstr::ByteSlice;
 
-use super::table::{Format, Heading, markdown};
+use super::table::{Heading, TableFormat, markdown};
 use super::{Totals, Weighing};
 use crate::io::{Output, Result, printable};
 use crate::record::{Record, Text, UNKNOWN, Unit, dso};
-use crate::tally::{Table, Tally};
+use crate::tally::{KeyTable, Tally};
 
 const NAME_WIDTH: usize = 50;
 
 pub struct Breakdown {
     /// The latest leaves, by encoded category, dso and symbol, joined by tabs.
-    leaves: Table<i128>,
+    leaves: KeyTable<i128>,
     /// How many leaves have left that table.
     moved: u64,
     /// Their sums, by [`Share`].
@@ -61,7 +61,7 @@ struct Tables {
 struct Layout {
     /// What a tag said. Without one, sums are whole numbers and called cycles, as in the original.
     unit: Option<Unit>,
-    format: Format,
+    format: TableFormat,
 }
 
 /// Orders the lines: by the rank of the group whose table it is in, then by its rank there.
@@ -74,7 +74,7 @@ const TOP: Rank = [0; 24];
 impl Breakdown {
     /// A report that spills rather than use more than `budget` bytes.
     pub fn new(weighing: &Weighing, budget: usize) -> Breakdown {
-        let (leaves, shares) = (Table::new(), Tally::new(budget / 2));
+        let (leaves, shares) = (KeyTable::new(), Tally::new(budget / 2));
         Breakdown {
             leaves,
             moved: 0,
@@ -102,7 +102,7 @@ impl Breakdown {
     }
 
     /// Prints nothing if the total is zero, since there are then no shares.
-    pub fn write(mut self, format: Format, out: &Output) -> Result<()> {
+    pub fn write(mut self, format: TableFormat, out: &Output) -> Result<()> {
         let total = self.totals.weight;
         if total == 0 {
             return Ok(());
@@ -234,7 +234,7 @@ impl Layout {
             Some(Unit::Nanoseconds) => "[time]".into(),
             Some(unit) => format!("[{}]", printable(&unit.word().decode())),
         };
-        if self.format == Format::Markdown {
+        if self.format == TableFormat::Markdown {
             let [dso, name] = ["[dso]", name].map(Heading::text);
             let [share, sum] = ["[top-most cycle ratio]", &sum].map(Heading::number);
             let head = markdown::head(&[dso, name, share, sum]);
@@ -250,7 +250,7 @@ impl Layout {
             Some(unit) if !unit.is_count() => unit.show(sum),
             _ => sum.to_string(),
         };
-        if self.format == Format::Markdown {
+        if self.format == TableFormat::Markdown {
             let [dso, name] = [&dso, &name].map(|text| markdown::code(text));
             return markdown::line([dso, name, format!("{share:.2}%"), sum]);
         }

@@ -5,7 +5,7 @@ use super::key::Keys;
 use crate::cli::{Flag, Value};
 use crate::io::{Diagnostics, Error, Result, plural, quote};
 use crate::record::{Column, Record, Text, TextBuf, Unit, event};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// What `--event` and `--samples` say.
 #[derive(Clone, Default)]
@@ -49,11 +49,11 @@ pub struct Events {
     /// The first event that was kept, decoded.
     kept: Option<Vec<u8>>,
     /// By event as written.
-    verdicts: Table<Verdict>,
+    verdicts: KeyTable<Verdict>,
     /// Samples left out whose events did not fit in `verdicts`.
     others: u64,
     /// By the base name of each event that was weighed.
-    units: Table<Unit>,
+    units: KeyTable<Unit>,
     /// Whether the summary is of stacks, and no record that was kept had a frame.
     lacks_frames: bool,
 }
@@ -85,9 +85,9 @@ impl Events {
             weighing,
             scope: Scope::First,
             kept: None,
-            verdicts: Table::new(),
+            verdicts: KeyTable::new(),
             others: 0,
-            units: Table::new(),
+            units: KeyTable::new(),
             lacks_frames: false,
         }
     }

@@ -6,7 +6,7 @@
 use crate::tally::{self, Sums};
 
 /// Keeps `N` sums for each of the things that frames stand for: functions, files or calls. The
-/// caller numbers those from 0, as a [`Table`](crate::tally::Table) does.
+/// caller numbers those from 0, as a [`KeyTable`](crate::tally::KeyTable) does.
 #[derive(Default)]
 pub struct Ledger<const N: usize> {
     /// Those past the end are empty.

@@ -8,12 +8,14 @@ use std::thread::JoinHandle;
 
 use gimli::{DebugFrame, EhFrame};
 
-use super::dwarf::{Detail, Dwarf, Scope, Slice, SplitFiles, for_good};
+use super::dwarf::{Detail, Dwarf, Scope, Slice, SplitFiles, leak};
 use super::elf::{Damage, Elf};
 use super::go::GoTable;
 use super::plt;
-use super::table::{Symbol, Table};
-use super::unwind::{self, Caller, FrameTable, Position, Registers, Rule, Rules, StackCopy};
+use super::table::{Symbol, SymbolTable};
+use super::unwind::{
+    self, Caller, FrameTable, Position, Registers, RuleCache, StackCopy, UnwindRule,
+};
 use crate::io::printable;
 
 pub(super) struct ElfFile {
@@ -44,16 +46,16 @@ pub struct Binary {
     shared_debug: Option<Rc<ElfFile>>,
     split_debug: SplitFiles,
     faults: Faults,
-    symbols: OnceCell<Table>,
-    stubs: OnceCell<Table>,
+    symbols: OnceCell<SymbolTable>,
+    stubs: OnceCell<SymbolTable>,
     go: OnceCell<Option<GoTable>>,
     dwarf: OnceCell<Option<RefCell<Dwarf>>>,
     /// The threads that read ahead.
-    symbols_ahead: Cell<Option<JoinHandle<Option<Table>>>>,
+    symbols_ahead: Cell<Option<JoinHandle<Option<SymbolTable>>>>,
     dwarf_ahead: Cell<Option<JoinHandle<Option<Dwarf>>>>,
     eh_frame: OnceCell<Option<FrameTable<EhFrame<Slice>>>>,
     debug_frame: OnceCell<FrameTable<DebugFrame<Slice>>>,
-    rules: RefCell<Rules>,
+    rules: RefCell<RuleCache>,
 }
 
 impl Binary {
@@ -177,14 +179,16 @@ impl Binary {
         Some(rules.get(position, || self.find_rule(position))?.apply(registers, stack))
     }
 
-    /// See [`Rule::returns_by_link_register`].
+    /// See [`UnwindRule::returns_by_link_register`].
     pub fn returns_by_link_register(&self, offset: u64) -> bool {
         let (mut rules, position) = (self.rules.borrow_mut(), Position::Running(offset));
-        rules.get(position, || self.find_rule(position)).is_some_and(Rule::returns_by_link_register)
+        rules
+            .get(position, || self.find_rule(position))
+            .is_some_and(UnwindRule::returns_by_link_register)
     }
 
     #[cold]
-    fn find_rule(&self, position: Position) -> Option<Rule> {
+    fn find_rule(&self, position: Position) -> Option<UnwindRule> {
         let elf = &self.code.elf;
         let code = elf.bytes.get(usize::try_from(position.address()).ok()?..)?;
         if let Some(rule) = unwind::signal_return(elf.arch, code) {
@@ -206,7 +210,7 @@ impl Binary {
             let has_it = self.debug.elf.section(".debug_frame").is_some();
             let ElfFile { path, elf } = if has_it { &*self.debug } else { &*self.code };
             let bytes = self.faults.check(path, elf.contents(".debug_frame")).unwrap_or_default();
-            FrameTable::of_debug_frame(elf, for_good(bytes))
+            FrameTable::of_debug_frame(elf, leak(bytes))
         })
     }
 
@@ -226,7 +230,7 @@ impl Binary {
         self.go.get_or_init(|| GoTable::find(&self.code.elf)).as_ref()
     }
 
-    pub(super) fn symbols(&self) -> &Table {
+    pub(super) fn symbols(&self) -> &SymbolTable {
         self.symbols.get_or_init(|| {
             if let Some(table) = self.symbols_ahead.take().and_then(|thread| thread.join().ok()?) {
                 return table;
@@ -239,9 +243,9 @@ impl Binary {
         })
     }
 
-    fn stubs(&self) -> &Table {
+    fn stubs(&self) -> &SymbolTable {
         self.stubs.get_or_init(|| {
-            let mut stubs = Table::default();
+            let mut stubs = SymbolTable::default();
             let added = plt::add_stubs(&self.code.elf, self.symbols(), &mut stubs);
             self.faults.check(&self.code.path, added);
             stubs.finish();
@@ -251,8 +255,11 @@ impl Binary {
 }
 
 /// The symbols of a program, and how reading went: first in `debug`, then twice in `code`.
-fn read_symbols(code: &Elf<'static>, debug: &Elf<'static>) -> (Table, [Result<(), Damage>; 3]) {
-    let mut table = Table::default();
+fn read_symbols(
+    code: &Elf<'static>,
+    debug: &Elf<'static>,
+) -> (SymbolTable, [Result<(), Damage>; 3]) {
+    let mut table = SymbolTable::default();
     let results = [
         debug.add_symbols(".symtab", &mut table),
         if debug.has_symtab() { Ok(()) } else { code.add_packed_symbols(&mut table) },

@@ -10,7 +10,7 @@ use object::read::elf::{CompressionHeader, FileHeader, ProgramHeader, SectionHea
 use object::{LittleEndian as LE, pod};
 
 use super::build_id::BuildId;
-use super::table::{Binding, End, Table};
+use super::table::{Binding, End, SymbolTable};
 use super::unpack::Packing;
 
 type Elf32 = FileHeader32<LE>;
@@ -267,7 +267,7 @@ impl<'a> Elf<'a> {
     }
 
     /// The functions, variables and labels of `.symtab` or `.dynsym`.
-    pub fn add_symbols(&self, name: &str, table: &mut Table) -> Result<(), Damage> {
+    pub fn add_symbols(&self, name: &str, table: &mut SymbolTable) -> Result<(), Damage> {
         let Some(symbols) = self.section(name) else { return Ok(()) };
         // Names may overlap in the file, but not so much that their copies dwarf it.
         let mut allowance = 16 * self.bytes.len();
@@ -291,7 +291,7 @@ impl<'a> Elf<'a> {
     }
 
     /// The symbols of the small ELF file that Android and Fedora pack into `.gnu_debugdata`.
-    pub fn add_packed_symbols(&self, table: &mut Table) -> Result<(), Damage> {
+    pub fn add_packed_symbols(&self, table: &mut SymbolTable) -> Result<(), Damage> {
         let Some(section) = self.section(".gnu_debugdata") else { return Ok(()) };
         let bad = || damage(section.offset, ".gnu_debugdata is damaged");
         let bytes = Packing::Xz.unpack(section.bytes, None).ok_or_else(bad)?;

@@ -29,7 +29,7 @@ pub(super) fn map(path: &Path) -> Option<Mmap> {
 }
 
 /// Names and rules point into a file for the rest of the run.
-pub(super) fn map_for_good(path: &Path) -> Option<&'static [u8]> {
+pub(super) fn map_until_exit(path: &Path) -> Option<&'static [u8]> {
     Some(Box::leak(Box::new(map(path)?)))
 }
 

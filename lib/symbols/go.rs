@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::dwarf::Line;
 use super::elf::{Arch, Elf, Section};
 use super::table::Symbol;
-use super::unwind::Rule;
+use super::unwind::UnwindRule;
 
 /// Offsets in the record of a function.
 const NAME: usize = 4;
@@ -99,13 +99,13 @@ impl GoTable {
     }
 
     /// `None` if the table does not say, and `Some(None)` if it says that there is no telling.
-    pub fn rule(&self, arch: Arch, address: u64) -> Option<Option<Rule>> {
+    pub fn rule(&self, arch: Arch, address: u64) -> Option<Option<UnwindRule>> {
         let function = self.function(address).filter(|_| arch == Arch::X86_64)?;
         let size = self.value(&function, FRAME_SIZES, address)?;
         Some(match function.record.get(self.flags_at)? {
-            flags if flags & IS_ROOT != 0 => Some(Rule::of_root()),
+            flags if flags & IS_ROOT != 0 => Some(UnwindRule::of_root()),
             flags if flags & SWITCHES_STACKS != 0 => None,
-            _ => Some(Rule::of_frame_size(size.into())),
+            _ => Some(UnwindRule::of_frame_size(size.into())),
         })
     }
 

@@ -10,21 +10,22 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use super::table::{Binding, End, Table};
+use super::table::{Binding, End, SymbolTable};
 
 /// No function is this long, so an address further past a symbol is not in it.
 const LONGEST: u64 = 1 << 20;
 
 pub struct Kallsyms {
-    pub(super) core: Rc<Table>,
+    pub(super) core: Rc<SymbolTable>,
     /// The code of each module, by its name without brackets.
-    pub(super) modules: HashMap<Vec<u8>, Rc<Table>>,
+    pub(super) modules: HashMap<Vec<u8>, Rc<SymbolTable>>,
 }
 
 impl Kallsyms {
     /// `None` if no symbol has an address, which is what a user without privilege is shown.
     pub fn parse(text: &[u8]) -> Option<Kallsyms> {
-        let (mut core, mut modules) = (Table::default(), HashMap::<_, Table>::default());
+        let (mut core, mut modules) =
+            (SymbolTable::default(), HashMap::<_, SymbolTable>::default());
         core.reserve(text.len() / 32, text.len() / 2);
         for (start, kind, rest) in text.lines().filter_map(parse_line) {
             let bracket = rest.ends_with(b"]").then(|| rest.rfind_byte(b'[')).flatten();
@@ -43,7 +44,7 @@ impl Kallsyms {
                 table.push(name, start, end, Binding::Global);
             }
         }
-        let finished = |mut table: Table| {
+        let finished = |mut table: SymbolTable| {
             table.finish();
             Rc::new(table)
         };

@@ -14,7 +14,7 @@ use super::build_id::BuildId;
 use super::file::{self, as_path};
 use super::kallsyms::Kallsyms;
 use super::library::{Library, Missing, Wanted};
-use super::table::Table;
+use super::table::SymbolTable;
 
 const PAGE: u64 = 4096;
 
@@ -36,13 +36,13 @@ pub struct Kernel {
 
 /// Symbols, and what to add to a recorded address to get theirs.
 pub enum KernelSymbols {
-    Listed(Rc<Table>, u64),
+    Listed(Rc<SymbolTable>, u64),
     Linked(Rc<Binary>, u64),
 }
 
 impl Kernel {
     /// `None` if the anchor is needed and `table` lacks it.
-    fn shift(&self, table: &Table) -> Option<u64> {
+    fn shift(&self, table: &SymbolTable) -> Option<u64> {
         let Some((name, recorded)) = &self.anchor else { return Some(0) };
         table.address_of(name).map(|address| address.wrapping_sub(*recorded))
     }

@@ -264,7 +264,8 @@ impl Library {
     fn open(&mut self, path: &Path) -> Option<Rc<ElfFile>> {
         let load = || {
             let is_vdso = path.as_os_str() == file::OWN_VDSO;
-            let bytes = if is_vdso { file::own_vdso()?.leak() } else { file::map_for_good(path)? };
+            let bytes =
+                if is_vdso { file::own_vdso()?.leak() } else { file::map_until_exit(path)? };
             let bytes = unpacked_module(path, bytes).map_or(bytes, |bytes| bytes.leak());
             let elf = self.faults.check(path, Elf::parse(bytes))??;
             Some(Rc::new(ElfFile { path: path.into(), elf }))

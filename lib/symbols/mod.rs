@@ -33,5 +33,5 @@ pub use kernel::{Kernel, KernelSymbols};
 pub use library::{Library, Missing, Search, Wanted};
 pub use name::demangle;
 pub use ranges::RangeMap;
-pub use table::{Symbol, Table};
+pub use table::{Symbol, SymbolTable};
 pub use unwind::{Caller, Position, Registers, StackCopy, follow_frame_pointer};

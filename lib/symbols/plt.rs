@@ -4,10 +4,14 @@ use foldhash::HashMap;
 use object::elf::SHT_RELA;
 
 use super::elf::{Arch, Damage, Elf, Section};
-use super::table::{Binding, End, Table};
+use super::table::{Binding, End, SymbolTable};
 
 /// Adds the stubs of `elf` to `stubs`. `symbols` names the functions that are chosen at run time.
-pub(super) fn add_stubs(elf: &Elf<'_>, symbols: &Table, stubs: &mut Table) -> Result<(), Damage> {
+pub(super) fn add_stubs(
+    elf: &Elf<'_>,
+    symbols: &SymbolTable,
+    stubs: &mut SymbolTable,
+) -> Result<(), Damage> {
     let mut add = |relocation: &Relocation<'_>, start: u64, size: u64| {
         let name = match relocation.symbol {
             0 => symbols.find(relocation.addend).map_or(&b""[..], |symbol| symbol.name),

@@ -12,7 +12,7 @@ use super::name::demangle;
 const NESTED: usize = 64;
 
 #[derive(Default)]
-pub struct Table {
+pub struct SymbolTable {
     /// Sorted by start once finished.
     entries: Vec<Entry>,
     names: Vec<u8>,
@@ -51,10 +51,10 @@ struct Entry {
     binding: Binding,
 }
 
-impl Table {
+impl SymbolTable {
     /// A table of one symbol.
-    pub fn single(name: &[u8], range: Range<u64>) -> Table {
-        let mut table = Table::default();
+    pub fn single(name: &[u8], range: Range<u64>) -> SymbolTable {
+        let mut table = SymbolTable::default();
         table.push(name, range.start, End::At(range.end), Binding::Global);
         table
     }

@@ -1,21 +1,21 @@
 //! The tally for keys of any bytes.
 
-use super::runs::Runs;
+use super::runs::SpilledRuns;
 use super::sums::{self, Sums, Visit};
-use super::table::Table;
+use super::table::KeyTable;
 use crate::io::Result;
 
 /// Keeps `N` sums for each distinct key.
 pub struct Tally<const N: usize> {
-    table: Table<Sums<N>>,
-    runs: Runs,
+    table: KeyTable<Sums<N>>,
+    runs: SpilledRuns,
     budget: usize,
 }
 
 impl<const N: usize> Tally<N> {
     /// A tally that spills rather than use more than `budget` bytes.
     pub fn new(budget: usize) -> Tally<N> {
-        Tally { table: Table::new(), runs: Runs::new(budget), budget }
+        Tally { table: KeyTable::new(), runs: SpilledRuns::new(budget), budget }
     }
 
     #[inline]
@@ -42,7 +42,7 @@ impl<const N: usize> Tally<N> {
     }
 }
 
-fn in_order<const N: usize>(table: &Table<Sums<N>>, visit: Visit<'_, N>) -> Result<()> {
+fn in_order<const N: usize>(table: &KeyTable<Sums<N>>, visit: Visit<'_, N>) -> Result<()> {
     let mut ids: Vec<u32> = table.ids().collect();
     ids.sort_unstable_by(|&a, &b| table.key(a).cmp(table.key(b)));
     ids.into_iter().try_for_each(|id| visit(table.key(id), table[id]))

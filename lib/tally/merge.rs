@@ -82,7 +82,7 @@ impl Read for Run {
 #[derive(Default)]
 pub(super) struct Merge {
     /// The runs that have entries left.
-    readers: BinaryHeap<Box<RunReader>>,
+    readers: BinaryHeap<Box<RunCursor>>,
     added: usize,
     value: Vec<u8>,
 }
@@ -92,7 +92,7 @@ impl Merge {
     pub fn add(&mut self, run: Run, buffer: usize) -> io::Result<()> {
         let key = Vec::with_capacity(run.longest);
         let source = BufReader::with_capacity(buffer, run);
-        let mut reader = RunReader { source, number: self.added, key, value_len: 0 };
+        let mut reader = RunCursor { source, number: self.added, key, value_len: 0 };
         self.added += 1;
         if reader.advance()? {
             self.readers.push(Box::new(reader));
@@ -120,14 +120,14 @@ impl Merge {
 }
 
 /// Stands between the key and the value of an entry.
-struct RunReader {
+struct RunCursor {
     source: BufReader<Run>,
     number: usize,
     key: Vec<u8>,
     value_len: usize,
 }
 
-impl RunReader {
+impl RunCursor {
     /// Reads the next key. Returns false at the end of the run.
     fn advance(&mut self) -> io::Result<bool> {
         if self.source.buffer().is_empty() && self.source.get_ref().bytes.is_empty() {
@@ -143,23 +143,23 @@ impl RunReader {
 }
 
 /// Reversed, since the top of a heap is its greatest.
-impl Ord for RunReader {
+impl Ord for RunCursor {
     #[inline]
-    fn cmp(&self, other: &RunReader) -> Ordering {
+    fn cmp(&self, other: &RunCursor) -> Ordering {
         other.key.cmp(&self.key).then(other.number.cmp(&self.number))
     }
 }
 
-impl PartialOrd for RunReader {
-    fn partial_cmp(&self, other: &RunReader) -> Option<Ordering> {
+impl PartialOrd for RunCursor {
+    fn partial_cmp(&self, other: &RunCursor) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for RunReader {
-    fn eq(&self, other: &RunReader) -> bool {
+impl PartialEq for RunCursor {
+    fn eq(&self, other: &RunCursor) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl Eq for RunReader {}
+impl Eq for RunCursor {}

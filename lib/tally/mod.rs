@@ -26,4 +26,4 @@ pub use prefix::common_len;
 pub use sorter::Sorter;
 pub use stacks::Stacks;
 pub use sums::{Sums, add};
-pub use table::Table;
+pub use table::KeyTable;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::stacks::Id;
-use super::table::Table;
+use super::table::KeyTable;
 
 const SEEN_LEN: usize = 1 << 14;
 
@@ -12,7 +12,7 @@ const SEEN_LEN: usize = 1 << 14;
 pub(super) struct Recent {
     /// Some of the hashes so far, each in the place that its low bits give.
     seen: Vec<u32>,
-    texts: Table<Made>,
+    texts: KeyTable<Made>,
     frames: Vec<Id>,
 }
 

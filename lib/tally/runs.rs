@@ -13,7 +13,7 @@ use super::merge::{Merge, Run, Writer};
 const MOST_BUFFER: usize = 32 << 10;
 const LEAST_BUFFER: usize = 4 << 10;
 
-pub(super) struct Runs {
+pub(super) struct SpilledRuns {
     /// Created for the first run.
     file: Option<Arc<File>>,
     /// Oldest first.
@@ -22,9 +22,9 @@ pub(super) struct Runs {
     budget: usize,
 }
 
-impl Runs {
-    pub fn new(budget: usize) -> Runs {
-        Runs { file: None, runs: Vec::new(), budget }
+impl SpilledRuns {
+    pub fn new(budget: usize) -> SpilledRuns {
+        SpilledRuns { file: None, runs: Vec::new(), budget }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -92,7 +92,7 @@ mod tests {
     fn a_merge_is_sorted_and_keeps_equal_keys_in_the_order_of_their_runs() {
         for (seed, budget) in [0, 3 * LEAST_BUFFER, 1 << 20].into_iter().enumerate() {
             let mut rng = fastrand::Rng::with_seed(seed as u64);
-            let (mut runs, mut written) = (Runs::new(budget), Vec::new());
+            let (mut runs, mut written) = (SpilledRuns::new(budget), Vec::new());
             for number in 0..21 {
                 let len = if number == 5 { 0 } else { rng.usize(..200) };
                 let mut key = || "ab".repeat(rng.usize(..90)) + &"c".repeat(rng.usize(..3));

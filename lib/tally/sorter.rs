@@ -16,7 +16,7 @@
 use std::ops::Range;
 
 use super::merge::Merge;
-use super::runs::Runs;
+use super::runs::SpilledRuns;
 use crate::io::{Error, Result};
 
 /// Keeps places in `bytes` within 32 bits.
@@ -30,7 +30,7 @@ pub struct Sorter {
     /// Room to move what is left in `bytes` to its start.
     spare: Vec<u8>,
     /// What was spilled since the last drain, all of it before anything in `buffered` arrived.
-    runs: Runs,
+    runs: SpilledRuns,
     /// What was spilled before that, and is not yet due.
     older: Merge,
 }
@@ -50,7 +50,7 @@ impl Sorter {
             bytes: Vec::new(),
             buffered: Vec::new(),
             spare: Vec::new(),
-            runs: Runs::new(budget / 2),
+            runs: SpilledRuns::new(budget / 2),
             older: Merge::default(),
         }
     }

@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use super::prefix;
 use super::recent::{Recall, Recent};
-use super::runs::Runs;
+use super::runs::SpilledRuns;
 use super::sums::{self, Sums, Visit};
-use super::table::Table;
+use super::table::KeyTable;
 use crate::io::Result;
 
 /// The number of a frame, as it is stored in a stack's key.
@@ -21,18 +21,18 @@ type SortKey = ([u64; 3], u32);
 
 /// Keeps `N` sums for each distinct stack. Push the frames of a stack, then add its weight.
 pub struct Stacks<const N: usize> {
-    held: Held<N>,
+    memory: InMemory<N>,
     /// The frames pushed since the last `add`.
     current: Vec<Id>,
-    runs: Runs,
+    runs: SpilledRuns,
     budget: usize,
 }
 
 /// What is in memory.
-struct Held<const N: usize> {
-    frames: Table<Known>,
+struct InMemory<const N: usize> {
+    frames: KeyTable<Known>,
     names: Vec<u8>,
-    stacks: Table<Sums<N>>,
+    stacks: KeyTable<Sums<N>>,
     recent: Recent,
 }
 
@@ -46,7 +46,12 @@ struct Known {
 impl<const N: usize> Stacks<N> {
     /// A tally that spills rather than use more than `budget` bytes.
     pub fn new(budget: usize) -> Stacks<N> {
-        Stacks { held: Held::new(), current: Vec::new(), runs: Runs::new(budget), budget }
+        Stacks {
+            memory: InMemory::new(),
+            current: Vec::new(),
+            runs: SpilledRuns::new(budget),
+            budget,
+        }
     }
 
     /// Adds a frame to the current stack. If `key` is new, `name` is called to append the frame's
@@ -54,7 +59,7 @@ impl<const N: usize> Stacks<N> {
     /// and a name may itself be several frames joined by `;`.
     #[inline]
     pub fn push(&mut self, key: &[u8], name: impl FnOnce(&mut Vec<u8>)) {
-        let Held { frames, names, .. } = &mut self.held;
+        let InMemory { frames, names, .. } = &mut self.memory;
         let callee = frames.len() as u32;
         let id = frames.intern(key, || {
             let start = names.len();
@@ -72,8 +77,8 @@ impl<const N: usize> Stacks<N> {
     /// much quicker than to make a key and look it up.
     #[inline]
     pub fn push_guess<T>(&mut self, accept: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
-        let id = self.held.frames[u32::from_ne_bytes(*self.current.last()?)].callee;
-        let accepted = accept(self.held.frames.key(id))?;
+        let id = self.memory.frames[u32::from_ne_bytes(*self.current.last()?)].callee;
+        let accepted = accept(self.memory.frames.key(id))?;
         self.current.push(id.to_ne_bytes());
         Some(accepted)
     }
@@ -87,14 +92,14 @@ impl<const N: usize> Stacks<N> {
         variant: u8,
         push: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        match self.held.recent.recall(text, variant) {
+        match self.memory.recent.recall(text, variant) {
             Recall::Frames(frames) => self.current.extend_from_slice(frames),
             Recall::New => push(self)?,
             Recall::Repeated => {
                 let start = self.current.len();
                 push(self)?;
                 let budget = (self.budget / 16).min(4 << 20);
-                self.held.recent.keep(text, variant, &self.current[start..], budget);
+                self.memory.recent.keep(text, variant, &self.current[start..], budget);
             }
         }
         Ok(())
@@ -108,7 +113,7 @@ impl<const N: usize> Stacks<N> {
     /// Adds `sums` to the current stack, and starts a new one.
     #[inline]
     pub fn add(&mut self, sums: Sums<N>) -> Result<()> {
-        let Held { frames, names, stacks, recent } = &mut self.held;
+        let InMemory { frames, names, stacks, recent } = &mut self.memory;
         let id = stacks.intern(self.current.as_flattened(), || [0; N]);
         sums::add(&mut stacks[id], sums);
         self.current.clear();
@@ -123,7 +128,7 @@ impl<const N: usize> Stacks<N> {
     /// Calls `visit` once for each stack, in the byte order of the joined names.
     pub fn finish(mut self, mut visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
         if self.runs.is_empty() {
-            return self.held.in_order(&mut visit);
+            return self.memory.in_order(&mut visit);
         }
         self.spill()?;
         sums::merge(self.runs, &mut visit)
@@ -131,18 +136,18 @@ impl<const N: usize> Stacks<N> {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        sums::spill(&mut self.runs, |visit| self.held.in_order(visit))?;
-        self.held = Held::new();
+        sums::spill(&mut self.runs, |visit| self.memory.in_order(visit))?;
+        self.memory = InMemory::new();
         Ok(())
     }
 }
 
-impl<const N: usize> Held<N> {
-    fn new() -> Held<N> {
-        Held {
-            frames: Table::new(),
+impl<const N: usize> InMemory<N> {
+    fn new() -> InMemory<N> {
+        InMemory {
+            frames: KeyTable::new(),
             names: Vec::new(),
-            stacks: Table::new(),
+            stacks: KeyTable::new(),
             recent: Recent::default(),
         }
     }

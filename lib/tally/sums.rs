@@ -3,7 +3,7 @@
 use std::io;
 
 use super::merge::Merge;
-use super::runs::Runs;
+use super::runs::SpilledRuns;
 use super::varint;
 use crate::io::{Error, ErrorKind, Result};
 
@@ -20,7 +20,7 @@ pub fn add<const N: usize>(total: &mut Sums<N>, more: Sums<N>) {
 
 /// Adds a run of the keys that `produce` hands over, in order.
 pub(super) fn spill<const N: usize>(
-    runs: &mut Runs,
+    runs: &mut SpilledRuns,
     produce: impl FnOnce(Visit<'_, N>) -> Result<()>,
 ) -> Result<()> {
     let mut value = Vec::new();
@@ -35,7 +35,7 @@ pub(super) fn spill<const N: usize>(
 }
 
 /// Hands over each key once, with its sums from all `runs` added up.
-pub(super) fn merge<const N: usize>(mut runs: Runs, visit: Visit<'_, N>) -> Result<()> {
+pub(super) fn merge<const N: usize>(mut runs: SpilledRuns, visit: Visit<'_, N>) -> Result<()> {
     let (mut merge, mut key) = (Merge::default(), Vec::new());
     runs.move_to(&mut merge).map_err(failed)?;
     while let Some(next) = merge.peek() {

@@ -10,7 +10,7 @@ use hashbrown::HashTable;
 /// allocation. It never spills, so on its own it suits only what is known to stay small, such as
 /// the names of functions.
 #[derive(Default)]
-pub struct Table<V> {
+pub struct KeyTable<V> {
     keys: Vec<u8>,
     /// In order of arrival.
     entries: Vec<Entry<V>>,
@@ -31,10 +31,10 @@ struct Slot {
     hash: u32,
 }
 
-impl<V> Table<V> {
-    pub fn new() -> Table<V> {
+impl<V> KeyTable<V> {
+    pub fn new() -> KeyTable<V> {
         let (keys, entries, index, hasher) = Default::default();
-        Table { keys, entries, index, hasher }
+        KeyTable { keys, entries, index, hasher }
     }
 
     pub fn len(&self) -> usize {
@@ -78,7 +78,7 @@ impl<V> Table<V> {
     /// Forgets everything and gives the memory back, since the next keys may need it in other
     /// proportions.
     pub fn clear(&mut self) {
-        *self = Table::new();
+        *self = KeyTable::new();
     }
 
     #[inline]
@@ -110,7 +110,7 @@ fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-impl<V> Index<u32> for Table<V> {
+impl<V> Index<u32> for KeyTable<V> {
     type Output = V;
 
     #[inline]
@@ -119,7 +119,7 @@ impl<V> Index<u32> for Table<V> {
     }
 }
 
-impl<V> IndexMut<u32> for Table<V> {
+impl<V> IndexMut<u32> for KeyTable<V> {
     #[inline]
     fn index_mut(&mut self, id: u32) -> &mut V {
         &mut self.entries[id as usize].value

@@ -12,7 +12,7 @@ use super::sieve::Sieve;
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Record, Text};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// When the remembered verdicts outgrow this, they are forgotten.
 const MEMORY: usize = 6 << 20;
@@ -39,7 +39,7 @@ struct Probe {
     any: bool,
     conditions: Vec<usize>,
     /// By encoded name, its part of `admitting`.
-    names: Table<Range<usize>>,
+    names: KeyTable<Range<usize>>,
     /// Lists of the conditions that admit a name.
     admitting: Vec<usize>,
 }

@@ -1,11 +1,11 @@
 //! Remembers what a regular expression made of a name. A profile has few names, many times over.
 
 use crate::record::Text;
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// A cache that starts afresh when it outgrows its budget.
 pub(super) struct Memo<V> {
-    table: Table<V>,
+    table: KeyTable<V>,
     /// The bytes that the values own.
     owned: usize,
     budget: usize,
@@ -13,7 +13,7 @@ pub(super) struct Memo<V> {
 
 impl<V> Memo<V> {
     pub fn new(budget: usize) -> Memo<V> {
-        Memo { table: Table::new(), owned: 0, budget }
+        Memo { table: KeyTable::new(), owned: 0, budget }
     }
 
     /// The value for `name`. If there is none, `make` gives it and the bytes that it owns.

@@ -19,7 +19,7 @@ pub use self::syscalls::{Arch, Syscalls};
 pub use self::wall::{OnCpu, Wall};
 use crate::io::{Diagnostics, Error, Output, Result, Seen, plural, quote};
 use crate::record::{Column, Record, Time, payload};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// A hash map that is quick for small keys. Its order must not reach the output.
 type Map<K, V> = HashMap<K, V, RandomState>;
@@ -71,7 +71,7 @@ pub struct Stopwatch<P: Pairing> {
     pairing: P,
     out: Writer,
     /// By event as written.
-    parts: Table<Option<P::Part>>,
+    parts: KeyTable<Option<P::Part>>,
     now: Moment,
     has_records: bool,
     has_nanoseconds: Option<bool>,
@@ -99,7 +99,7 @@ impl<P: Pairing> Stopwatch<P> {
         Stopwatch {
             pairing,
             out: Writer::new(out),
-            parts: Table::new(),
+            parts: KeyTable::new(),
             now: Moment { time: Time::new(0, 0), losses: 0 },
             has_records: false,
             has_nanoseconds: None,

@@ -7,7 +7,7 @@ use super::unpaired::Unpaired;
 use super::{Map, Moment, Pairing, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result};
 use crate::record::{Record, Tags, event, payload};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 const OWN_TAGS: &[&str] = &["syscall", "ret"];
 
@@ -73,7 +73,7 @@ struct Call {
 
 pub struct Syscalls {
     arch: Option<Arch>,
-    names: Table<()>,
+    names: KeyTable<()>,
     /// Whether a `raw_syscalls` event has been met. Any `syscalls:*` then only repeat those.
     has_raw: bool,
     has_entries: bool,
@@ -91,7 +91,7 @@ impl Syscalls {
     pub fn new(arch: Option<Arch>) -> Syscalls {
         Syscalls {
             arch,
-            names: Table::new(),
+            names: KeyTable::new(),
             has_raw: false,
             has_entries: false,
             has_exits: false,

@@ -12,7 +12,7 @@ use crate::record::{Frame, Sample, Stack, Text, TextBuf, UNKNOWN};
 
 /// The buffered text starts with this sample's first line.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct OpenSample {
     /// `None` if the sample starts with its frames.
     header: Option<Header>,
     tail: Tail,
@@ -35,7 +35,7 @@ pub(super) struct Draft {
     scratch: [TextBuf; 3],
 }
 
-impl Draft {
+impl OpenSample {
     /// Starts on the sample whose first line is `line`, keeping the memory of the last.
     #[inline]
     pub fn start(&mut self, line: &[u8], number: u64, header: Option<Header>) {

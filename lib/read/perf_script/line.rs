@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::draft::Draft;
+use super::draft::OpenSample;
 use super::frame::{Printed, Source};
 use super::header::{Header, Proof, Shape};
 use super::trailer;
@@ -49,7 +49,7 @@ pub(super) struct Context {
 impl Context {
     /// Classifies `line`, a slice of `text`. `open` is the sample being read.
     #[inline]
-    pub fn classify<'a>(&self, text: &[u8], line: &'a [u8], open: Option<&Draft>) -> Line<'a> {
+    pub fn classify<'a>(&self, text: &[u8], line: &'a [u8], open: Option<&OpenSample>) -> Line<'a> {
         let trimmed = line.trim_ascii();
         if trimmed.is_empty() {
             return Line::Blank;
@@ -57,7 +57,7 @@ impl Context {
         if trailer::is_source_code(line) {
             return Line::Ignored;
         }
-        let shape = open.and_then(Draft::shape).or(self.shape);
+        let shape = open.and_then(OpenSample::shape).or(self.shape);
         if let Some((lead, cookie)) = user_chain(line) {
             let header = Header::parse(lead, shape).unwrap_or_default();
             return Line::UserChain(Header { proof: Proof::Certain, ..header }, cookie);
@@ -83,7 +83,7 @@ impl Context {
         text: &[u8],
         line: &'a [u8],
         header: Option<Header>,
-        open: Option<&Draft>,
+        open: Option<&OpenSample>,
     ) -> Line<'a> {
         let trimmed = line.trim_ascii();
         let is_aligned = header.is_some_and(|header| header.proof == Proof::Aligned);
@@ -101,7 +101,7 @@ impl Context {
         if open.is_some() && trimmed == b"tracing data:" {
             return Line::TracingData;
         }
-        if open.is_some_and(Draft::is_tracing)
+        if open.is_some_and(OpenSample::is_tracing)
             && let Some((key, value)) = trimmed.split_once_str(" :")
         {
             return Line::TracingField(key, value.trim_ascii());
@@ -127,7 +127,7 @@ impl Context {
                 _ => {}
             }
         }
-        if open.is_some_and(Draft::has_frame)
+        if open.is_some_and(OpenSample::has_frame)
             && let Some(source) = Source::parse(text, line)
         {
             return Line::Source(source);
@@ -135,7 +135,7 @@ impl Context {
         let is_plausible = !self.timed || is_aligned || open.is_none() && line.ends_with(b" ");
         match header {
             _ if self.in_banner => Line::Ignored,
-            Some(header) if is_plausible && open.is_none_or(Draft::is_one_line) => {
+            Some(header) if is_plausible && open.is_none_or(OpenSample::is_one_line) => {
                 Line::Header(header)
             }
             _ => Line::Unreadable,

@@ -28,7 +28,7 @@ mod words;
 use std::ops::Range;
 use std::time::Duration;
 
-use self::draft::Draft;
+use self::draft::OpenSample;
 use self::frame::Printed;
 use self::header::{Header, Proof, Shape};
 use self::line::{Context, Line};
@@ -52,7 +52,7 @@ pub struct PerfScript {
     at: usize,
     number: u64,
     /// The sample being read, if `is_open`.
-    draft: Draft,
+    draft: OpenSample,
     is_open: bool,
     /// The first line of the sample that was returned last.
     sample_line: u64,
@@ -97,7 +97,7 @@ impl PerfScript {
             buffer: Buffer::new(input)?,
             at: 0,
             number: 0,
-            draft: Draft::default(),
+            draft: OpenSample::default(),
             is_open: false,
             sample_line: 0,
             empty_samples: 0,

@@ -4,14 +4,14 @@
 //! that has them, and the leaf is taken off again afterwards.
 
 use crate::record::{Mark, Stack};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 const MOST_BYTES: usize = 2 << 20;
 
 #[derive(Default)]
 pub struct Callers {
     /// By pid and calls.
-    known: Table<(Stack, Mark)>,
+    known: KeyTable<(Stack, Mark)>,
     /// The entry whose stack the last sample has.
     lent: Option<u32>,
     /// The bytes in the stacks of `known`.

@@ -17,7 +17,7 @@ use crate::io::printable;
 use crate::record::{Frame, Stack, Text, TextBuf, dso};
 use crate::symbols::{
     Arch, Binary, BuildId, Detail, Kernel, KernelSymbols, Library, Line, Missing, RangeMap, Scope,
-    Symbol, Table, Wanted, as_path, demangle,
+    Symbol, SymbolTable, Wanted, as_path, demangle,
 };
 
 pub const KERNEL: &[u8] = b"[kernel.kallsyms]";
@@ -80,7 +80,7 @@ pub enum Kind {
 
 /// How an address came to be in a stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum AddressRole {
     /// The processor was about to run it.
     Running,
     /// A call will return to it. That call is the instruction before, perhaps in another function.
@@ -97,7 +97,7 @@ pub struct Dso {
     inodes: Inodes,
     source: OnceCell<Source>,
     /// By role, then by offset.
-    places: RefCell<[HashMap<u64, Place>; 3]>,
+    places: RefCell<[HashMap<u64, Resolved>; 3]>,
     /// The names in `places` by their mangled form, so that each is demangled and stored once.
     names: RefCell<HashMap<Box<[u8]>, Encoded>>,
     /// The number of the last sample that lacked a name in this file.
@@ -114,7 +114,7 @@ enum Source {
 }
 
 /// The frames at one address.
-struct Place {
+struct Resolved {
     address: Address,
     function: Function,
     /// Outermost first.
@@ -174,7 +174,7 @@ impl Dso {
     }
 
     pub fn of_one_function(name: &[u8], function: &[u8], range: Range<u64>) -> Dso {
-        let symbols = KernelSymbols::Listed(Rc::new(Table::single(function, range)), 0);
+        let symbols = KernelSymbols::Listed(Rc::new(SymbolTable::single(function, range)), 0);
         Dso { source: Source::Kernel(symbols).into(), ..Dso::new(name, Kind::Kernel) }
     }
 
@@ -184,7 +184,7 @@ impl Dso {
     pub fn push_frames(
         &self,
         offset: u64,
-        role: Role,
+        role: AddressRole,
         follows_own: bool,
         context: &mut Context<'_>,
         stack: &mut Stack,
@@ -205,7 +205,7 @@ impl Dso {
 
     /// Appends `function+0x1e` for an address in a tracepoint's payload, or else the address.
     pub fn push_name(&self, offset: u64, context: &mut Context<'_>, out: &mut Vec<u8>) {
-        self.with_place(offset, Role::Running, context, |place| {
+        self.with_place(offset, AddressRole::Running, context, |place| {
             let address = place.address.as_text().as_encoded();
             match (&place.function.name, memchr::memchr(b'+', address)) {
                 (Some(name), Some(plus)) => {
@@ -250,16 +250,18 @@ impl Dso {
     }
 
     pub fn has_name(&self, offset: u64, context: &mut Context<'_>) -> bool {
-        self.with_place(offset, Role::Running, context, |place| place.function.name.is_some())
+        self.with_place(offset, AddressRole::Running, context, |place| {
+            place.function.name.is_some()
+        })
     }
 
     #[inline]
     fn with_place<T>(
         &self,
         offset: u64,
-        role: Role,
+        role: AddressRole,
         context: &mut Context<'_>,
-        apply: impl FnOnce(&Place) -> T,
+        apply: impl FnOnce(&Resolved) -> T,
     ) -> T {
         let places = &mut self.places.borrow_mut()[role as usize];
         apply(match places.get(&offset) {
@@ -351,10 +353,10 @@ impl Dso {
     }
 
     #[cold]
-    fn look_up(&self, offset: u64, role: Role, context: &mut Context<'_>) -> Place {
+    fn look_up(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Resolved {
         let settings = context.settings;
         let (function, inlined) = Default::default();
-        let mut place = Place { address: Address::new(offset), function, inlined };
+        let mut place = Resolved { address: Address::new(offset), function, inlined };
         match self.source(context) {
             Source::Device(symbols) => {
                 // Their ranges span only what was sampled, so they give no offset.
@@ -384,8 +386,15 @@ impl Dso {
         place
     }
 
-    fn describe(&self, place: &mut Place, binary: &Binary, at: u64, role: Role, how: &Settings) {
-        let inside = at.saturating_sub(u64::from(role == Role::Return));
+    fn describe(
+        &self,
+        place: &mut Resolved,
+        binary: &Binary,
+        at: u64,
+        role: AddressRole,
+        how: &Settings,
+    ) {
+        let inside = at.saturating_sub(u64::from(role == AddressRole::Return));
         // Hand-written code may return to a label, and a signal handler to a function's start.
         let caller = binary.symbol(inside);
         let symbol = caller.filter(|it| it.is_sized).or_else(|| binary.symbol(at)).or(caller);
@@ -409,7 +418,7 @@ impl Dso {
         }
         // In the stacks that it unwinds, perf prefers the name in the debug information.
         if let Some(name) = &outer.name
-            && (role == Role::Unwound && outer.is_whole || place.function.name.is_none())
+            && (role == AddressRole::Unwound && outer.is_whole || place.function.name.is_none())
         {
             place.function.name = Some(self.name_of(name));
         }
@@ -421,7 +430,7 @@ impl Dso {
         place.inlined = inner.iter().map(function).collect();
     }
 
-    fn name_place(&self, place: &mut Place, symbol: Option<Symbol<'_>>, address: u64) {
+    fn name_place(&self, place: &mut Resolved, symbol: Option<Symbol<'_>>, address: u64) {
         if let Some(Symbol { name, start, .. }) = symbol {
             place.function.name = Some(self.name_of(name));
             place.address.append(b"+0x", address - start);
@@ -442,7 +451,7 @@ fn encode(raw: &[u8]) -> Encoded {
     TextBuf::new(raw).as_text().as_encoded().into()
 }
 
-impl Place {
+impl Resolved {
     #[inline]
     fn frame<'a>(&'a self, function: &'a Function, inlined: bool) -> Frame<'a> {
         let text = |text: &'a Option<Encoded>| Text::from_encoded(text.as_deref().unwrap_or(b""));

@@ -10,7 +10,7 @@ use crate::symbols::BuildId;
 pub type Words<'a> = &'a [[u8; 8]];
 
 pub enum Event<'a> {
-    Sample(Taken<'a>),
+    Sample(RawSample<'a>),
     Map(Map<'a>),
     Comm {
         pid: i32,
@@ -59,7 +59,7 @@ pub struct Origin {
 
 /// A sample as the kernel took it.
 #[derive(Default)]
-pub struct Taken<'a> {
+pub struct RawSample<'a> {
     /// Tells which counter overflowed.
     pub id: Option<u64>,
     pub mode: Mode,
@@ -152,7 +152,7 @@ impl Mode {
     }
 }
 
-impl Taken<'_> {
+impl RawSample<'_> {
     /// If its user frames come later, takes the marker off the chain and returns the cookie.
     #[inline]
     pub fn take_cookie(&mut self) -> Option<u64> {

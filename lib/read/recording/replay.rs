@@ -6,10 +6,10 @@ use super::Settings;
 use super::ahead::ReadAhead;
 use super::counters::Counters;
 use super::dso::{Context, Host};
-use super::event::{Event, Mode, Origin, Taken, Words};
+use super::event::{Event, Mode, Origin, RawSample, Words};
 use super::machine::{Machine, Mapping};
 use super::report::{Report, Undecoded};
-use super::stack::Stacks;
+use super::stack::StackBuilder;
 use crate::format::Sink;
 use crate::io::{Error, Place, Result};
 use crate::read::deferred::{Deferral, Joiner};
@@ -26,7 +26,7 @@ pub struct Replay<'a> {
     library: &'a mut Library,
     sink: Sink<'a>,
     machine: Machine,
-    stacks: Stacks,
+    stacks: StackBuilder,
     ahead: ReadAhead,
     /// The last reading of each counter id, by thread if each has its own.
     totals: HashMap<Option<i32>, HashMap<u64, u64>>,
@@ -48,7 +48,7 @@ impl<'a> Replay<'a> {
             library,
             sink,
             machine: Machine::new(),
-            stacks: Stacks::default(),
+            stacks: StackBuilder::default(),
             ahead: ReadAhead::default(),
             totals: HashMap::default(),
             sample: Sample::default(),
@@ -126,7 +126,7 @@ impl<'a> Replay<'a> {
         report
     }
 
-    fn take(&mut self, taken: &Taken<'_>) -> Result<()> {
+    fn take(&mut self, taken: &RawSample<'_>) -> Result<()> {
         self.describe(taken);
         let Some(readings) = &taken.readings else {
             return self.write(taken, taken.id, taken.period);
@@ -151,12 +151,12 @@ impl<'a> Replay<'a> {
         if waiting == 0 {
             return Ok(());
         }
-        let taken = Taken {
+        let taken = RawSample {
             pid: origin.pid,
             tid: origin.tid,
             time: origin.time,
             chain,
-            ..Taken::default()
+            ..RawSample::default()
         };
         // What these frames lack, each of those samples lacks. No sample has the cookie's number.
         let mut own = Report { samples: !cookie, ..Report::default() };
@@ -168,7 +168,7 @@ impl<'a> Replay<'a> {
     }
 
     /// Fills in all that does not depend on the counter.
-    fn describe(&mut self, taken: &Taken<'_>) {
+    fn describe(&mut self, taken: &RawSample<'_>) {
         self.place(taken.origin());
         let Replay { machine, sample, report, settings, host, library, .. } = self;
         if let (Some(pid), Mode::User) = (taken.pid, taken.mode) {
@@ -180,7 +180,7 @@ impl<'a> Replay<'a> {
         self.stacks.fill(taken, machine, context, report, &mut sample.stack);
     }
 
-    fn write(&mut self, taken: &Taken<'_>, id: Option<u64>, period: Option<u64>) -> Result<()> {
+    fn write(&mut self, taken: &RawSample<'_>, id: Option<u64>, period: Option<u64>) -> Result<()> {
         let (sample, counter) = (&mut self.sample, self.counters.get_mut(id));
         let period = period.unwrap_or(counter.period);
         sample.value = i64::try_from(period).map_err(|_| {
@@ -230,7 +230,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn tag_payload(&mut self, taken: &Taken<'_>) {
+    fn tag_payload(&mut self, taken: &RawSample<'_>) {
         /// The kernel pads the raw data of a sample that has none to this length.
         const PADDING: usize = 4;
         let Replay { counters, machine, settings, host, library, payload: text, .. } = self;

@@ -1,8 +1,8 @@
 //! Makes a sample's frames: finds the addresses, then names them.
 
 use super::callers::Callers;
-use super::dso::{Address, Context, Dso, Role};
-use super::event::{Mode, Taken};
+use super::dso::{Address, AddressRole, Context, Dso};
+use super::event::{Mode, RawSample};
 use super::finder::{Code, Finder};
 use super::machine::{Machine, Process};
 use super::report::{Report, Undecoded};
@@ -11,7 +11,7 @@ use crate::record::{Frame, Stack, Text, UNKNOWN};
 use crate::symbols::Missing;
 
 #[derive(Default)]
-pub struct Stacks {
+pub struct StackBuilder {
     /// Leaf first.
     calls: Vec<Call>,
     callers: Callers,
@@ -21,7 +21,7 @@ pub struct Stacks {
 pub struct Call {
     pub address: u64,
     pub mode: Mode,
-    pub role: Role,
+    pub role: AddressRole,
 }
 
 impl Call {
@@ -30,7 +30,7 @@ impl Call {
     }
 }
 
-impl Stacks {
+impl StackBuilder {
     /// Call it when the machine's maps may have changed.
     pub fn forget(&mut self) {
         self.callers.clear();
@@ -38,7 +38,7 @@ impl Stacks {
 
     pub fn fill(
         &mut self,
-        taken: &Taken<'_>,
+        taken: &RawSample<'_>,
         machine: &Machine,
         context: &mut Context<'_>,
         report: &mut Report,
@@ -59,11 +59,11 @@ impl Stacks {
             } else if user.stack.is_some()
                 && unwind(user, &mut finder, context, calls, &mut report.endings).is_none()
             {
-                report.undecoded.insert(Undecoded::Stacks);
+                report.undecoded.insert(Undecoded::StackBuilder);
             }
         }
         if self.calls.is_empty() {
-            let running = |address| Call { address, mode: taken.mode, role: Role::Running };
+            let running = |address| Call { address, mode: taken.mode, role: AddressRole::Running };
             self.calls.extend(taken.ip.map(running));
         }
         let mut calls = &self.calls[..];
@@ -121,16 +121,16 @@ impl Stacks {
         report.mapped += u64::from(is_mapped);
     }
 
-    fn follow_chain(&mut self, taken: &Taken<'_>) {
+    fn follow_chain(&mut self, taken: &RawSample<'_>) {
         self.calls.clear();
-        let (mut mode, mut role) = (taken.mode, Role::Running);
+        let (mut mode, mut role) = (taken.mode, AddressRole::Running);
         for address in taken.chain.iter().copied().map(u64::from_le_bytes) {
             match Mode::of_marker(address) {
                 None => {
                     self.calls.push(Call { address, mode, role });
-                    role = Role::Return;
+                    role = AddressRole::Return;
                 }
-                Some(marked) => (mode, role) = (marked, Role::Running),
+                Some(marked) => (mode, role) = (marked, AddressRole::Running),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::dso::{Context, Role};
+use super::dso::{AddressRole, Context};
 use super::event::{Mode, UserState};
 use super::finder::Finder;
 use super::stack::Call;
@@ -42,7 +42,7 @@ pub fn unwind(
     let arch = arch_of(user, context);
     let mut registers = Registers::new(arch, |it| user.register(it)).filter(|_| user.is_64)?;
     let stack = StackCopy { start: registers.stack_pointer()?, bytes: user.stack? };
-    let unwound = |address| Call { address, mode: Mode::User, role: Role::Unwound };
+    let unwound = |address| Call { address, mode: Mode::User, role: AddressRole::Unwound };
     let mut position = Position::Running(registers.instruction_pointer()?);
     calls.push(unwound(position.inside()));
     let Some(mut code) = finder.locate(position.inside(), context) else {
@@ -104,7 +104,7 @@ pub fn add_leaf_caller(
     let is_code = |it: &Position| finder.locate(it.inside(), context).is_some();
     let address = unsigned(Arch::Aarch64, Position::Calling(link)).find(is_code)?.address();
     if calls.get(leaf + 1).is_none_or(|next| next.address != address) {
-        calls.insert(leaf + 1, Call { address, mode: Mode::User, role: Role::Return });
+        calls.insert(leaf + 1, Call { address, mode: Mode::User, role: AddressRole::Return });
     }
     Some(())
 }

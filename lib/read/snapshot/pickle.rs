@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::literal;
 use crate::io::{Error, Result, quote};
 use crate::record::number;
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// Enough for tens of thousands of timers. No instruction makes more than one object.
 const MOST_INSTRUCTIONS: usize = 5_000_000;
@@ -50,7 +50,7 @@ pub(super) enum PyValue {
 #[derive(Default)]
 pub(super) struct Pickle {
     /// Byte strings as they are, and unicode as UTF-8.
-    pub strings: Table<()>,
+    pub strings: KeyTable<()>,
     /// The items of a tuple, or a dictionary's keys and values by turns. An instance has its
     /// state first, and then any keys and values.
     objects: Vec<Vec<PyValue>>,

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use crate::io::Result;
 use crate::read::json::Json;
 use crate::record::{FrameBuf, Text, TextBuf, dso};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// A function as a node describes it.
 #[derive(Default)]
@@ -58,7 +58,7 @@ fn position(json: &mut Json, first: i64) -> Result<u32> {
 /// Gives each distinct function a number.
 #[derive(Default)]
 pub(super) struct ScriptFunctions {
-    table: Table<ScriptFunction>,
+    table: KeyTable<ScriptFunction>,
     key: Vec<u8>,
 }
 
@@ -111,7 +111,7 @@ impl ScriptFunctions {
             |id: &u32| matches!(&self.table[*id].name[..], b"" | b"(anonymous function)");
         let mut nameless: Vec<u32> = self.table.ids().filter(is_nameless).collect();
         nameless.sort_by_key(|&id| (&self.table[id].script, self.table[id].line));
-        let mut uses = Table::<u32>::new();
+        let mut uses = KeyTable::<u32>::new();
         for id in nameless {
             let mut name = self.table[id].description();
             let same = uses.intern(&name, || 0);

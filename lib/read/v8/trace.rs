@@ -13,7 +13,7 @@ use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, Result};
 use crate::read::json::{FirstDamage, Json, SORT_BUDGET, Spooled, StackCursor, StackId, StackTree};
 use crate::record::number;
-use crate::tally::{Sorter, Table};
+use crate::tally::{KeyTable, Sorter};
 
 const NO_PROFILE: &str = "this trace has no ProfileChunk events, and so no sampled stacks; record \
     it in the Performance panel of DevTools, or with the category \
@@ -27,7 +27,7 @@ pub struct ChromeTraces;
 struct ChromeTrace {
     functions: ScriptFunctions,
     /// By process and id.
-    profiles: Table<TracedProfile>,
+    profiles: KeyTable<TracedProfile>,
     /// Every sample, by the time of its chunk.
     samples: Sorter,
     has_chunks: bool,
@@ -60,7 +60,7 @@ impl ChromeTrace {
     fn new() -> ChromeTrace {
         ChromeTrace {
             functions: ScriptFunctions::default(),
-            profiles: Table::new(),
+            profiles: KeyTable::new(),
             samples: Sorter::new(SORT_BUDGET),
             has_chunks: false,
             names: TracedNames::default(),

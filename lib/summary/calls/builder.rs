@@ -5,7 +5,7 @@ use super::options::Options;
 use crate::io::{Diagnostics, Error, Result};
 use crate::record::{Record, Text, event};
 use crate::summary::Events;
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// Each event is a column of the output.
 const MOST_EVENTS: usize = 1000;
@@ -15,7 +15,7 @@ pub struct Builder<'a> {
     graph: Graph,
     selection: Events,
     /// The place of each event, by its name as it is in the records.
-    places: Table<usize>,
+    places: KeyTable<usize>,
     path: Vec<u32>,
 }
 
@@ -23,7 +23,7 @@ impl Builder<'_> {
     pub fn new(options: &Options) -> Builder<'_> {
         let events = if options.keeps_events_apart() { Events::all } else { Events::one };
         let selection = events(options.weighing.clone()).of_stacks();
-        let (graph, places) = (Graph::new(options), Table::new());
+        let (graph, places) = (Graph::new(options), KeyTable::new());
         Builder { options, graph, selection, places, path: Vec::new() }
     }
 

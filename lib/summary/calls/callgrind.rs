@@ -24,7 +24,7 @@ use super::functions::Functions;
 use super::graph::Graph;
 use crate::io::{Output, Result, printable};
 use crate::record::{UNKNOWN, number};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// What Callgrind calls a file that it does not know.
 const NO_FILE: &[u8] = b"???";
@@ -109,7 +109,7 @@ struct Names<'a> {
     functions: &'a Functions,
     has_objects: bool,
     /// Objects, files and functions are numbered apart.
-    written: [Table<()>; 3],
+    written: [KeyTable<()>; 3],
 }
 
 impl Names<'_> {

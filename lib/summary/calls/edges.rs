@@ -8,11 +8,11 @@ use std::cmp::Reverse;
 use super::graph::{Graph, GraphSample};
 use crate::io::Result;
 use crate::summary::ledger::Ledger;
-use crate::tally::{Table, Tally};
+use crate::tally::{KeyTable, Tally};
 
 pub struct Edges {
     /// [`Flow::every`], by caller, callee and event.
-    held: Table<i128>,
+    held: KeyTable<i128>,
     /// [`Flow::last`] and [`Flow::once`] of those, which are an edge's own and total cost.
     costs: Ledger<2>,
     /// Takes over when those two are full.
@@ -50,7 +50,12 @@ pub struct Neighbours {
 impl Edges {
     pub fn new(budget: usize) -> Edges {
         let budget = budget / 3;
-        Edges { held: Table::new(), costs: Ledger::default(), spilled: Tally::new(budget), budget }
+        Edges {
+            held: KeyTable::new(),
+            costs: Ledger::default(),
+            spilled: Tally::new(budget),
+            budget,
+        }
     }
 
     /// Adds the edges of `sample` that touch a wanted function.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use crate::cli::Pattern;
 use crate::io::Result;
 use crate::record::{Column, Frame, Record, SourceLine, Text, UNKNOWN, dso};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// Stands in for the frames of a sample that has none, so that it keeps its weight.
 const NO_STACK: &[u8] = b"[no stack]";
@@ -15,7 +15,7 @@ const NO_STACK: &[u8] = b"[no stack]";
 pub struct Functions {
     /// A key is the encoded symbol, followed by a tab and the file if that counts and is known,
     /// and then by another tab and the source line if that does.
-    table: Table<Function>,
+    table: KeyTable<Function>,
     /// The per-frame columns that tell functions of one name apart.
     columns: &'static [Column],
     pattern: Option<Pattern>,
@@ -32,7 +32,7 @@ struct Function {
 impl Functions {
     /// With a `pattern`, only the functions that match it are wanted.
     pub fn new(columns: &'static [Column], pattern: Option<Pattern>) -> Functions {
-        Functions { table: Table::new(), columns, pattern, key: Vec::new() }
+        Functions { table: KeyTable::new(), columns, pattern, key: Vec::new() }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -26,9 +26,9 @@ pub fn start(
     let pairs = amounts.iter().flat_map(|name| [name.to_string(), format!("{name}_percent")]);
     let numbers = pairs.chain(graph.calls.map(|_| "calls".into())).map(Heading::number);
     let form = if format == GraphFormat::Markdown {
-        table::Format::Markdown
+        table::TableFormat::Markdown
     } else {
-        table::Format::Table
+        table::TableFormat::Table
     };
     Table::on_screen(out, form, screen, numbers.chain([Heading::text("symbol")]).collect())
 }

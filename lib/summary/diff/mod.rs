@@ -24,7 +24,7 @@ pub use self::gate::{Gate, fraction};
 pub(super) use self::machine::{LEEWAY, Machine, Sensitivity};
 pub use self::pairs::Pairs;
 pub use self::runs::{Cost, Run, Runs, Scale};
-use self::runs::{Meter, Side};
+use self::runs::{RunWeigher, Side};
 use super::Weighing;
 use super::key::Keys;
 use crate::io::{Diagnostics, Error, Input, Result};
@@ -81,25 +81,25 @@ impl<A: Collector, B: Collector> Collector for (A, B) {
 pub struct Diff<C> {
     method: Method,
     /// Of the current run.
-    meter: Meter,
+    weigher: RunWeigher,
     collector: C,
 }
 
 impl<C: Collector> Diff<C> {
     pub fn new(method: &Method, collector: C) -> Diff<C> {
-        let meter = Meter::new(method);
-        Diff { method: method.clone(), meter, collector }
+        let weigher = RunWeigher::new(method);
+        Diff { method: method.clone(), weigher, collector }
     }
 
     /// Says what to call a new run that does not come from one file.
     pub fn name_new_run(&mut self, name: String) {
-        self.meter.name = name;
+        self.weigher.name = name;
     }
 
     /// Adds a record of any event to the new run.
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        let Some(cost) = self.meter.weigh(record)? else { return Ok(()) };
+        let Some(cost) = self.weigher.weigh(record)? else { return Ok(()) };
         self.collector.add(record, cost)
     }
 
@@ -131,7 +131,7 @@ impl<C: Collector> RunReader<C> {
     pub fn read_new(&mut self, input: Input) -> Result<()> {
         self.read_records(input, |_| Ok(()))?;
         if self.runs.is_none() {
-            self.diff.meter.warn(&self.diagnostics);
+            self.diff.weigher.warn(&self.diagnostics);
         }
         self.end_run(Side::New)
     }
@@ -161,8 +161,8 @@ impl<C: Collector> RunReader<C> {
         mut visit: impl FnMut(&Record<'_>) -> Result<()>,
     ) -> Result<()> {
         let diff = &mut self.diff;
-        diff.meter = Meter::new(&diff.method);
-        diff.meter.name = input.place().to_string();
+        diff.weigher = RunWeigher::new(&diff.method);
+        diff.weigher.name = input.place().to_string();
         let read = Records::new(input)
             .and_then(|all| all.for_each(|record| visit(record).and_then(|()| diff.add(record))));
         read.inspect_err(|_| diff.collector.drop_run())
@@ -170,11 +170,11 @@ impl<C: Collector> RunReader<C> {
 
     fn end_run(&mut self, side: Side) -> Result<()> {
         let RunReader { diff, runs, diagnostics } = self;
-        let run = diff.meter.finish()?;
+        let run = diff.weigher.finish()?;
         let runs = match runs {
             Some(runs) => {
                 runs.add(run, side, diagnostics)?;
-                diff.meter.warn_of_base(diagnostics);
+                diff.weigher.warn_of_base(diagnostics);
                 runs
             }
             None => {

@@ -3,7 +3,7 @@
 use super::{Change, Comparison, Gate, Runs, Scale, Speed};
 use crate::io::{Result, plural, printable};
 use crate::summary::key::{Printer, Rows};
-use crate::summary::table::{Cell, Format, Heading, Screen, markdown, percent};
+use crate::summary::table::{Cell, Heading, Screen, TableFormat, markdown, percent};
 
 /// The base, the new cost, the change, that as a fraction of the base, and its noise, in the unit
 /// that the runs call for.
@@ -122,7 +122,7 @@ struct Columns {
 }
 
 impl Columns {
-    fn new(format: Format, runs: &Runs, speed: Speed) -> Columns {
+    fn new(format: TableFormat, runs: &Runs, speed: Speed) -> Columns {
         if !format.is_for_people() {
             return Columns { noise: true, net: true, interval: true, mark: true };
         }
@@ -207,8 +207,8 @@ impl Printer<'_> {
     /// Starts the report of a gate: a title for people, and a table that is fit to be mailed.
     pub fn alarm(&self, title: &str, figures: impl Iterator<Item = Heading>) -> Result<Rows<'_>> {
         match self.format {
-            Format::Table => writeln!(self.out, "{}\n", printable(title.as_bytes()))?,
-            Format::Markdown => writeln!(self.out, "**{}**\n", markdown::prose(title))?,
+            TableFormat::Table => writeln!(self.out, "{}\n", printable(title.as_bytes()))?,
+            TableFormat::Markdown => writeln!(self.out, "**{}**\n", markdown::prose(title))?,
             _ => {}
         }
         self.rows(Screen::default(), figures)

@@ -134,7 +134,7 @@ impl Runs {
 }
 
 /// Weighs the records of one run.
-pub(super) struct Meter {
+pub(super) struct RunWeigher {
     pub name: String,
     wanted: Option<Vec<u8>>,
     event: Events,
@@ -148,9 +148,9 @@ pub(super) struct Meter {
     commit: Option<String>,
 }
 
-impl Meter {
-    pub fn new(Method { keys, scale, weighing, .. }: &Method) -> Meter {
-        Meter {
+impl RunWeigher {
+    pub fn new(Method { keys, scale, weighing, .. }: &Method) -> RunWeigher {
+        RunWeigher {
             name: "the new run".into(),
             wanted: weighing.event.clone(),
             event: Events::one(weighing.clone()).grouped_by(keys),
@@ -219,7 +219,7 @@ impl Meter {
 
     /// Fails if there is nothing to compare.
     pub fn finish(&self) -> Result<Run> {
-        let Meter { ref name, ref totals, kernel, ref other_events, .. } = *self;
+        let RunWeigher { ref name, ref totals, kernel, ref other_events, .. } = *self;
         if self.event.kept().is_none() {
             return Err(Error::invalid(match &self.wanted {
                 Some(wanted) if !other_events.is_empty() => format!(

@@ -8,7 +8,7 @@ use crate::io::{Diagnostics, Error, Result};
 use crate::record::{Record, Text, event};
 use crate::summary::key::{Groups, Key, Keys, Ranking};
 use crate::summary::{Totals, Weighing};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// What `--sort` says.
 #[derive(Clone, Copy, Default)]
@@ -31,7 +31,7 @@ pub struct Distributions {
     /// The bytes that the spreads point to.
     size: usize,
     /// By the base name of the event if events are apart, else just one.
-    totals: Table<Totals>,
+    totals: KeyTable<Totals>,
     budget: usize,
 }
 
@@ -57,7 +57,7 @@ impl Distributions {
             groups: Groups::new(keys, budget),
             spreads: Vec::new(),
             size: 0,
-            totals: Table::new(),
+            totals: KeyTable::new(),
             budget,
         }
     }

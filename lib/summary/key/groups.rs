@@ -11,7 +11,7 @@ use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
 use crate::record::{Column, Frame, Record, Text, number};
 use crate::summary::ledger::Ledger;
-use crate::tally::{Sums, Table, Tally};
+use crate::tally::{KeyTable, Sums, Tally};
 
 /// Keeps `N` sums for each group. Beyond its budget it holds a name for each pid or tid, if the
 /// keys call for those.
@@ -63,7 +63,7 @@ impl<const N: usize> Groups<N> {
     pub fn normalizing(mut self) -> Groups<N> {
         if self.keys.is_per_frame() {
             self.columns.push(Column::Dsos);
-            self.numbering.normalized = Some(Table::new());
+            self.numbering.normalized = Some(KeyTable::new());
         }
         self
     }
@@ -163,7 +163,7 @@ impl<const N: usize> Groups<N> {
         mut details: impl FnMut(u32) -> I,
     ) -> Result<()> {
         let groups = std::mem::take(&mut self.numbering.groups);
-        self.numbering.normalized.iter_mut().for_each(Table::clear);
+        self.numbering.normalized.iter_mut().for_each(KeyTable::clear);
         groups.ids().try_for_each(|id| {
             details(id).try_for_each(|(detail, sums)| {
                 self.spilled.add(&[groups.key(id), b"\t", detail.as_ref()].concat(), sums)
@@ -194,7 +194,7 @@ impl<const N: usize> Groups<N> {
     fn spill(&mut self) -> Result<()> {
         let (groups, ledger) =
             (std::mem::take(&mut self.numbering.groups), std::mem::take(&mut self.ledger));
-        self.numbering.normalized.iter_mut().for_each(Table::clear);
+        self.numbering.normalized.iter_mut().for_each(KeyTable::clear);
         groups.ids().try_for_each(|id| self.spilled.add(groups.key(id), ledger.sums(id)))
     }
 

@@ -3,7 +3,7 @@
 use super::{Key, Keys, push_number, threads};
 use crate::record::{Frame, Record, Text, TextBuf, number, payload};
 use crate::symbols::name::normalize;
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// Starts a process that is known by its pid until the end. Encoded text never has this byte.
 pub(super) const UNNAMED: u8 = 1;
@@ -11,9 +11,9 @@ pub(super) const UNNAMED: u8 = 1;
 /// Gives each group a number.
 #[derive(Default)]
 pub(super) struct Numbering {
-    pub groups: Table<()>,
+    pub groups: KeyTable<()>,
     /// If names are normalized: the group for each name as the records have it, with its file.
-    pub normalized: Option<Table<u32>>,
+    pub normalized: Option<KeyTable<u32>>,
     /// Room to put a name together.
     name: Vec<u8>,
 }
@@ -40,7 +40,7 @@ impl Numbering {
     }
 
     pub fn size(&self) -> usize {
-        self.groups.size() + self.normalized.as_ref().map_or(0, Table::size)
+        self.groups.size() + self.normalized.as_ref().map_or(0, KeyTable::size)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use super::Keys;
 use crate::io::{Output, Result, plural};
-use crate::summary::table::{Cell, Format, Heading, Screen, Table};
+use crate::summary::table::{Cell, Heading, Screen, Table, TableFormat};
 
 /// Where and how to print groups. Each summary adds its own tables to this.
 pub struct Printer<'a> {
     pub out: &'a Output,
-    pub format: Format,
+    pub format: TableFormat,
     pub keys: &'a Keys,
     /// The most rows of a ranking; 0 for all.
     pub limit: usize,

@@ -1,11 +1,11 @@
 //! The names of processes and threads, which only the whole input can tell.
 
 use crate::record::{Record, Text, TextBuf};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// The best name so far for each id.
 #[derive(Default)]
-pub struct Names(Table<(Claim, TextBuf)>);
+pub struct Names(KeyTable<(Claim, TextBuf)>);
 
 /// How good a name is: by where it comes from, and then by its time, since a program is named
 /// after its parent until it calls exec.

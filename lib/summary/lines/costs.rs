@@ -9,7 +9,7 @@ use crate::io::{Diagnostics, Error, Result, printable, quote};
 use crate::record::{Column, Frame, Record, SourceLine, dso, number};
 use crate::summary::ledger::Ledger;
 use crate::summary::{Totals, Weighing};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// No processor has a longer instruction.
 const LONGEST_INSTRUCTION: u64 = 15;
@@ -68,7 +68,7 @@ pub struct Costs {
     budget: usize,
     totals: Totals,
     /// Whether each symbol matches.
-    verdicts: Table<bool>,
+    verdicts: KeyTable<bool>,
     functions: Accounts<Function>,
     /// These two also hold the number of their function.
     lines: Accounts<(u32, Line)>,
@@ -79,7 +79,7 @@ pub struct Costs {
 
 /// Things of one kind, with their self and total costs.
 struct Accounts<T> {
-    table: Table<T>,
+    table: KeyTable<T>,
     ledger: Ledger<2>,
     /// Those in the current sample, and those of them that it ends in.
     present: Vec<u32>,
@@ -94,7 +94,7 @@ impl Costs {
             view,
             budget,
             totals: Totals::new(weighing),
-            verdicts: Table::new(),
+            verdicts: KeyTable::new(),
             functions: Accounts::new(),
             lines: Accounts::new(),
             sites: Accounts::new(),
@@ -241,7 +241,7 @@ impl Function {
 impl<T: Clone> Accounts<T> {
     fn new() -> Accounts<T> {
         let (ledger, present, leaves) = Default::default();
-        Accounts { table: Table::new(), ledger, present, leaves }
+        Accounts { table: KeyTable::new(), ledger, present, leaves }
     }
 
     fn close_sample(&mut self, weight: i128) {

@@ -20,7 +20,7 @@ pub use self::costs::Costs;
 use self::files::SourceFiles;
 use self::print::Printer;
 use self::program::Programs;
-use super::table::Format;
+use super::table::TableFormat;
 use crate::io::{Diagnostics, Output, Result};
 use crate::symbols::Search;
 
@@ -35,7 +35,7 @@ pub enum View {
 #[derive(Default)]
 pub struct Layout {
     pub view: View,
-    pub format: Format,
+    pub format: TableFormat,
     /// The most functions to show; 0 for all.
     pub limit: usize,
     /// How many lines to show around each that has a cost, if not the whole function.

@@ -18,7 +18,7 @@ use super::{Layout, View};
 use crate::io::{Diagnostics, Output, Result, plural, printable};
 use crate::record::dso;
 use crate::summary::Totals;
-use crate::summary::table::{Cell, Format, Heading, Screen, Table};
+use crate::summary::table::{Cell, Heading, Screen, Table, TableFormat};
 
 const BLANK: Cell<'static> = Cell::Text(std::borrow::Cow::Borrowed(b""));
 const FIGURES: [&str; 4] = ["self", "self_percent", "total", "total_percent"];
@@ -42,7 +42,8 @@ impl<'a> Printer<'a> {
             .chain((view == View::Instructions).then(|| Heading::text("address")))
             .chain(FIGURES.map(Heading::number))
             .chain([Heading::text("text")]);
-        let exact = (format != Format::Table).then(|| Table::new(out, format, headings.collect()));
+        let exact =
+            (format != TableFormat::Table).then(|| Table::new(out, format, headings.collect()));
         Ok(Printer { out, view, totals, exact: exact.transpose()?, warned: HashSet::default() })
     }
 

@@ -4,22 +4,22 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use super::csv::{self, Guard};
-use super::{Cell, Format, Heading};
+use super::{Cell, Heading, TableFormat};
 use crate::io::{Error, Output, Result, valid_unicode};
 use crate::record::{Unit, number};
 
 pub struct Exact {
     out: Output,
-    format: Format,
+    format: TableFormat,
     headings: Vec<Heading>,
     has_rows: bool,
 }
 
 impl Exact {
-    pub fn new(out: &Output, format: Format, headings: Vec<Heading>) -> Result<Exact> {
+    pub fn new(out: &Output, format: TableFormat, headings: Vec<Heading>) -> Result<Exact> {
         let table = Exact { out: out.clone(), format, headings, has_rows: false };
         match format {
-            Format::Json => out.write(b"[")?,
+            TableFormat::Json => out.write(b"[")?,
             _ => table.print(table.headings.iter().map(|heading| Cell::text(&heading.name)))?,
         }
         Ok(table)
@@ -33,7 +33,7 @@ impl Exact {
 
     pub fn finish(self) -> Result<()> {
         match self.format {
-            Format::Json => self.out.write(if self.has_rows { b"\n]\n" } else { b"]\n" }),
+            TableFormat::Json => self.out.write(if self.has_rows { b"\n]\n" } else { b"]\n" }),
             _ => Ok(()),
         }
     }
@@ -41,7 +41,7 @@ impl Exact {
     fn print<'a>(&self, cells: impl Iterator<Item = Cell<'a>>) -> Result<()> {
         let cells = self.headings.iter().zip(cells).filter(|(heading, _)| !heading.is_picture);
         let written = self.out.with(|out| match self.format {
-            Format::Json => {
+            TableFormat::Json => {
                 out.extend_from_slice(if self.has_rows { b",\n{" } else { b"\n{" });
                 for (index, (heading, cell)) in cells.enumerate() {
                     out.extend_from_slice(if index > 0 { b"," } else { b"" });
@@ -51,8 +51,8 @@ impl Exact {
                 }
                 out.write_all(b"}")
             }
-            Format::Csv | Format::UnguardedCsv => {
-                let guard = if self.format == Format::Csv { Guard::On } else { Guard::Off };
+            TableFormat::Csv | TableFormat::UnguardedCsv => {
+                let guard = if self.format == TableFormat::Csv { Guard::On } else { Guard::Off };
                 for (index, (_, cell)) in cells.enumerate() {
                     out.extend_from_slice(if index > 0 { b"," } else { b"" });
                     let text = plain(&cell);
@@ -65,7 +65,7 @@ impl Exact {
                 }
                 out.write_all(b"\n")
             }
-            Format::Tsv | Format::Table | Format::Markdown => {
+            TableFormat::Tsv | TableFormat::Table | TableFormat::Markdown => {
                 for (index, (_, cell)) in cells.enumerate() {
                     out.extend_from_slice(if index > 0 { b"\t" } else { b"" });
                     push_tsv(&plain(&cell), out);

@@ -25,7 +25,7 @@ use crate::io::{Output, Result, printable};
 
 /// What `--format` says.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum TableFormat {
     #[default]
     Table,
     Markdown,
@@ -37,11 +37,11 @@ pub enum Format {
     Json,
 }
 
-impl Format {
+impl TableFormat {
     pub const WORDS: &[&str] = &["table", "markdown", "tsv", "csv", "json"];
 
-    pub fn parse(word: &Value) -> Result<Format> {
-        use Format::*;
+    pub fn parse(word: &Value) -> Result<TableFormat> {
+        use TableFormat::*;
         word.one_of(&[
             ("table", Table),
             ("markdown", Markdown),
@@ -53,7 +53,7 @@ impl Format {
 
     /// Whether figures are rounded to be read, and there is a footer.
     pub fn is_for_people(self) -> bool {
-        matches!(self, Format::Table | Format::Markdown)
+        matches!(self, TableFormat::Table | TableFormat::Markdown)
     }
 }
 
@@ -107,20 +107,20 @@ enum Form {
 
 impl Table {
     /// A table for standard output, fitted to its terminal if it has one.
-    pub fn new(out: &Output, format: Format, headings: Vec<Heading>) -> Result<Table> {
+    pub fn new(out: &Output, format: TableFormat, headings: Vec<Heading>) -> Result<Table> {
         Table::on_screen(out, format, Screen::stdout(), headings)
     }
 
     /// The same, with the aligned form fitted to `screen`.
     pub fn on_screen(
         out: &Output,
-        format: Format,
+        format: TableFormat,
         screen: Screen,
         headings: Vec<Heading>,
     ) -> Result<Table> {
         Ok(match format {
-            Format::Table => Table::aligned(out, screen, headings),
-            Format::Markdown => Table(Form::Markdown(Markdown::new(out, headings))),
+            TableFormat::Table => Table::aligned(out, screen, headings),
+            TableFormat::Markdown => Table(Form::Markdown(Markdown::new(out, headings))),
             _ => Table(Form::Exact(Exact::new(out, format, headings)?)),
         })
     }

@@ -7,7 +7,7 @@ use crate::io::{Result, plural};
 use crate::record::Unit;
 use crate::summary::Totals;
 use crate::summary::key::Printer;
-use crate::summary::table::{Cell, Format, Heading, Screen, Table};
+use crate::summary::table::{Cell, Heading, Screen, Table, TableFormat};
 
 impl Printer<'_> {
     pub fn top(&self, top: Top, sort: Sort) -> Result<()> {
@@ -102,7 +102,7 @@ impl Printer<'_> {
             let comm = if thread.comm.is_empty() { b"[no comm]" } else { &thread.comm[..] };
             let cpus = Cell::Integers(thread.cpus.iter().map(|&cpu| cpu.into()).collect());
             // People get one file on each line, so that none is cut off.
-            let on_first_line = if self.format == Format::Table { 1 } else { usize::MAX };
+            let on_first_line = if self.format == TableFormat::Table { 1 } else { usize::MAX };
             let mut dsos = thread.dsos.iter();
             let first = Cell::Names(dsos.by_ref().take(on_first_line).map(Cow::from).collect());
             table.row([Cell::text(comm), Cell::Integer(thread.samples), cpus, first])?;

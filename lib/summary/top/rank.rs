@@ -4,7 +4,7 @@ use crate::io::{Diagnostics, Result};
 use crate::record::{Record, Text, event};
 use crate::summary::key::{Groups, Key, Keys, Ranking};
 use crate::summary::{Totals, Weighing};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Sort {
@@ -35,7 +35,7 @@ pub struct Top {
     /// Own weight, total weight, samples, and records without a count.
     groups: Groups<4>,
     /// By the base name of the event if events are apart, else just one.
-    totals: Table<Totals>,
+    totals: KeyTable<Totals>,
     budget: usize,
 }
 
@@ -45,7 +45,7 @@ impl Top {
             keys: keys.clone(),
             weighing: weighing.clone(),
             groups: Groups::new(keys, budget),
-            totals: Table::new(),
+            totals: KeyTable::new(),
             budget,
         }
     }

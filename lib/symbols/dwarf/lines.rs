@@ -14,7 +14,7 @@ pub struct Line {
 }
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(super) struct LineTable {
     files: Vec<Option<Arc<[u8]>>>,
     /// Runs of code without a gap, sorted by their starts.
     runs: Vec<Run>,
@@ -32,10 +32,10 @@ struct LineRow {
     line: u32,
 }
 
-impl Lines {
+impl LineTable {
     /// Leaves out the runs that start before `code_start`, which the linker discarded.
-    pub fn parse(unit: UnitRef<'_, Slice>, code_start: u64) -> gimli::Result<Lines> {
-        let Some(program) = unit.line_program.clone() else { return Ok(Lines::default()) };
+    pub fn parse(unit: UnitRef<'_, Slice>, code_start: u64) -> gimli::Result<LineTable> {
+        let Some(program) = unit.line_program.clone() else { return Ok(LineTable::default()) };
         let (mut program, mut runs, mut rows) = (program.rows(), Vec::new(), Vec::<LineRow>::new());
         while let Some((_, row)) = program.next_row()? {
             let address = row.address();
@@ -58,7 +58,7 @@ impl Lines {
         let first = u64::from(header.version() < 5);
         let listed = (first..).map_while(|index| header.file(index));
         let files = (0..first).map(|_| None).chain(listed.map(|file| path(unit, header, file)));
-        Ok(Lines { files: files.collect(), runs })
+        Ok(LineTable { files: files.collect(), runs })
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {

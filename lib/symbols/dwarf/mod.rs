@@ -17,7 +17,7 @@ use foldhash::HashSet;
 use gimli::{EndianSlice, LittleEndian, SectionId};
 
 pub use self::lines::Line;
-use self::lines::Lines;
+use self::lines::LineTable;
 pub(super) use self::split::SplitFiles;
 use self::unit::Units;
 use super::elf::{Damage, Elf};
@@ -159,7 +159,7 @@ impl Dwarf {
             let mut ranges: Vec<_> = stated.map(|range| range.begin..range.end).collect();
             // Some assemblers give the addresses only with the lines.
             if ranges.is_empty()
-                && let Ok(lines) = Lines::parse(unit.unit_ref(sections), self.code_start)
+                && let Ok(lines) = LineTable::parse(unit.unit_ref(sections), self.code_start)
             {
                 ranges.extend(lines.ranges());
             }
@@ -176,13 +176,13 @@ fn section(elf: &Elf<'static>, id: SectionId) -> Result<Slice, Damage> {
     // These are large and say nothing about functions, so they are not worth decompressing.
     let bytes = match id {
         DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes => &[],
-        _ => for_good(elf.contents(id.name())?),
+        _ => leak(elf.contents(id.name())?),
     };
     Ok(EndianSlice::new(bytes, LittleEndian))
 }
 
 /// Keeps a decompressed section for the rest of the run, like the file that it came from.
-pub(super) fn for_good(bytes: Cow<'static, [u8]>) -> &'static [u8] {
+pub(super) fn leak(bytes: Cow<'static, [u8]>) -> &'static [u8] {
     match bytes {
         Cow::Borrowed(bytes) => bytes,
         Cow::Owned(bytes) => bytes.leak(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gimli::{DwarfPackage, SectionId, UnitRef};
 
-use super::{Slice, for_good};
+use super::{Slice, leak};
 use crate::symbols::binary::Faults;
 use crate::symbols::elf::{Damage, Elf};
 use crate::symbols::file::{self, as_path, under};
@@ -73,12 +73,12 @@ impl SplitFiles {
     }
 
     fn open(&self, path: &Path) -> Option<Elf<'static>> {
-        self.faults.check(path, Elf::parse(file::map_for_good(path)?))?
+        self.faults.check(path, Elf::parse(file::map_until_exit(path)?))?
     }
 }
 
 /// No section is left out, since a package's index points into all of them.
 fn part(elf: &Elf<'static>, id: SectionId) -> Result<Slice, Damage> {
     let bytes = id.dwo_name().map(|name| elf.contents(name)).transpose()?;
-    Ok(Slice::new(for_good(bytes.unwrap_or_default()), gimli::LittleEndian))
+    Ok(Slice::new(leak(bytes.unwrap_or_default()), gimli::LittleEndian))
 }

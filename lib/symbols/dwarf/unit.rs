@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use gimli::{DebugInfoOffset, UnitOffset};
 
-use super::lines::Lines;
+use super::lines::LineTable;
 use super::names::FunctionName;
 use super::outline::{Body, InlinedCall, Outline};
 use super::split::SplitFiles;
@@ -15,7 +15,7 @@ use super::{Dwarf, Slice};
 /// The units of one file.
 pub(super) struct Units {
     pub sections: Arc<gimli::Dwarf<Slice>>,
-    parsed: HashMap<usize, Unit>,
+    parsed: HashMap<usize, CompileUnit>,
     /// The offset of each unit, once a reference has led from one to another.
     starts: Vec<usize>,
 }
@@ -29,16 +29,16 @@ pub(super) enum Home {
     Split(usize),
 }
 
-pub(super) struct Unit {
+pub(super) struct CompileUnit {
     sections: Arc<gimli::Dwarf<Slice>>,
     head: gimli::Unit<Slice>,
     pub is_c: bool,
     outline: Option<gimli::Result<Outline>>,
-    lines: Option<gimli::Result<Lines>>,
+    lines: Option<gimli::Result<LineTable>>,
     bodies: HashMap<UnitOffset, Body>,
     pub names: HashMap<UnitOffset, FunctionName>,
     has_sought_split: bool,
-    split: Option<Box<Unit>>,
+    split: Option<Box<CompileUnit>>,
 }
 
 impl Units {
@@ -46,13 +46,13 @@ impl Units {
         Units { sections, parsed: HashMap::default(), starts: Vec::new() }
     }
 
-    pub fn get(&mut self, offset: usize) -> gimli::Result<&mut Unit> {
+    pub fn get(&mut self, offset: usize) -> gimli::Result<&mut CompileUnit> {
         Ok(match self.parsed.entry(offset) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let head =
                     self.sections.unit(self.sections.unit_header(DebugInfoOffset(offset))?)?;
-                entry.insert(Unit::new(Arc::clone(&self.sections), head))
+                entry.insert(CompileUnit::new(Arc::clone(&self.sections), head))
             }
         })
     }
@@ -69,7 +69,7 @@ impl Units {
 }
 
 impl Dwarf {
-    pub(super) fn unit(&mut self, home: Home) -> gimli::Result<&mut Unit> {
+    pub(super) fn unit(&mut self, home: Home) -> gimli::Result<&mut CompileUnit> {
         let absent = gimli::Error::MissingUnitDie;
         match home {
             Home::Main(offset) => self.units.get(offset),
@@ -79,8 +79,8 @@ impl Dwarf {
     }
 }
 
-impl Unit {
-    fn new(sections: Arc<gimli::Dwarf<Slice>>, head: gimli::Unit<Slice>) -> Unit {
+impl CompileUnit {
+    fn new(sections: Arc<gimli::Dwarf<Slice>>, head: gimli::Unit<Slice>) -> CompileUnit {
         use gimli::constants::*;
         const C: [DwLang; 6] =
             [DW_LANG_C, DW_LANG_C89, DW_LANG_C99, DW_LANG_C11, DW_LANG_C17, DW_LANG_Mips_Assembler];
@@ -88,7 +88,7 @@ impl Unit {
         let language = root.and_then(|root| root.attr_value(DW_AT_language));
         let is_c = matches!(language, Some(gimli::AttributeValue::Language(it)) if C.contains(&it));
         let (outline, lines, bodies, names, has_sought_split, split) = Default::default();
-        Unit { sections, head, is_c, outline, lines, bodies, names, has_sought_split, split }
+        CompileUnit { sections, head, is_c, outline, lines, bodies, names, has_sought_split, split }
     }
 
     pub fn view(&self) -> gimli::UnitRef<'_, Slice> {
@@ -96,10 +96,10 @@ impl Unit {
     }
 
     /// The rest of this unit, if `-gsplit-dwarf` put that in another file which can be found.
-    pub fn join_split(&mut self, files: &SplitFiles) -> Option<&Unit> {
+    pub fn join_split(&mut self, files: &SplitFiles) -> Option<&CompileUnit> {
         if !std::mem::replace(&mut self.has_sought_split, true) {
             let (sections, head) = files.find(self.view())?;
-            self.split = Some(Box::new(Unit::new(Arc::new(sections), head)));
+            self.split = Some(Box::new(CompileUnit::new(Arc::new(sections), head)));
         }
         self.split.as_deref()
     }
@@ -109,8 +109,8 @@ impl Unit {
         self.outline.get_or_insert_with(parse).as_ref().map_err(|err| *err)
     }
 
-    pub fn lines(&mut self, code_start: u64) -> gimli::Result<&Lines> {
-        let parse = || Lines::parse(self.head.unit_ref(&self.sections), code_start);
+    pub fn lines(&mut self, code_start: u64) -> gimli::Result<&LineTable> {
+        let parse = || LineTable::parse(self.head.unit_ref(&self.sections), code_start);
         self.lines.get_or_insert_with(parse).as_ref().map_err(|err| *err)
     }
 

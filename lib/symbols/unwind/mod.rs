@@ -1,6 +1,6 @@
 //! Finds a function's caller in a copy of the stack.
 //!
-//! The compiler's tables give a [`Rule`] for each instruction. Finding it is slow and applying it
+//! The compiler's tables give a [`UnwindRule`] for each instruction. Finding it is slow and applying it
 //! is quick, so each is found once. Where there is none the stack ends, since a guess can put a
 //! function in it that was never there.
 //!
@@ -16,7 +16,7 @@ use foldhash::HashMap;
 
 pub use self::registers::{Registers, StackCopy};
 pub use self::rule::Caller;
-pub(super) use self::rule::Rule;
+pub(super) use self::rule::UnwindRule;
 pub(super) use self::stubs::{signal_return, without_table};
 pub(super) use self::tables::FrameTable;
 
@@ -57,11 +57,15 @@ impl Position {
 
 /// The rules that have been found in one file, by offset.
 #[derive(Default)]
-pub(super) struct Rules(HashMap<Position, Option<Rule>>);
+pub(super) struct RuleCache(HashMap<Position, Option<UnwindRule>>);
 
-impl Rules {
+impl RuleCache {
     #[inline]
-    pub fn get(&mut self, position: Position, find: impl Fn() -> Option<Rule>) -> Option<&Rule> {
+    pub fn get(
+        &mut self,
+        position: Position,
+        find: impl Fn() -> Option<UnwindRule>,
+    ) -> Option<&UnwindRule> {
         if self.0.len() == REMEMBERED {
             self.0.clear();
         }

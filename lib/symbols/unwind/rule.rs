@@ -23,7 +23,7 @@ pub enum Caller {
     None,
 }
 
-pub struct Rule {
+pub struct UnwindRule {
     pub(super) cfa: Recipe,
     pub(super) return_address: Recipe,
     /// The registers that do not have their caller's values.
@@ -67,7 +67,7 @@ struct Callee<'a> {
     cfa: Option<u64>,
 }
 
-impl Rule {
+impl UnwindRule {
     /// Whether the return address is still in aarch64's link register.
     pub fn returns_by_link_register(&self) -> bool {
         matches!(self.return_address, Recipe::Register { number: number::LR, plus: 0 })

@@ -1,37 +1,37 @@
 //! Rules for code that often has none in the tables, but whose frame is known all the same.
 
 use super::registers::number::{LR, RBP, RSP, SP, X29};
-use super::rule::{Recipe, Rule};
+use super::rule::{Recipe, UnwindRule};
 use crate::symbols::elf::{Arch, Elf};
 
 /// The code at a program's entry point is no longer than this.
 const ENTRY_CODE: u64 = 128;
 
-impl Rule {
+impl UnwindRule {
     /// For an x86-64 function that has put `size` bytes on the stack since it was called.
-    pub fn of_frame_size(size: i64) -> Rule {
-        Rule::plain(Recipe::Register { number: RSP, plus: size + 8 }, Recipe::Saved(-8))
+    pub fn of_frame_size(size: i64) -> UnwindRule {
+        UnwindRule::plain(Recipe::Register { number: RSP, plus: size + 8 }, Recipe::Saved(-8))
     }
 
     /// For the first function of a thread.
-    pub fn of_root() -> Rule {
-        Rule::plain(Recipe::Undefined, Recipe::Undefined)
+    pub fn of_root() -> UnwindRule {
+        UnwindRule::plain(Recipe::Undefined, Recipe::Undefined)
     }
 
-    fn plain(cfa: Recipe, return_address: Recipe) -> Rule {
-        Rule { cfa, return_address, changed: Box::default(), is_signal: false }
+    fn plain(cfa: Recipe, return_address: Recipe) -> UnwindRule {
+        UnwindRule { cfa, return_address, changed: Box::default(), is_signal: false }
     }
 }
 
-pub(super) fn frame_pointer(arch: Arch) -> Rule {
+pub(super) fn frame_pointer(arch: Arch) -> UnwindRule {
     let number = if arch == Arch::X86_64 { RBP } else { X29 };
-    let rule = Rule::plain(Recipe::Register { number, plus: 16 }, Recipe::Saved(-8));
-    Rule { changed: [(number, Recipe::Saved(-16))].into(), ..rule }
+    let rule = UnwindRule::plain(Recipe::Register { number, plus: 16 }, Recipe::Saved(-8));
+    UnwindRule { changed: [(number, Recipe::Saved(-16))].into(), ..rule }
 }
 
 /// If `code` is the stub that returns from a signal handler, the rule that restores the registers
 /// from the kernel's `ucontext_t`.
-pub fn signal_return(arch: Arch, code: &[u8]) -> Option<Rule> {
+pub fn signal_return(arch: Arch, code: &[u8]) -> Option<UnwindRule> {
     /// The DWARF number of each register that is saved before the instruction pointer.
     const X86_64: [u16; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7];
     let (stack_pointer, first, numbers): (u16, i64, Vec<u16>) = match arch {
@@ -44,7 +44,7 @@ pub fn signal_return(arch: Arch, code: &[u8]) -> Option<Rule> {
         _ => return None,
     };
     let saved = |index: usize| Recipe::Saved(first + 8 * index as i64);
-    Some(Rule {
+    Some(UnwindRule {
         cfa: Recipe::Register { number: stack_pointer, plus: 0 },
         return_address: saved(numbers.len()),
         changed: numbers.iter().enumerate().map(|(index, &it)| (it, saved(index))).collect(),
@@ -53,9 +53,9 @@ pub fn signal_return(arch: Arch, code: &[u8]) -> Option<Rule> {
 }
 
 /// The rule at `address` in the PLT, at the entry point, or at the start of a constructor.
-pub fn without_table(elf: &Elf<'_>, address: u64) -> Option<Rule> {
+pub fn without_table(elf: &Elf<'_>, address: u64) -> Option<UnwindRule> {
     if elf.entry != 0 && address.checked_sub(elf.entry).is_some_and(|it| it < ENTRY_CODE) {
-        return Some(Rule::of_root());
+        return Some(UnwindRule::of_root());
     }
     if is_called_by_loader(elf, address) {
         return at_start(elf.arch);
@@ -71,7 +71,7 @@ pub fn without_table(elf: &Elf<'_>, address: u64) -> Option<Rule> {
             // A stub has pushed nothing when it starts, or when it jumps through its slot.
             let code = section.bytes.get(usize::try_from(offset).ok()?..)?;
             let is_bare = offset % 16 == 0 || matches!(code, [0xff, 0x25, ..] | [0xf2, 0xff, ..]);
-            (!is_lazy || offset >= 16 && is_bare).then(|| Rule::of_frame_size(0))
+            (!is_lazy || offset >= 16 && is_bare).then(|| UnwindRule::of_frame_size(0))
         }
         Arch::Aarch64 if !is_lazy || offset >= 32 => at_start(elf.arch),
         _ => None,
@@ -88,11 +88,11 @@ fn is_called_by_loader(elf: &Elf<'_>, address: u64) -> bool {
 }
 
 /// The rule at the first instruction of any function.
-fn at_start(arch: Arch) -> Option<Rule> {
+fn at_start(arch: Arch) -> Option<UnwindRule> {
     let register = |number| Recipe::Register { number, plus: 0 };
     match arch {
-        Arch::X86_64 => Some(Rule::of_frame_size(0)),
-        Arch::Aarch64 => Some(Rule::plain(register(SP), register(LR))),
+        Arch::X86_64 => Some(UnwindRule::of_frame_size(0)),
+        Arch::Aarch64 => Some(UnwindRule::plain(register(SP), register(LR))),
         _ => None,
     }
 }

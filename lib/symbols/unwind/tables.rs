@@ -8,7 +8,7 @@ use gimli::{
 };
 
 use super::registers::{COUNT, number};
-use super::rule::{Recipe, Rule};
+use super::rule::{Recipe, UnwindRule};
 use crate::symbols::dwarf::Slice;
 use crate::symbols::elf::{Arch, Elf};
 use crate::symbols::ranges::RangeMap;
@@ -60,7 +60,7 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
         FrameTable { section, bases, sorted, scanned, code_start, arch, scratch }
     }
 
-    pub fn rule(&self, address: u64) -> Option<Rule> {
+    pub fn rule(&self, address: u64) -> Option<UnwindRule> {
         let FrameTable { section, bases, .. } = self;
         let offset = self.entry_offset(address)?.into();
         let entry = section.fde_from_offset(bases, offset, S::cie_from_offset).ok()?;
@@ -94,7 +94,7 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
             CfaRule::Expression(expression) => Recipe::Computed(expression.get(section).ok()?),
         };
         let is_signal = entry.is_signal_trampoline();
-        Some(Rule { cfa, return_address, changed: changed.collect(), is_signal })
+        Some(UnwindRule { cfa, return_address, changed: changed.collect(), is_signal })
     }
 
     /// Where the entry is that may cover `address`.

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use super::fields::Fields;
 use super::layout::{Layout, SMALLEST_ATTR};
-use super::record::{self, Record};
+use super::record::{self, RawRecord};
 use super::simpleperf::{self, OwnRecords};
 use super::tracing;
 use crate::io::{Error, LIMIT, Result, Window};
@@ -157,7 +157,12 @@ impl Header {
 
     /// Takes in a record that stands for a part of the header. Others are passed over. `None` if
     /// it is damaged and the samples cannot be read without it.
-    pub fn add_record(&mut self, record: Record<'_>, at: u64, to: &mut Replay<'_>) -> Option<()> {
+    pub fn add_record(
+        &mut self,
+        record: RawRecord<'_>,
+        at: u64,
+        to: &mut Replay<'_>,
+    ) -> Option<()> {
         if self.parse_record(record, to).is_none() {
             if record.kind == record::ATTR {
                 return None;
@@ -170,7 +175,7 @@ impl Header {
         Some(())
     }
 
-    fn parse_record(&mut self, record: Record<'_>, to: &mut Replay<'_>) -> Option<()> {
+    fn parse_record(&mut self, record: RawRecord<'_>, to: &mut Replay<'_>) -> Option<()> {
         let mut fields = Fields(record.body);
         match record.kind {
             record::ATTR => {
@@ -194,7 +199,7 @@ impl Header {
     }
 
     #[inline]
-    pub fn layout_of(&self, record: Record<'_>, counters: &Counters) -> Option<&Layout> {
+    pub fn layout_of(&self, record: RawRecord<'_>, counters: &Counters) -> Option<&Layout> {
         let first = self.layouts.first()?;
         if !self.is_mixed {
             return Some(first);
@@ -225,7 +230,7 @@ impl Header {
             TRACING_DATA => tracing::add_formats(bytes, &mut to.counters)?,
             BUILD_IDS => {
                 while !fields.0.is_empty() {
-                    let record = Record::first(fields.0)?;
+                    let record = RawRecord::first(fields.0)?;
                     add_build_id(record, to)?;
                     fields.bytes(record.bytes.len() as u64)?;
                 }
@@ -287,7 +292,7 @@ fn parse_section(bytes: &[u8]) -> Option<(u64, u64)> {
     fields.u64().zip(fields.u64())
 }
 
-fn add_build_id(record: Record<'_>, to: &mut Replay<'_>) -> Option<()> {
+fn add_build_id(record: RawRecord<'_>, to: &mut Replay<'_>) -> Option<()> {
     let mut fields = Fields(record.body);
     let (_pid, padded) = (fields.i32()?, fields.bytes(24)?);
     let len = if record.misc & misc::BUILD_ID_SIZE != 0 { padded[20].min(20) } else { 20 };

@@ -2,7 +2,7 @@
 
 use super::fields::Fields;
 use crate::read::recording::counters::Counter;
-use crate::read::recording::event::{Mode, Origin, Readings, Taken, UserState};
+use crate::read::recording::event::{Mode, Origin, RawSample, Readings, UserState};
 use crate::read::recording::report::Undecoded;
 
 // The bits of `sample_type`.
@@ -123,36 +123,37 @@ impl Layout {
     }
 
     #[inline]
-    pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<Taken<'a>> {
-        let (mut fields, mut taken) = (Fields(body), Taken::default());
-        taken.mode = Mode::of_misc(misc);
+    pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<RawSample<'a>> {
+        let (mut fields, mut sample) = (Fields(body), RawSample::default());
+        sample.mode = Mode::of_misc(misc);
         let identifier = fields.u64_if(self.has(IDENTIFIER))?;
-        taken.ip = fields.u64_if(self.has(IP))?;
+        sample.ip = fields.u64_if(self.has(IP))?;
         if self.has(TID) {
-            (taken.pid, taken.tid) = (Some(fields.i32()?), Some(fields.i32()?));
+            (sample.pid, sample.tid) = (Some(fields.i32()?), Some(fields.i32()?));
         }
-        taken.time = fields.u64_if(self.has(TIME))?;
+        sample.time = fields.u64_if(self.has(TIME))?;
         fields.u64_if(self.has(ADDR))?;
-        taken.id = identifier.or(fields.u64_if(self.has(ID))?);
+        sample.id = identifier.or(fields.u64_if(self.has(ID))?);
         fields.u64_if(self.has(STREAM_ID))?;
-        taken.cpu = fields.u64_if(self.has(CPU))?.and_then(cpu);
-        taken.period = fields.u64_if(self.has(PERIOD))?;
+        sample.cpu = fields.u64_if(self.has(CPU))?.and_then(cpu);
+        sample.period = fields.u64_if(self.has(PERIOD))?;
         if self.has(READ) {
-            taken.readings = Some(self.readings(&mut fields)?).filter(|_| self.reads(READ_ID) == 1);
+            sample.readings =
+                Some(self.readings(&mut fields)?).filter(|_| self.reads(READ_ID) == 1);
         }
         if let Some(len) = fields.u64_if(self.has(CALLCHAIN))? {
-            taken.chain = fields.words(len)?;
+            sample.chain = fields.words(len)?;
         }
         if self.has(RAW) {
             let len = fields.u32()?;
-            taken.raw = fields.bytes(len.into())?;
+            sample.raw = fields.bytes(len.into())?;
         }
-        if self.is_off_cpu && !taken.raw.is_empty() {
-            unpack_off_cpu(&mut taken)?;
+        if self.is_off_cpu && !sample.raw.is_empty() {
+            unpack_off_cpu(&mut sample)?;
         } else if self.has(REGS_USER) {
-            taken.user = self.user_state(fields)?;
+            sample.user = self.user_state(fields)?;
         }
-        Some(taken)
+        Some(sample)
     }
 
     fn readings<'a>(&self, fields: &mut Fields<'a>) -> Option<Readings<'a>> {
@@ -213,13 +214,13 @@ impl Layout {
 }
 
 /// From perf 6.16 on, a BPF program writes these samples, and can only fill their raw data.
-fn unpack_off_cpu(taken: &mut Taken<'_>) -> Option<()> {
-    let mut fields = Fields(std::mem::take(&mut taken.raw));
-    (taken.pid, taken.tid) = (Some(fields.i32()?), Some(fields.i32()?));
-    taken.period = Some(fields.u64()?);
-    taken.chain = fields.u64().and_then(|len| fields.words(len))?;
+fn unpack_off_cpu(sample: &mut RawSample<'_>) -> Option<()> {
+    let mut fields = Fields(std::mem::take(&mut sample.raw));
+    (sample.pid, sample.tid) = (Some(fields.i32()?), Some(fields.i32()?));
+    sample.period = Some(fields.u64()?);
+    sample.chain = fields.u64().and_then(|len| fields.words(len))?;
     // The sample's own address is where the kernel ran that program.
-    (taken.ip, taken.mode) = (None, Mode::User);
+    (sample.ip, sample.mode) = (None, Mode::User);
     Some(())
 }
 

@@ -22,7 +22,7 @@ use crate::io::{Error, ErrorKind, Input, LIMIT, Result, Window};
 use fields::Fields;
 use header::{Extent, Header, MAGIC};
 use layout::Layout;
-use record::{HEADER, Record};
+use record::{HEADER, RawRecord};
 
 /// The files of a directory that hold the samples: `data.0`, `data.1` and so on.
 pub fn parts(directory: &Path) -> Result<Vec<PathBuf>> {
@@ -163,14 +163,16 @@ impl Stream<'_, '_> {
             if end == u64::MAX && start == MAGIC {
                 break true;
             }
-            let Some(size) = Record::size(start) else { break start.is_empty() && end == u64::MAX };
+            let Some(size) = RawRecord::size(start) else {
+                break start.is_empty() && end == u64::MAX;
+            };
             if size < HEADER || size as u64 > end - at {
                 return Err(Error::damaged(
                     at,
                     format_args!("a record cannot be {size} bytes long"),
                 ));
             }
-            let Some(record) = Record::first(window.take(size)?) else { break false };
+            let Some(record) = RawRecord::first(window.take(size)?) else { break false };
             let mut fields = Fields(record.body);
             // These two are followed by bytes that their size does not count.
             let kind = record.kind;
@@ -222,11 +224,11 @@ impl Stream<'_, '_> {
             decoder.run(&mut packed, &mut OutBuffer::around_pos(pending, len)).map_err(bad)?;
             let is_drained = packed.pos() == packed.src.len() && pending.len() < pending.capacity();
             let mut rest = &pending[..];
-            while let Some(record) = Record::first(rest) {
+            while let Some(record) = RawRecord::first(rest) {
                 self.accept(record, at)?;
                 rest = &rest[record.bytes.len()..];
             }
-            if Record::size(rest).is_some_and(|size| size < HEADER) {
+            if RawRecord::size(rest).is_some_and(|size| size < HEADER) {
                 return Err(overrun(at));
             }
             pending.drain(..pending.len() - rest.len());
@@ -238,7 +240,7 @@ impl Stream<'_, '_> {
 
     /// Checks a record while its offset is known, and queues it or acts on it.
     #[inline]
-    fn accept(&mut self, record: Record<'_>, at: u64) -> Result<()> {
+    fn accept(&mut self, record: RawRecord<'_>, at: u64) -> Result<()> {
         let Stream { header, sorter, replay } = self;
         if record.kind == record::FINISHED_ROUND {
             return sorter.end_round(&mut |bytes| deliver(header, bytes, replay));
@@ -268,7 +270,7 @@ impl Stream<'_, '_> {
 #[inline]
 fn deliver(header: &Header, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
     let decoded =
-        Record::first(bytes).and_then(|it| decode(header.layout_of(it, &replay.counters), it)?);
+        RawRecord::first(bytes).and_then(|it| decode(header.layout_of(it, &replay.counters), it)?);
     match decoded {
         Some(event) => replay.apply(event),
         // A pipe described a new counter while this waited, and changed what its id means.
@@ -281,7 +283,7 @@ fn deliver(header: &Header, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()>
 
 /// `None` if the record is too short, and the inner `None` if it is of no interest.
 #[inline]
-fn decode<'a>(layout: Option<&Layout>, record: Record<'a>) -> Option<Option<Event<'a>>> {
+fn decode<'a>(layout: Option<&Layout>, record: RawRecord<'a>) -> Option<Option<Event<'a>>> {
     match record.kind {
         record::SAMPLE => layout?.sample(record.misc, record.body).map(Event::Sample).map(Some),
         _ => record.event(layout.map(|layout| layout.origin(record.body)).unwrap_or_default()),

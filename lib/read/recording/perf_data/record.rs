@@ -34,7 +34,7 @@ pub const COMPRESSED2: u32 = 83;
 pub const HEADER: usize = 8;
 
 #[derive(Clone, Copy)]
-pub struct Record<'a> {
+pub struct RawRecord<'a> {
     pub kind: u32,
     pub misc: u32,
     pub body: &'a [u8],
@@ -42,7 +42,7 @@ pub struct Record<'a> {
     pub bytes: &'a [u8],
 }
 
-impl<'a> Record<'a> {
+impl<'a> RawRecord<'a> {
     /// The size that the header at the start of `bytes` claims.
     #[inline]
     pub fn size(bytes: &[u8]) -> Option<usize> {
@@ -51,11 +51,11 @@ impl<'a> Record<'a> {
 
     /// The record at the start of `bytes`, if it is all there.
     #[inline]
-    pub fn first(bytes: &'a [u8]) -> Option<Record<'a>> {
-        let bytes = bytes.get(..Record::size(bytes)?)?;
+    pub fn first(bytes: &'a [u8]) -> Option<RawRecord<'a>> {
+        let bytes = bytes.get(..RawRecord::size(bytes)?)?;
         let mut fields = Fields(bytes);
         let (kind, misc) = (fields.u32()?, fields.u16()?.into());
-        Some(Record { kind, misc, body: bytes.get(HEADER..)?, bytes })
+        Some(RawRecord { kind, misc, body: bytes.get(HEADER..)?, bytes })
     }
 
     /// What a record other than a sample says. The inner `None` is for one of no interest.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use prost::Message;
 
 use super::fields::Fields;
-use super::record::{HEADER, Record};
+use super::record::{HEADER, RawRecord};
 use super::tracing;
 use crate::io::LIMIT;
 use crate::read::recording::counters::Counters;
@@ -141,7 +141,7 @@ pub struct OwnRecords {
 }
 
 impl OwnRecords {
-    pub fn add(&mut self, record: Record<'_>, counters: &mut Counters) -> Option<()> {
+    pub fn add(&mut self, record: RawRecord<'_>, counters: &mut Counters) -> Option<()> {
         match record.kind {
             SPLIT if self.pieces.len() < 4 * LIMIT => self.pieces.extend_from_slice(record.body),
             SPLIT_END => {

@@ -14,7 +14,7 @@ use prost::Message;
 
 use super::counters::Counter;
 use super::dso::DeviceSymbols;
-use super::event::{Event, Map, Mode, Origin, Readings, Taken, misc};
+use super::event::{Event, Map, Mode, Origin, RawSample, Readings, misc};
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
@@ -226,7 +226,7 @@ fn play_sample(sample: messages::Sample, misc: u32, replay: &mut Replay<'_>) -> 
     let chain: Vec<_> = sample.callchain.into_iter().map(u64::to_le_bytes).collect();
     let values = sample.read_info.into_iter().flat_map(|info| info.values);
     let words: Vec<_> = values.flat_map(|it| [it.value, it.id]).map(u64::to_le_bytes).collect();
-    replay.apply(Event::Sample(Taken {
+    replay.apply(Event::Sample(RawSample {
         id: sample.id,
         mode: Mode::of_misc(misc),
         ip: sample.ip,

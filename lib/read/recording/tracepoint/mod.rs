@@ -37,11 +37,11 @@ pub struct Tracepoint {
     /// The `config` of the counters that record it.
     pub id: u64,
     fields: Vec<FieldFormat>,
-    outputs: Vec<Output>,
+    outputs: Vec<PrintedField>,
 }
 
 /// One `name=value`.
-struct Output {
+struct PrintedField {
     name: Vec<u8>,
     /// The value is all of these, with nothing between them.
     parts: Vec<Argument>,
@@ -71,7 +71,7 @@ impl Tracepoint {
     pub fn write(&self, raw: &[u8], name_of: NameOf<'_>, out: &mut Vec<u8>) -> bool {
         let payload = Payload { fields: &self.fields, raw };
         let mut is_whole = true;
-        for Output { name, parts, is_bare } in &self.outputs {
+        for PrintedField { name, parts, is_bare } in &self.outputs {
             let before = out.len();
             out.extend_from_slice(if before > 0 { b" " } else { b"" });
             out.extend_from_slice(name);
@@ -89,7 +89,7 @@ impl Tracepoint {
 }
 
 /// Decides what is written: the fields in their order, then the names that only `print` has.
-fn plan(fields: &[FieldFormat], print: &[u8]) -> Vec<Output> {
+fn plan(fields: &[FieldFormat], print: &[u8]) -> Vec<PrintedField> {
     let mut printed = print::parse(print, fields);
     printed.truncate(MOST_FIELDS);
     let mut outputs = Vec::new();
@@ -106,11 +106,11 @@ fn plan(fields: &[FieldFormat], print: &[u8]) -> Vec<Output> {
                 vec![Argument { value, notation }]
             }
         };
-        outputs.push(Output { name: field.name.clone(), parts, is_bare: false });
+        outputs.push(PrintedField { name: field.name.clone(), parts, is_bare: false });
     }
     for print::Labelled { label, parts } in printed {
         if !label.is_empty() && outputs.iter().all(|output| output.name != label) {
-            outputs.push(Output { name: label, parts, is_bare: false });
+            outputs.push(PrintedField { name: label, parts, is_bare: false });
         }
     }
     for at in 1..outputs.len() {

@@ -19,7 +19,7 @@ use crate::io::{Error, Output, Result, quote};
 use crate::read::pprof::{NO_EVENT, SAMPLES};
 use crate::record::{Record, Text, TextBuf, Unit, event};
 use crate::summary::{Totals, Weighing};
-use crate::tally::{Table, Tally};
+use crate::tally::{KeyTable, Tally};
 
 /// Ends the location ids in a key. No id is 0.
 const END: Word = [0; 4];
@@ -32,7 +32,7 @@ pub struct Profile {
     weighing: Weighing,
     places: Places,
     /// By base name, in the order met.
-    events: Table<Totals>,
+    events: KeyTable<Totals>,
     /// The event of the last record as it was written, and its number.
     last_event: Option<(TextBuf, u32)>,
     /// The weight and the count under each key.
@@ -48,7 +48,7 @@ impl Profile {
             out: out.clone(),
             weighing: weighing.clone(),
             places: Places::default(),
-            events: Table::new(),
+            events: KeyTable::new(),
             last_event: None,
             // The rest is for the places.
             samples: Tally::new(budget / 2),

@@ -7,16 +7,16 @@ use super::writer::Writer;
 use crate::io::Result;
 use crate::record::{Frame, Frames, SourceLine, Text, dso};
 use crate::summary::export::hex;
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// pprof's ids start at 1, so each is one more than its number here.
 #[derive(Default)]
 pub struct Places {
-    mappings: Table<Mapping>,
+    mappings: KeyTable<Mapping>,
     /// By symbol, then a tab and the source file if there is one.
-    functions: Table<()>,
+    functions: KeyTable<()>,
     /// By [`Word`]s: the mapping, the two halves of the address, then each function and its line.
-    locations: Table<()>,
+    locations: KeyTable<()>,
     location: Vec<Word>,
     function: Vec<u8>,
 }

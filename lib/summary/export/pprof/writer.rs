@@ -10,7 +10,7 @@ use super::proto;
 use crate::io::{Error, Output, Result};
 use crate::record::Text;
 use crate::summary::export::unicode;
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// Every sample may have a tag of its own, so strings are forgotten past this size. One that is
 /// met again is then written again, which the format allows.
@@ -19,7 +19,7 @@ const STRINGS_BUDGET: usize = 4 << 20;
 pub struct Writer {
     gzip: GzEncoder<Box<dyn Write>>,
     pending: Vec<u8>,
-    strings: Table<()>,
+    strings: KeyTable<()>,
     /// The index of the first of `strings`.
     first_string: u64,
 }
@@ -28,7 +28,7 @@ impl Writer {
     pub fn new(out: &Output) -> Result<Writer> {
         let gzip = GzEncoder::new(Box::new(out.writer()) as Box<dyn Write>, Compression::new(2));
         let mut writer =
-            Writer { gzip, pending: Vec::new(), strings: Table::new(), first_string: 1 };
+            Writer { gzip, pending: Vec::new(), strings: KeyTable::new(), first_string: 1 };
         writer.write(proto::Profile { string: Some(String::new()), ..Default::default() })?;
         Ok(writer)
     }

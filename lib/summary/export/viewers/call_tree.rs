@@ -2,15 +2,15 @@
 
 use crate::io::Result;
 use crate::record::{Column, Frame, Record, SourceLine, Text, TextBuf};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// The one frame of a sample that has none, whose weight a viewer would otherwise not show.
 const NO_STACK: Text<'static> = Text::from_encoded(b"[no stack]");
 
 pub struct CallTree {
     /// By symbol, a tab, and the binary or else the source file.
-    pub functions: Table<ViewerFunction>,
-    pub stacks: Table<StackNode>,
+    pub functions: KeyTable<ViewerFunction>,
+    pub stacks: KeyTable<StackNode>,
     key: Vec<u8>,
 }
 
@@ -43,7 +43,7 @@ pub struct ViewerFrame {
 
 impl CallTree {
     pub fn new() -> CallTree {
-        CallTree { functions: Table::new(), stacks: Table::new(), key: Vec::new() }
+        CallTree { functions: KeyTable::new(), stacks: KeyTable::new(), key: Vec::new() }
     }
 
     /// The number of the stack of `record`.

@@ -16,7 +16,7 @@ use crate::record::{Record, Unit, event, number};
 use crate::summary::export::json::{push_number, push_text};
 use crate::summary::export::{Exporter, Options};
 use crate::summary::{Totals, Weighing};
-use crate::tally::{Sorter, Table};
+use crate::tally::{KeyTable, Sorter};
 
 const HEAD: &str = concat!(
     r#"{"$schema":"https://www.speedscope.app/file-format-schema.json","#,
@@ -34,7 +34,7 @@ pub struct Speedscope {
     diagnostics: Diagnostics,
     weighing: Weighing,
     /// By base name, in the order met.
-    events: Table<Totals>,
+    events: KeyTable<Totals>,
     tree: CallTree,
     timeline: TrackSorter,
     /// Those of the profile being written, which wait for the end of its samples.
@@ -48,7 +48,7 @@ impl Speedscope {
             out: out.clone(),
             diagnostics: diagnostics.clone(),
             weighing: options.weighing.clone(),
-            events: Table::new(),
+            events: KeyTable::new(),
             tree: CallTree::new(),
             // The rest is for the tree.
             timeline: TrackSorter::new(options.budget / 2),

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::io::Result;
 use crate::record::{Column, Record, TextBuf};
 use crate::summary::export::unicode;
-use crate::tally::{Sorter, Table};
+use crate::tally::{KeyTable, Sorter};
 
 /// The samples of one thread that are shown together.
 pub struct Track {
@@ -73,7 +73,7 @@ pub enum TrackPart<'a> {
 }
 
 pub struct TrackSorter {
-    tracks: Table<Track>,
+    tracks: KeyTable<Track>,
     by_time: Sorter,
     budget: usize,
     key: Vec<u8>,
@@ -84,7 +84,12 @@ impl TrackSorter {
     pub fn new(budget: usize) -> TrackSorter {
         // Two sorters are at work at once, and each takes half as much again to read back.
         let budget = budget / 3;
-        TrackSorter { tracks: Table::new(), by_time: Sorter::new(budget), budget, key: Vec::new() }
+        TrackSorter {
+            tracks: KeyTable::new(),
+            by_time: Sorter::new(budget),
+            budget,
+            key: Vec::new(),
+        }
     }
 
     /// Adds `record` to its thread's track of this `kind`.

@@ -10,7 +10,7 @@ use crate::record::{Record, Text, Time, event};
 use crate::summary::report::palette::{Hue, Palette};
 use crate::summary::top::Axis;
 use crate::summary::{Totals, Weighing};
-use crate::tally::{Stacks, Table};
+use crate::tally::{KeyTable, Stacks};
 
 const MOST_EVENTS: usize = 32;
 /// Any more share the next number.
@@ -25,11 +25,11 @@ pub(in crate::summary::report) struct Samples {
     /// Weight and samples. Each stack ends with its [`Circumstances`].
     stacks: Stacks<2>,
     /// By decoded base name. The first is the one that the page opens with.
-    events: Table<EventSums>,
+    events: KeyTable<EventSums>,
     /// The samples of the events that there was no room for.
     crowded_out: i128,
     /// By encoded name.
-    categories: Table<()>,
+    categories: KeyTable<()>,
     /// Of all events; `None` until a record has had a time.
     axis: Option<Axis>,
 }
@@ -74,9 +74,9 @@ impl Samples {
             weighing: weighing.clone(),
             pusher: FramePusher::new(FrameNames::Verbatim),
             stacks: Stacks::new(budget),
-            events: Table::new(),
+            events: KeyTable::new(),
             crowded_out: 0,
-            categories: Table::new(),
+            categories: KeyTable::new(),
             axis: None,
         }
     }

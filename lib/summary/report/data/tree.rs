@@ -5,7 +5,7 @@
 //! The limits do not depend on `--memory`, so neither does the page.
 
 use crate::summary::top::Axis;
-use crate::tally::{self, Table};
+use crate::tally::{self, KeyTable};
 
 const MOST_NODES: usize = 1_500_000;
 const MOST_PORTIONS: usize = 600_000;
@@ -19,7 +19,7 @@ pub(super) struct CallTree {
     pub nodes: Vec<CallNode>,
     /// In the order of their nodes.
     pub portions: Vec<Portion>,
-    pub frames: Table<()>,
+    pub frames: KeyTable<()>,
     pub ticks: Option<Ticks>,
     /// The last stack, and its nodes.
     path: Vec<u8>,
@@ -79,7 +79,7 @@ impl CallTree {
         CallTree {
             nodes: vec![CallNode { frame: 0, depth: 0, share: f32::INFINITY }],
             portions: Vec::new(),
-            frames: Table::new(),
+            frames: KeyTable::new(),
             ticks,
             path: Vec::new(),
             open: Vec::new(),

@@ -19,7 +19,7 @@ use crate::record::{Record, Text, Unit};
 use crate::summary::Totals;
 use crate::summary::export::json::push_text;
 use crate::summary::export::{Exporter, Options};
-use crate::tally::Table;
+use crate::tally::KeyTable;
 
 /// The viewer's colours, for the records' categories in turn.
 const COLORS: [&str; 10] = [
@@ -47,7 +47,7 @@ pub struct Gecko {
     diagnostics: Diagnostics,
     totals: Totals,
     /// The colour of each, by name.
-    categories: Table<&'static str>,
+    categories: KeyTable<&'static str>,
     tree: CallTree,
     timeline: TrackSorter,
     /// Decided by the first record.
@@ -101,7 +101,7 @@ impl Samples {
 
 impl Gecko {
     pub fn new(options: &Options, out: &Output, diagnostics: &Diagnostics) -> Gecko {
-        let mut categories = Table::new();
+        let mut categories = KeyTable::new();
         // The viewer needs a grey category to fall back on.
         categories.intern(b"[no category]", || "grey");
         Gecko {
