@@ -28,7 +28,8 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(name: &'static str, role: Role, shared: Shared, out: Output) -> Session {
-        let diagnostics = Diagnostics::stderr(name, shared.quiet);
+        let diagnostics =
+            if shared.quiet { Diagnostics::quiet(name) } else { Diagnostics::stderr(name) };
         Session {
             name,
             role,

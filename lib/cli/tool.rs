@@ -102,7 +102,7 @@ impl<O: Default> Tool<O> {
         let ((options, mut shared), out) = match started {
             Ok(started) => started,
             Err(err) => {
-                return Session::report(self.name, &Diagnostics::stderr(self.name, false), &err);
+                return Session::report(self.name, &Diagnostics::stderr(self.name), &err);
             }
         };
         let request = shared.request.take();

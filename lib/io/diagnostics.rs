@@ -36,9 +36,14 @@ struct Message {
 }
 
 impl Diagnostics {
-    /// Prints to standard error under the name `tool`. With `quiet`, warnings are only counted.
-    pub fn stderr(tool: &'static str, quiet: bool) -> Diagnostics {
-        Diagnostics::new(Destination::Stderr { tool, quiet })
+    /// Prints to standard error under the name `tool`.
+    pub fn stderr(tool: &'static str) -> Diagnostics {
+        Diagnostics::new(Destination::Stderr { tool, quiet: false })
+    }
+
+    /// The same, but warnings are only counted.
+    pub fn quiet(tool: &'static str) -> Diagnostics {
+        Diagnostics::new(Destination::Stderr { tool, quiet: true })
     }
 
     /// Hands every warning to `handler`.

@@ -69,7 +69,7 @@ impl Input {
             is_transcoded: false,
             failure: None,
             source: None,
-            diagnostics: Diagnostics::stderr("pscat", false),
+            diagnostics: Diagnostics::stderr("pscat"),
             progress: None,
             output: None,
         }

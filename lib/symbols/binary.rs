@@ -10,7 +10,7 @@ use gimli::{DebugFrame, EhFrame};
 
 use super::dwarf::{Detail, Dwarf, Scope, Slice, SplitFiles, leak};
 use super::elf::{Damage, Elf};
-use super::go::GoTable;
+use super::go::{GoFrame, GoTable};
 use super::plt;
 use super::table::{Symbol, SymbolTable};
 use super::unwind::{
@@ -196,8 +196,10 @@ impl Binary {
         }
         let address = elf.address_of(position.inside())?;
         // Only Go's own table says which of its functions switch to another stack.
-        if let Some(verdict) = self.go().and_then(|go| go.rule(elf.arch, address)) {
-            return verdict;
+        match self.go().and_then(|go| go.rule(elf.arch, address)) {
+            Some(GoFrame::Unwinds(rule)) => return Some(rule),
+            Some(GoFrame::SwitchesStacks) => return None,
+            None => {}
         }
         let eh_frame = self.eh_frame.get_or_init(|| FrameTable::of_eh_frame(elf));
         (eh_frame.as_ref().and_then(|table| table.rule(address)))

@@ -21,6 +21,13 @@ const UNIT: usize = 32;
 const IS_ROOT: u8 = 1;
 const SWITCHES_STACKS: u8 = 2;
 
+/// What the table says about finding a frame's caller.
+pub(super) enum GoFrame {
+    Unwinds(UnwindRule),
+    /// There is no telling where the caller is.
+    SwitchesStacks,
+}
+
 pub(super) struct GoTable {
     /// What the starts of functions count from.
     text: u64,
@@ -98,14 +105,14 @@ impl GoTable {
         Some(Line { file, number: self.value(&function, LINES, address)?.try_into().ok()? })
     }
 
-    /// `None` if the table does not say, and `Some(None)` if it says that there is no telling.
-    pub fn rule(&self, arch: Arch, address: u64) -> Option<Option<UnwindRule>> {
+    /// `None` if the table does not say.
+    pub fn rule(&self, arch: Arch, address: u64) -> Option<GoFrame> {
         let function = self.function(address).filter(|_| arch == Arch::X86_64)?;
         let size = self.value(&function, FRAME_SIZES, address)?;
         Some(match function.record.get(self.flags_at)? {
-            flags if flags & IS_ROOT != 0 => Some(UnwindRule::of_root()),
-            flags if flags & SWITCHES_STACKS != 0 => None,
-            _ => Some(UnwindRule::of_frame_size(size.into())),
+            flags if flags & IS_ROOT != 0 => GoFrame::Unwinds(UnwindRule::of_root()),
+            flags if flags & SWITCHES_STACKS != 0 => GoFrame::SwitchesStacks,
+            _ => GoFrame::Unwinds(UnwindRule::of_frame_size(size.into())),
         })
     }
 

@@ -141,7 +141,11 @@ impl Library {
         let live_path = wanted.path.strip_suffix(b" (deleted)");
         let path = as_path(live_path.unwrap_or(&wanted.path));
         let is_trusted = wanted.is_local && live_path.is_none() && self.search.symfs.is_none();
-        let mut places = self.in_each_root(path, is_trusted || wanted.build_id.is_some());
+        let mut places = if is_trusted || wanted.build_id.is_some() {
+            self.in_each_root(path)
+        } else {
+            Vec::from_iter(self.under_symfs(path))
+        };
         places.extend(self.search.symfs.iter().zip(path.file_name()).map(|(a, b)| a.join(b)));
         places
             .extend(["elf", "vdso", ""].iter().filter_map(|it| self.cached(wanted.build_id?, it)));
@@ -188,7 +192,7 @@ impl Library {
         paths.extend(code.elf.build_id.map(debug_path));
         paths.push(under(DEBUG_DIR.as_ref(), path));
         let beside = link.map(|(name, _)| code.path.with_file_name(as_path(name)));
-        let places: Vec<PathBuf> = (paths.iter().flat_map(|path| self.in_each_root(path, true)))
+        let places: Vec<PathBuf> = (paths.iter().flat_map(|path| self.in_each_root(path)))
             .chain(beside)
             .chain(code.elf.build_id.and_then(|id| self.cached(id, "debug")))
             .chain(code.elf.build_id.and_then(|id| Artifact::DebugInfo.cached(id)))
@@ -220,7 +224,7 @@ impl Library {
     fn find_shared_debug(&mut self, debug: &ElfFile) -> Option<Rc<ElfFile>> {
         let (name, id) = debug.elf.shared_debug_link()?;
         let (name, id, real) = (as_path(name), id?, debug.path.canonicalize().ok()?);
-        let mut places = [name, &debug_path(id)].map(|path| self.in_each_root(path, true)).concat();
+        let mut places = [name, &debug_path(id)].map(|path| self.in_each_root(path)).concat();
         places.extend([real.with_file_name(name), real.with_file_name(name.file_name()?)]);
         places.extend(Artifact::DebugInfo.cached(id));
         let is_it = |file: &Rc<ElfFile>| file.elf.is_shared_debug(id);
@@ -248,10 +252,14 @@ impl Library {
         [under(root, path)].into_iter().chain(path.file_name().map(|it| root.join(it))).collect()
     }
 
-    /// An absolute `path` under the symbol directory, and `also_here` as it is.
-    fn in_each_root(&self, path: &Path, also_here: bool) -> Vec<PathBuf> {
-        let copy = self.search.symfs.as_ref().map(|root| under(root, path));
-        copy.into_iter().chain((also_here && path.is_absolute()).then(|| path.into())).collect()
+    /// An absolute `path` under the symbol directory.
+    fn under_symfs(&self, path: &Path) -> Option<PathBuf> {
+        self.search.symfs.as_ref().map(|root| under(root, path))
+    }
+
+    /// An absolute `path` under the symbol directory, and then as it is.
+    fn in_each_root(&self, path: &Path) -> Vec<PathBuf> {
+        self.under_symfs(path).into_iter().chain(path.is_absolute().then(|| path.into())).collect()
     }
 
     /// The file `name` in the cache's directory for `id`. Old caches have a file in its place,

@@ -163,9 +163,16 @@ impl Dso {
         let is_memory = matches!(kind, Kind::Jit(_))
             || MEMORY.iter().any(|start| name.starts_with(start))
             || name.ends_with(b" (deleted)");
-        let (name, (inodes, source, places, names, last_missed)) =
-            (TextBuf::new(name), Default::default());
-        Dso { name, kind, is_memory, inodes, source, places, names, last_missed }
+        Dso {
+            name: TextBuf::new(name),
+            kind,
+            is_memory,
+            inodes: Default::default(),
+            source: Default::default(),
+            places: Default::default(),
+            names: Default::default(),
+            last_missed: Default::default(),
+        }
     }
 
     pub fn of_jit(pid: i32) -> Dso {
@@ -190,14 +197,14 @@ impl Dso {
         stack: &mut Stack,
     ) -> bool {
         self.with_place(offset, role, context, |place| {
-            let frame = place.frame(&place.function, false);
+            let frame = place.frame(&place.function);
             if follows_own {
                 stack.push_in_same_file(frame);
             } else {
                 stack.push(Frame { dso: self.name.as_text(), ..frame });
             }
             for function in &place.inlined {
-                stack.push_in_same_file(place.frame(function, true));
+                stack.push_in_same_file(Frame { inlined: true, ..place.frame(function) });
             }
             place.function.name.is_some()
         })
@@ -325,16 +332,17 @@ impl Dso {
         if let Some(symbols) = host.symbols.get(&path) {
             return Ok(Source::Device(Rc::clone(symbols)));
         }
-        let wanted = |build_id: Option<BuildId>, is_local: bool| Wanted {
+        let wanted = |build_id: Option<BuildId>| Wanted {
             build_id: build_id.or_else(|| host.build_ids.get(&path).copied()),
             path: path.clone(),
             arch: host.arch,
-            is_local: is_local && !host.is_foreign,
+            is_local: false,
         };
         match self.kind {
             Kind::File { build_id } => {
                 let is_local = path != b"[vdso]" || library.is_running(&host.kernel);
-                library.binary(&wanted(build_id, is_local)).map(Source::File)
+                let is_local = is_local && !host.is_foreign;
+                library.binary(&Wanted { is_local, ..wanted(build_id) }).map(Source::File)
             }
             Kind::Vdso32 { build_id } => {
                 // On a 64-bit machine, what is listed as `[vdso]` is the other one.
@@ -347,7 +355,7 @@ impl Dso {
             Kind::Jit(_) => Ok(Source::Jit),
             Kind::Kernel => library.kernel(&host.kernel).map(Source::Kernel),
             Kind::Module { ref place, build_id } => {
-                library.module(&host.kernel, &wanted(build_id, false), place).map(Source::Kernel)
+                library.module(&host.kernel, &wanted(build_id), place).map(Source::Kernel)
             }
         }
     }
@@ -453,14 +461,14 @@ fn encode(raw: &[u8]) -> Encoded {
 
 impl Resolved {
     #[inline]
-    fn frame<'a>(&'a self, function: &'a Function, inlined: bool) -> Frame<'a> {
+    fn frame<'a>(&'a self, function: &'a Function) -> Frame<'a> {
         let text = |text: &'a Option<Encoded>| Text::from_encoded(text.as_deref().unwrap_or(b""));
         Frame {
             symbol: text(&function.name),
             dso: Text::default(),
             address: self.address.as_text(),
             offset: Text::default(),
-            inlined,
+            inlined: false,
             source: text(&function.source),
         }
     }

@@ -80,9 +80,16 @@ impl Process {
 
 impl Machine {
     pub fn new() -> Machine {
-        let (threads, processes, exited, kernel, modules, files) = Default::default();
-        let mut machine = Machine { threads, processes, exited, exits: 0, kernel, modules, files };
-        machine.comm(0, 0, b"swapper", false);
+        let mut machine = Machine {
+            threads: Default::default(),
+            processes: Default::default(),
+            exited: Default::default(),
+            exits: 0,
+            kernel: Default::default(),
+            modules: Default::default(),
+            files: Default::default(),
+        };
+        machine.comm(0, 0, b"swapper");
         machine
     }
 
@@ -116,12 +123,15 @@ impl Machine {
         }
     }
 
-    pub fn comm(&mut self, pid: i32, tid: i32, name: &[u8], is_exec: bool) {
+    pub fn comm(&mut self, pid: i32, tid: i32, name: &[u8]) {
+        self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
+    }
+
+    /// The process starts another program, called `name`.
+    pub fn exec(&mut self, pid: i32, tid: i32, name: &[u8]) {
         let process = self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
-        if is_exec {
-            process.former = Some(std::mem::take(&mut process.maps));
-            (process.jit, process.parents_jit, process.program) = (None, None, None);
-        }
+        process.former = Some(std::mem::take(&mut process.maps));
+        (process.jit, process.parents_jit, process.program) = (None, None, None);
     }
 
     pub fn fork(&mut self, pid: i32, tid: i32, parent_pid: i32, parent_tid: i32, is_new: bool) {

@@ -74,7 +74,8 @@ impl<'a> Replay<'a> {
                 report.maps += 1;
                 machine.map(&map, &mut self.host);
             }
-            Event::Comm { pid, tid, name, is_exec } => machine.comm(pid, tid, name, is_exec),
+            Event::Comm { pid, tid, name, is_exec: true } => machine.exec(pid, tid, name),
+            Event::Comm { pid, tid, name, is_exec: false } => machine.comm(pid, tid, name),
             Event::Fork { pid, tid, parent_pid, parent_tid, is_new } => {
                 report.forks += 1;
                 machine.fork(pid, tid, parent_pid, parent_tid, is_new);

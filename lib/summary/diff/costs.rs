@@ -131,7 +131,7 @@ fn gather(
 
 impl Collector for Costs {
     #[inline]
-    fn add(&mut self, record: &Record<'_>, [weight, samples, kernel]: Cost) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>, Cost { weight, samples, kernel }: Cost) -> Result<()> {
         let callers = self.method.total.then_some([weight, samples, kernel, 0]);
         self.current.add(record, [weight, samples, kernel, weight], callers)
     }

@@ -69,7 +69,7 @@ impl Pairs {
 }
 
 impl Collector for Pairs {
-    fn add(&mut self, record: &Record<'_>, [weight, ..]: Cost) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>, Cost { weight, .. }: Cost) -> Result<()> {
         let Pairs { folder, normalizer, current, line, .. } = self;
         match normalizer.as_mut().map(|editor| editor.edit(record)).transpose()? {
             Some(Edited::Changed(sample)) => {

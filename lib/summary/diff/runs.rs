@@ -6,7 +6,6 @@ use super::Method;
 use crate::io::{Diagnostics, Error, Result, Seen, printable, quote};
 use crate::record::{Record, Unit, dso, event};
 use crate::summary::{Events, Totals};
-use crate::tally::Sums;
 
 /// What the costs in a run are divided by.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -20,9 +19,15 @@ pub enum Scale {
     PerTag(Vec<u8>),
 }
 
-/// A weight; the number of samples in it, not counting records that do not say; and the part of
-/// the weight whose leaf is in the kernel.
-pub type Cost = Sums<3>;
+/// What one record costs.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub weight: i128,
+    /// The number of samples in it; 0 if the record does not say.
+    pub samples: i128,
+    /// The weight, if the leaf is in the kernel; otherwise 0.
+    pub kernel: i128,
+}
 
 pub struct Run {
     /// Its file, for messages.
@@ -180,7 +185,7 @@ impl RunWeigher {
         let kernel = if dso::is_kernel(record.leaf_dso()?.as_encoded()) { weight } else { 0 };
         self.totals.add(record, weight);
         self.kernel += kernel;
-        Ok(Some([weight, record.count().unwrap_or(0).into(), kernel]))
+        Ok(Some(Cost { weight, samples: record.count().unwrap_or(0).into(), kernel }))
     }
 
     fn read_tag(&mut self, record: &Record<'_>) -> Result<()> {

@@ -87,8 +87,17 @@ impl CompileUnit {
         let root = head.entry(head.header.root_offset()).ok();
         let language = root.and_then(|root| root.attr_value(DW_AT_language));
         let is_c = matches!(language, Some(gimli::AttributeValue::Language(it)) if C.contains(&it));
-        let (outline, lines, bodies, names, has_sought_split, split) = Default::default();
-        CompileUnit { sections, head, is_c, outline, lines, bodies, names, has_sought_split, split }
+        CompileUnit {
+            sections,
+            head,
+            is_c,
+            outline: Default::default(),
+            lines: Default::default(),
+            bodies: Default::default(),
+            names: Default::default(),
+            has_sought_split: false,
+            split: Default::default(),
+        }
     }
 
     pub fn view(&self) -> gimli::UnitRef<'_, Slice> {

@@ -204,7 +204,7 @@ impl Header {
         if !self.is_mixed {
             return Some(first);
         }
-        self.layouts.get(counters.find(first.id(record.body, record.kind == record::SAMPLE))?)
+        self.layouts.get(counters.find(first.id(record))?)
     }
 
     fn add_counter(&mut self, attr: &[u8], ids: &[u8], to: &mut Replay<'_>) {

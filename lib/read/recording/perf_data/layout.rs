@@ -1,6 +1,7 @@
 //! `perf_event_attr`: what a counter measures, and which fields its samples have.
 
 use super::fields::Fields;
+use super::record::{RawRecord, SAMPLE};
 use crate::read::recording::counters::Counter;
 use crate::read::recording::event::{Mode, Origin, RawSample, Readings, UserState};
 use crate::read::recording::report::Undecoded;
@@ -88,7 +89,8 @@ impl Layout {
 
     /// The id in a record. perf keeps it in the same place for all counters.
     #[inline]
-    pub fn id(&self, body: &[u8], is_sample: bool) -> Option<u64> {
+    pub fn id(&self, record: RawRecord<'_>) -> Option<u64> {
+        let (body, is_sample) = (record.body, record.kind == SAMPLE);
         match (is_sample, self.has(IDENTIFIER)) {
             (true, true) => word_at(body, 0),
             (true, false) if self.has(ID) => word_at(body, self.count(IP | TID | TIME | ADDR)),
@@ -100,7 +102,8 @@ impl Layout {
 
     /// The time by which to order a record. Unless all records have one, none is moved.
     #[inline]
-    pub fn time(&self, body: &[u8], is_sample: bool) -> Option<u64> {
+    pub fn time(&self, record: RawRecord<'_>) -> Option<u64> {
+        let (body, is_sample) = (record.body, record.kind == SAMPLE);
         let time = match is_sample {
             _ if !self.has(TIME) || !self.has_trailers => None,
             true => word_at(body, self.count(IDENTIFIER | IP | TID)),
@@ -110,14 +113,15 @@ impl Layout {
     }
 
     /// What the trailer of a record other than a sample says.
-    pub fn origin(&self, body: &[u8]) -> Origin {
+    pub fn origin(&self, record: RawRecord<'_>) -> Origin {
+        let body = record.body;
         let field =
             |field, later| self.trailing(body, self.count(later)).filter(|_| self.has(field));
         let ids = field(TID, TIME | ID | STREAM_ID | CPU | IDENTIFIER);
         Origin {
             pid: ids.map(|ids| ids as i32),
             tid: ids.map(|ids| (ids >> 32) as i32),
-            time: self.time(body, false),
+            time: self.time(record),
             cpu: field(CPU, IDENTIFIER).and_then(cpu),
         }
     }
@@ -151,7 +155,7 @@ impl Layout {
         if self.is_off_cpu && !sample.raw.is_empty() {
             unpack_off_cpu(&mut sample)?;
         } else if self.has(REGS_USER) {
-            sample.user = self.user_state(fields)?;
+            self.read_user_state(fields, &mut sample)?;
         }
         Some(sample)
     }
@@ -170,14 +174,18 @@ impl Layout {
         })
     }
 
-    /// The inner `None` is for a kernel thread, which has no such state.
-    fn user_state<'a>(&self, mut fields: Fields<'a>) -> Option<Option<UserState<'a>>> {
+    /// Fills in `sample.user`, except for a kernel thread, which has no such state.
+    fn read_user_state<'a>(
+        &self,
+        mut fields: Fields<'a>,
+        sample: &mut RawSample<'a>,
+    ) -> Option<()> {
         if let Some(count) = fields.u64_if(self.has(BRANCH_STACK))? {
             fields.u64_if(self.branch_type & BRANCH_HW_INDEX != 0)?;
             let each = 3 + u64::from(self.branch_type & BRANCH_COUNTERS != 0);
             fields.words(count.checked_mul(each)?)?;
         }
-        let (abi @ 1.., mask) = (fields.u64()?, self.user_registers) else { return Some(None) };
+        let (abi @ 1.., mask) = (fields.u64()?, self.user_registers) else { return Some(()) };
         let registers = fields.words(mask.count_ones().into())?;
         if abi & ABI_SIMD != 0 {
             let vectors = fields.u64()?.checked_mul(fields.u64()?)?;
@@ -189,7 +197,8 @@ impl Layout {
             Some(0) => Some(&[][..]),
             Some(room) => Some(fields.bytes(room)?.get(..usize::try_from(fields.u64()?).ok()?)?),
         };
-        Some(Some(UserState { is_64: abi & ABI_64 != 0, mask, registers, stack }))
+        sample.user = Some(UserState { is_64: abi & ABI_64 != 0, mask, registers, stack });
+        Some(())
     }
 
     /// The word that is `after` words from the end of a trailer.

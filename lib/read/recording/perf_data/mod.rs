@@ -22,7 +22,7 @@ use crate::io::{Error, ErrorKind, Input, LIMIT, Result, Window};
 use fields::Fields;
 use header::{Extent, Header, MAGIC};
 use layout::Layout;
-use record::{HEADER, RawRecord};
+use record::{Decoded, HEADER, RawRecord};
 
 /// The files of a directory that hold the samples: `data.0`, `data.1` and so on.
 pub fn parts(directory: &Path) -> Result<Vec<PathBuf>> {
@@ -258,8 +258,10 @@ impl Stream<'_, '_> {
             replay.report.strays += 1;
             return Ok(());
         }
-        let Some(event) = decode(layout, record).ok_or_else(|| overrun(at))? else { return Ok(()) };
-        match layout.and_then(|layout| layout.time(record.body, record.kind == record::SAMPLE)) {
+        let Decoded::Event(event) = decode(layout, record).ok_or_else(|| overrun(at))? else {
+            return Ok(());
+        };
+        match layout.and_then(|layout| layout.time(record)) {
             Some(time) => sorter.push(time, record.bytes),
             None => replay.apply(event),
         }
@@ -270,23 +272,25 @@ impl Stream<'_, '_> {
 #[inline]
 fn deliver(header: &Header, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
     let decoded =
-        RawRecord::first(bytes).and_then(|it| decode(header.layout_of(it, &replay.counters), it)?);
+        RawRecord::first(bytes).and_then(|it| decode(header.layout_of(it, &replay.counters), it));
     match decoded {
-        Some(event) => replay.apply(event),
+        Some(Decoded::Event(event)) => replay.apply(event),
         // A pipe described a new counter while this waited, and changed what its id means.
-        None => {
+        Some(Decoded::Ignored) | None => {
             replay.report.strays += 1;
             Ok(())
         }
     }
 }
 
-/// `None` if the record is too short, and the inner `None` if it is of no interest.
+/// `None` if the record is too short.
 #[inline]
-fn decode<'a>(layout: Option<&Layout>, record: RawRecord<'a>) -> Option<Option<Event<'a>>> {
+fn decode<'a>(layout: Option<&Layout>, record: RawRecord<'a>) -> Option<Decoded<'a>> {
     match record.kind {
-        record::SAMPLE => layout?.sample(record.misc, record.body).map(Event::Sample).map(Some),
-        _ => record.event(layout.map(|layout| layout.origin(record.body)).unwrap_or_default()),
+        record::SAMPLE => {
+            layout?.sample(record.misc, record.body).map(Event::Sample).map(Decoded::Event)
+        }
+        _ => record.event(layout.map(|layout| layout.origin(record)).unwrap_or_default()),
     }
 }
 

@@ -42,6 +42,13 @@ pub struct RawRecord<'a> {
     pub bytes: &'a [u8],
 }
 
+#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each sample")]
+pub enum Decoded<'a> {
+    Event(Event<'a>),
+    /// The record is of no interest.
+    Ignored,
+}
+
 impl<'a> RawRecord<'a> {
     /// The size that the header at the start of `bytes` claims.
     #[inline]
@@ -58,11 +65,11 @@ impl<'a> RawRecord<'a> {
         Some(RawRecord { kind, misc, body: bytes.get(HEADER..)?, bytes })
     }
 
-    /// What a record other than a sample says. The inner `None` is for one of no interest.
-    pub fn event(&self, origin: Origin) -> Option<Option<Event<'a>>> {
+    /// What a record other than a sample says. `None` if it is too short.
+    pub fn event(&self, origin: Origin) -> Option<Decoded<'a>> {
         let mut fields = Fields(self.body);
         let flag = |bit: u32| self.misc & bit != 0;
-        Some(Some(match self.kind {
+        Some(Decoded::Event(match self.kind {
             MMAP | MMAP2 => Event::Map(self.map()?),
             COMM => {
                 let (pid, tid) = (fields.i32()?, fields.i32()?);
@@ -100,12 +107,12 @@ impl<'a> RawRecord<'a> {
                 let (start, len) = (fields.u64()?, fields.u32()?);
                 let (_kind, is_gone) = (fields.u16()?, fields.u16()? & 1 == 1);
                 if is_gone {
-                    return Some(None);
+                    return Some(Decoded::Ignored);
                 }
                 let range = start..start.saturating_add(len.into());
                 Event::KernelCode { range, name: fields.name() }
             }
-            _ => return Some(None),
+            _ => return Some(Decoded::Ignored),
         }))
     }
 

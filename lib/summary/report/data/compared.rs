@@ -105,7 +105,7 @@ impl ComparedStacks {
 
 impl Collector for ComparedStacks {
     #[inline]
-    fn add(&mut self, record: &Record<'_>, [weight, ..]: Cost) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>, Cost { weight, .. }: Cost) -> Result<()> {
         self.pusher.push_functions(record, &mut self.stacks)?;
         self.pusher.push_suffix(&self.is_run.len().to_be_bytes(), &mut self.stacks);
         self.stacks.add([weight])

@@ -49,7 +49,7 @@ impl Flame {
         let factor = (tree.heaviest() >> 52) + 1;
         let mut drawn = 0;
         let line = |(stack, weights): (String, Weights)| {
-            let [new, old] = weights.map(|weight| weight / factor);
+            let (new, old) = (weights.new / factor, weights.base / factor);
             drawn += new;
             match colouring {
                 ColourBy::Change => format!("{stack} {old} {new}"),
@@ -104,7 +104,7 @@ fn in_drawing_order(tree: &Tree) -> Vec<(String, Weights)> {
     stacks.dedup_by(|(stack, weights), (kept, sums)| {
         let is_same = stack == kept;
         if is_same {
-            tally::add(sums, *weights);
+            sums.add(*weights);
         }
         is_same
     });

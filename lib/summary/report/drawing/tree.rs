@@ -10,7 +10,7 @@ use crate::io::printable;
 use crate::summary::fold::folded;
 use crate::summary::report::palette::{Hue, Mix};
 use crate::summary::table::Screen;
-use crate::tally::{self, Sums};
+use crate::tally;
 
 /// Deeper frames count as part of the one at this depth.
 const MOST_DEPTH: usize = 256;
@@ -26,8 +26,23 @@ const MOST_LINE_BYTES: usize = 16 << 20;
 /// Stands for the callees that were dropped, where they are wide enough together.
 pub(super) const NARROW: &str = "[narrow frames]";
 
-/// A weight, and the weight in the baseline if there is one.
-pub(super) type Weights = Sums<2>;
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Weights {
+    pub new: i128,
+    /// The weight in the baseline, if there is one.
+    pub base: i128,
+}
+
+impl Weights {
+    pub fn add(&mut self, more: Weights) {
+        self.new += more.new;
+        self.base += more.base;
+    }
+
+    fn less(self, part: Weights) -> Weights {
+        Weights { new: self.new - part.new, base: self.base - part.base }
+    }
+}
 
 pub(super) struct Tree {
     /// The current path, as `a;b;`, and its frames.
@@ -79,7 +94,7 @@ impl Tree {
             path: Vec::new(),
             open: Vec::new(),
             kept: Vec::new(),
-            total: [0; 2],
+            total: Weights::default(),
             least,
             allowance,
             cost: [0; 2],
@@ -90,7 +105,8 @@ impl Tree {
     }
 
     /// Adds a folded stack. They must come in byte order.
-    pub fn add(&mut self, stack: &[u8], weights: Weights, hue: Hue) {
+    pub fn add(&mut self, stack: &[u8], [new, base]: [i128; 2], hue: Hue) {
+        let weights = Weights { new, base };
         let shared = self.shared_frames(stack);
         self.close_to(shared);
         let rest = stack.get(self.path.len()..).into_iter().flat_map(|rest| rest.split_str(";"));
@@ -100,13 +116,13 @@ impl Tree {
             self.open.push(Open { name: start..self.path.len(), sums: NodeSums::default() });
             self.path.push(b';');
         }
-        self.too_deep += if self.path.len() <= stack.len() { weights[0] } else { 0 };
-        self.gone += if weights[0] == 0 { weights[1] } else { 0 };
+        self.too_deep += if self.path.len() <= stack.len() { weights.new } else { 0 };
+        self.gone += if weights.new == 0 { weights.base } else { 0 };
         if let Some(Open { sums, .. }) = self.open.last_mut() {
-            tally::add(&mut sums.own, weights);
-            tally::add(&mut sums.total, weights);
-            sums.own_hues.add(hue, weights[0]);
-            sums.total_hues.add(hue, weights[0]);
+            sums.own.add(weights);
+            sums.total.add(weights);
+            sums.own_hues.add(hue, weights.new);
+            sums.total_hues.add(hue, weights.new);
         }
     }
 
@@ -118,13 +134,13 @@ impl Tree {
 
     /// The larger of the two weights of all stacks.
     pub fn heaviest(&self) -> i128 {
-        self.total[0].max(self.total[1])
+        self.total.new.max(self.total.base)
     }
 
     /// The most that the samples with a frame that is not drawn can be of all.
     pub fn hidden_share(&self) -> f64 {
-        let drawn: i128 = self.kept.iter().map(|node| node.sums.own[0]).sum();
-        ((self.total[0] - drawn + self.too_deep) as f64 / self.total[0].max(1) as f64).min(1.0)
+        let drawn: i128 = self.kept.iter().map(|node| node.sums.own.new).sum();
+        ((self.total.new - drawn + self.too_deep) as f64 / self.total.new.max(1) as f64).min(1.0)
     }
 
     /// Calls `visit` for each line of the folded stacks that draw the kept frames.
@@ -135,7 +151,7 @@ impl Tree {
         for node @ Node { sums, depth, .. } in &self.kept {
             let callees = waiting.partition_point(|other| other.depth <= *depth);
             let drawn = total_of(&waiting[callees..]);
-            dropped.push([0, 1].map(|side| sums.total[side] - sums.own[side] - drawn[side]));
+            dropped.push(sums.total.less(sums.own).less(drawn));
             waiting.truncate(callees);
             waiting.push(node);
         }
@@ -145,21 +161,21 @@ impl Tree {
             path.truncate(ends[node.depth]);
             path += &node.name;
             let mut own = node.sums.own;
-            if dropped[0] >= self.least {
+            if dropped.new >= self.least {
                 visit(&format!("{path};{NARROW}"), dropped);
             } else {
                 // The same on both sides, or a change in a callee would colour its caller.
-                tally::add(&mut own, [dropped[0]; 2]);
+                own.add(Weights { new: dropped.new, base: dropped.new });
             }
-            if own != [0; 2] {
+            if own != Weights::default() {
                 visit(&path, own);
             }
             path.push(';');
             ends.push(path.len());
         }
         let drawn = total_of(&waiting);
-        let rest = [0, 1].map(|side| self.total[side] - drawn[side]);
-        if rest[0] > 0 {
+        let rest = self.total.less(drawn);
+        if rest.new > 0 {
             visit(NARROW, rest);
         }
     }
@@ -178,12 +194,12 @@ impl Tree {
         {
             match self.open.last_mut() {
                 Some(caller) => {
-                    tally::add(&mut caller.sums.total, sums.total);
+                    caller.sums.total.add(sums.total);
                     caller.sums.total_hues.merge(&sums.total_hues);
                 }
-                None => tally::add(&mut self.total, sums.total),
+                None => self.total.add(sums.total),
             }
-            if sums.total[0] >= self.least {
+            if sums.total.new >= self.least {
                 self.has_shortened_names |= name.len() > LONGEST_NAME;
                 self.keep(shown(&self.path[name.clone()]), sums, name.end);
             }
@@ -199,14 +215,16 @@ impl Tree {
         self.kept.push(Node { name, sums, depth, cost });
         while self.cost[0] > self.allowance || self.cost[1] > MOST_LINE_BYTES {
             self.least += self.least / 4 + 1;
-            self.kept.retain(|node| node.sums.total[0] >= self.least);
+            self.kept.retain(|node| node.sums.total.new >= self.least);
             self.cost = [0, 1].map(|kind| self.kept.iter().map(|node| node.cost[kind]).sum());
         }
     }
 }
 
 fn total_of(nodes: &[&Node]) -> Weights {
-    [0, 1].map(|side| nodes.iter().map(|node| node.sums.total[side]).sum())
+    let mut total = Weights::default();
+    nodes.iter().for_each(|node| total.add(node.sums.total));
+    total
 }
 
 /// `name` as inferno can take it: printable, not too long, and neither blank nor a comment.
