@@ -230,3 +230,40 @@ impl<const N: usize> InMemory<N> {
 fn common_len(a: &[Id], b: &[Id]) -> usize {
     prefix::common_len(a.as_flattened(), b.as_flattened()) / size_of::<Id>()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::Stacks;
+
+    /// Some start with others, and go on with a byte below or above `;`. One is two frames, one
+    /// comes twice, and one is longer than a sort key.
+    const NAMES: [&str; 8] =
+        ["a", "a", "a.b", "a<", "ab", "a;b", "b", "a_name_of_more_than_24_bytes"];
+
+    #[test]
+    fn stacks_come_once_each_in_the_order_of_their_text() {
+        for budget in [0, 8 << 10, 64 << 20] {
+            let mut rng = fastrand::Rng::with_seed(1);
+            let (mut stacks, mut wanted) = (Stacks::new(budget), BTreeMap::new());
+            for weight in 0..1000 {
+                let frames: Vec<usize> =
+                    (0..rng.usize(..5)).map(|_| rng.usize(..NAMES.len())).collect();
+                for &frame in &frames {
+                    stacks.push(&[frame as u8], |name| name.extend(NAMES[frame].bytes()));
+                }
+                stacks.add([weight]).unwrap();
+                let names: Vec<&str> = frames.iter().map(|&frame| NAMES[frame]).collect();
+                *wanted.entry(names.join(";").into_bytes()).or_insert(0) += weight;
+            }
+            let mut found = Vec::new();
+            let keep = |text: &[u8], [weight]: [i128; 1]| {
+                found.push((text.to_vec(), weight));
+                Ok(())
+            };
+            stacks.finish(keep).unwrap();
+            assert!(found == Vec::from_iter(wanted), "budget {budget}");
+        }
+    }
+}

@@ -46,3 +46,45 @@ impl Rounds {
         self.sorter.drain(u64::MAX, |_, record| visit(record))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Rounds;
+
+    /// Pushes each round of times and names. Returns the names that each marker lets go of, and
+    /// then those that were left.
+    fn released(input: &[&[(u64, &str)]]) -> Vec<String> {
+        let (mut rounds, mut all) = (Rounds::default(), Vec::new());
+        for round in input.iter().map(Some).chain([None]) {
+            let mut names = Vec::new();
+            let mut keep = |name: &[u8]| {
+                names.extend_from_slice(name);
+                Ok(())
+            };
+            match round {
+                Some(records) => {
+                    for (time, name) in *records {
+                        rounds.push(*time, name.as_bytes()).unwrap();
+                    }
+                    rounds.end_round(&mut keep).unwrap();
+                }
+                None => rounds.finish(&mut keep).unwrap(),
+            }
+            all.push(String::from_utf8(names).unwrap());
+        }
+        all
+    }
+
+    #[test]
+    fn a_record_waits_until_no_later_round_can_precede_it() {
+        let found =
+            released(&[&[(30, "c"), (10, "a")], &[(50, "e"), (20, "b")], &[(60, "f"), (40, "d")]]);
+        assert_eq!(found, ["", "abc", "de", "f"]);
+    }
+
+    #[test]
+    fn equal_times_keep_their_order_across_rounds() {
+        let found = released(&[&[(5, "z"), (5, "y")], &[(5, "x"), (9, "w")], &[]]);
+        assert_eq!(found, ["", "zyx", "w", ""]);
+    }
+}

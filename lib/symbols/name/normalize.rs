@@ -177,3 +177,41 @@ fn without_clone(name: &[u8]) -> Option<&[u8]> {
 fn without_mangled_hash(name: &[u8]) -> Option<&[u8]> {
     rust::before_hash(name.strip_suffix(b"E")?)?.strip_suffix(b"17")
 }
+
+#[cfg(test)]
+mod tests {
+    use bstr::ByteSlice;
+
+    use super::{dso, symbol};
+
+    #[test]
+    fn suffixes_go_in_any_number_and_order() {
+        let suffixes = ["", ".isra.0", ".constprop.12", ".part.3", ".cold", ".llvm.77"];
+        for first in suffixes {
+            for second in suffixes {
+                let name = format!("scan{first}{second}");
+                assert_eq!(symbol(name.as_bytes(), b"app").as_bstr(), "scan", "{name}");
+            }
+        }
+        assert_eq!(symbol(b".cold", b"app").as_bstr(), ".cold");
+    }
+
+    #[test]
+    fn a_tilde_is_a_tier_only_in_compiled_scripts() {
+        assert_eq!(symbol(b"~parse", b"[JIT]").as_bstr(), "parse");
+        assert_eq!(symbol(b"~parse", b"app").as_bstr(), "~parse");
+    }
+
+    #[test]
+    fn files_lose_their_process_ids_once() {
+        for (file, lasting) in [
+            ("/tmp/perf-812.map", "/tmp/perf-PID.map"),
+            ("/tmp/jit.x1/jitted-812-7.so", "jitted-PID.so"),
+            ("[JIT] tid 812", "[JIT]"),
+            ("/tmp/perf-old.map", "/tmp/perf-old.map"),
+        ] {
+            assert_eq!(dso(file.as_bytes()).as_bstr(), lasting);
+            assert_eq!(dso(lasting.as_bytes()).as_bstr(), lasting);
+        }
+    }
+}

@@ -113,3 +113,31 @@ fn place_parameters<'a>(
     }
     rest
 }
+
+#[cfg(test)]
+mod tests {
+    use super::respell;
+
+    #[test]
+    fn names_are_spelled_as_gnu_does() {
+        let has_parameters = false;
+        for (theirs, gnu) in [
+            ("array<int, (unsigned long)8>", "array<int, 8ul>"),
+            ("function<int(char)>", "function<int (char)>"),
+            ("call<&A::f(int)>", "call<&A::f>"),
+            ("run<A(int)::f::{lambda()#1}>", "run<A::f(int)::{lambda()#1}>"),
+            ("tuple<int, >", "tuple<int>"),
+            ("A::get const", "A::get"),
+        ] {
+            assert_eq!(respell(theirs, has_parameters), gnu);
+        }
+    }
+
+    #[test]
+    fn operators_and_unmatched_brackets_stay() {
+        let has_parameters = true;
+        for name in ["A::operator<<(int)", "A::operator->() const", "operator,(A, B)", "a>b)<("] {
+            assert_eq!(respell(name, has_parameters), name);
+        }
+    }
+}
