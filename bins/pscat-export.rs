@@ -30,7 +30,7 @@ const EXPORT: Tool<Options> = Tool {
     operands: "[FILE]...",
     example: "pscat-export --format pprof day.rec > day.pb.gz\n\
         pscat-export --format gecko day.rec > day.json  # or speedscope\n\
-        pscat-export --format samples day.rec  # or frames, leaves: pipa's tables\n\
+        pscat-export --format samples day.rec  # or frames, leaves: flat tables\n\
         pscat-data FILE | pscat-export --format text  # or perfprofd-json",
     flags: &[
         Flag::value(

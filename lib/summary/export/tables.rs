@@ -1,4 +1,4 @@
-//! CSV: the record's own columns, and the three tables of pipa.
+//! CSV: the record's own columns, and the three tables that the analyser PIPA makes.
 //!
 //! ```text
 //! command,pid,cpu,time,value,event,calls
@@ -12,17 +12,17 @@ use crate::io::{Output, Result};
 use crate::record::{Column, Frame, Frames, Record, Text, UNKNOWN, plain_len};
 use crate::summary::table::csv::{self, Guard};
 
-/// The columns that pipa's tables start with.
+/// The columns that PIPA's tables start with.
 const SAMPLE: &str = "command,pid,cpu,time,value,event";
 
 #[derive(Clone, Copy)]
 pub enum Shape {
     Columns,
-    /// pipa's raw table.
+    /// A row for each sample, with its frames.
     Samples,
-    /// pipa's flat table.
+    /// A row for each frame.
     Frames,
-    /// pipa's callee table.
+    /// A row for each sample, with its leaf.
     Leaves,
 }
 
