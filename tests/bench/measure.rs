@@ -18,7 +18,8 @@ pub struct Figures {
 
 /// A shell command, with the tools being measured first on its path.
 pub fn shell(script: &str) -> Command {
-    let tools = Path::new(env!("CARGO_BIN_EXE_pscat")).parent().unwrap();
+    let built = Path::new(env!("CARGO_BIN_EXE_pscat")).parent().unwrap();
+    let tools = std::env::var_os("PSCAT_BIN_DIR").map_or(built.into(), std::path::PathBuf::from);
     let mut command = Command::new("bash");
     command.args(["-e", "-o", "pipefail", "-c", script]);
     command.env("PATH", format!("{}:{}", tools.display(), std::env::var("PATH").unwrap()));
