@@ -91,7 +91,9 @@ impl SymbolTable {
         let covering = below.iter().rev().take(NESTED).filter(|entry| address < entry.end);
         // A label inside a function is not a function.
         let nearest = covering.clone().find(|it| it.is_sized).or(covering.clone().next())?;
-        let aliases = covering.filter(|entry| entry.start == nearest.start);
+        let down_to_it = below.iter().rev().take(NESTED).take_while(|it| it.start >= nearest.start);
+        let aliases =
+            down_to_it.filter(|entry| entry.start == nearest.start && address < entry.end);
         let merit = |entry: &&Entry| {
             let name = demangle(self.name(entry));
             let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
