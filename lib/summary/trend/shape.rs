@@ -73,11 +73,13 @@ pub fn find(costs: &[RunCost], matter: impl Fn(&Finding) -> bool) -> Option<Find
     }
     let last = *found.last()?;
     let now = last.shift.base + last.shift.amount;
-    let standing = found
-        .iter()
-        .rev()
-        .find(|Finding { shift, .. }| shift.amount > 0.0 && now - shift.base > shift.amount / 2.0);
-    Some(*standing.unwrap_or(&last))
+    let still_stands = |Finding { shift, .. }: &Finding| {
+        shift.amount > 0.0 && now - shift.base > shift.amount / 2.0
+    };
+    // A small, sharp change may stand out more than a large one before it.
+    let before = |later: &Finding| clearest(&costs[..later.start], 0, &matter);
+    let earlier = std::iter::successors(Some(found[0]), before).skip(1);
+    found.iter().rev().copied().chain(earlier).find(still_stands).or(Some(last))
 }
 
 /// The change that stands out most in the runs from the one numbered `from`.
