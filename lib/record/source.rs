@@ -16,11 +16,18 @@ impl SourceLine<'_> {
     /// Splits `file:line`. Without a number after its last colon, all of `source` is the file.
     #[inline]
     pub fn split(source: Text<'_>) -> SourceLine<'_> {
+        let (file, line) = SourceLine::split_as(source);
+        SourceLine { file, line }
+    }
+
+    /// The same with another type of number. Some profilers mark native code with a negative line.
+    #[inline]
+    pub fn split_as<N: TryFrom<i128>>(source: Text<'_>) -> (Text<'_>, Option<N>) {
         if let Some((file, digits)) = source.as_encoded().rsplit_once_str(":")
             && let Some(line) = number::parse(digits)
         {
-            return SourceLine { file: Text::from_encoded(file), line: Some(line) };
+            return (Text::from_encoded(file), Some(line));
         }
-        SourceLine { file: source, line: None }
+        (source, None)
     }
 }

@@ -65,9 +65,9 @@ impl Places {
         self.mappings[mapping].has_inlined |= frame.inlined;
         if !frame.source.is_empty() {
             self.mappings[mapping].has_sources = true;
-            let source = SourceLine::split(frame.source);
-            let file = source.file.as_encoded();
-            line = source.line.and_then(|line| line.try_into().ok()).unwrap_or(0);
+            let (file, number) = SourceLine::split_as(frame.source);
+            let file = file.as_encoded();
+            line = number.unwrap_or(0);
             self.function.clear();
             [key, b"\t", file].iter().for_each(|part| self.function.extend_from_slice(part));
             key = &self.function;
