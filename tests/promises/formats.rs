@@ -32,7 +32,7 @@ fn every_format_is_told_by_its_content() {
         for script in [
             r#"cp "$1" x.txt; pscat-import --quiet x.txt"#,
             r#"cat "$1" | pscat-import --quiet"#,
-            r#"gzip -c < "$1" | pscat-import --quiet"#,
+            r#"gzip -dcf < "$1" | gzip | pscat-import --quiet"#,
             &format!(r#"{own_tool} --quiet - < "$1""#),
         ] {
             assert!(sh(script).arg(&path).stdout() == named, "{script} with {path:?}");
