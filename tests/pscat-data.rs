@@ -403,3 +403,12 @@ fn a_closed_pipe_is_silent_and_a_full_disk_is_not() {
         assert_contains(&run("> /dev/full").fails(1), "No space left");
     }
 }
+
+#[test]
+fn pscat_import_fails_on_a_cut_recording_after_its_samples() {
+    let cut = r#"head -c -300 "$DATA"/recordings/pipe.data | "#;
+    let (read, imported) =
+        (sh(format!("{cut} pscat-data -")).run(), sh(format!("{cut} pscat-import")).run());
+    assert_eq!((read.status, imported.status), (0, 1));
+    assert!(!read.stdout.is_empty() && read.stdout == imported.stdout);
+}

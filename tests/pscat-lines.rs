@@ -38,7 +38,7 @@ self  self%  total  total%  line  src/f.c
                                5  }
 
 total: 10 of cycles in 3 samples
-0.0% have no stack and 0.0% an unknown leaf
+0.0% of samples have no stack and 0.0% an unknown leaf
 ";
     assert_eq!(on(&input, "pscat-lines '^f$'").stdout(), wanted);
     let json = on(&input, "pscat-lines --samples --format json '^f$'").stdout();

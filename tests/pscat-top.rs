@@ -44,7 +44,7 @@ fn the_table_is_aligned_with_readable_units_and_a_footer() {
         " 999ns   0.0%   999ns    0.0%        2  [no stack]\n",
         "\n",
         "total: 1.50s of cpu-clock in 10 samples\n",
-        "20.0% have no stack and 20.0% an unknown leaf\n",
+        "20.0% of samples have no stack and 20.0% an unknown leaf\n",
         "1 more row; -n 0 shows all\n",
     );
     assert_eq!(sh("pscat-top -n 3").stdin(input).stdout(), wanted);

@@ -141,7 +141,7 @@ impl Totals {
         let mut lines = vec![
             format!("{} in {samples}", self.headline()),
             format!(
-                "{} have no stack and {} an unknown leaf",
+                "{} of samples have no stack and {} an unknown leaf",
                 share(self.without_stack),
                 share(self.with_unknown_leaf)
             ),

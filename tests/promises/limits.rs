@@ -60,7 +60,9 @@ fn a_sum_past_64_bits_is_exact_or_an_error() {
         let outcome = tool.sh("TOOL in").file("in", input).run();
         match outcome.status {
             // A trend's costs are estimates, in floating point. They must not wrap either.
-            0 if tool.name() == "pscat-trend" => assert_contains(&outcome.text(), "2.76701161105643"),
+            0 if tool.name() == "pscat-trend" => {
+                assert_contains(&outcome.text(), "2.76701161105643")
+            }
             0 => assert_contains(&outcome.text(), "27670116110564327421"),
             _ => tool.assert_fails(&outcome, &["64 bits"]),
         }

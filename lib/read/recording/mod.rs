@@ -51,6 +51,8 @@ pub struct Settings {
     pub guess_frames: bool,
     /// Whether to count what each file holds, on standard error.
     pub stats: bool,
+    /// Whether a file that was cut short is an error, rather than cause for a warning.
+    pub fails_if_cut: bool,
     /// Whether context switches and losses become records.
     pub switches: bool,
     pub weight: Option<Weight>,
@@ -97,7 +99,10 @@ impl Recordings {
         if goes_on(&result) {
             result = replay.flush().and(result);
         }
-        let report = replay.finish(place);
+        let mut report = replay.finish(place);
+        if let Some(cut) = report.cut.take_if(|_| self.settings.fails_if_cut && result.is_ok()) {
+            result = Err(Error::unreadable(cut));
+        }
         if goes_on(&result) {
             report.warn(diagnostics);
             if self.settings.stats && (result.is_ok() || report.samples > 0) {

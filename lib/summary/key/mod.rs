@@ -110,6 +110,9 @@ impl Key {
             Key::Time => Column::Time,
             Key::Category => Column::Category,
             Key::Field(name) => return payload::missing(name),
+            Key::Tag(name) if name.starts_with(b"waker") => {
+                return "no wait has a known waker; see pscat-wait(1)".into();
+            }
             Key::Tag(name) => {
                 return format!(
                     "the records have no tag {}; add it with `pscat --tag`",
