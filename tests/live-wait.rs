@@ -298,11 +298,11 @@ fn redis_waits_in_fdatasync_by_both_routes() {
             pscat-wait --off-cpu $name.rec > $name.wall
             pscat-wait --syscalls $name.rec > $name.calls
         done
-        pscat-wait data.rec | pscat-report > wall.html
+        pscat-wait data.rec | pscat-report --svg > wall.svg
         pscat-hist --by tag:syscall --format tsv data.calls | grep ^fdatasync"#
     ));
     assert_contains(&outcome.text(), "fdatasync\t400\t");
-    assert_contains(&file(&outcome, "wall.html"), "fdatasync");
+    assert_contains(&file(&outcome, "wall.svg"), "fdatasync");
     for name in ["data", "script"] {
         let [wall, calls] = ["wall", "calls"].map(|kind| file(&outcome, &format!("{name}.{kind}")));
         let syncs = |row: &[&str]| row[11].contains("fdatasync");

@@ -14,7 +14,7 @@ fn both(build: &str, flags: &str, command: &str) -> (String, String) {
         "exec < /dev/null; export PERF_BUILDID_DIR=$PWD/cache
         {build}
         perf record -q -o perf.data {flags} -- {command} > log
-        pscat-data --no-inline > ours
+        pscat-data --no-inline ${{READ_FLAGS-}} > ours
         perf script --no-inline --ns -F+pid,+ip,+sym,+dso | pscat > theirs
         cut -f 3 ours | sort -u | sed 's|.*|/tmp/perf-&.map|' | xargs rm -f"
     );
@@ -75,7 +75,8 @@ fn python_agrees_with_perf() {
 #[test]
 #[ignore = "needs perf and node"]
 fn node_agrees_with_perf() {
-    agrees_with_perf("", "node --perf-basic-prof $DATA/live/words.js");
+    // V8's code has no unwinding rules. perf follows frame pointers there without being asked.
+    agrees_with_perf("READ_FLAGS=--guess-frames", "node --perf-basic-prof $DATA/live/words.js");
 }
 
 #[test]

@@ -215,8 +215,8 @@ fn a_blank_line_makes_no_function_new() {
     let script = r#"cp "$DATA/java/Work.java" .
         for run in old new; do
             javac Work.java; java Work $run.jfr 5; sed -i '1i\\' Work.java
-            pscat-import --quiet $run.jfr | psfilter --event lock | grep 'Work\.work' > $run.rec
-            cut -f 12 $run.rec | tr ';' '\n' | grep ^Work | sort -u > $run.txt
+            pscat-import --quiet $run.jfr | grep 'Work\.work' > $run.rec
+            cut -f 12 $run.rec | tr ';' '\n' | grep -E '^Work(.work|..Lambda)' | sort -u > $run.txt
         done
         diff old.txt new.txt; cat new.txt"#;
     crate::util::assert_contains(&sh(script).stdout(), "Work$$Lambda.run");

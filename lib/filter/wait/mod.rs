@@ -226,7 +226,7 @@ fn lacks_field(record: &Record<'_>, name: &[u8]) -> Error {
     let (text, mut names) = (payload_of(record), Seen::default());
     payload::fields(&text).for_each(|field| names.add(field.name));
     let remedy = match names.is_empty() {
-        true => "keep the tag `trace`, which `perf script -F+trace` gives".into(),
+        true => "keep the tag `trace`, which `perf script -F+trace,+ip,+sym,+dso` gives".into(),
         false => format!("it has {names}"),
     };
     let event = quote(record.event().decode());

@@ -76,7 +76,7 @@ impl Running {
         }
         let Ok(period @ 2..) = u64::try_from(record.value()) else {
             return Err(Error::invalid(
-                "this clock sample has no period; use `perf script -F+period`, or --off-cpu",
+                "this clock sample has no period; use `perf script -F+period,+ip,+sym,+dso`, or --off-cpu",
             ));
         };
         // An idle CPU is no thread's time.
