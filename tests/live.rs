@@ -14,7 +14,7 @@ fn both(build: &str, flags: &str, command: &str) -> (String, String) {
         "exec < /dev/null; export PERF_BUILDID_DIR=$PWD/cache
         {build}
         perf record -q -o perf.data {flags} -- {command} > log
-        pscat-data --no-inline ${{READ_FLAGS-}} > ours
+        pscat-data --no-inline > ours
         perf script --no-inline --ns -F+pid,+ip,+sym,+dso | pscat > theirs
         cut -f 3 ours | sort -u | sed 's|.*|/tmp/perf-&.map|' | xargs rm -f"
     );
@@ -75,8 +75,15 @@ fn python_agrees_with_perf() {
 #[test]
 #[ignore = "needs perf and node"]
 fn node_agrees_with_perf() {
-    // V8's code has no unwinding rules. perf follows frame pointers there without being asked.
-    agrees_with_perf("READ_FLAGS=--guess-frames", "node --perf-basic-prof $DATA/live/words.js");
+    let command = "node --perf-basic-prof $DATA/live/words.js";
+    assert_agree(&both("", "-e cpu-clock -F 2999 -g", command), 99.0, "frame pointers");
+
+    // V8's builtins have no unwinding rules. Our stacks end there, while perf guesses on.
+    let recording = both("", "-e cpu-clock -F 999 --call-graph dwarf", command);
+    assert_agree(&recording, 0.0, "DWARF");
+    let (ours, theirs) = (cut(&recording.0, &[12]), cut(&recording.1, &[12]));
+    let true_so_far = ours.iter().zip(&theirs).filter(|(ours, theirs)| theirs.ends_with(*ours));
+    assert!(100 * true_so_far.count() >= 95 * ours.len(), "our frames are not the end of perf's");
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn runs_are_tagged_and_only_the_latest_are_baselines() {
 fn a_regression_can_be_accepted_without_losing_the_history() {
     let script = "KEEP=20; night true; night true; night true; history > before
         slower; night true | grep -c -e --accept || :
-        accept; night true; night true; night true; history | head -n 3 | cmp - before
+        accept; night true; night true; night true; history | sed -n 1,3p | cmp - before
         history | wc -l; slower; night true | grep -o 'mean of .*' || :";
     assert_eq!(nights(script).stdout(), "1\n7\nmean of 4 runs\n");
     assert_contains(&nights("accept").fails(1), "has no history");
@@ -118,7 +118,7 @@ fn slow_drift_is_mailed_until_it_is_accepted() {
 /// Three nights of the first release's script, and then those of today's.
 const UPGRADE: &str = r#"today=$nightly nightly=$DATA/frozen/nightly-0.1.sh KEEP=9
     for n in 1 2 3; do night "$@"; done; history > before; nightly=$today
-    night "$@"; night "$@"; history | head -n 3 | cmp - before; history | wc -l
+    night "$@"; night "$@"; history | sed -n 1,3p | cmp - before; history | wc -l
     pscat-trend 'my dir/history' | grep -c '5 runs, from 20'"#;
 
 #[test]

@@ -216,7 +216,7 @@ fn a_blank_line_makes_no_function_new() {
         for run in old new; do
             javac Work.java; java Work $run.jfr 5; sed -i '1i\\' Work.java
             pscat-import --quiet $run.jfr | grep 'Work\.work' > $run.rec
-            cut -f 12 $run.rec | tr ';' '\n' | grep -E '^Work(.work|..Lambda)' | sort -u > $run.txt
+            cut -f 12 $run.rec | tr ';' '\n' | grep -E '^Work(.work$|..Lambda.*run$)' | sort -u > $run.txt
         done
         diff old.txt new.txt; cat new.txt"#;
     crate::util::assert_contains(&sh(script).stdout(), "Work$$Lambda.run");
