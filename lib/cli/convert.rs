@@ -37,7 +37,8 @@ impl Destination for Output {
 impl Session {
     /// Writes the samples of each input as records.
     pub fn convert(&self, reader: &mut dyn Reader) -> Result<()> {
-        self.each_sample(&self.inputs(), reader, &mut |sample| self.write(sample))
+        let mut out = self.out().clone();
+        self.each_sample(&self.inputs(), reader, &mut |sample| out.add_sample(sample, self.tags()))
     }
 
     /// Gives `sink` the samples of `paths`, without the tags from `--tag`.
@@ -91,11 +92,6 @@ impl Session {
             result
         })?;
         make_reader().finish(diagnostics, &mut |sample| to.add_sample(sample, tags))
-    }
-
-    #[inline]
-    fn write(&self, sample: &Sample) -> Result<()> {
-        self.out().with(|out| sample.write_tagged(self.tags(), out))?
     }
 
     fn pass_in_turn(
