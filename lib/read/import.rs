@@ -72,7 +72,7 @@ impl Reader for Import {
     }
 
     fn read(&mut self, mut input: Input, sink: Sink<'_>) -> Result<()> {
-        let format = self.from.or(format::identify(&mut input)?);
+        let format = if self.from.is_some() { self.from } else { format::identify(&mut input)? };
         let reads_it =
             |reader: &dyn Reader| format.is_some_and(|it| reader.formats().contains(&it));
         let Some(index) = self.readers.iter().position(|reader| reads_it(reader.as_ref())) else {
