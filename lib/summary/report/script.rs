@@ -10,6 +10,7 @@ const MODULES: &[&str] = &[
     include_str!("script/costs.js"),
     include_str!("script/branches.js"),
     include_str!("script/search.js"),
+    include_str!("script/hues.js"),
     include_str!("script/subjects.js"),
     include_str!("script/pen.js"),
     include_str!("script/canvas.js"),

@@ -45,7 +45,7 @@ export class Branch {
 
   /**
    * The sum over all its samples.
-   * @param {Sums} sums
+   * @param {Pick<Sums, "own" | "total">} sums
    */
   sum(sums) {
     return this.isInverted ? this.own(sums) : sums.total(this.nodes[0]);
@@ -53,7 +53,7 @@ export class Branch {
 
   /**
    * The sum over the samples that end in it; or, leaves first, in the leaf that it leads to.
-   * @param {Sums} sums
+   * @param {Pick<Sums, "own" | "total">} sums
    */
   own(sums) {
     let sum = 0;

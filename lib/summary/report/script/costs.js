@@ -3,7 +3,7 @@
 // A sample counts once for a function or a call however often that recurs. So a node adds its
 // total only if it lies past the end of the last branch that did.
 
-import { NO_FUNCTION, Sums } from "./profile.js";
+import { CATEGORIES, NO_FUNCTION, Sums, sumsBy } from "./profile.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { SampleSelection } from "./selection.js" */
@@ -36,13 +36,54 @@ class Ledger {
    * @param {"own" | "total"} order
    */
   rows(order) {
-    /** @type {CostRow[]} */
-    const rows = [];
-    this.profile.frames.forEach(({ name }, id) => {
-      if (this.countedUntil[id]) rows.push({ id, name, own: this.own[id], total: this.total[id] });
-    });
-    return rows.sort((a, b) => b[order] - a[order] || (a.name < b.name ? -1 : 1));
+    const { frames, functionsByName } = this.profile;
+    const costs = this[order];
+    const met = functionsByName.filter((id) => this.countedUntil[id] > 0);
+    // Most have no cost of their own, and are in order already.
+    const ids = met.filter((id) => costs[id] !== 0).sort((a, b) => costs[b] - costs[a]);
+    const firstNegative = ids.findIndex((id) => costs[id] < 0);
+    const negatives = firstNegative < 0 ? [] : ids.splice(firstNegative);
+    const all = ids.concat(met.filter((id) => costs[id] === 0), negatives);
+    return all.map((id) => ({ id, name: frames[id].name, own: this.own[id], total: this.total[id] }));
   }
+}
+
+/**
+ * This is `ledger.add` for each node that has selected portions. It is most of the time that a
+ * selection takes, so it is written out, and reads the same values for a node that has none.
+ * @param {Ledger} ledger
+ * @param {Float64Array} sums the running sums of the weights
+ * @param {Float64Array} counts those of the portions
+ */
+function addAllNodes({ profile, own, total, countedUntil }, sums, counts) {
+  const { frameOf, functionOf, endOf, firstPortionOf } = profile;
+  for (let node = 1; node < frameOf.length; ) {
+    const id = functionOf[frameOf[node]];
+    const branchEnd = endOf[node];
+    const first = firstPortionOf[node];
+    const end = firstPortionOf[branchEnd];
+    const isEmpty = counts[end] === counts[first];
+    if (!isEmpty && id !== NO_FUNCTION) {
+      own[id] += sums[firstPortionOf[node + 1]] - sums[first];
+      if (node >= countedUntil[id]) {
+        countedUntil[id] = branchEnd;
+        total[id] += sums[end] - sums[first];
+      }
+    }
+    node = isEmpty ? branchEnd : node + 1;
+  }
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} id
+ */
+function nodesOfFunction({ frameOf, functionOf }, id) {
+  const nodes = [];
+  for (let node = 1; node < frameOf.length; node++) {
+    if (functionOf[frameOf[node]] === id) nodes.push(node);
+  }
+  return nodes;
 }
 
 export class FunctionCosts {
@@ -52,28 +93,7 @@ export class FunctionCosts {
     this.weights = weights;
     this.portions = new Sums(profile, profile.ones, marks);
     this.ledger = new Ledger(profile);
-    const { frameOf, functionOf, endOf, firstPortionOf } = profile;
-    // This is `ledger.add` for each node, written out since it is most of the time that a
-    // selection takes.
-    const { own, total, countedUntil } = this.ledger;
-    const [sums, counts] = [weights.running, this.portions.running];
-    for (let node = 1; node < frameOf.length; ) {
-      const first = firstPortionOf[node];
-      const end = firstPortionOf[endOf[node]];
-      if (counts[end] === counts[first]) {
-        node = endOf[node];
-        continue;
-      }
-      const id = functionOf[frameOf[node]];
-      if (id !== NO_FUNCTION) {
-        own[id] += sums[firstPortionOf[node + 1]] - sums[first];
-        if (node >= countedUntil[id]) {
-          countedUntil[id] = endOf[node];
-          total[id] += sums[end] - sums[first];
-        }
-      }
-      node++;
-    }
+    addAllNodes(this.ledger, weights.running, this.portions.running);
   }
 
   /**
@@ -84,8 +104,8 @@ export class FunctionCosts {
     const { frameOf, functionOf, callerOf, endOf } = this.profile;
     const [callers, callees] = [new Ledger(this.profile), new Ledger(this.profile)];
     const called = [];
-    for (let node = 1; node < frameOf.length; node++) {
-      if (functionOf[frameOf[node]] !== id || this.portions.total(node) === 0) continue;
+    for (const node of nodesOfFunction(this.profile, id)) {
+      if (this.portions.total(node) === 0) continue;
       const caller = functionOf[frameOf[callerOf[node]]];
       if (caller !== NO_FUNCTION) callers.add(caller, node, this.weights);
       for (let callee = node + 1; callee < endOf[node]; callee = endOf[callee]) called.push(callee);
@@ -106,19 +126,14 @@ export function sharesBy(selection, key) {
   const { profile } = selection;
   const column = key === "thread" ? profile.threadOf : profile.categoryOf;
   const marks = selection.marksWithout(key);
-  /** @type {Map<number, CostRow>} */
-  const rows = new Map();
-  const rowOf = (/** @type {number} */ id) => {
-    const name = key === "thread" ? profile.threadName(id) : profile.categories[id].name;
-    const row = { id, name, own: 0, total: 0 };
-    rows.set(id, row);
-    return row;
-  };
+  const count = key === "thread" ? profile.frames.length : CATEGORIES;
+  const [totals, portions] = [profile.weightOf, profile.ones].map((values) => sumsBy(column, count, values, marks));
+  const chosen = key === "thread" ? selection.threads : selection.categories;
   // What is chosen needs its row even if it is empty, so that it can be let go of.
-  (key === "thread" ? selection.threads : selection.categories).forEach(rowOf);
-  for (let portion = 0; portion < marks.length; portion++) {
-    if (!marks[portion]) continue;
-    (rows.get(column[portion]) ?? rowOf(column[portion])).total += profile.weightOf[portion];
-  }
-  return [...rows.values()].sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1));
+  const ids = key === "thread" ? profile.threads : selection.allCategories();
+  const rows = ids.filter((id) => portions[id] > 0 || chosen.has(id)).map((id) => {
+    const name = key === "thread" ? profile.threadName(id) : profile.categories[id].name;
+    return { id, name, own: 0, total: totals[id] };
+  });
+  return rows.sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1));
 }

@@ -2,7 +2,7 @@
 
 import { button, make, refill, required } from "./dom.js";
 import { grouped, percent, plural, showAmount, smallPercent } from "./format.js";
-import { ROOT } from "./profile.js";
+import { ROOT, sumsBy } from "./profile.js";
 import { timeWindow } from "./selection.js";
 import { Timeline } from "./timeline.js";
 
@@ -74,15 +74,10 @@ export class Overview {
   /** @param {SampleSelection} selection */
   describeUntimed(selection) {
     if (selection.event.span === null) return "The records have no times, so there is no timeline.";
-    const { tickOf, weightOf, samplesOf } = this.profile;
+    const { ticks, tickOf, weightOf, samplesOf } = this.profile;
     const marks = selection.marksWithout("time");
-    let [whole, weight, samples] = [0, 0, 0];
-    for (let portion = 0; portion < marks.length; portion++) {
-      whole += marks[portion] * weightOf[portion];
-      if (!marks[portion] || tickOf[portion] !== 0) continue;
-      weight += weightOf[portion];
-      samples += samplesOf[portion];
-    }
+    const [weights, [samples]] = [weightOf, samplesOf].map((it) => sumsBy(tickOf, (ticks?.count ?? 0) + 1, it, marks));
+    const [weight, whole] = [weights[0], weights.reduce((a, b) => a + b)];
     if (samples === 0 && weight === 0) return "";
     return `Left out for lack of a time: ${plural(samples, "sample")}, ${percent(weight / whole)} of the total.`;
   }
@@ -92,18 +87,16 @@ export class Overview {
    * @param {FunctionCosts} costs
    */
   makeTotals({ event, range, weights, samples, marks, pruned }, costs) {
-    const { ticks, threadOf, prunedFrame, functions } = this.profile;
-    const threads = new Set();
-    for (let portion = 0, last = ROOT; portion < marks.length; portion++) {
-      if (marks[portion] && threadOf[portion] !== last) threads.add((last = threadOf[portion]));
-    }
+    const { ticks, frames, ones, threadOf, prunedFrame, functions, functionsByName } = this.profile;
+    const portions = sumsBy(threadOf, frames.length, ones, marks);
+    const threads = new Set(this.profile.threads.filter((thread) => portions[thread] > 0));
     threads.delete(ROOT);
     const lacksThreads = threads.delete(prunedFrame);
     const stubs = [prunedFrame, functions.get("[no stack]")];
-    const met = costs.ledger.countedUntil.filter((until, id) => until > 0 && !stubs.includes(id));
+    const met = functionsByName.filter((id) => costs.ledger.countedUntil[id] > 0 && !stubs.includes(id));
     const figures = [
       [event.name, showAmount(weights.whole, event.unit)],
-      [`${event.noun}s`, grouped(samples.whole)],
+      [`${event.noun}s`, grouped(samples)],
     ];
     if (range && ticks) {
       figures.push(["selected time", showAmount((range.last - range.first + 1) * Number(ticks.interval), "ns")]);

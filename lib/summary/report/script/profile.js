@@ -39,6 +39,8 @@
 /** The number of the root node, and of its frame. As a thread it stands for those without a name. */
 export const ROOT = 0;
 export const NO_FUNCTION = -1;
+/** The number of a category is less than this. */
+export const CATEGORIES = 256;
 
 class VarintReader {
   /** @param {Uint8Array} bytes */
@@ -120,8 +122,9 @@ export class Profile {
 
     /** The frames that `threadOf` can hold. */
     this.threads = frames.flatMap(({ kind }, frame) => (kind || frame === ROOT ? [frame] : []));
-    /** A 1 for each portion, to count them by. */
+    /** A 1 for each portion, to count them by, and to mark them all. */
     this.ones = new Float64Array(portions).fill(1);
+    this.allPortions = new Uint8Array(portions).fill(1);
 
     /** The first frame with each name stands for the function. @type {Map<string, number>} */
     this.functions = new Map();
@@ -130,6 +133,8 @@ export class Profile {
       if (!this.functions.has(name)) this.functions.set(name, frame);
       return this.functions.get(name) ?? frame;
     });
+    /** The functions in the order of their names, which breaks ties in the tables. */
+    this.functionsByName = [...this.functions.keys()].sort().map((name) => this.functions.get(name) ?? ROOT);
   }
 
   /**
@@ -195,6 +200,31 @@ function both(marks, others) {
   return shared;
 }
 
+/**
+ * @param {Float64Array} values
+ * @param {Uint8Array} marks
+ */
+function runningSums(values, marks) {
+  const running = new Float64Array(values.length + 1);
+  for (let index = 0; index < values.length; index++) {
+    running[index + 1] = running[index] + marks[index] * values[index];
+  }
+  return running;
+}
+
+/**
+ * The sum of the marked values for each of the `count` numbers that `column` can hold.
+ * @param {Int32Array} column
+ * @param {number} count
+ * @param {Float64Array} values
+ * @param {Uint8Array} marks
+ */
+export function sumsBy(column, count, values, marks) {
+  const sums = new Float64Array(count);
+  for (let index = 0; index < marks.length; index++) sums[column[index]] += marks[index] * values[index];
+  return sums;
+}
+
 /** A value for each portion, added up so that the sum for any node takes one subtraction. */
 export class Sums {
   /**
@@ -202,17 +232,12 @@ export class Sums {
    * @param {Float64Array} values
    * @param {Uint8Array} [marks] if given, only the portions that have a 1 here count
    */
-  constructor(profile, values, marks) {
+  constructor(profile, values, marks = profile.allPortions) {
     this.profile = profile;
     this.values = values;
     this.marks = marks;
-    const running = new Float64Array(values.length + 1);
-    for (let portion = 0, sum = 0; portion < values.length; portion++) {
-      if (!marks || marks[portion]) sum += values[portion];
-      running[portion + 1] = sum;
-    }
-    this.running = running;
-    this.whole = running[values.length];
+    this.running = runningSums(values, marks);
+    this.whole = this.running[values.length];
   }
 
   /** @param {number} node */
@@ -233,6 +258,6 @@ export class Sums {
    * @returns {Sums}
    */
   only(marks) {
-    return new Sums(this.profile, this.values, this.marks ? both(this.marks, marks) : marks);
+    return new Sums(this.profile, this.values, both(this.marks, marks));
   }
 }

@@ -1,7 +1,7 @@
 // The samples that the reader has selected.
 
 import { parseTime, showTime } from "./format.js";
-import { Sums } from "./profile.js";
+import { CATEGORIES, Sums, sumsBy } from "./profile.js";
 
 /** @import { Address } from "./address.js" */
 /** @import { Profile } from "./profile.js" */
@@ -34,6 +34,36 @@ function parseWindow({ ticks }, window) {
   return first <= last ? { first, last } : undefined;
 }
 
+/**
+ * A 1 for each of `count` numbers that is chosen, or for all if none is.
+ * @param {number} count
+ * @param {Set<number>} chosen
+ */
+function markChosen(count, chosen) {
+  const marks = new Uint8Array(count).fill(chosen.size === 0 ? 1 : 0);
+  for (const id of chosen) marks[id] = 1;
+  return marks;
+}
+
+/**
+ * It takes the same steps for any selection, so what the browser compiled for the first serves all.
+ * @param {Profile} profile
+ * @param {number} event
+ * @param {number} first the first tick
+ * @param {number} last
+ * @param {Uint8Array} threads
+ * @param {Uint8Array} categories
+ */
+function markPortions({ eventOf, tickOf, threadOf, categoryOf }, event, first, last, threads, categories) {
+  const marks = new Uint8Array(eventOf.length);
+  for (let portion = 0; portion < marks.length; portion++) {
+    const isInTime = Number(tickOf[portion] >= first) & Number(tickOf[portion] <= last);
+    const isChosen = threads[threadOf[portion]] & categories[categoryOf[portion]];
+    marks[portion] = Number(eventOf[portion] === event) & isInTime & isChosen;
+  }
+  return marks;
+}
+
 export class SampleSelection {
   /**
    * @param {Profile} profile
@@ -55,7 +85,7 @@ export class SampleSelection {
 
     this.marks = this.mark(undefined);
     this.weights = new Sums(profile, profile.weightOf, this.marks);
-    this.samples = new Sums(profile, profile.samplesOf, this.marks);
+    this.samples = sumsBy(profile.eventOf, profile.events.length, profile.samplesOf, this.marks)[this.eventNumber];
     /** The selected samples whose stacks were cut short. */
     this.pruned = profile.prunedFrame < 0 ? undefined : this.prunedWeights();
   }
@@ -82,21 +112,11 @@ export class SampleSelection {
 
   /** @param {"time" | "thread" | "category" | undefined} lifted */
   mark(lifted) {
-    const { eventOf, tickOf, threadOf, categoryOf } = this.profile;
-    const range = lifted === "time" ? undefined : this.range;
-    const threads = lifted === "thread" || this.threads.size === 0 ? undefined : this.threads;
-    const categories =
-      lifted === "category" || this.categories.size === 0 ? undefined : this.categories;
-    const marks = new Uint8Array(eventOf.length);
-    const { eventNumber } = this;
-    for (let portion = 0; portion < marks.length; portion++) {
-      if (eventOf[portion] !== eventNumber) continue;
-      if (range && (tickOf[portion] < range.first || tickOf[portion] > range.last)) continue;
-      if (threads && !threads.has(threadOf[portion])) continue;
-      if (categories && !categories.has(categoryOf[portion])) continue;
-      marks[portion] = 1;
-    }
-    return marks;
+    const { profile } = this;
+    const range = (lifted === "time" ? undefined : this.range) ?? { first: 0, last: profile.ticks?.count ?? 0 };
+    const threads = markChosen(profile.frames.length, lifted === "thread" ? new Set() : this.threads);
+    const categories = markChosen(CATEGORIES, lifted === "category" ? new Set() : this.categories);
+    return markPortions(profile, this.eventNumber, range.first, range.last, threads, categories);
   }
 
   /** The command that selects the same records, or nothing if psfilter has no words for them. */

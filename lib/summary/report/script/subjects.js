@@ -2,6 +2,7 @@
 // how wide each frame is, what colour it has, and what its figures are.
 
 import { percent, showAmount, smallPercent } from "./format.js";
+import { HueSums, huesOf } from "./hues.js";
 import { ROOT, Sums } from "./profile.js";
 
 /** @import { Branch } from "./branches.js" */
@@ -78,21 +79,7 @@ export class ProfileSubject {
 
   /** The weights for each colour that has some; none if the records have no categories. */
   findHues() {
-    const { categories, categoryOf } = this.profile;
-    const all = Object.values(categories);
-    if (!all.some((category) => category.word)) return [];
-    const colours = [...new Set(all.map((category) => category.colour))];
-    const hueOf = new Uint8Array(256);
-    for (const [id, { colour }] of Object.entries(categories)) hueOf[+id] = colours.indexOf(colour);
-    const marks = colours.map(() => new Uint8Array(categoryOf.length));
-    for (let portion = 0; portion < categoryOf.length; portion++) {
-      marks[hueOf[categoryOf[portion]]][portion] = 1;
-    }
-    const hues = colours.map((colour, hue) => {
-      const owners = all.filter((category) => category.colour === colour);
-      const name = owners.length > 1 ? "other categories" : owners[0].name;
-      return { colour, name, widths: this.widths.only(marks[hue]) };
-    });
+    const hues = huesOf(this.profile).map((hue) => ({ ...hue, widths: new HueSums(this.widths, hue) }));
     return hues.filter((hue) => hue.widths.whole > 0).sort((a, b) => b.widths.whole - a.widths.whole);
   }
 

@@ -66,10 +66,11 @@ class TableWriter {
   }
 
   byOwnCost() {
-    const rest = this.costs.ledger.rows("own").filter(({ name }) => !this.exact.has(name));
+    const rows = this.costs.ledger.rows("own");
+    if (this.exact.size === 0) return rows;
     // Among exact rows, one for what was pruned would count some weight twice.
     const { prunedFrame } = this.selection.profile;
-    return [...this.exact.values(), ...rest.filter(({ id }) => this.exact.size === 0 || id !== prunedFrame)];
+    return [...this.exact.values(), ...rows.filter(({ id, name }) => id !== prunedFrame && !this.exact.has(name))];
   }
 
   write() {
