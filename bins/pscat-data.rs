@@ -90,12 +90,14 @@ fn convert(options: Options, session: &Session) -> Result<()> {
         [] => &["perf.data".into()],
         paths => paths,
     };
+    let budget = merge.then(|| tally::budget(session.memory()));
+    settings.sums_budget = budget.map(|budget| budget / 3 / jobs.min(paths.len()));
     let findings = SharedFindings::default();
     let make_reader = || Recordings::new(settings.clone(), findings.clone());
-    if !merge {
+    let Some(budget) = budget else {
         return session.convert_in_parallel(paths, jobs, make_reader, &mut session.out().clone());
-    }
-    let mut merger = Merger::new(Keep::default(), tally::budget(session.memory()));
+    };
+    let mut merger = Merger::new(Keep::default(), budget / 3 * 2);
     session.convert_in_parallel(paths, jobs, make_reader, &mut merger)?;
     merger.finish(session.out())
 }

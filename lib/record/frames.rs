@@ -105,7 +105,7 @@ impl<'a> Frames<'a> {
 
 /// An entry of the stack column as a symbol, which is never absent.
 #[inline]
-pub(super) fn symbol(entry: &[u8]) -> Text<'_> {
+pub(crate) fn symbol(entry: &[u8]) -> Text<'_> {
     Some(Text::from_encoded(entry)).filter(|text| !text.is_empty()).unwrap_or(UNKNOWN)
 }
 

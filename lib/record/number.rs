@@ -13,10 +13,12 @@ pub fn parse<T: TryFrom<i128>>(bytes: &[u8]) -> Option<T> {
     if digits.is_empty() {
         return None;
     }
-    let magnitude = digits.iter().try_fold(0u64, |sum, byte| {
-        let digit = byte.checked_sub(b'0').filter(|digit| *digit < 10)?;
-        sum.checked_mul(10)?.checked_add(u64::from(digit))
-    })?;
+    let digit = |byte: &u8| Some(u64::from(byte.wrapping_sub(b'0'))).filter(|digit| *digit < 10);
+    // So few digits cannot overflow.
+    let (first, rest) = digits.split_at(digits.len().min(19));
+    let start = first.iter().try_fold(0u64, |sum, byte| Some(sum * 10 + digit(byte)?))?;
+    let magnitude =
+        rest.iter().try_fold(start, |sum, byte| sum.checked_mul(10)?.checked_add(digit(byte)?))?;
     T::try_from(sign * i128::from(magnitude)).ok()
 }
 

@@ -27,6 +27,13 @@ pub struct Mark {
     leaf_dso: Range<usize>,
 }
 
+impl Mark {
+    /// The number of frames that the stack had.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+}
+
 /// One column. It stays empty for as long as every entry is absent; after that each entry is
 /// followed by a `;`.
 #[derive(Clone, Debug, Default)]
@@ -41,11 +48,10 @@ impl Stack {
 
     /// The present state, to go back to.
     #[doc(hidden)]
+    #[inline]
     pub fn mark(&self) -> Mark {
-        let lens =
-            [&self.symbols, &self.dsos, &self.addrs, &self.sources].map(|column| column.0.len());
         Mark {
-            lens,
+            lens: self.columns().map(<[u8]>::len),
             depth: self.depth,
             leaf_symbol: self.leaf_symbol,
             leaf_dso: self.leaf_dso.clone(),
@@ -62,10 +68,45 @@ impl Stack {
             (mark.depth, mark.leaf_symbol, mark.leaf_dso.clone());
     }
 
+    /// Appends to `out` what [`Stack::restore`] needs beside the mark.
+    pub(crate) fn save(&self, out: &mut Vec<u8>) -> Mark {
+        self.columns().into_iter().for_each(|column| out.extend_from_slice(column));
+        self.mark()
+    }
+
+    /// Makes this the stack that was saved.
+    #[inline]
+    pub(crate) fn restore(&mut self, mut saved: &[u8], mark: &Mark) {
+        let columns = mark.lens.map(|len| saved.split_off(..len).unwrap_or_default());
+        self.replace(columns, mark);
+    }
+
+    /// Makes this a copy of `other`, keeping the memory.
+    #[inline]
+    pub(crate) fn copy_from(&mut self, other: &Stack) {
+        self.replace(other.columns(), &other.mark());
+    }
+
+    #[inline]
+    fn replace(&mut self, columns: [&[u8]; 4], mark: &Mark) {
+        let own = [&mut self.symbols, &mut self.dsos, &mut self.addrs, &mut self.sources];
+        for (own, column) in own.into_iter().zip(columns) {
+            own.0.clear();
+            own.0.extend_from_slice(column);
+        }
+        self.rewind(mark);
+    }
+
+    #[inline]
+    fn columns(&self) -> [&[u8]; 4] {
+        [&self.symbols.0, &self.dsos.0, &self.addrs.0, &self.sources.0]
+    }
+
     /// The bytes that its columns take.
     #[doc(hidden)]
+    #[inline]
     pub fn size(&self) -> usize {
-        self.lists().iter().map(|list| list.len()).sum()
+        self.columns().iter().map(|column| column.len()).sum()
     }
 
     /// The number of frames.
@@ -93,6 +134,24 @@ impl Stack {
             self.dsos.0.push(b';');
         }
         self.push_other_parts(frame);
+    }
+
+    /// Whether all four columns are being written, which [`Stack::push_entries`] needs.
+    #[inline(always)]
+    pub(crate) fn has_every_column(&self) -> bool {
+        self.columns().iter().all(|column| !column.is_empty())
+    }
+
+    /// Adds a frame in the same file as the last one, from its entries in the other three columns,
+    /// each with its `;`.
+    #[inline(always)]
+    pub(crate) fn push_entries(&mut self, symbol: &[u8], address: &[u8], source: &[u8]) {
+        self.leaf_symbol = self.symbols.0.len();
+        self.depth += 1;
+        self.dsos.0.push(b';');
+        self.symbols.0.extend_from_slice(symbol);
+        self.addrs.0.extend_from_slice(address);
+        self.sources.0.extend_from_slice(source);
     }
 
     #[inline(always)]

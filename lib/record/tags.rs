@@ -24,6 +24,12 @@ impl Tags {
         self.0.len()
     }
 
+    /// The column, without the `-` that stands for no tags.
+    #[inline]
+    pub(crate) fn as_encoded(&self) -> &[u8] {
+        &self.0
+    }
+
     /// Adds a tag. Neither part is encoded yet.
     pub fn push(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
         self.separate();

@@ -215,11 +215,21 @@ pub fn plain_len(bytes: &[u8]) -> usize {
             return index * 32 + special.trailing_zeros() as usize;
         }
     }
-    // Zeros are special, so padding with them ends the search at the end of the tail.
-    let mut padded = [[0; 16]; 2];
-    padded.as_flattened_mut()[..tail.len()].copy_from_slice(tail);
-    let special = special_bytes(&padded[0]) | special_bytes(&padded[1]) << 16;
-    pairs.len() * 32 + special.trailing_zeros() as usize
+    let start = pairs.len() * 32;
+    let Some(last) = bytes.last_chunk() else {
+        return bytes.iter().position(|&byte| !is_plain(byte)).unwrap_or(bytes.len());
+    };
+    // The last 16 bytes may overlap those before, which are plain.
+    match (tail.first_chunk().map_or(0, special_bytes), special_bytes(last)) {
+        (0, 0) => bytes.len(),
+        (0, special) => bytes.len() - 16 + special.trailing_zeros() as usize,
+        (special, _) => start + special.trailing_zeros() as usize,
+    }
+}
+
+#[inline(always)]
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && !matches!(byte, b'%' | b';' | b'"')
 }
 
 /// One bit for each byte that is not plain.
@@ -230,4 +240,20 @@ fn special_bytes(chunk: &[u8; 16]) -> u32 {
     // One more than 0x7f, or than any byte above it, is negative or zero as a signed number.
     let unprintable = (lanes + i8x16::splat(1)).simd_lt(i8x16::splat(0x21));
     (unprintable | is(b'%') | is(b';') | is(b'"')).to_bitmask()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{is_plain, plain_len};
+
+    #[test]
+    fn every_byte_is_judged_alike_in_every_place() {
+        for len in 1..80 {
+            for (place, byte) in (0..len).flat_map(|place| (0..=255).map(move |it| (place, it))) {
+                let mut text = [b'a'; 80];
+                text[place] = byte;
+                assert_eq!(plain_len(&text[..len]), if is_plain(byte) { len } else { place });
+            }
+        }
+    }
 }

@@ -40,6 +40,13 @@ impl Time {
         Some(Time { nanos, decimals })
     }
 
+    /// The same second, with `fraction` as its decimals.
+    #[inline]
+    pub(crate) fn with_fraction(self, fraction: u64) -> Option<Time> {
+        let whole = self.nanos - self.nanos % NANOS_PER_SECOND;
+        Some(Time { nanos: whole.checked_add(fraction * step(self.decimals))?, ..self })
+    }
+
     /// The time in nanoseconds.
     #[inline]
     pub fn nanos(self) -> u64 {
@@ -62,7 +69,9 @@ impl Time {
 /// The nanoseconds in one unit of the last decimal.
 #[inline]
 fn step(decimals: u8) -> u64 {
-    10u64.pow(9 - u32::from(decimals))
+    const STEPS: [u64; 10] =
+        [1_000_000_000, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+    STEPS[usize::from(decimals)]
 }
 
 impl PartialEq for Time {

@@ -1,7 +1,7 @@
 //! A record that has been read: a checked view of its line.
 
 use super::frames::symbol;
-use super::{Frames, List, Text, Time, number, tags};
+use super::{Frames, List, Separators, Text, Time, number, tags};
 use crate::io::{Error, Result, plural, quote};
 
 const COLUMNS: usize = 16;
@@ -61,9 +61,16 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn parse(line: &'a [u8]) -> Result<Record<'a>> {
         let mut starts = [0; COLUMNS + 1];
-        let mut tabs = memchr::memchr_iter(b'\t', line);
-        for start in &mut starts[1..COLUMNS] {
-            *start = tabs.next().ok_or_else(|| wrong_width(line))? + 1;
+        // The columns before the stack are short, and those from there on long.
+        let (short, long) = starts[1..COLUMNS].split_at_mut(Column::Stack as usize);
+        let (mut tabs, mut end) = (Separators::new(b'\t', line), 0);
+        for start in short {
+            end = tabs.next().ok_or_else(|| wrong_width(line))? + 1;
+            *start = end;
+        }
+        let mut tabs = memchr::memchr_iter(b'\t', &line[end..]);
+        for start in long {
+            *start = end + tabs.next().ok_or_else(|| wrong_width(line))? + 1;
         }
         if tabs.next().is_some() {
             return Err(wrong_width(line));

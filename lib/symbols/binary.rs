@@ -46,6 +46,7 @@ pub struct Binary {
     shared_debug: Option<Rc<ElfFile>>,
     split_debug: SplitFiles,
     faults: Faults,
+    is_stripped: bool,
     symbols: OnceCell<SymbolTable>,
     stubs: OnceCell<SymbolTable>,
     go: OnceCell<Option<GoTable>>,
@@ -67,6 +68,7 @@ impl Binary {
         faults: Faults,
     ) -> Binary {
         Binary {
+            is_stripped: !debug.elf.has_symtab() && code.elf.section(".gnu_debugdata").is_none(),
             code,
             debug,
             shared_debug,
@@ -117,7 +119,7 @@ impl Binary {
 
     /// Whether only the functions that it exports have names.
     pub fn is_stripped(&self) -> bool {
-        !self.debug.elf.has_symtab() && self.code.elf.section(".gnu_debugdata").is_none()
+        self.is_stripped
     }
 
     pub fn symbol(&self, address: u64) -> Option<Symbol<'_>> {

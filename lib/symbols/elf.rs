@@ -61,6 +61,9 @@ pub(super) struct Section<'a> {
     pub is_compressed: bool,
 }
 
+/// No compiler writes a name this long.
+const LONGEST_NAME: usize = 1 << 20;
+
 struct Segment {
     offset: u64,
     size: u64,
@@ -70,13 +73,21 @@ struct Segment {
 
 /// One entry of a symbol table.
 pub(super) struct Entry<'a> {
-    pub name: &'a [u8],
+    /// Where its name is in the table of names, and that table from there on.
+    name_start: u32,
+    from_name: &'a [u8],
     address: u64,
     size: u64,
     section: Option<usize>,
     kind: elf::SymbolType,
     binding: Binding,
     is_hidden: bool,
+}
+
+impl<'a> Entry<'a> {
+    pub fn name(&self) -> &'a [u8] {
+        &self.from_name[..self.from_name.find_byte(0).unwrap_or(self.from_name.len())]
+    }
 }
 
 impl Arch {
@@ -266,26 +277,62 @@ impl<'a> Elf<'a> {
         inflate(section.bytes).map(Cow::Owned).ok_or_else(bad)
     }
 
+    fn is_wanted(&self, entry: &Entry<'_>, section: &Section<'_>) -> bool {
+        let is_named = match entry.kind {
+            elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => true,
+            // ARM marks code and data with `$a`, `$x` and so on.
+            elf::STT_NOTYPE => {
+                !entry.is_hidden
+                    && !entry.from_name.starts_with(b"$")
+                    && !entry.name().is_empty()
+                    && section.name.contains_str("text")
+            }
+            _ => false,
+        };
+        // Every section of an unlinked file starts at 0.
+        let is_placed = section.is_loaded && (!self.is_relocatable || section.name == b".text");
+        is_named && is_placed && entry.name_start != 0
+    }
+
+    fn names_of(&self, symbols: &Section<'a>) -> &'a [u8] {
+        self.sections.get(symbols.link).map_or(&[], |section| section.bytes)
+    }
+
+    fn count_entries(&self, symbols: &Section<'_>) -> usize {
+        symbols.bytes.len() / if self.is_64 { 24 } else { 16 }
+    }
+
+    pub(super) fn entry(&self, symbols: &Section<'a>, index: usize) -> Result<Entry<'a>, Damage> {
+        let entry = if self.is_64 { entry::<Elf64> } else { entry::<Elf32> };
+        entry(symbols.bytes, index, self.names_of(symbols)).ok_or_else(|| {
+            damage(symbols.offset, &format!("symbol {index} of this table is out of bounds"))
+        })
+    }
+}
+
+impl Elf<'static> {
     /// The functions, variables and labels of `.symtab` or `.dynsym`.
     pub fn add_symbols(&self, name: &str, table: &mut SymbolTable) -> Result<(), Damage> {
         let Some(symbols) = self.section(name) else { return Ok(()) };
-        // Names may overlap in the file, but not so much that their copies dwarf it.
-        let mut allowance = 16 * self.bytes.len();
+        let names = self.names_of(symbols);
+        if !names.chunks_exact(LONGEST_NAME).all(|chunk| chunk.contains(&0)) {
+            return Err(damage(symbols.offset, "the names of the symbols have no ends"));
+        }
+        table.start_file(names);
+        table.reserve(self.count_entries(symbols), 0);
         for index in 0..self.count_entries(symbols) {
             let entry = self.entry(symbols, index)?;
             let section = entry.section.and_then(|index| self.sections.get(index));
             let Some(section) = section.filter(|section| self.is_wanted(&entry, section)) else {
                 continue;
             };
-            allowance = (allowance.checked_sub(entry.name.len()))
-                .ok_or_else(|| damage(symbols.offset, "the names of the symbols have no ends"))?;
             let is_thumb = self.arch == Arch::Arm && entry.kind == elf::STT_FUNC;
             let start = entry.address & !u64::from(is_thumb);
             let end = match entry.size {
                 0 => End::NoLaterThan(section.address.saturating_add(section.size)),
                 size => End::At(start.saturating_add(size)),
             };
-            table.push(entry.name, start, end, entry.binding);
+            table.push_from_file(entry.name_start, start, end, entry.binding);
         }
         Ok(())
     }
@@ -295,36 +342,8 @@ impl<'a> Elf<'a> {
         let Some(section) = self.section(".gnu_debugdata") else { return Ok(()) };
         let bad = || damage(section.offset, ".gnu_debugdata is damaged");
         let bytes = Packing::Xz.unpack(section.bytes, None).ok_or_else(bad)?;
-        let packed = Elf::parse(&bytes).ok().flatten().ok_or_else(bad)?;
+        let packed = Elf::parse(bytes.leak()).ok().flatten().ok_or_else(bad)?;
         packed.add_symbols(".symtab", table).map_err(|_| bad())
-    }
-
-    fn is_wanted(&self, entry: &Entry<'_>, section: &Section<'_>) -> bool {
-        let is_named = match entry.kind {
-            elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => true,
-            // ARM marks code and data with `$a`, `$x` and so on.
-            elf::STT_NOTYPE => {
-                !entry.is_hidden
-                    && !entry.name.starts_with(b"$")
-                    && section.name.contains_str("text")
-            }
-            _ => false,
-        };
-        // Every section of an unlinked file starts at 0.
-        let is_placed = section.is_loaded && (!self.is_relocatable || section.name == b".text");
-        is_named && is_placed && !entry.name.is_empty()
-    }
-
-    fn count_entries(&self, symbols: &Section<'_>) -> usize {
-        symbols.bytes.len() / if self.is_64 { 24 } else { 16 }
-    }
-
-    pub(super) fn entry(&self, symbols: &Section<'a>, index: usize) -> Result<Entry<'a>, Damage> {
-        let names = self.sections.get(symbols.link).map_or(&[][..], |section| section.bytes);
-        let entry = if self.is_64 { entry::<Elf64> } else { entry::<Elf32> };
-        entry(symbols.bytes, index, names).ok_or_else(|| {
-            damage(symbols.offset, &format!("symbol {index} of this table is out of bounds"))
-        })
     }
 }
 
@@ -335,9 +354,10 @@ fn entry<'a, H: FileHeader<Endian = LE>>(
 ) -> Option<Entry<'a>> {
     let bytes = symbols.get(index.checked_mul(size_of::<H::Sym>())?..)?;
     let (symbol, _) = pod::from_bytes::<H::Sym>(bytes).ok()?;
-    let name = names.get(symbol.st_name(LE) as usize..)?;
+    let name_start = symbol.st_name(LE);
     Some(Entry {
-        name: &name[..name.find_byte(0)?],
+        name_start,
+        from_name: names.get(name_start as usize..).filter(|rest| !rest.is_empty())?,
         address: symbol.st_value(LE).into(),
         size: symbol.st_size(LE).into(),
         section: symbol.st_shndx(LE).index().map(usize::from),

@@ -26,7 +26,7 @@ impl Kallsyms {
     pub fn parse(text: &[u8]) -> Option<Kallsyms> {
         let (mut core, mut modules) =
             (SymbolTable::default(), HashMap::<_, SymbolTable>::default());
-        core.reserve(text.len() / 32, text.len() / 2);
+        core.reserve(text.len() / 32, text.len() * 2 / 3);
         for (start, kind, rest) in text.lines().filter_map(parse_line) {
             let bracket = rest.ends_with(b"]").then(|| rest.rfind_byte(b'[')).flatten();
             let (table, name) =

@@ -15,7 +15,7 @@ pub(super) fn add_stubs(
     let mut add = |relocation: &Relocation<'_>, start: u64, size: u64| {
         let name = match relocation.symbol {
             0 => symbols.find(relocation.addend).map_or(&b""[..], |symbol| symbol.name),
-            index => elf.entry(relocation.symbols, index)?.name,
+            index => elf.entry(relocation.symbols, index)?.name(),
         };
         let end = End::At(start.saturating_add(size));
         stubs.push(&[name, b"@plt"].concat(), start, end, Binding::Global);

@@ -1,6 +1,7 @@
 //! The tally for keys of any bytes.
 
 use super::runs::SpilledRuns;
+use super::sort::sort_by;
 use super::sums::{self, Sums, Visit};
 use super::table::KeyTable;
 use crate::io::Result;
@@ -44,7 +45,7 @@ impl<const N: usize> Tally<N> {
 
 fn in_order<const N: usize>(table: &KeyTable<Sums<N>>, visit: Visit<'_, N>) -> Result<()> {
     let mut ids: Vec<u32> = table.ids().collect();
-    ids.sort_unstable_by(|&a, &b| table.key(a).cmp(table.key(b)));
+    sort_by(&mut ids, |&a, &b| table.key(a).cmp(table.key(b)));
     ids.into_iter().try_for_each(|id| visit(table.key(id), table[id]))
 }
 

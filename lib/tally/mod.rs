@@ -9,11 +9,13 @@
 //! - [`Sorter`] gives records of any bytes back in the order of their times.
 
 mod keys;
+mod last_stack;
 mod memory;
 mod merge;
 mod prefix;
 mod recent;
 mod runs;
+mod sort;
 mod sorter;
 mod stacks;
 mod sums;
@@ -21,8 +23,10 @@ mod table;
 pub(crate) mod varint;
 
 pub use keys::Tally;
+pub use last_stack::LastStack;
 pub use memory::budget;
-pub use prefix::common_len;
+pub use prefix::{common_end_len, common_len, is_same};
+pub use recent::{Recall, Recent};
 pub use sorter::Sorter;
 pub use stacks::Stacks;
 pub use sums::{Sums, add};

@@ -4,20 +4,32 @@
 //! So each frame's name is made and stored once, and a stack is kept as a list of numbers.
 
 use std::cmp::Ordering;
+use std::io::Write;
 use std::ops::Range;
 
+use super::last_stack::LastStack;
 use super::prefix;
 use super::recent::{Recall, Recent};
 use super::runs::SpilledRuns;
+use super::sort::sort_by;
 use super::sums::{self, Sums, Visit};
 use super::table::KeyTable;
 use crate::io::Result;
 
-/// The number of a frame, as it is stored in a stack's key.
-pub(super) type Id = [u8; 4];
+/// Threads whose ids differ by a multiple of this share their last stack.
+const LANES: usize = 16;
+/// A longer stack is not kept for the next.
+const LONGEST_SHARED: usize = 32 << 10;
 
-/// A stack's first bytes and its number. The bytes settle many comparisons without a cache miss.
-type SortKey = ([u64; 3], u32);
+/// The number of a frame, as it is stored in a stack's key.
+type Id = [u8; 4];
+
+/// All that a comparison needs, to spare it cache misses.
+struct SortKey<'a> {
+    first_bytes: [u64; 2],
+    stack: &'a [Id],
+    id: u32,
+}
 
 /// Keeps `N` sums for each distinct stack. Push the frames of a stack, then add its weight.
 pub struct Stacks<const N: usize> {
@@ -33,7 +45,10 @@ struct InMemory<const N: usize> {
     frames: KeyTable<Known>,
     names: Vec<u8>,
     stacks: KeyTable<Sums<N>>,
-    recent: Recent,
+    /// The frames of a text, and the variant that they were made for.
+    recent: Recent<u8>,
+    /// See [`Stacks::push_shared`].
+    last_stacks: [(LastStack, u8); LANES],
 }
 
 struct Known {
@@ -47,7 +62,7 @@ impl<const N: usize> Stacks<N> {
     /// A tally that spills rather than use more than `budget` bytes.
     pub fn new(budget: usize) -> Stacks<N> {
         Stacks {
-            memory: InMemory::new(),
+            memory: InMemory::new(budget),
             current: Vec::new(),
             runs: SpilledRuns::new(budget),
             budget,
@@ -92,17 +107,47 @@ impl<const N: usize> Stacks<N> {
         variant: u8,
         push: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        match self.memory.recent.recall(text, variant) {
-            Recall::Frames(frames) => self.current.extend_from_slice(frames),
-            Recall::New => push(self)?,
+        let recent = &mut self.memory.recent;
+        if !recent.is_worth_asking() {
+            return push(self);
+        }
+        match recent.recall(text) {
+            Recall::Kept(id) if *recent.get(id).1 == variant => {
+                self.current.extend_from_slice(recent.get(id).0.as_chunks().0);
+            }
+            Recall::Kept(_) | Recall::New => push(self)?,
             Recall::Repeated => {
                 let start = self.current.len();
                 push(self)?;
-                let budget = (self.budget / 16).min(4 << 20);
-                self.memory.recent.keep(text, variant, &self.current[start..], budget);
+                self.memory.recent.keep(text, |out| {
+                    out.extend_from_slice(self.current[start..].as_flattened());
+                    variant
+                });
             }
         }
         Ok(())
+    }
+
+    /// Pushes the callers that `text`, frames joined by `;`, shares with the last text of its thread
+    /// and `variant`. Returns their number, and the offset of the next frame.
+    #[inline]
+    pub fn push_shared(&mut self, thread: usize, text: &[u8], variant: u8) -> (usize, usize) {
+        let (last, its_variant) = &mut self.memory.last_stacks[thread % LANES];
+        if std::mem::replace(its_variant, variant) != variant {
+            last.start(b"");
+        }
+        let offset = last.start(&text[..text.len().min(LONGEST_SHARED)]);
+        self.current.extend(last.ids().iter().map(|id| id.to_ne_bytes()));
+        (last.ids().len(), offset)
+    }
+
+    /// Lets the thread's next text share the frame that was just pushed, which ends at the offset
+    /// `end`. Its name must depend on nothing but its text, and all before it must be shared too.
+    #[inline]
+    pub fn share(&mut self, thread: usize, end: usize) {
+        if let (Some(id), ..LONGEST_SHARED) = (self.current.last(), end) {
+            self.memory.last_stacks[thread % LANES].0.push(end, u32::from_ne_bytes(*id));
+        }
     }
 
     /// The number of frames in the current stack.
@@ -113,11 +158,11 @@ impl<const N: usize> Stacks<N> {
     /// Adds `sums` to the current stack, and starts a new one.
     #[inline]
     pub fn add(&mut self, sums: Sums<N>) -> Result<()> {
-        let InMemory { frames, names, stacks, recent } = &mut self.memory;
+        let InMemory { frames, names, stacks, recent, .. } = &mut self.memory;
         let id = stacks.intern(self.current.as_flattened(), || [0; N]);
         sums::add(&mut stacks[id], sums);
         self.current.clear();
-        let sorting = stacks.len() * size_of::<SortKey>();
+        let sorting = stacks.len() * size_of::<SortKey<'_>>();
         if frames.size() + names.len() + stacks.size() + recent.size() + sorting > self.budget {
             self.spill()
         } else {
@@ -137,23 +182,20 @@ impl<const N: usize> Stacks<N> {
     #[cold]
     fn spill(&mut self) -> Result<()> {
         sums::spill(&mut self.runs, |visit| self.memory.in_order(visit))?;
-        self.memory = InMemory::new();
+        self.memory = InMemory::new(self.budget);
         Ok(())
     }
 }
 
 impl<const N: usize> InMemory<N> {
-    fn new() -> InMemory<N> {
+    fn new(budget: usize) -> InMemory<N> {
         InMemory {
             frames: KeyTable::new(),
             names: Vec::new(),
             stacks: KeyTable::new(),
-            recent: Recent::default(),
+            last_stacks: Default::default(),
+            recent: Recent::new((budget / 16).min(4 << 20)),
         }
-    }
-
-    fn stack(&self, id: u32) -> &[Id] {
-        self.stacks.key(id).as_chunks().0
     }
 
     #[inline]
@@ -162,17 +204,20 @@ impl<const N: usize> InMemory<N> {
     }
 
     fn in_order(&self, visit: Visit<'_, N>) -> Result<()> {
-        let mut sorted: Vec<SortKey> =
-            self.stacks.ids().map(|id| (self.first_bytes(id), id)).collect();
-        let compare = |a: &SortKey, b: &SortKey| {
-            a.0.cmp(&b.0).then_with(|| self.compare(self.stack(a.1), self.stack(b.1)))
+        let sort_key = |id| {
+            let stack = self.stacks.key(id).as_chunks().0;
+            SortKey { first_bytes: self.first_bytes(stack), stack, id }
         };
-        sorted.sort_unstable_by(compare);
+        let mut sorted: Vec<SortKey<'_>> = self.stacks.ids().map(sort_key).collect();
+        let compare = |a: &SortKey<'_>, b: &SortKey<'_>| {
+            a.first_bytes.cmp(&b.first_bytes).then_with(|| self.compare(a.stack, b.stack))
+        };
+        sort_by(&mut sorted, compare);
         let mut text = Vec::new();
         // Neighbours share their first frames, so `text` is cut back to those and not rebuilt.
         let (mut previous, mut ends): (&[Id], Vec<usize>) = (&[], vec![0]);
         for same in sorted.chunk_by(|a, b| compare(a, b).is_eq()) {
-            let stack = self.stack(same[0].1);
+            let stack = same[0].stack;
             let shared = common_len(previous, stack);
             ends.truncate(shared + 1);
             text.truncate(ends[shared]);
@@ -183,21 +228,21 @@ impl<const N: usize> InMemory<N> {
             }
             previous = stack;
             let mut sums = [0; N];
-            same.iter().for_each(|&(_, id)| sums::add(&mut sums, self.stacks[id]));
+            same.iter().for_each(|key| sums::add(&mut sums, self.stacks[key.id]));
             visit(&text[..text.len().saturating_sub(1)], sums)?;
         }
         Ok(())
     }
 
     /// The start of a stack's joined names, as numbers that are ordered like the bytes.
-    fn first_bytes(&self, id: u32) -> [u64; 3] {
-        let (stack, mut bytes) = (self.stack(id), [[0; 8]; 3]);
-        if !stack.is_empty() {
-            bytes
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(self.bytes(stack, 0))
-                .for_each(|(to, from)| *to = *from);
+    fn first_bytes(&self, stack: &[Id]) -> [u64; 2] {
+        let mut bytes = [[0; 8]; 2];
+        let mut room = bytes.as_flattened_mut();
+        for (index, &frame) in stack.iter().enumerate() {
+            let separator: &[u8] = if index > 0 { b";" } else { b"" };
+            if room.write_all(separator).and_then(|()| room.write_all(self.name(frame))).is_err() {
+                break;
+            }
         }
         bytes.map(u64::from_be_bytes)
     }
@@ -210,11 +255,11 @@ impl<const N: usize> InMemory<N> {
             (a, b) = (&a[shared..], &b[shared..]);
             let (Some(&x), Some(&y)) = (a.first(), b.first()) else { return a.len().cmp(&b.len()) };
             let (x, y) = (self.name(x), self.name(y));
-            let len = x.len().min(y.len());
-            match x[..len].cmp(&y[..len]) {
-                Ordering::Equal if x.len() == y.len() => (a, b) = (&a[1..], &b[1..]),
-                Ordering::Equal => return self.bytes(a, len).cmp(self.bytes(b, len)),
-                unequal => return unequal,
+            let len = prefix::common_len(x, y);
+            match (x.get(len), y.get(len)) {
+                (Some(x), Some(y)) => return x.cmp(y),
+                (None, None) => (a, b) = (&a[1..], &b[1..]),
+                _ => return self.bytes(a, len).cmp(self.bytes(b, len)),
             }
         }
     }

@@ -6,6 +6,8 @@ use std::ops::{Index, IndexMut};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::prefix::is_same;
+
 /// Gives each distinct key the next number, from 0, and keeps a `V` for it. All keys share one
 /// allocation. It never spills, so on its own it suits only what is known to stay small, such as
 /// the names of functions.
@@ -90,7 +92,7 @@ impl<V> KeyTable<V> {
 
     #[inline]
     pub(super) fn find_hashed(&self, key: &[u8], hash: u32) -> Option<u32> {
-        let is_it = |slot: &Slot| slot.hash == hash && self.key(slot.id) == key;
+        let is_it = |slot: &Slot| slot.hash == hash && is_same(self.key(slot.id), key);
         self.index.find(spread(hash), is_it).map(|slot| slot.id)
     }
 

@@ -1,17 +1,17 @@
 //! The sample being read, as positions in the buffered text, and its conversion to a [`Sample`].
 
+use super::chain::Chain;
 use super::frame::{Printed, Source};
 use super::header::{Header, Proof, Shape};
 use super::line::hex;
 use super::period;
 use super::side_band::SideBand;
 use super::tail::Tail;
-use super::words::{Span, is_blank};
+use super::words::is_blank;
 use crate::io::Result;
-use crate::record::{Frame, Sample, Stack, Text, TextBuf, UNKNOWN};
+use crate::record::{Sample, Text};
 
 /// The buffered text starts with this sample's first line.
-#[derive(Default)]
 pub(super) struct OpenSample {
     /// `None` if the sample starts with its frames.
     header: Option<Header>,
@@ -25,17 +25,32 @@ pub(super) struct OpenSample {
     pub len: usize,
     /// Whether the first line starts with a blank, as it does when no call chain follows.
     pub is_indented: bool,
-    /// The call chain, leaf first.
-    pub chain: Vec<Printed>,
+    pub chain: Chain,
     /// simpleperf's values for a tracepoint as `key=value` words, once they have been announced.
     tracing: Option<Vec<u8>>,
     /// Whether stray text came after the last frame. An empty line may then be its, not ours.
     pub is_interrupted: bool,
-    /// Room to encode a symbol, a dso and a source.
-    scratch: [TextBuf; 3],
+    /// Whether an empty line ended it.
+    pub ends_like_chain: bool,
 }
 
 impl OpenSample {
+    pub fn new(chain: Chain) -> OpenSample {
+        OpenSample {
+            header: None,
+            tail: Tail::default(),
+            side_band: None,
+            user_chain: None,
+            line: 0,
+            len: 0,
+            is_indented: false,
+            chain,
+            tracing: None,
+            is_interrupted: false,
+            ends_like_chain: false,
+        }
+    }
+
     /// Starts on the sample whose first line is `line`, keeping the memory of the last.
     #[inline]
     pub fn start(&mut self, line: &[u8], number: u64, header: Option<Header>) {
@@ -44,7 +59,7 @@ impl OpenSample {
         (self.line, self.len) = (number, line.len());
         self.is_indented = line.first().is_some_and(is_blank);
         self.chain.clear();
-        self.user_chain = None;
+        (self.user_chain, self.ends_like_chain) = (None, false);
         (self.tracing, self.side_band, self.is_interrupted) = (None, None, false);
     }
 
@@ -87,7 +102,7 @@ impl OpenSample {
     /// Whether everything so far says that no call chain will follow.
     pub fn is_one_line(&self) -> bool {
         let is_doubtful = self.header.is_some_and(|header| header.proof == Proof::Weak);
-        self.chain.is_empty()
+        self.chain.frames.is_empty()
             && (self.is_indented
                 || is_doubtful
                 || self.tail.frame.is_some() && !self.tail.may_be_data)
@@ -104,16 +119,16 @@ impl OpenSample {
     }
 
     pub fn has_frame(&self) -> bool {
-        !self.chain.is_empty() || self.tail.frame.is_some()
+        !self.chain.frames.is_empty() || self.tail.frame.is_some()
     }
 
     /// The frame that was read last.
     pub fn last_frame(&mut self) -> Option<&mut Printed> {
-        self.chain.last_mut().or(self.tail.frame.as_mut())
+        self.chain.frames.last_mut().or(self.tail.frame.as_mut())
     }
 
     pub fn drop_last_frame(&mut self) {
-        if self.chain.pop().is_none() {
+        if self.chain.frames.pop().is_none() {
             self.tail.frame = None;
         }
     }
@@ -121,14 +136,14 @@ impl OpenSample {
     /// Takes off the line that stands for deferred user frames, and returns their cookie.
     #[inline]
     pub fn take_cookie(&mut self, text: &[u8]) -> Option<u64> {
-        let root = self.chain.last()?;
+        let root = self.chain.root()?;
         // Where no files are printed, its name passes for one.
         let is_cookie = matches!(
             (root.symbol.of(text), root.dso.of(text)),
             (b"(cookie)", _) | (b"", b"cookie")
         );
         let cookie = is_cookie.then(|| hex(root.address.of(text)))??;
-        self.chain.pop();
+        self.chain.drop_root();
         Some(cookie)
     }
 
@@ -153,6 +168,7 @@ impl OpenSample {
 
     /// Notes that an empty line ended the sample, as it ends a call chain even if that is empty.
     pub fn end_chain(&mut self) {
+        self.ends_like_chain = true;
         if self.tail.may_be_data && !self.is_indented {
             self.tail.frame = None;
         }
@@ -160,15 +176,15 @@ impl OpenSample {
 
     /// A frame without a file among frames with one. Its line was damaged.
     pub fn odd_frame(&self) -> Option<&Printed> {
-        let odd = self.chain.iter().find(|frame| !frame.has_file())?;
-        self.chain.iter().any(|frame| !frame.dso.is_empty()).then_some(odd)
+        let odd = self.chain.frames.iter().find(|frame| !frame.has_file())?;
+        self.chain.frames.iter().any(|frame| !frame.dso.is_empty()).then_some(odd)
     }
 
     /// A tracepoint's payload; empty if there is none.
     fn payload<'a>(&'a self, text: &'a [u8]) -> &'a [u8] {
         match &self.tracing {
             Some(tracing) => tracing.trim_ascii(),
-            None if self.chain.is_empty() => self.tail.payload.of(text),
+            None if self.chain.frames.is_empty() => self.tail.payload.of(text),
             None => self.tail.whole_payload.of(text),
         }
     }
@@ -194,71 +210,7 @@ impl OpenSample {
         if let payload @ [_, ..] = self.payload(text) {
             sample.tags.push("trace", payload);
         }
-        let frames = if self.chain.is_empty() { self.tail.frame.as_slice() } else { &self.chain };
-        fill_stack(text, frames, &mut self.scratch, &mut sample.stack);
+        self.chain.fill(text, self.tail.frame, &mut sample.stack);
         Ok(())
-    }
-}
-
-#[inline(never)]
-fn fill_stack(text: &[u8], frames: &[Printed], scratch: &mut [TextBuf; 3], stack: &mut Stack) {
-    stack.clear();
-    let [symbol, dso, source] = scratch;
-    let mut host = Host::default();
-    for (index, printed) in frames.iter().enumerate().rev() {
-        let mut frame = Frame {
-            symbol: encoded(printed.symbol.of(text), printed.plain_symbol, symbol),
-            address: Text::from_encoded(printed.address.of(text)),
-            offset: Text::from_encoded(printed.offset.of(text)),
-            ..Frame::default()
-        };
-        let is_like = |caller: &Printed| caller.dso == printed.dso && !caller.inlined;
-        let is_simple = printed.source.is_empty() && !printed.inlined;
-        if is_simple && frames.get(index + 1).is_some_and(is_like) {
-            stack.push_in_same_file(frame);
-            continue;
-        }
-        frame.dso = match printed.inlined {
-            true => host
-                .dso(text, frames, index)
-                .map_or(UNKNOWN, |file| encoded(file.of(text), false, dso)),
-            false => encoded(printed.dso.of(text), printed.plain_dso, dso),
-        };
-        frame.inlined = printed.inlined;
-        frame.source = encoded(printed.source.of(text), printed.source.is_empty(), source);
-        stack.push(frame);
-    }
-}
-
-#[inline(always)]
-fn encoded<'a>(raw: &'a [u8], is_plain: bool, scratch: &'a mut TextBuf) -> Text<'a> {
-    if is_plain && raw != b"-" {
-        return Text::from_encoded(raw);
-    }
-    scratch.set(raw);
-    scratch.as_text()
-}
-
-/// Finds the file of an inlined frame: that of the real frame next to it at the same address.
-#[derive(Default)]
-struct Host {
-    /// The run of inlined frames that was looked at last, and the answer for all of them.
-    run: std::ops::Range<usize>,
-    dso: Option<Span>,
-}
-
-impl Host {
-    /// Call it root first, so that `index` is the outermost frame of a new run.
-    fn dso(&mut self, text: &[u8], frames: &[Printed], index: usize) -> Option<Span> {
-        if !self.run.contains(&index) {
-            let is_here =
-                |frame: &&Printed| frame.address.of(text) == frames[index].address.of(text);
-            let inner =
-                frames[..index].iter().rev().take_while(|frame| frame.inlined && is_here(frame));
-            self.run = index - inner.count()..index + 1;
-            let neighbours = [frames.get(index + 1), frames[..self.run.start].last()];
-            self.dso = neighbours.into_iter().flatten().find(is_here).map(|frame| frame.dso);
-        }
-        self.dso
     }
 }

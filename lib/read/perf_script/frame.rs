@@ -16,6 +16,7 @@ use wide::u8x16;
 use super::trailer;
 use super::words::{Span, Word};
 use crate::record::{number, plain_len};
+use crate::tally::is_same;
 
 /// The parts of a frame in the buffered text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,6 +59,19 @@ impl Printed {
         at
     }
 
+    /// The same for the lines at the first address: the leaf, and what it was inlined into.
+    pub fn read_leaf(text: &[u8], mut at: usize, chain: &mut Vec<Printed>) -> usize {
+        let lead = |at: usize| text[at..].first_chunk::<LEAD_LEN>();
+        let (first, mut file) = (lead(at), File::default());
+        while lead(at) == first
+            && let Some((frame, next)) = Printed::usual(text, at, &mut file)
+        {
+            chain.push(frame);
+            at = next;
+        }
+        at
+    }
+
     /// The same for just the line at `at`.
     pub fn one_usual(text: &[u8], at: usize) -> Option<Printed> {
         Printed::usual(text, at, &mut File::default()).map(|(frame, _)| frame)
@@ -76,7 +90,7 @@ impl Printed {
             len += memchr::memchr(b'\n', &rest[len..])?;
         }
         let line = &rest[..len];
-        if file.printed.is_empty() || !line.ends_with(file.printed) {
+        if file.printed.is_empty() || !ends_with(line, file.printed) {
             let (place, dso) = usual_dso(line)?;
             let parts = Printed::from_parts(text, b"", b"", dso);
             let is_plain = plain || plain_len(dso) == dso.len();
@@ -152,10 +166,21 @@ impl Printed {
         }
     }
 
+    /// Where its line starts, if that is a usual one.
+    #[inline]
+    pub fn usual_start(&self) -> usize {
+        self.address.range().end + 1 - LEAD_LEN
+    }
+
     /// Whether the line named a file, or said `(inlined)` in its place.
     pub fn has_file(&self) -> bool {
         self.inlined || self.has_empty_file || !self.dso.is_empty()
     }
+}
+
+#[inline(always)]
+fn ends_with(line: &[u8], end: &[u8]) -> bool {
+    line.len().checked_sub(end.len()).is_some_and(|start| is_same(&line[start..], end))
 }
 
 /// The number of spaces in a column that holds spaces and then hex digits.

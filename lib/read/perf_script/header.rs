@@ -37,6 +37,8 @@ pub(super) struct Header {
     pub id: Option<i64>,
     pub cpu: Option<u32>,
     pub time: Option<Time>,
+    /// The digits after the dot in the time.
+    pub decimals: Span,
     /// Digits, which may be too many for a record, or whatever a person typed in their place.
     pub period: Span,
     pub event: Span,
@@ -106,6 +108,7 @@ impl Header {
 
         let seconds = stamp.text.find_byte(b'.')?;
         let decimals = stamp.text.len() - seconds - 2;
+        header.decimals = Span::new(stamp.end - 1 - decimals, stamp.end - 1);
         let after_tabs = period.is_some_and(|word| {
             line[word.gap] == b'\t' || word.padding() > 7 && word.width() != PERIOD_WIDTH
         });

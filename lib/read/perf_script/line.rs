@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::draft::OpenSample;
 use super::frame::{Printed, Source};
 use super::header::{Header, Proof, Shape};
+use super::known::KnownHeaders;
 use super::trailer;
 use super::words::Word;
 
@@ -49,7 +50,13 @@ pub(super) struct Context {
 impl Context {
     /// Classifies `line`, a slice of `text`. `open` is the sample being read.
     #[inline]
-    pub fn classify<'a>(&self, text: &[u8], line: &'a [u8], open: Option<&OpenSample>) -> Line<'a> {
+    pub fn classify<'a>(
+        &self,
+        text: &[u8],
+        line: &'a [u8],
+        open: Option<&OpenSample>,
+        headers: &mut KnownHeaders,
+    ) -> Line<'a> {
         let trimmed = line.trim_ascii();
         if trimmed.is_empty() {
             return Line::Blank;
@@ -62,7 +69,7 @@ impl Context {
             let header = Header::parse(lead, shape).unwrap_or_default();
             return Line::UserChain(Header { proof: Proof::Certain, ..header }, cookie);
         }
-        let header = Header::parse(line, shape);
+        let header = headers.parse(line, shape);
         let is_comment = |header: &Header| {
             trimmed.starts_with(b"#") && header.comm.of(line).len() > 15 && !line.contains(&b'\t')
         };

@@ -11,9 +11,12 @@
 //! line; `line` says what each one is. A sample stays in the input buffer until it is complete,
 //! so its names are copied once and memory follows the deepest stack, not the size of the input.
 
+mod chain;
 mod draft;
 mod frame;
 mod header;
+mod known;
+mod last_callers;
 mod line;
 mod notice;
 pub mod parallel;
@@ -28,9 +31,11 @@ mod words;
 use std::ops::Range;
 use std::time::Duration;
 
+use self::chain::Chain;
 use self::draft::OpenSample;
 use self::frame::Printed;
 use self::header::{Header, Proof, Shape};
+use self::known::KnownHeaders;
 use self::line::{Context, Line};
 pub use self::reader::{LoneId, PerfText};
 use self::side_band::SideBand;
@@ -40,6 +45,9 @@ use crate::record::{Record, Sample};
 
 /// How long a one-line sample from a live stream waits for a source line that may follow it.
 const PATIENCE: Duration = Duration::from_millis(200);
+
+/// The memory for the callers that keep coming back.
+const KEPT_CALLERS: usize = 4 << 20;
 
 /// Reads samples from the text of `perf script`, with any choice of fields.
 ///
@@ -59,6 +67,7 @@ pub struct PerfScript {
     /// Samples with no first line and no frames, which show only as two empty lines.
     empty_samples: u64,
     context: Context,
+    headers: KnownHeaders,
     /// Set from a line of one of perf's messages until the next line of ours.
     interruption: Option<Interruption>,
     complaints: Complaints,
@@ -97,11 +106,12 @@ impl PerfScript {
             buffer: Buffer::new(input)?,
             at: 0,
             number: 0,
-            draft: OpenSample::default(),
+            draft: OpenSample::new(Chain::new(KEPT_CALLERS)),
             is_open: false,
             sample_line: 0,
             empty_samples: 0,
             context: Context::default(),
+            headers: KnownHeaders::default(),
             interruption: None,
             complaints: Complaints::default(),
             had_text: false,
@@ -182,23 +192,23 @@ impl PerfScript {
         if !self.expects_frames() || self.interruption.is_some() {
             return false;
         }
-        let (text, before) = (self.buffer.pending(), self.draft.chain.len());
-        self.at = Printed::read_usual(text, self.at, &mut self.draft.chain);
-        let taken = self.draft.chain.len() - before;
-        if taken == 0 {
+        let text = self.buffer.pending();
+        let tid = self.draft.header().and_then(|header| header.id);
+        let taken = self.draft.chain.read_usual(text, self.at, tid);
+        if taken.lines == 0 {
             return false;
         }
         (self.has_files, self.draft.is_interrupted) = (Some(true), false);
-        let is_last = text.get(self.at) == Some(&b'\n');
-        self.at += usize::from(is_last);
-        self.number += taken as u64 + u64::from(is_last);
+        let is_last = text.get(taken.end) == Some(&b'\n');
+        self.at = taken.end + usize::from(is_last);
+        self.number += taken.lines as u64 + u64::from(is_last);
         is_last
     }
 
     /// In text indented by a tab, the next one-line sample of `dd` would pass for a usual frame.
     #[inline]
     fn expects_frames(&self) -> bool {
-        self.is_open && (!self.draft.chain.is_empty() || !self.draft.is_indented)
+        self.is_open && (!self.draft.chain.frames.is_empty() || !self.draft.is_indented)
     }
 
     /// Whether a complete one-line sample is being held up only by a silent live stream.
@@ -220,7 +230,7 @@ impl PerfScript {
             if !self.is_open {
                 self.buffer.consume(std::mem::take(&mut self.at));
             }
-            let blamed = if self.is_open && !self.draft.chain.is_empty() {
+            let blamed = if self.is_open && !self.draft.chain.frames.is_empty() {
                 self.draft.line
             } else {
                 self.number + 1
@@ -301,7 +311,12 @@ impl PerfScript {
                     Error::unrecognised("this is already a record stream").at(input.place())
                 );
             }
-            None => self.context.classify(text, line, self.is_open.then_some(&self.draft)),
+            None => self.context.classify(
+                text,
+                line,
+                self.is_open.then_some(&self.draft),
+                &mut self.headers,
+            ),
         };
         self.had_text |= !matches!(kind, Line::Blank);
         let is_last = range.end == text.len();
@@ -337,14 +352,14 @@ impl PerfScript {
                     self.empty_samples = self.context.blanks.saturating_sub(1) / 2;
                     (self.is_open, self.context.headless) = (true, true);
                 }
-                self.draft.chain.push(frame);
+                self.draft.chain.frames.push(frame);
                 self.draft.is_interrupted = false;
                 self.check_frame(is_last, range);
             }
             Line::Source(source) => {
                 self.draft.add_source(source);
                 self.had_sources = true;
-                if self.draft.chain.is_empty() {
+                if self.draft.chain.frames.is_empty() {
                     return self.close(sample);
                 }
             }
@@ -419,15 +434,11 @@ impl PerfScript {
     #[inline]
     fn close_chain(&mut self, sample: &mut Sample) -> Result<bool> {
         self.draft.end_chain();
-        self.close_with(sample, true)
-    }
-
-    fn close(&mut self, sample: &mut Sample) -> Result<bool> {
-        self.close_with(sample, false)
+        self.close(sample)
     }
 
     /// Ends the open sample, if any. Returns true if it was one after all, and fills `sample`.
-    fn close_with(&mut self, sample: &mut Sample, as_chain: bool) -> Result<bool> {
+    fn close(&mut self, sample: &mut Sample) -> Result<bool> {
         if !std::mem::take(&mut self.is_open) {
             return Ok(false);
         }
@@ -442,7 +453,8 @@ impl PerfScript {
         if let Some(header) = draft.header().filter(|_| is_sample) {
             let (line, shape) = (&text[..draft.len], header.shape());
             let is_usual = self.context.shape == Some(shape) && shape != Shape::default();
-            let has_empty_chain = as_chain && line.ends_with(b" ") && !self.context.timed;
+            let has_empty_chain =
+                draft.ends_like_chain && line.ends_with(b" ") && !self.context.timed;
             if header.proof == Proof::Weak && !(draft.has_frame() || is_usual || has_empty_chain) {
                 self.complaints.unreadable(input, draft.line, line);
                 return Ok(false);

@@ -8,8 +8,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::chain::Chain;
 use super::line::Context;
-use super::{Part, PerfScript, PerfText};
+use super::{KEPT_CALLERS, Part, PerfScript, PerfText};
 use crate::io::{Input, Result};
 use crate::record::{Sample, Tags};
 
@@ -60,6 +61,8 @@ impl PieceParser {
         let input =
             Input::from_bytes("", "").on_warning(move |_| flag.store(true, Ordering::Relaxed));
         let mut script = PerfScript::new(input)?;
+        // There are several of these parsers.
+        script.draft.chain = Chain::new(KEPT_CALLERS / 2);
         script.complaints.found_sample(script.buffer.input(), 0);
         Ok(PieceParser { script, sample: Sample::default(), has_warned })
     }

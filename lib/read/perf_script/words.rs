@@ -3,6 +3,8 @@
 //! perf quotes nothing, but it pads each field to a known width, so the blanks before a word
 //! often say which field it is.
 
+use std::ops::Range;
+
 use crate::record::number;
 
 /// A piece of the buffered text. Unlike a slice, it stays valid while more is read.
@@ -30,7 +32,12 @@ impl Span {
 
     #[inline]
     pub fn of(self, text: &[u8]) -> &[u8] {
-        &text[self.start as usize..self.end as usize]
+        &text[self.range()]
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
     }
 
     #[inline]

@@ -14,8 +14,11 @@ use crate::symbols::name::demangle;
 #[derive(Default)]
 pub struct Locations {
     /// The frames of each id, outermost first. One that refers to something missing is not here.
+    /// Most writers count their ids from 1, and those are kept by their place.
+    counted: Vec<Range<usize>>,
     by_id: HashMap<u64, Range<usize>>,
     frames: Vec<StoredFrame>,
+    /// Each part is followed by a `;`.
     text: Vec<u8>,
 }
 
@@ -26,6 +29,8 @@ struct StoredFrame {
     address: Span,
     source: Span,
     inlined: bool,
+    /// Whether it has a symbol, an address and a source, and is not inlined.
+    is_usual: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -63,7 +68,12 @@ impl Locations {
         locations.sort_unstable_by_key(|(id, _)| **id);
         for (&id, location) in locations {
             if let Some(frames) = builder.add(location) {
-                builder.built.by_id.insert(id, frames);
+                let Locations { counted, by_id, .. } = &mut builder.built;
+                if id == counted.len() as u64 + 1 {
+                    counted.push(frames);
+                } else {
+                    by_id.insert(id, frames);
+                }
             }
             if builder.built.text.len() > budget {
                 let message = "the names in this profile expand to far more than its size";
@@ -74,32 +84,49 @@ impl Locations {
     }
 
     /// Makes `stack` of the locations `ids`, which are leaf first.
+    #[inline(never)]
     pub fn fill(&self, ids: &[u64], stack: &mut Stack) -> Result<(), Flaw> {
         stack.clear();
-        let (mut last_dso, mut size) = (None, 0);
-        for id in ids.iter().rev() {
-            let frames = self.by_id.get(id).ok_or(Flaw::Location(*id))?;
-            for stored in &self.frames[frames.clone()] {
-                let frame = Frame {
-                    symbol: self.text(stored.symbol),
-                    address: self.text(stored.address),
-                    source: self.text(stored.source),
-                    inlined: stored.inlined,
-                    ..Frame::default()
-                };
-                if last_dso.replace(stored.dso) == Some(stored.dso) {
-                    stack.push_in_same_file(frame);
+        let (mut last_dso, mut has_every_column) = (None, false);
+        for &id in ids.iter().rev() {
+            for stored in self.frames_of(id).ok_or(Flaw::Location(id))? {
+                let is_in_same_file = last_dso.replace(stored.dso) == Some(stored.dso);
+                if has_every_column && is_in_same_file && stored.is_usual {
+                    let StoredFrame { symbol, address, source, .. } = *stored;
+                    stack.push_entries(self.entry(symbol), self.entry(address), self.entry(source));
                 } else {
-                    stack.push(Frame { dso: self.text(stored.dso), ..frame });
-                    size += stored.dso.len();
+                    stack.push(self.frame(stored));
+                    has_every_column = stack.has_every_column();
                 }
-                size += stored.symbol.len() + stored.source.len() + stored.address.len() + 4;
-                if size > LIMIT {
+                if stack.size() > LIMIT {
                     return Err(Flaw::TooLarge);
                 }
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn frames_of(&self, id: u64) -> Option<&[StoredFrame]> {
+        let counted = usize::try_from(id.wrapping_sub(1)).ok().and_then(|at| self.counted.get(at));
+        Some(&self.frames[counted.or_else(|| self.by_id.get(&id))?.clone()])
+    }
+
+    fn frame(&self, stored: &StoredFrame) -> Frame<'_> {
+        Frame {
+            symbol: self.text(stored.symbol),
+            dso: self.text(stored.dso),
+            address: self.text(stored.address),
+            offset: Text::default(),
+            source: self.text(stored.source),
+            inlined: stored.inlined,
+        }
+    }
+
+    /// A part that is present, with its `;`.
+    #[inline]
+    fn entry(&self, span: Span) -> &[u8] {
+        &self.text[span.start as usize..span.end as usize + 1]
     }
 
     #[inline]
@@ -111,7 +138,8 @@ impl Locations {
     fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
         let start = self.text.len() as u32;
         write(&mut self.text);
-        Span { start, end: self.text.len() as u32 }
+        self.text.push(b';');
+        Span { start, end: self.text.len() as u32 - 1 }
     }
 }
 
@@ -143,6 +171,7 @@ impl Builder<'_> {
                 address,
                 source,
                 inlined: depth > 0,
+                is_usual: depth == 0 && [symbol, address, source].iter().all(|it| it.len() > 0),
             });
         }
         Some(start..self.built.frames.len())

@@ -1,24 +1,25 @@
 //! A mapped file, and the frames at each address in it.
 //!
-//! A recording returns to the same addresses again and again, so each is looked up once and kept
-//! as the encoded text of its frames.
+//! A recording returns to the same addresses again and again, so each is looked up once.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Settings;
 use super::event::Map;
 use super::identity::Inodes;
 use super::jit::Jit;
+use super::place::{Address, Encoded, Function, Names, Place, encode};
 use crate::io::printable;
-use crate::record::{Frame, Stack, Text, TextBuf, dso};
+use crate::record::{Text, TextBuf, dso};
 use crate::symbols::{
     Arch, Binary, BuildId, Detail, Kernel, KernelSymbols, Library, Line, Missing, RangeMap, Scope,
     Symbol, SymbolTable, Wanted, as_path, demangle,
 };
+use crate::tally::KeyTable;
 
 pub const KERNEL: &[u8] = b"[kernel.kallsyms]";
 pub const VDSO32: &[u8] = b"[vdso32]";
@@ -90,18 +91,20 @@ pub enum AddressRole {
 }
 
 pub struct Dso {
-    pub name: TextBuf,
+    pub name: Rc<TextBuf>,
     kind: Kind,
     /// Whether its name is that of memory rather than of a file on a disk.
     pub is_memory: bool,
     inodes: Inodes,
     source: OnceCell<Source>,
     /// By role, then by offset.
-    places: RefCell<[HashMap<u64, Resolved>; 3]>,
-    /// The names in `places` by their mangled form, so that each is demangled and stored once.
-    names: RefCell<HashMap<Box<[u8]>, Encoded>>,
-    /// The number of the last sample that lacked a name in this file.
-    pub last_missed: Cell<u64>,
+    places: RefCell<[HashMap<u64, Place>; 3]>,
+    /// The names of an address that has none.
+    nameless: Rc<Names>,
+    /// The others in `places`, each stored once: by their mangled form if that is all there is to
+    /// them, and otherwise as they are.
+    by_symbol: RefCell<KeyTable<Rc<Names>>>,
+    detailed: RefCell<HashSet<Rc<Names>>>,
 }
 
 enum Source {
@@ -113,50 +116,6 @@ enum Source {
     Missing(Missing),
 }
 
-/// The frames at one address.
-struct Resolved {
-    address: Address,
-    function: Function,
-    /// Outermost first.
-    inlined: Box<[Function]>,
-}
-
-/// The bytes of a [`Text`].
-type Encoded = Rc<[u8]>;
-
-#[derive(Default)]
-struct Function {
-    name: Option<Encoded>,
-    source: Option<Encoded>,
-}
-
-/// An entry of the `addrs` column: `11f8` or `11f8+0x1e`.
-pub struct Address {
-    text: [u8; 35],
-    len: u8,
-}
-
-impl Address {
-    pub fn new(address: u64) -> Address {
-        let mut new = Address { text: [0; 35], len: 0 };
-        new.append(b"", address);
-        new
-    }
-
-    fn append(&mut self, prefix: &[u8], number: u64) {
-        let digit = |at: u32| b"0123456789abcdef"[(number >> (4 * at)) as usize & 15];
-        for byte in prefix.iter().copied().chain((0..=(number | 1).ilog2() / 4).rev().map(digit)) {
-            self.text[usize::from(self.len)] = byte;
-            self.len += 1;
-        }
-    }
-
-    #[inline]
-    pub fn as_text(&self) -> Text<'_> {
-        Text::from_encoded(&self.text[..self.len.into()])
-    }
-}
-
 impl Dso {
     pub fn new(name: &[u8], kind: Kind) -> Dso {
         const MEMORY: [&[u8]; 3] = [b"/memfd:", b"/dev/", b"[anon"];
@@ -164,14 +123,15 @@ impl Dso {
             || MEMORY.iter().any(|start| name.starts_with(start))
             || name.ends_with(b" (deleted)");
         Dso {
-            name: TextBuf::new(name),
+            name: TextBuf::new(name).into(),
             kind,
             is_memory,
             inodes: Default::default(),
             source: Default::default(),
             places: Default::default(),
-            names: Default::default(),
-            last_missed: Default::default(),
+            nameless: Names::plain(&encode(name), None),
+            by_symbol: RefCell::new(KeyTable::new()),
+            detailed: Default::default(),
         }
     }
 
@@ -185,43 +145,29 @@ impl Dso {
         Dso { source: Source::Kernel(symbols).into(), ..Dso::new(name, Kind::Kernel) }
     }
 
-    /// Pushes the frames at `offset`, and returns whether they have a name. `follows_own` says
-    /// that the last frame of `stack` is in this file too.
+    /// The frames at `offset`.
     #[inline]
-    pub fn push_frames(
-        &self,
-        offset: u64,
-        role: AddressRole,
-        follows_own: bool,
-        context: &mut Context<'_>,
-        stack: &mut Stack,
-    ) -> bool {
-        self.with_place(offset, role, context, |place| {
-            let frame = place.frame(&place.function);
-            if follows_own {
-                stack.push_in_same_file(frame);
-            } else {
-                stack.push(Frame { dso: self.name.as_text(), ..frame });
-            }
-            for function in &place.inlined {
-                stack.push_in_same_file(Frame { inlined: true, ..place.frame(function) });
-            }
-            place.function.name.is_some()
-        })
+    pub fn place(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Place {
+        let places = &mut self.places.borrow_mut()[role as usize];
+        if places.len() == REMEMBERED {
+            places.clear();
+        }
+        places.entry(offset).or_insert_with(|| self.look_up(offset, role, context)).clone()
     }
 
     /// Appends `function+0x1e` for an address in a tracepoint's payload, or else the address.
     pub fn push_name(&self, offset: u64, context: &mut Context<'_>, out: &mut Vec<u8>) {
-        self.with_place(offset, AddressRole::Running, context, |place| {
-            let address = place.address.as_text().as_encoded();
-            match (&place.function.name, memchr::memchr(b'+', address)) {
-                (Some(name), Some(plus)) => {
-                    Text::from_encoded(name).decode_into(out);
-                    out.extend_from_slice(&address[plus..]);
-                }
-                _ => out.extend([b"0x", address].concat()),
+        let place = self.place(offset, AddressRole::Running, context);
+        let number = match (&place.names.function.name, place.offset) {
+            (Some(name), Some(in_function)) => {
+                Text::from_encoded(name).decode_into(out);
+                out.push(b'+');
+                in_function.into()
             }
-        });
+            _ => offset,
+        };
+        out.extend_from_slice(b"0x");
+        out.extend_from_slice(Address::new(number, None).as_text().as_encoded());
     }
 
     /// Learns from a map of this file, or from any map of the process whose compiled code this is.
@@ -257,29 +203,7 @@ impl Dso {
     }
 
     pub fn has_name(&self, offset: u64, context: &mut Context<'_>) -> bool {
-        self.with_place(offset, AddressRole::Running, context, |place| {
-            place.function.name.is_some()
-        })
-    }
-
-    #[inline]
-    fn with_place<T>(
-        &self,
-        offset: u64,
-        role: AddressRole,
-        context: &mut Context<'_>,
-        apply: impl FnOnce(&Resolved) -> T,
-    ) -> T {
-        let places = &mut self.places.borrow_mut()[role as usize];
-        apply(match places.get(&offset) {
-            Some(place) => place,
-            None => {
-                if places.len() == REMEMBERED {
-                    places.clear();
-                }
-                places.entry(offset).or_insert(self.look_up(offset, role, context))
-            }
-        })
+        self.place(offset, AddressRole::Running, context).names.function.name.is_some()
     }
 
     /// Why an address in this file has no name, if the user could do something about it.
@@ -360,116 +284,109 @@ impl Dso {
         }
     }
 
-    #[cold]
-    fn look_up(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Resolved {
+    #[inline(never)]
+    fn look_up(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Place {
         let settings = context.settings;
-        let (function, inlined) = Default::default();
-        let mut place = Resolved { address: Address::new(offset), function, inlined };
         match self.source(context) {
-            Source::Device(symbols) => {
-                // Their ranges span only what was sampled, so they give no offset.
-                place.function.name = symbols.get(offset).map(|(_, name)| self.name_of(name));
-            }
-            Source::File(binary) => {
-                if let Some(address) = binary.address_of(offset) {
-                    self.describe(&mut place, binary, address, role, settings);
-                }
-            }
+            // Their ranges span only what was sampled, so they give no offset.
+            Source::Device(symbols) => Place {
+                names: self.names_of(symbols.get(offset).map(|(_, name)| &**name)),
+                offset: None,
+            },
+            Source::File(binary) => match binary.address_of(offset) {
+                Some(address) => self.describe(binary, address, role, settings),
+                None => self.place_in(None, offset),
+            },
             Source::Kernel(KernelSymbols::Linked(binary, shift)) => {
-                self.describe(&mut place, binary, offset.wrapping_add(*shift), role, settings);
+                self.describe(binary, offset.wrapping_add(*shift), role, settings)
             }
             // These pad their functions, so a return address is never in the next one. And the
             // kernel does not say which of its frames were interrupted rather than called from.
             Source::Kernel(KernelSymbols::Listed(table, shift)) => {
                 let address = offset.wrapping_add(*shift);
-                self.name_place(&mut place, table.find(address), address);
+                self.place_in(table.find(address), address)
             }
             Source::Jit => {
                 let mut jit = self.jit().map(RefCell::borrow_mut);
-                let symbol = jit.as_mut().and_then(|jit| jit.code(context)?.find(offset));
-                self.name_place(&mut place, symbol, offset);
+                self.place_in(jit.as_mut().and_then(|jit| jit.code(context)?.find(offset)), offset)
             }
-            Source::Missing(_) => {}
+            Source::Missing(_) => self.place_in(None, offset),
+        }
+    }
+
+    fn describe(&self, binary: &Binary, at: u64, role: AddressRole, how: &Settings) -> Place {
+        let inside = at.saturating_sub(u64::from(role == AddressRole::Return));
+        // Hand-written code may return to a label, and a signal handler to a function's start.
+        let symbol = match binary.symbol(inside) {
+            Some(caller) if caller.is_sized => Some(caller),
+            caller if inside == at => caller,
+            caller => binary.symbol(at).or(caller),
+        };
+        let mut place = self.place_in(symbol, at);
+        if !how.no_inline || how.srcline {
+            let detail = if how.srcline { Detail::NamesAndLines } else { Detail::Names };
+            let scopes = binary.scopes(inside, detail);
+            if let Some(names) = self.with_scopes(&place.names, &scopes, role, how) {
+                place.names = names;
+            }
         }
         place
     }
 
-    fn describe(
+    /// The names of a symbol, with what the debug information adds. `None` if that is nothing.
+    fn with_scopes(
         &self,
-        place: &mut Resolved,
-        binary: &Binary,
-        at: u64,
+        plain: &Names,
+        scopes: &[Scope],
         role: AddressRole,
         how: &Settings,
-    ) {
-        let inside = at.saturating_sub(u64::from(role == AddressRole::Return));
-        // Hand-written code may return to a label, and a signal handler to a function's start.
-        let caller = binary.symbol(inside);
-        let symbol = caller.filter(|it| it.is_sized).or_else(|| binary.symbol(at)).or(caller);
-        self.name_place(place, symbol, at);
-        if how.no_inline && !how.srcline {
-            return;
-        }
+    ) -> Option<Rc<Names>> {
         let source = |scope: &Scope| {
             let Line { file, number } = scope.line.as_ref()?;
             let file = if how.full_source_path { file } else { dso::base_name(file) };
             Some(encode(&[file, b":", itoa::Buffer::new().format(*number).as_bytes()].concat()))
         };
-        let detail = if how.srcline { Detail::NamesAndLines } else { Detail::Names };
-        let scopes = binary.scopes(inside, detail);
-        let (Some((outer, inner)), Some(innermost)) = (scopes.split_first(), scopes.last()) else {
-            return;
-        };
+        let (outer, inner) = scopes.split_first()?;
+        let (mut function, mut inlined) = (plain.function.clone(), Box::default());
         if how.no_inline {
-            place.function.source = source(innermost);
-            return;
+            function.source = source(scopes.last()?);
+        } else {
+            // In the stacks that it unwinds, perf prefers the name in the debug information.
+            if role == AddressRole::Unwound && outer.is_whole || function.name.is_none() {
+                function.name = self.name_of(outer).or(function.name);
+            }
+            function.source = source(outer);
+            let call = |scope| Function { name: self.name_of(scope), source: source(scope) };
+            inlined = inner.iter().map(call).collect();
         }
-        // In the stacks that it unwinds, perf prefers the name in the debug information.
-        if let Some(name) = &outer.name
-            && (role == AddressRole::Unwound && outer.is_whole || place.function.name.is_none())
-        {
-            place.function.name = Some(self.name_of(name));
+        let names = Names { dso: Rc::clone(&plain.dso), function, inlined };
+        if names == *plain {
+            return None;
         }
-        place.function.source = source(outer);
-        let function = |scope: &Scope| Function {
-            name: scope.name.as_ref().map(|name| self.name_of(name)),
-            source: source(scope),
-        };
-        place.inlined = inner.iter().map(function).collect();
-    }
-
-    fn name_place(&self, place: &mut Resolved, symbol: Option<Symbol<'_>>, address: u64) {
-        if let Some(Symbol { name, start, .. }) = symbol {
-            place.function.name = Some(self.name_of(name));
-            place.address.append(b"+0x", address - start);
-        }
-    }
-
-    fn name_of(&self, mangled: &[u8]) -> Encoded {
-        let mut names = self.names.borrow_mut();
-        names.get(mangled).cloned().unwrap_or_else(|| {
-            let name = encode(&demangle(mangled));
-            names.insert(mangled.into(), Rc::clone(&name));
-            name
+        let mut detailed = self.detailed.borrow_mut();
+        detailed.get(&names).cloned().or_else(|| {
+            let names = Rc::new(names);
+            detailed.insert(Rc::clone(&names));
+            Some(names)
         })
     }
-}
 
-fn encode(raw: &[u8]) -> Encoded {
-    TextBuf::new(raw).as_text().as_encoded().into()
-}
-
-impl Resolved {
-    #[inline]
-    fn frame<'a>(&'a self, function: &'a Function) -> Frame<'a> {
-        let text = |text: &'a Option<Encoded>| Text::from_encoded(text.as_deref().unwrap_or(b""));
-        Frame {
-            symbol: text(&function.name),
-            dso: Text::default(),
-            address: self.address.as_text(),
-            offset: Text::default(),
-            inlined: false,
-            source: text(&function.source),
+    fn place_in(&self, symbol: Option<Symbol<'_>>, address: u64) -> Place {
+        Place {
+            names: self.names_of(symbol.map(|symbol| symbol.name)),
+            offset: symbol.and_then(|symbol| u32::try_from(address - symbol.start).ok()),
         }
+    }
+
+    fn names_of(&self, mangled: Option<&[u8]>) -> Rc<Names> {
+        let Some(mangled) = mangled else { return Rc::clone(&self.nameless) };
+        let mut by_symbol = self.by_symbol.borrow_mut();
+        let new = || Names::plain(&self.nameless.dso, Some(encode(&demangle(mangled))));
+        let id = by_symbol.intern(mangled, new);
+        Rc::clone(&by_symbol[id])
+    }
+
+    fn name_of(&self, scope: &Scope) -> Option<Encoded> {
+        self.names_of(scope.name.as_deref()).function.name.clone()
     }
 }

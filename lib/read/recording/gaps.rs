@@ -8,29 +8,40 @@ use crate::io::{Diagnostics, plural, printable};
 use crate::record::TextBuf;
 use crate::symbols::Missing;
 
-/// For each file, the number of samples that lack a name in it.
 #[derive(Default)]
-pub struct Gaps(HashMap<TextBuf, (Missing, u64)>);
+pub struct Gaps(HashMap<TextBuf, Lack>);
+
+/// The samples that lack a name in one file.
+struct Lack {
+    why: Missing,
+    samples: u64,
+    /// The number of the last of them.
+    last: Option<u64>,
+}
 
 impl Gaps {
-    pub fn add(&mut self, file: &TextBuf, why: Missing, samples: u64) {
+    /// Counts the sample with this `number`, unless it is counted for `file` already.
+    pub fn add_sample(&mut self, file: &TextBuf, why: Missing, number: u64) {
         match self.0.get_mut(file) {
-            Some((_, sum)) => *sum += samples,
-            None => drop(self.0.insert(file.clone(), (why, samples))),
+            Some(lack) => lack.samples += u64::from(lack.last.replace(number) != Some(number)),
+            None => drop(self.0.insert(file.clone(), Lack { why, samples: 1, last: Some(number) })),
         }
     }
 
     pub fn merge(&mut self, other: &Gaps) {
-        other.0.iter().for_each(|(file, &(why, samples))| self.add(file, why, samples));
+        for (file, &Lack { why, samples, .. }) in &other.0 {
+            let none = Lack { why, samples: 0, last: None };
+            self.0.entry(file.clone()).or_insert(none).samples += samples;
+        }
     }
 
     /// Names the files that matter most, with their share of `samples`.
     pub fn warn(&self, samples: u64, diagnostics: &Diagnostics) {
         const SHOWN: usize = 5;
         let mut files: Vec<_> = self.0.iter().collect();
-        files.sort_by_key(|&(file, &(_, samples))| (Reverse(samples), file));
+        files.sort_by_key(|&(file, lack)| (Reverse(lack.samples), file));
         let (mut named, mut remedies) = (Vec::new(), Vec::new());
-        for &(file, &(why, lacking)) in files.iter().take(SHOWN) {
+        for &(file, &Lack { why, samples: lacking, .. }) in files.iter().take(SHOWN) {
             let (file, share) = (printable(&file.as_text().decode()), share(lacking, samples));
             named.push(format!("{file} ({}, {share} of samples)", reason(why)));
             if !remedies.contains(&remedy(why)) {

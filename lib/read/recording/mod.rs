@@ -10,7 +10,6 @@
 //! does not follow the number of samples.
 
 mod ahead;
-mod callers;
 mod counters;
 mod dso;
 mod event;
@@ -20,11 +19,14 @@ mod identity;
 mod jit;
 mod machine;
 mod order;
+mod path;
 mod perf_data;
+mod place;
 mod proto;
 mod replay;
 mod report;
 mod stack;
+mod sums;
 mod tracepoint;
 mod unwind;
 
@@ -56,6 +58,9 @@ pub struct Settings {
     /// Whether context switches and losses become records.
     pub switches: bool,
     pub weight: Option<Weight>,
+    /// If the samples are going to be merged, the memory in which to add them up beforehand. They
+    /// may then lack their times, ids, addresses and payloads.
+    pub sums_budget: Option<usize>,
 }
 
 /// Reads recordings one after another, and keeps the symbols that they share.

@@ -10,6 +10,7 @@ use super::event::{Event, Mode, Origin, RawSample, Words};
 use super::machine::{Machine, Mapping};
 use super::report::{Report, Undecoded};
 use super::stack::StackBuilder;
+use super::sums::StackSums;
 use crate::format::Sink;
 use crate::io::{Error, Place, Result};
 use crate::read::deferred::{Deferral, Joiner};
@@ -27,6 +28,7 @@ pub struct Replay<'a> {
     sink: Sink<'a>,
     machine: Machine,
     stacks: StackBuilder,
+    sums: Option<StackSums>,
     ahead: ReadAhead,
     /// The last reading of each counter id, by thread if each has its own.
     totals: HashMap<Option<i32>, HashMap<u64, u64>>,
@@ -48,7 +50,8 @@ impl<'a> Replay<'a> {
             library,
             sink,
             machine: Machine::new(),
-            stacks: StackBuilder::default(),
+            stacks: StackBuilder::new(),
+            sums: settings.sums_budget.map(StackSums::new),
             ahead: ReadAhead::default(),
             totals: HashMap::default(),
             sample: Sample::default(),
@@ -108,8 +111,9 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    /// Writes the samples that still wait for their user frames.
+    /// Writes the sums, and the samples that still wait for their user frames.
     pub fn flush(&mut self) -> Result<()> {
+        self.sums.iter_mut().try_for_each(|sums| sums.flush(self.sink))?;
         self.joiner.finish(self.sink)
     }
 
@@ -128,6 +132,10 @@ impl<'a> Replay<'a> {
     }
 
     fn take(&mut self, taken: &RawSample<'_>) -> Result<()> {
+        if let Some(sums) = self.sums.as_mut().filter(|sums| sums.is_full()) {
+            self.stacks.forget();
+            sums.flush(self.sink)?;
+        }
         self.describe(taken);
         let Some(readings) = &taken.readings else {
             return self.write(taken, taken.id, taken.period);
@@ -146,7 +154,7 @@ impl<'a> Replay<'a> {
 
     /// Names the user frames that were deferred, and hands them to the samples that wait for them.
     fn join(&mut self, cookie: u64, chain: Words<'_>, origin: Origin) -> Result<()> {
-        let Replay { machine, sample, report, settings, host, library, joiner, .. } = self;
+        let Replay { machine, report, settings, host, library, joiner, .. } = self;
         let tid = origin.tid.map(i64::from);
         let waiting = joiner.waiting(tid, cookie) as u64;
         if waiting == 0 {
@@ -159,26 +167,26 @@ impl<'a> Replay<'a> {
             chain,
             ..RawSample::default()
         };
-        // What these frames lack, each of those samples lacks. No sample has the cookie's number.
-        let mut own = Report { samples: !cookie, ..Report::default() };
+        // What these frames lack, each of those samples lacks.
+        let mut own = Report::default();
         let context = &mut Context { settings, host, library };
-        self.stacks.fill(&taken, machine, context, &mut own, &mut sample.stack);
+        self.stacks.follow(&taken, machine, context, &mut own);
         (0..waiting).for_each(|_| report.gaps.merge(&own.gaps));
         report.mapped = report.mapped.saturating_sub(if own.mapped == 0 { waiting } else { 0 });
-        joiner.join(tid, cookie, &sample.stack, self.sink)
+        joiner.join(tid, cookie, self.stacks.path().stack(), self.sink)
     }
 
     /// Fills in all that does not depend on the counter.
     fn describe(&mut self, taken: &RawSample<'_>) {
         self.place(taken.origin());
-        let Replay { machine, sample, report, settings, host, library, .. } = self;
+        let Replay { machine, report, settings, host, library, .. } = self;
         if let (Some(pid), Mode::User) = (taken.pid, taken.mode) {
             machine.settle(pid);
         }
         report.samples += 1;
         let context = &mut Context { settings, host, library };
         self.ahead.prepare(taken.pid, machine, context);
-        self.stacks.fill(taken, machine, context, report, &mut sample.stack);
+        self.stacks.follow(taken, machine, context, report);
     }
 
     fn write(&mut self, taken: &RawSample<'_>, id: Option<u64>, period: Option<u64>) -> Result<()> {
@@ -193,13 +201,30 @@ impl<'a> Replay<'a> {
         if !taken.raw.is_empty() && self.counters.find(id) == self.counters.find(taken.id) {
             self.tag_payload(taken);
         }
-        self.tag_process(taken.pid);
         if let Some(weight) = &mut self.report.weight {
             weight.apply(&mut self.sample)?;
         }
+        if self.sums.is_some() {
+            self.sample.tags.clear();
+        }
+        self.tag_process(taken.pid);
         let counter = self.counters.get_mut(id);
         counter.samples += 1;
         counter.weight += i128::from(self.sample.value);
+        self.pass_on()
+    }
+
+    /// Gives the sample its stack, and adds it to the sums or writes it.
+    #[inline]
+    fn pass_on(&mut self) -> Result<()> {
+        let path = self.stacks.path();
+        if let (Some(sums), None) = (&mut self.sums, self.deferral) {
+            let node = path.node(sums.root(&self.sample), sums);
+            if sums.add(node, self.sample.value) {
+                return Ok(());
+            }
+        }
+        self.sample.stack.copy_from(path.stack());
         self.joiner.add(&self.sample, self.deferral, self.sink)
     }
 
@@ -209,13 +234,9 @@ impl<'a> Replay<'a> {
             return Ok(());
         }
         self.place(origin);
-        // The last sample's stack may be on loan from `stacks`, which expects it back whole.
-        let lent = std::mem::take(&mut self.sample.stack);
         describe(&mut self.sample);
         self.tag_process(origin.pid);
-        let written = self.joiner.add(&self.sample, None, self.sink);
-        self.sample.stack = lent;
-        written
+        self.joiner.add(&self.sample, None, self.sink)
     }
 
     /// Fills in the time, the CPU and the thread.

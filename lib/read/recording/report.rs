@@ -53,7 +53,7 @@ pub enum Undecoded {
     Payloads,
     Trace,
     BranchChains,
-    StackBuilder,
+    Stacks,
 }
 
 impl Report {
@@ -97,7 +97,7 @@ impl Report {
                 Undecoded::Payloads => "raw data that no format describes is left out",
                 Undecoded::Trace => "a hardware trace, such as Intel PT, is left out",
                 Undecoded::BranchChains => "call chains from --call-graph lbr are left out",
-                Undecoded::StackBuilder => "only x86-64 and aarch64 stacks are unwound",
+                Undecoded::Stacks => "only x86-64 and aarch64 stacks are unwound",
             };
             warn("what is not decoded", &format!("{what}; use `perf script | pscat`"));
         }

@@ -1,48 +1,85 @@
 //! Makes a sample's frames: finds the addresses, then names them.
 
-use super::callers::Callers;
-use super::dso::{Address, AddressRole, Context, Dso};
+use std::rc::Rc;
+
+use super::dso::{AddressRole, Context};
 use super::event::{Mode, RawSample};
 use super::finder::{Code, Finder};
 use super::machine::{Machine, Process};
+use super::path::{Call, Gap, Path, Step};
+use super::place::{Names, Place};
 use super::report::{Report, Undecoded};
 use super::unwind::{add_leaf_caller, unwind};
-use crate::record::{Frame, Stack, Text, UNKNOWN};
+use crate::record::UNKNOWN;
 use crate::symbols::Missing;
 
-#[derive(Default)]
+/// Threads whose ids differ by a multiple of this share a path.
+const PATHS: usize = 64;
+
+const RECENT_BITS: u32 = 11;
+
 pub struct StackBuilder {
     /// Leaf first.
     calls: Vec<Call>,
-    callers: Callers,
+    paths: Vec<(Path, Option<MapsVersion>)>,
+    /// The index of the path of the last sample.
+    current: usize,
+    /// Some steps that were made lately, each in the place that its address gives.
+    recent: Vec<Option<(Step, MapsVersion)>>,
+    /// How often the maps may have changed.
+    changes: u64,
+    unmapped: Unmapped,
 }
 
-#[derive(Clone, Copy)]
-pub struct Call {
-    pub address: u64,
-    pub mode: Mode,
-    pub role: AddressRole,
+/// What the addresses of a path were looked up in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct MapsVersion {
+    pid: Option<i32>,
+    changes: u64,
 }
 
-impl Call {
-    fn key(&self) -> (u64, u8) {
-        (self.address, (self.mode as u8) << 4 | self.role as u8)
-    }
+/// The names of the frames that are in no map.
+struct Unmapped {
+    user: Rc<Names>,
+    kernel: Rc<Names>,
+    guest_kernel: Rc<Names>,
 }
 
 impl StackBuilder {
-    /// Call it when the machine's maps may have changed.
-    pub fn forget(&mut self) {
-        self.callers.clear();
+    pub fn new() -> StackBuilder {
+        let nameless = |dso: &[u8]| Names::plain(&dso.into(), None);
+        StackBuilder {
+            calls: Vec::new(),
+            paths: std::iter::repeat_with(Default::default).take(PATHS).collect(),
+            current: 0,
+            recent: vec![None; 1 << RECENT_BITS],
+            changes: 0,
+            unmapped: Unmapped {
+                user: nameless(UNKNOWN.as_encoded()),
+                kernel: nameless(b"[kernel]"),
+                guest_kernel: nameless(b"[guest.kernel.kallsyms]"),
+            },
+        }
     }
 
-    pub fn fill(
+    /// Call it when the machine's maps may have changed, or the numbers of stacks have.
+    pub fn forget(&mut self) {
+        self.changes += 1;
+    }
+
+    /// That of the last sample.
+    #[inline]
+    pub fn path(&mut self) -> &mut Path {
+        &mut self.paths[self.current].0
+    }
+
+    /// Makes [`StackBuilder::path`] that of `taken`.
+    pub fn follow(
         &mut self,
         taken: &RawSample<'_>,
         machine: &Machine,
         context: &mut Context<'_>,
         report: &mut Report,
-        stack: &mut Stack,
     ) {
         let process = taken.pid.and_then(|pid| machine.process(pid));
         let mut finder = Finder::new(process);
@@ -51,21 +88,7 @@ impl StackBuilder {
                 self.forget();
             }
         }
-        self.follow_chain(taken);
-        if let Some(user) = &taken.user {
-            let calls = &mut self.calls;
-            if calls.last().is_some_and(|call| call.mode == Mode::User) {
-                add_leaf_caller(user, &mut finder, context, calls);
-            } else if user.stack.is_some()
-                && unwind(user, &mut finder, context, calls, &mut report.endings).is_none()
-            {
-                report.undecoded.insert(Undecoded::StackBuilder);
-            }
-        }
-        if self.calls.is_empty() {
-            let running = |address| Call { address, mode: taken.mode, role: AddressRole::Running };
-            self.calls.extend(taken.ip.map(running));
-        }
+        self.find_calls(taken, &mut finder, context, report);
         let mut calls = &self.calls[..];
         while let [leaf, callers @ ..] = calls
             && context.settings.drop_kernel_top
@@ -75,63 +98,136 @@ impl StackBuilder {
             calls = callers;
         }
 
-        let (mut last, mut is_mapped): (Option<&Dso>, _) = (None, true);
-        let above = calls.get(1..).unwrap_or_default();
-        let is_recalled = self.callers.recall(taken.pid, above.iter().map(Call::key), stack);
+        self.current = taken.tid.unwrap_or(0) as usize % PATHS;
+        let (path, maps) = &mut self.paths[self.current];
+        let now = Some(MapsVersion { pid: taken.pid, changes: self.changes });
+        let known = if *maps == now { &path.steps[..] } else { &[] };
+        let pairs = known.iter().zip(calls.iter().rev());
+        let shared = pairs.take_while(|(step, call)| step.call == **call).count();
+        path.truncate(shared);
         // In the middle of an exec, addresses are about to change their meaning.
-        let mut is_lasting = !is_recalled && !process.is_some_and(Process::is_in_exec);
-        let calls = if is_recalled { &calls[..calls.len().min(1)] } else { calls };
-        for (depth, &Call { address, mode, role }) in calls.iter().enumerate().rev() {
-            if depth == 0 && is_lasting && is_mapped {
-                self.callers.keep(stack);
-            }
-            let (mapping, unmapped) = match mode {
-                Mode::User => (finder.locate(address, context), UNKNOWN),
-                Mode::Kernel => (
-                    machine.find_in_kernel(address).map(Code::from),
-                    Text::from_encoded(b"[kernel]"),
-                ),
-                Mode::GuestKernel => (None, Text::from_encoded(b"[guest.kernel.kallsyms]")),
-                Mode::Elsewhere => (None, UNKNOWN),
+        *maps = now.filter(|_| !finder.is_in_exec());
+
+        for &call in calls[..calls.len() - shared].iter().rev() {
+            let slot = &mut self.recent[slot_of(call.address)];
+            let mut step = match slot {
+                Some((step, of)) if step.call == call && Some(*of) == *maps => step.clone(),
+                _ => {
+                    let (code, unmapped) = match call.mode {
+                        Mode::User => (finder.locate(call.address, context), &self.unmapped.user),
+                        Mode::Kernel => (
+                            machine.find_in_kernel(call.address).map(Code::from),
+                            &self.unmapped.kernel,
+                        ),
+                        Mode::GuestKernel => (None, &self.unmapped.guest_kernel),
+                        Mode::Elsewhere => (None, &self.unmapped.user),
+                    };
+                    let step = match code {
+                        Some(code) => mapped_step(call, code, process, context),
+                        None => unmapped_step(call, unmapped),
+                    };
+                    // Leaves are too many and too varied.
+                    if call.role != AddressRole::Running {
+                        *slot = maps.map(|maps| (step.clone(), maps));
+                    }
+                    step
+                }
             };
-            let Some(Code { dso, bias }) = mapping else {
-                let address = Address::new(address);
-                stack.push(Frame { dso: unmapped, address: address.as_text(), ..Frame::default() });
-                (last, is_mapped) = (None, false);
-                continue;
-            };
-            let follows_own = last.replace(dso).is_some_and(|last| std::ptr::eq(last, dso));
-            // Nearly every stack passes through the hidden functions of some system library, so
-            // a stripped file is worth a warning only where it is the leaf.
-            let has_name =
-                dso.push_frames(address.wrapping_add(bias), role, follows_own, context, stack);
-            is_lasting &= has_name || dso.missing().is_none_or(|why| why == Missing::Stripped);
-            if !has_name
-                && let Some(why) =
-                    dso.missing().filter(|why| *why != Missing::Stripped || depth == 0)
-                && dso.last_missed.replace(report.samples) != report.samples
-            {
-                // In a process that compiles code, a memfd without symbols is most likely that code.
-                let jit = process.and_then(|it| it.jit.as_ref()?.jit());
-                let of_jit = jit.and_then(|jit| jit.borrow().missing_map());
-                let is_memfd = dso.name.as_text().as_encoded().starts_with(b"/memfd:");
-                report.gaps.add(&dso.name, of_jit.filter(|_| is_memfd).unwrap_or(why), 1);
+            if let Some(caller) = path.steps.last() {
+                step.is_mapped &= caller.is_mapped;
+                step.has_gaps |= caller.has_gaps;
             }
+            path.steps.push(step);
         }
-        report.mapped += u64::from(is_mapped);
+        count_gaps(&path.steps, report);
     }
 
-    fn follow_chain(&mut self, taken: &RawSample<'_>) {
-        self.calls.clear();
-        let (mut mode, mut role) = (taken.mode, AddressRole::Running);
-        for address in taken.chain.iter().copied().map(u64::from_le_bytes) {
-            match Mode::of_marker(address) {
-                None => {
-                    self.calls.push(Call { address, mode, role });
-                    role = AddressRole::Return;
-                }
-                Some(marked) => (mode, role) = (marked, AddressRole::Running),
+    #[inline]
+    fn find_calls(
+        &mut self,
+        taken: &RawSample<'_>,
+        finder: &mut Finder<'_>,
+        context: &mut Context<'_>,
+        report: &mut Report,
+    ) {
+        let calls = &mut self.calls;
+        calls.clear();
+        let (mut mode, mut rest) = (taken.mode, taken.chain);
+        loop {
+            let addresses = rest.iter().copied().map(u64::from_le_bytes);
+            let marker = addresses
+                .clone()
+                .enumerate()
+                .find_map(|(index, entry)| Some((index, Mode::of_marker(entry)?)));
+            let (first, len) = (calls.len(), marker.map_or(rest.len(), |(index, _)| index));
+            let call = |address| Call { address, mode, role: AddressRole::Return };
+            calls.extend(addresses.take(len).map(call));
+            if let Some(leaf) = calls.get_mut(first) {
+                leaf.role = AddressRole::Running;
             }
+            let Some((_, next)) = marker else { break };
+            (mode, rest) = (next, &rest[len + 1..]);
+        }
+        if let Some(user) = &taken.user {
+            if calls.last().is_some_and(|call| call.mode == Mode::User) {
+                add_leaf_caller(user, finder, context, calls);
+            } else if user.stack.is_some()
+                && unwind(user, finder, context, calls, &mut report.endings).is_none()
+            {
+                report.undecoded.insert(Undecoded::Stacks);
+            }
+        }
+        if calls.is_empty() {
+            let running = |address| Call { address, mode: taken.mode, role: AddressRole::Running };
+            calls.extend(taken.ip.map(running));
+        }
+    }
+}
+
+#[inline]
+fn slot_of(address: u64) -> usize {
+    (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize
+}
+
+#[inline]
+fn mapped_step(
+    call: Call,
+    Code { dso, bias }: Code<'_>,
+    process: Option<&Process>,
+    context: &mut Context<'_>,
+) -> Step {
+    let address = call.address.wrapping_add(bias);
+    let place = dso.place(address, call.role, context);
+    let why = if place.names.function.name.is_none() { dso.missing() } else { None };
+    let gap = why.map(|why| {
+        // In a process that compiles code, a memfd without symbols is most likely that code.
+        let is_memfd = dso.name.as_text().as_encoded().starts_with(b"/memfd:");
+        let jit = process.filter(|_| is_memfd).and_then(|it| it.jit.as_ref()?.jit());
+        let of_jit = jit.and_then(|jit| jit.borrow().missing_map());
+        Gap { file: Rc::clone(&dso.name), why: of_jit.unwrap_or(why) }
+    });
+    let has_gaps = gap.as_ref().is_some_and(|gap| gap.why != Missing::Stripped);
+    Step { call, address, place, gap, is_mapped: true, has_gaps }
+}
+
+fn unmapped_step(call: Call, names: &Rc<Names>) -> Step {
+    let place = Place { names: Rc::clone(names), offset: None };
+    Step { call, address: call.address, place, gap: None, is_mapped: false, has_gaps: false }
+}
+
+/// Counts the sample once for each file that lacks a name. Nearly every stack passes through the
+/// hidden functions of some system library, so a stripped file counts only where it is the leaf.
+#[inline]
+fn count_gaps(steps: &[Step], report: &mut Report) {
+    report.mapped += u64::from(steps.last().is_none_or(|leaf| leaf.is_mapped));
+    let Some((leaf, callers)) = steps.split_last() else { return };
+    let callers = if leaf.has_gaps { callers } else { &[] };
+    let in_callers = callers.iter().filter_map(|step| step.gap.as_ref());
+    let mut last = None;
+    for Gap { file, why } in in_callers.filter(|gap| gap.why != Missing::Stripped).chain(&leaf.gap)
+    {
+        if last.replace(Rc::as_ptr(file)) != Some(Rc::as_ptr(file)) {
+            report.gaps.add_sample(file, *why, report.samples);
         }
     }
 }

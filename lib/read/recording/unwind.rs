@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::dso::{AddressRole, Context};
 use super::event::{Mode, UserState};
 use super::finder::Finder;
-use super::stack::Call;
+use super::path::Call;
 use crate::io::{plural, printable};
 use crate::record::{Text, TextBuf, UNKNOWN};
 use crate::symbols::{Arch, Caller, Position, Registers, StackCopy, follow_frame_pointer};

@@ -15,7 +15,7 @@ pub use self::style::{Root, Style};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result, quote};
 use crate::record::{Column, Frame, Record, Text, UNKNOWN, payload};
-use crate::tally::Stacks;
+use crate::tally::{Stacks, is_same};
 
 /// Turns the stacks of records into the frames of a tally.
 pub struct Folder {
@@ -113,13 +113,15 @@ impl Folder {
         stacks: &mut Stacks<N>,
     ) -> Result<()> {
         let caller = Kind::Caller.tag(is_java);
-        let mut rest = record.column(Column::Stack);
+        let (text, thread) = (record.column(Column::Stack), record.tid().unwrap_or(0) as usize);
+        let (shared, offset) = stacks.push_shared(thread, text, caller);
+        let mut rest = &text[offset..];
         // Opened at the first `[unknown]`, with the number of frames that it has given.
         let mut details = None;
-        for index in 0.. {
+        for index in shared.. {
             let guessed = stacks.push_guess(|key| match key.split_first()? {
                 (&tag, symbol) if tag == caller && rest.get(symbol.len()) == Some(&b';') => {
-                    rest.starts_with(symbol).then_some(symbol.len())
+                    is_same(&rest[..symbol.len()], symbol).then_some(symbol.len())
                 }
                 _ => None,
             });
@@ -138,6 +140,9 @@ impl Folder {
                 self.push_frame(frame, is_java, len == rest.len(), stacks);
             }
             let Some(more) = rest.get(len + 1..) else { break };
+            if details.is_none() {
+                stacks.share(thread, text.len() - more.len() - 1);
+            }
             rest = more;
         }
         Ok(())

@@ -9,9 +9,9 @@ use super::threads::Names;
 use super::{Key, Keys};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
-use crate::record::{Column, Frame, Record, Text, number};
+use crate::record::{Column, Frame, Record, Separators, Text, number, symbol};
 use crate::summary::ledger::Ledger;
-use crate::tally::{KeyTable, Sums, Tally};
+use crate::tally::{KeyTable, LastStack, Sums, Tally};
 
 /// Keeps `N` sums for each group. Beyond its budget it holds a name for each pid or tid, if the
 /// keys call for those.
@@ -28,6 +28,7 @@ pub struct Groups<const N: usize> {
     processes: Option<Names>,
     threads: Option<Names>,
     numbering: Numbering,
+    last_stack: LastStack,
     /// The sums of the groups in `numbering`.
     ledger: Ledger<N>,
     /// Takes over when those two are full.
@@ -51,6 +52,7 @@ impl<const N: usize> Groups<N> {
             processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
             threads: keys.has(&Key::Tid).then(Names::default),
             numbering: Numbering::default(),
+            last_stack: LastStack::default(),
             ledger: Ledger::default(),
             spilled: Tally::new(budget / 4),
             budget,
@@ -100,15 +102,20 @@ impl<const N: usize> Groups<N> {
     /// The usual case, in which each name can be looked up where it stands in the line.
     #[inline]
     fn add_symbols(&mut self, record: &Record<'_>, leaf: Sums<N>, callers: Option<Sums<N>>) {
-        let mut symbols = record.symbols();
-        let last = symbols.next_back().unwrap_or_default();
-        self.had[0] |= !last.is_empty();
+        let stack = record.text(Column::Stack).as_encoded();
+        self.had[0] |= !stack.is_empty();
         let mut find = |symbol: Text<'_>| self.numbering.groups.intern(symbol.as_encoded(), || ());
-        let last = find(last);
-        match callers {
-            Some(callers) => self.ledger.add(once(last).chain(symbols.map(find)), leaf, callers),
-            None => self.ledger.add_sums(last, leaf),
+        let Some(callers) = callers.filter(|_| !stack.is_empty()) else {
+            return self.ledger.add_sums(find(record.leaf_symbol()), leaf);
+        };
+        let first = self.last_stack.start(stack);
+        let (mut start, mut separators) = (first, Separators::new(b';', &stack[first..]));
+        while start <= stack.len() {
+            let end = separators.next().map_or(stack.len(), |at| first + at);
+            self.last_stack.push(end, find(symbol(&stack[start..end])));
+            start = end + 1;
         }
+        self.ledger.add(self.last_stack.ids().iter().rev().copied(), leaf, callers);
     }
 
     fn add_frames(
@@ -162,8 +169,7 @@ impl<const N: usize> Groups<N> {
         &mut self,
         mut details: impl FnMut(u32) -> I,
     ) -> Result<()> {
-        let groups = std::mem::take(&mut self.numbering.groups);
-        self.numbering.normalized.iter_mut().for_each(KeyTable::clear);
+        let groups = self.take_groups();
         groups.ids().try_for_each(|id| {
             details(id).try_for_each(|(detail, sums)| {
                 self.spilled.add(&[groups.key(id), b"\t", detail.as_ref()].concat(), sums)
@@ -192,10 +198,15 @@ impl<const N: usize> Groups<N> {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let (groups, ledger) =
-            (std::mem::take(&mut self.numbering.groups), std::mem::take(&mut self.ledger));
-        self.numbering.normalized.iter_mut().for_each(KeyTable::clear);
+        let (groups, ledger) = (self.take_groups(), std::mem::take(&mut self.ledger));
         groups.ids().try_for_each(|id| self.spilled.add(groups.key(id), ledger.sums(id)))
+    }
+
+    /// Starts the numbers again, and returns the groups that had them.
+    fn take_groups(&mut self) -> KeyTable<()> {
+        self.last_stack = LastStack::default();
+        self.numbering.normalized.iter_mut().for_each(KeyTable::clear);
+        std::mem::take(&mut self.numbering.groups)
     }
 
     /// Warns about the keys that no record had. If none had a frame at all, the keys of frames are

@@ -1,0 +1,99 @@
+//! The places of a thread's last sample, from the root to the leaf.
+//!
+//! The next sample mostly starts with the same calls. So the places that they share stay, and
+//! with them the text or the numbers that were made of them.
+
+use std::rc::Rc;
+
+use super::dso::AddressRole;
+use super::event::Mode;
+use super::place::{Address, Place};
+use super::sums::{Node, StackSums};
+use crate::record::{Mark, Stack, TextBuf};
+use crate::symbols::Missing;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Call {
+    pub address: u64,
+    pub mode: Mode,
+    pub role: AddressRole,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub call: Call,
+    /// In its file, if it has one.
+    pub address: u64,
+    pub place: Place,
+    /// Why it has no name, if the user could do something about it.
+    pub gap: Option<Gap>,
+    /// Whether this step and all before it are in a map.
+    pub is_mapped: bool,
+    /// Whether any of them has a gap that is worth a warning even in a caller.
+    pub has_gaps: bool,
+}
+
+#[derive(Clone)]
+pub struct Gap {
+    pub file: Rc<TextBuf>,
+    pub why: Missing,
+}
+
+#[derive(Default)]
+pub struct Path {
+    pub steps: Vec<Step>,
+    /// The text of the first steps, and what it was before each of them.
+    stack: Stack,
+    marks: Vec<Mark>,
+    /// The root in the sums, and then the numbers of the first steps.
+    nodes: Vec<Node>,
+    /// How many of those still hold. The rest are good guesses, since a call from another place
+    /// in a function is often to the same function.
+    sure_nodes: usize,
+}
+
+impl Path {
+    /// Takes off all but the first `depth` steps.
+    #[inline]
+    pub fn truncate(&mut self, depth: usize) {
+        if let Some(mark) = self.marks.get(depth) {
+            self.stack.rewind(mark);
+        }
+        self.steps.truncate(depth);
+        self.marks.truncate(depth);
+        self.sure_nodes = self.sure_nodes.min(depth + 1);
+    }
+
+    /// The frames of all steps.
+    #[inline]
+    pub fn stack(&mut self) -> &Stack {
+        for index in self.marks.len()..self.steps.len() {
+            let Step { address, place, .. } = &self.steps[index];
+            let caller = self.steps[..index].last().map(|step| &*step.place.names);
+            self.marks.push(self.stack.mark());
+            let address = Address::new(*address, place.offset);
+            place.names.push_to(&mut self.stack, address.as_text(), caller);
+        }
+        &self.stack
+    }
+
+    /// The number that `sums` has for the names of all steps, under `root`.
+    #[inline]
+    pub fn node(&mut self, root: Node, sums: &mut StackSums) -> Node {
+        if self.nodes.first() != Some(&root) {
+            self.nodes.clear();
+            self.nodes.push(root);
+            self.sure_nodes = 1;
+        }
+        let mut node = self.nodes[self.sure_nodes - 1];
+        for (step, index) in self.steps[self.sure_nodes - 1..].iter().zip(self.sure_nodes..) {
+            node = sums.call(node, &step.place.names, self.nodes.get(index).copied());
+            match self.nodes.get_mut(index) {
+                Some(old) => *old = node,
+                None => self.nodes.push(node),
+            }
+        }
+        self.sure_nodes = self.steps.len() + 1;
+        node
+    }
+}

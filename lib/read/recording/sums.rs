@@ -1,0 +1,157 @@
+//! Adds up the samples that differ only in what `--merge` drops, before any becomes text.
+//!
+//! Equal stacks may still come out apart, as when the sums were full. The merging proper is done
+//! later, as for any records.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::place::Names;
+use crate::format::Sink;
+use crate::io::Result;
+use crate::record::{Mark, Sample, Tags, Text, TextBuf};
+use crate::tally::KeyTable;
+
+/// About what a branch takes, with its share of a table that is growing.
+const BRANCH_SIZE: usize = 80;
+
+/// The number of a stack of names, under the labels of its samples.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Node(u32);
+
+/// A call tree for each set of labels.
+pub struct StackSums {
+    branches: Vec<Branch>,
+    /// Most branches have one callee, which is then the next branch. These are the others.
+    /// `branches` keeps the addresses of the names from being reused.
+    callees: HashMap<(Node, *const Names), Node>,
+    labels: KeyTable<Labels>,
+    /// Room to put a key of `labels` together.
+    key: Vec<u8>,
+    budget: usize,
+}
+
+struct Branch {
+    /// For a root, the number of its labels.
+    caller: Node,
+    /// Absent for a root.
+    names: Option<Rc<Names>>,
+    value: i64,
+    count: u64,
+}
+
+/// What a sample keeps beside its stack.
+struct Labels {
+    event: TextBuf,
+    comm: TextBuf,
+    tags: Tags,
+    root: Node,
+}
+
+impl StackSums {
+    pub fn new(budget: usize) -> StackSums {
+        let (branches, callees, key) = Default::default();
+        StackSums { branches, callees, labels: KeyTable::new(), key, budget }
+    }
+
+    /// The stack without frames that has the labels of `sample`.
+    #[inline]
+    pub fn root(&mut self, sample: &Sample) -> Node {
+        let Sample { event, comm, tags, .. } = sample;
+        self.key.clear();
+        for part in [event.as_text().as_encoded(), comm.as_text().as_encoded(), tags.as_encoded()] {
+            self.key.extend_from_slice(part);
+            self.key.push(b'\t');
+        }
+        let number = Node(self.labels.len() as u32);
+        let id = self.labels.intern(&self.key, || {
+            let root = grow(&mut self.branches, number, None);
+            Labels { event: event.clone(), comm: comm.clone(), tags: tags.clone(), root }
+        });
+        self.labels[id].root
+    }
+
+    /// The stack in which `caller` calls `names`. `guess` may be any node, even a stale one.
+    #[inline]
+    pub fn call(&mut self, caller: Node, names: &Rc<Names>, guess: Option<Node>) -> Node {
+        let StackSums { branches, callees, .. } = self;
+        let is_it = |node: &Node| {
+            branches.get(node.0 as usize).is_some_and(|branch| {
+                branch.caller == caller
+                    && branch.names.as_ref().is_some_and(|it| Rc::ptr_eq(it, names))
+            })
+        };
+        let next = Node(caller.0 + 1);
+        if let Some(node) = guess.filter(is_it).or(Some(next).filter(is_it)) {
+            return node;
+        }
+        if next.0 as usize == branches.len() {
+            return grow(branches, caller, Some(names));
+        }
+        let new = || grow(branches, caller, Some(names));
+        *callees.entry((caller, Rc::as_ptr(names))).or_insert_with(new)
+    }
+
+    /// Adds one sample. Returns false instead if the sum would be too large.
+    #[inline]
+    pub fn add(&mut self, node: Node, value: i64) -> bool {
+        let branch = &mut self.branches[node.0 as usize];
+        let Some(sum) = branch.value.checked_add(value) else { return false };
+        (branch.value, branch.count) = (sum, branch.count + 1);
+        true
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.branches.len() * BRANCH_SIZE + 2 * self.labels.size() > self.budget
+    }
+
+    /// Gives `sink` a sample for each sum, and starts again. No [`Node`] holds after this.
+    pub fn flush(&mut self, sink: Sink<'_>) -> Result<()> {
+        let StackSums { branches, labels, .. } =
+            std::mem::replace(self, StackSums::new(self.budget));
+        let mut sample = Sample::default();
+        // The branches in the sample's stack, and the stack before each.
+        let (mut pushed, mut missing) = (Vec::<(usize, Mark)>::new(), Vec::new());
+        let mut root = 0;
+        for (index, leaf) in branches.iter().enumerate().filter(|(_, it)| it.count > 0) {
+            let mut at = index;
+            loop {
+                // A caller has a lower number than its callees.
+                while let Some((_, before)) = pushed.pop_if(|(last, _)| *last > at) {
+                    sample.stack.rewind(&before);
+                }
+                match &branches[at].names {
+                    _ if pushed.last().is_some_and(|(last, _)| *last == at) => break,
+                    Some(names) => missing.push((at, names)),
+                    None => {
+                        root = at;
+                        pushed.clear();
+                        sample.stack.clear();
+                        break;
+                    }
+                }
+                at = branches[at].caller.0 as usize;
+            }
+            for (index, names) in missing.drain(..).rev() {
+                pushed.push((index, sample.stack.mark()));
+                let caller = branches[branches[index].caller.0 as usize].names.as_deref();
+                names.push_to(&mut sample.stack, Text::default(), caller);
+            }
+            let Labels { event, comm, tags, .. } = &labels[branches[root].caller.0];
+            sample.event.copy_from(event.as_text());
+            sample.comm.copy_from(comm.as_text());
+            sample.tags.clear();
+            sample.tags.append(tags);
+            (sample.value, sample.count) = (leaf.value, Some(leaf.count));
+            sink(&sample)?;
+        }
+        Ok(())
+    }
+}
+
+fn grow(branches: &mut Vec<Branch>, caller: Node, names: Option<&Rc<Names>>) -> Node {
+    branches.push(Branch { caller, names: names.cloned(), value: 0, count: 0 });
+    Node(branches.len() as u32 - 1)
+}
