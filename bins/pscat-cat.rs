@@ -11,7 +11,7 @@ use pscat::{Result, tally};
 
 #[derive(Default)]
 struct Options {
-    sources: Vec<Source>,
+    sources: Vec<RuleSource>,
     explain: bool,
     report: bool,
     format: Option<TableFormat>,
@@ -28,7 +28,7 @@ impl Weighs for Options {
     }
 }
 
-enum Source {
+enum RuleSource {
     File(PathBuf),
     Preset(Preset),
 }
@@ -41,7 +41,7 @@ const CAT: Tool<Options> = Tool {
     example: "perf script | pscat | pscat-cat --preset jvm --preset system --report",
     flags: &[
         Flag::value("rules", "FILE", "add these rules; see pscat-rules(5)", |o, v| {
-            o.sources.push(Source::File(v.into_path()));
+            o.sources.push(RuleSource::File(v.into_path()));
             Ok(())
         }),
         Flag::value(
@@ -49,7 +49,7 @@ const CAT: Tool<Options> = Tool {
             "NAME",
             "add built-in rules (default: system)",
             |o: &mut Options, v| {
-                Preset::parse(&v).map(|preset| o.sources.push(Source::Preset(preset)))
+                Preset::parse(&v).map(|preset| o.sources.push(RuleSource::Preset(preset)))
             },
         )
         .choices(Preset::NAMES),
@@ -88,7 +88,7 @@ fn main() -> std::process::ExitCode {
         if options.report {
             report(&mut matcher, options.weighing, options.format.unwrap_or_default(), session)?;
         } else {
-            label(&mut matcher, options.explain, session)?;
+            label(&mut matcher, &options, session)?;
         }
         matcher.warn(session.diagnostics());
         Ok(())
@@ -97,8 +97,10 @@ fn main() -> std::process::ExitCode {
 
 fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
     let is_stdin = |path: &PathBuf| path == Path::new("-");
-    let rules_on_stdin =
-        options.sources.iter().any(|source| matches!(source, Source::File(path) if is_stdin(path)));
+    let rules_on_stdin = options
+        .sources
+        .iter()
+        .any(|source| matches!(source, RuleSource::File(path) if is_stdin(path)));
     let reads_records = !options.print_rules && !options.list_presets;
     let records_on_stdin = reads_records && (paths.is_empty() || paths.iter().any(is_stdin));
     let weighs = options.weighing.samples || options.weighing.event.is_some();
@@ -121,22 +123,22 @@ fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
     ])
 }
 
-fn load(sources: &[Source], session: &Session) -> Result<Rules> {
+fn load(sources: &[RuleSource], session: &Session) -> Result<Rules> {
     let mut rules = Rules::default();
-    for source in if sources.is_empty() { &[Source::Preset(Preset::DEFAULT)] } else { sources } {
+    for source in if sources.is_empty() { &[RuleSource::Preset(Preset::DEFAULT)] } else { sources }
+    {
         rules.read(match source {
-            Source::File(path) => session.open(path)?,
-            Source::Preset(preset) => preset.open(),
+            RuleSource::File(path) => session.open(path)?,
+            RuleSource::Preset(preset) => preset.open(),
         })?;
     }
     Ok(rules)
 }
 
-fn label(matcher: &mut Matcher, explain: bool, session: &Session) -> Result<()> {
+fn label(matcher: &mut Matcher, options: &Options, session: &Session) -> Result<()> {
+    let write = if options.explain { category::write_explained } else { category::write_labelled };
     session.each_record(|record| match matcher.first_match(record)? {
-        Some(rule) => {
-            session.out().with(|out| category::write_labelled(record, rule, explain, out))
-        }
+        Some(rule) => session.out().with(|out| write(record, rule, out)),
         None => session.out().write_line(record.as_bytes()),
     })
 }

@@ -80,7 +80,7 @@ const TAG: Flag<Shared> = Flag::value("tag", "KEY=VALUE", "add a tag to every re
 });
 
 const MEMORY: Flag<Shared> =
-    Flag::value("memory", "SIZE", "spill to TMPDIR rather than use more (default 96M)", |o, v| {
+    Flag::value("memory", "SIZE", "use no more than this (default 96M)", |o, v| {
         v.size().map(|size| o.memory = Some(size))
     });
 

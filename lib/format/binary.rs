@@ -1,7 +1,7 @@
 //! Tells the binary formats that have no magic number, by their structure.
 
 use super::head::{Fit, Head};
-use crate::io::protobuf::{FieldStart, Shape};
+use crate::io::protobuf::{FieldStart, WireValue};
 
 /// One field of a protobuf message.
 struct SeenField<'a> {
@@ -15,9 +15,11 @@ fn fields(mut message: &[u8]) -> impl Iterator<Item = SeenField<'_>> {
     std::iter::from_fn(move || {
         let FieldStart { number, shape } = FieldStart::take(&mut message).ok()?;
         let bytes = match shape {
-            Shape::Number(_) => None,
-            Shape::Bytes(len) => Some(message.split_off(..len.min(message.len() as u64) as usize)?),
-            Shape::Fixed(_) => return None,
+            WireValue::Number(_) => None,
+            WireValue::Bytes(len) => {
+                Some(message.split_off(..len.min(message.len() as u64) as usize)?)
+            }
+            WireValue::Fixed(_) => return None,
         };
         Some(SeenField { number, bytes })
     })

@@ -19,11 +19,11 @@ pub enum Malformed {
 #[derive(Clone, Copy)]
 pub struct FieldStart {
     pub number: u64,
-    pub shape: Shape,
+    pub shape: WireValue,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum WireValue {
     /// The whole value. Nothing follows.
     Number(u64),
     /// So many bytes follow: text, a message, or packed numbers.
@@ -89,10 +89,10 @@ impl FieldStart {
         let key = varint(bytes)?;
         let shape = match key & 7 {
             _ if key >> 3 == 0 => return Err(Malformed::NumberZero),
-            0 => Shape::Number(varint(bytes)?),
-            1 => Shape::Fixed(8),
-            2 => Shape::Bytes(varint(bytes)?),
-            5 => Shape::Fixed(4),
+            0 => WireValue::Number(varint(bytes)?),
+            1 => WireValue::Fixed(8),
+            2 => WireValue::Bytes(varint(bytes)?),
+            5 => WireValue::Fixed(4),
             _ => return Err(Malformed::NoType),
         };
         Ok(FieldStart { number: key >> 3, shape })
@@ -124,22 +124,22 @@ impl FieldStart {
     }
 }
 
-impl Shape {
+impl WireValue {
     /// How many bytes of the field follow its start.
     #[inline]
     pub fn remaining(self) -> u64 {
         match self {
-            Shape::Number(_) => 0,
-            Shape::Bytes(len) | Shape::Fixed(len) => len,
+            WireValue::Number(_) => 0,
+            WireValue::Bytes(len) | WireValue::Fixed(len) => len,
         }
     }
 
     #[inline]
     fn with(self, bytes: &[u8]) -> FieldValue<'_> {
         match self {
-            Shape::Number(number) => FieldValue::Number(number),
-            Shape::Bytes(_) => FieldValue::Bytes(bytes),
-            Shape::Fixed(_) => FieldValue::Fixed,
+            WireValue::Number(number) => FieldValue::Number(number),
+            WireValue::Bytes(_) => FieldValue::Bytes(bytes),
+            WireValue::Fixed(_) => FieldValue::Fixed,
         }
     }
 }

@@ -39,20 +39,20 @@ struct Share<'a> {
 }
 
 /// A group or a leaf, with its shares added up.
-struct Row {
+struct CategoryRow {
     key: Vec<u8>,
     first_met: u64,
     sum: i128,
 }
 
 /// Turns shares, in order, into the lines of the report.
-struct Tables {
+struct CategoryTables {
     total: i128,
     layout: Layout,
-    group: Option<Row>,
+    group: Option<CategoryRow>,
     /// The file of the group's leaves so far.
     dso: Option<Vec<u8>>,
-    leaf: Option<Row>,
+    leaf: Option<CategoryRow>,
     /// Each line, after its [`Position`].
     lines: Tally<0>,
 }
@@ -110,7 +110,8 @@ impl Breakdown {
         self.move_leaves()?;
         let lines = Tally::new(self.budget / 2);
         let layout = Layout { unit: self.totals.tagged_unit().cloned(), format };
-        let mut tables = Tables { total, layout, group: None, dso: None, leaf: None, lines };
+        let mut tables =
+            CategoryTables { total, layout, group: None, dso: None, leaf: None, lines };
         self.shares.finish(|key, [sum]| tables.add(&Share::from_key(key), sum))?;
         tables.end_group()?;
         writeln!(
@@ -161,7 +162,7 @@ impl Share<'_> {
     }
 }
 
-impl Row {
+impl CategoryRow {
     /// The greatest sum first, and then the first met.
     fn rank(&self) -> Rank {
         let mut rank = TOP;
@@ -176,7 +177,7 @@ impl Row {
     }
 }
 
-impl Tables {
+impl CategoryTables {
     fn add(&mut self, share: &Share<'_>, sum: i128) -> Result<()> {
         if self.group.as_ref().is_some_and(|group| group.key != share.group) {
             self.end_group()?;
@@ -187,7 +188,7 @@ impl Tables {
             b"" => (&mut self.group, share.group),
             leaf => (&mut self.leaf, leaf),
         };
-        let start = || Row { key: key.to_vec(), first_met: share.first_met, sum: 0 };
+        let start = || CategoryRow { key: key.to_vec(), first_met: share.first_met, sum: 0 };
         row.get_or_insert_with(start).sum += sum;
         Ok(())
     }

@@ -72,7 +72,7 @@ struct Segment {
 }
 
 /// One entry of a symbol table.
-pub(super) struct Entry<'a> {
+pub(super) struct ElfSymbol<'a> {
     /// Where its name is in the table of names, and that table from there on.
     name_start: u32,
     from_name: &'a [u8],
@@ -84,7 +84,7 @@ pub(super) struct Entry<'a> {
     is_hidden: bool,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> ElfSymbol<'a> {
     pub fn name(&self) -> &'a [u8] {
         &self.from_name[..self.from_name.find_byte(0).unwrap_or(self.from_name.len())]
     }
@@ -277,7 +277,7 @@ impl<'a> Elf<'a> {
         inflate(section.bytes).map(Cow::Owned).ok_or_else(bad)
     }
 
-    fn is_wanted(&self, entry: &Entry<'_>, section: &Section<'_>) -> bool {
+    fn is_wanted(&self, entry: &ElfSymbol<'_>, section: &Section<'_>) -> bool {
         let is_named = match entry.kind {
             elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => true,
             // ARM marks code and data with `$a`, `$x` and so on.
@@ -302,7 +302,11 @@ impl<'a> Elf<'a> {
         symbols.bytes.len() / if self.is_64 { 24 } else { 16 }
     }
 
-    pub(super) fn entry(&self, symbols: &Section<'a>, index: usize) -> Result<Entry<'a>, Damage> {
+    pub(super) fn entry(
+        &self,
+        symbols: &Section<'a>,
+        index: usize,
+    ) -> Result<ElfSymbol<'a>, Damage> {
         let entry = if self.is_64 { entry::<Elf64> } else { entry::<Elf32> };
         entry(symbols.bytes, index, self.names_of(symbols)).ok_or_else(|| {
             damage(symbols.offset, &format!("symbol {index} of this table is out of bounds"))
@@ -351,11 +355,11 @@ fn entry<'a, H: FileHeader<Endian = LE>>(
     symbols: &[u8],
     index: usize,
     names: &'a [u8],
-) -> Option<Entry<'a>> {
+) -> Option<ElfSymbol<'a>> {
     let bytes = symbols.get(index.checked_mul(size_of::<H::Sym>())?..)?;
     let (symbol, _) = pod::from_bytes::<H::Sym>(bytes).ok()?;
     let name_start = symbol.st_name(LE);
-    Some(Entry {
+    Some(ElfSymbol {
         name_start,
         from_name: names.get(name_start as usize..).filter(|rest| !rest.is_empty())?,
         address: symbol.st_value(LE).into(),

@@ -5,7 +5,7 @@
 
 use bstr::ByteSlice;
 
-use super::dwarf::Line;
+use super::dwarf::FileLine;
 use super::elf::{Arch, Elf, Section};
 use super::table::Symbol;
 use super::unwind::UnwindRule;
@@ -97,12 +97,12 @@ impl GoTable {
         Some(Symbol { name, start: function.start, is_sized: true })
     }
 
-    pub fn line(&self, address: u64) -> Option<Line> {
+    pub fn line(&self, address: u64) -> Option<FileLine> {
         let function = self.function(address)?;
         let file = usize::try_from(self.value(&function, FILES, address)?).ok()?;
         let index = number(function.record, UNIT)?.checked_add(file)?;
         let file = text(self.paths, number(self.units, index.checked_mul(4)?)?)?.into();
-        Some(Line { file, number: self.value(&function, LINES, address)?.try_into().ok()? })
+        Some(FileLine { file, number: self.value(&function, LINES, address)?.try_into().ok()? })
     }
 
     /// `None` if the table does not say.

@@ -24,7 +24,7 @@ mod unwind;
 
 pub use binary::Binary;
 pub use build_id::BuildId;
-pub use dwarf::{Detail, Line, Scope};
+pub use dwarf::{Detail, FileLine, Scope};
 pub use elf::{Arch, Elf};
 pub use file::as_path;
 pub use jit::{JitCode, JitDump, JitMap, JitProcess, Runtime};

@@ -9,10 +9,10 @@ const PIECE: usize = 96;
 /// Disjoint ranges in order, in pieces of which none is empty. Clones share their pieces, and a
 /// change copies only the one that it touches, so a forked process pays little for its maps.
 #[derive(Clone)]
-pub struct RangeMap<T>(Vec<Arc<Vec<Entry<T>>>>);
+pub struct RangeMap<T>(Vec<Arc<Vec<RangeValue<T>>>>);
 
 #[derive(Clone)]
-struct Entry<T> {
+struct RangeValue<T> {
     range: Range<u64>,
     value: T,
 }
@@ -30,7 +30,7 @@ impl<T: Clone> RangeMap<T> {
             return;
         }
         if self.0.is_empty() {
-            return self.0.push(Arc::new(vec![Entry { range, value }]));
+            return self.0.push(Arc::new(vec![RangeValue { range, value }]));
         }
         // Of the pieces that it reaches, only the first and the last can stick out.
         let (first, last) = (self.piece_at(range.start), self.piece_at(range.end - 1));
@@ -40,12 +40,15 @@ impl<T: Clone> RangeMap<T> {
 
         let from = piece.partition_point(|entry| entry.range.end <= range.start);
         let to = piece.partition_point(|entry| entry.range.start < range.end);
-        let part = |entry: &Entry<T>, range: Range<u64>| {
-            (!range.is_empty()).then(|| Entry { range, value: entry.value.clone() })
+        let part = |entry: &RangeValue<T>, range: Range<u64>| {
+            (!range.is_empty()).then(|| RangeValue { range, value: entry.value.clone() })
         };
         let below = piece[from..to].first().and_then(|it| part(it, it.range.start..range.start));
         let above = piece[from..to].last().and_then(|it| part(it, range.end..it.range.end));
-        piece.splice(from..to, [below, Some(Entry { range, value }), above].into_iter().flatten());
+        piece.splice(
+            from..to,
+            [below, Some(RangeValue { range, value }), above].into_iter().flatten(),
+        );
         if piece.len() > PIECE {
             let upper = piece.split_off(piece.len() / 2);
             piece.shrink_to_fit();
@@ -57,7 +60,7 @@ impl<T: Clone> RangeMap<T> {
     #[inline]
     pub fn get(&self, address: u64) -> Option<(Range<u64>, &T)> {
         let piece = self.0.get(self.piece_at(address))?;
-        let Entry { range, value } =
+        let RangeValue { range, value } =
             piece.get(piece.partition_point(|it| it.range.end <= address))?;
         (range.start <= address).then(|| (range.clone(), value))
     }
@@ -67,7 +70,7 @@ impl<T: Clone> RangeMap<T> {
         let pieces = self.0.iter().take(self.piece_at(range.end) + 1).rev();
         let entries = pieces.flat_map(|piece| piece.iter().rev());
         let below = entries.skip_while(move |entry| entry.range.start >= range.end);
-        let parts = below.map(move |Entry { range: own, value }| {
+        let parts = below.map(move |RangeValue { range: own, value }| {
             (own.start.max(range.start)..range.end.min(own.end), value)
         });
         parts.take_while(|(part, _)| !part.is_empty())

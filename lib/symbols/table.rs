@@ -19,7 +19,7 @@ const GROUP: usize = 8;
 #[derive(Default)]
 pub struct SymbolTable {
     /// Sorted by start once finished.
-    entries: Vec<Entry>,
+    entries: Vec<TableSymbol>,
     /// Each name ends in a NUL. Those of a file stay in its table, and most are never looked at.
     own_names: Vec<u8>,
     file_names: Vec<&'static [u8]>,
@@ -76,7 +76,7 @@ struct NamePlace {
     start: u32,
 }
 
-struct Entry {
+struct TableSymbol {
     start: u64,
     end: u64,
     name: NamePlace,
@@ -119,7 +119,7 @@ impl SymbolTable {
     fn push_entry(&mut self, name: NamePlace, start: u64, end: End, binding: Binding) {
         let (End::At(limit) | End::NoLaterThan(limit)) = end;
         let is_sized = matches!(end, End::At(_));
-        self.entries.push(Entry { start, end: limit, name, is_sized, binding });
+        self.entries.push(TableSymbol { start, end: limit, name, is_sized, binding });
     }
 
     /// Makes the table ready for searching. Of aliases without a size, only the last gets one.
@@ -133,7 +133,7 @@ impl SymbolTable {
             next = entry.start;
         }
         let mut reach = 0;
-        let group = |entries: &[Entry]| {
+        let group = |entries: &[TableSymbol]| {
             let group = Group { start: entries[0].start, reach };
             reach = entries.iter().map(|entry| entry.end).fold(reach, u64::max);
             group
@@ -184,8 +184,9 @@ impl SymbolTable {
     }
 
     pub(super) fn address_of(&self, name: &[u8]) -> Option<u64> {
-        let is_it =
-            |entry: &&Entry| self.names_from(entry).starts_with(name) && self.name(entry) == name;
+        let is_it = |entry: &&TableSymbol| {
+            self.names_from(entry).starts_with(name) && self.name(entry) == name
+        };
         self.entries.iter().find(is_it).map(|entry| entry.start)
     }
 
@@ -199,13 +200,13 @@ impl SymbolTable {
         self.entries.first().map(|entry| entry.start)
     }
 
-    fn name(&self, entry: &Entry) -> &[u8] {
+    fn name(&self, entry: &TableSymbol) -> &[u8] {
         let rest = self.names_from(entry);
         &rest[..memchr::memchr(0, rest).unwrap_or(rest.len())]
     }
 
     /// The name of `entry`, and all that follows it.
-    fn names_from(&self, entry: &Entry) -> &[u8] {
+    fn names_from(&self, entry: &TableSymbol) -> &[u8] {
         let NamePlace { file, start } = entry.name;
         let names = file.map_or(&self.own_names[..], |file| self.file_names[usize::from(file)]);
         names.get(start as usize..).unwrap_or_default()

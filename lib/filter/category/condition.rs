@@ -10,14 +10,14 @@ pub(super) struct Condition {
     pub negated: bool,
     /// Whether any frame may pass the test, not just the leaf.
     pub any: bool,
-    pub field: Field,
+    pub field: TestedColumn,
     /// Whether a name passes by failing the test, as in `any not dso is x`.
     pub inverted: bool,
     pub test: Test,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Field {
+pub(super) enum TestedColumn {
     Symbol,
     Dso,
     Comm,
@@ -41,8 +41,8 @@ impl Condition {
     /// Whether `name`, the decoded field of one frame or sample, passes.
     pub fn admits(&self, name: &[u8]) -> bool {
         let passes = match (self.field, &self.test) {
-            (Field::Event, Test::Is(wanted)) => event::selects(wanted, name),
-            (Field::Dso, test) => {
+            (TestedColumn::Event, Test::Is(wanted)) => event::selects(wanted, name),
+            (TestedColumn::Dso, test) => {
                 test.passes(dso::base_name(name))
                     || test.has_slash() && test.passes(dso::path(name))
             }

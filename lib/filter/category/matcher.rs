@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::condition::{Condition, Field};
+use super::condition::{Condition, TestedColumn};
 use super::rules::{Rule, Rules};
 use super::sieve::Sieve;
 use crate::filter::select::remedy;
@@ -35,7 +35,7 @@ pub struct Matcher {
 
 /// The conditions that look at the same names.
 struct Probe {
-    field: Field,
+    field: TestedColumn,
     any: bool,
     conditions: Vec<usize>,
     /// By encoded name, its part of `admitting`.
@@ -62,7 +62,8 @@ impl Matcher {
         let owners = (rules.iter().enumerate())
             .flat_map(|(index, rule)| rule.conditions.clone().map(move |_| index))
             .collect();
-        let sieve = Sieve::new(conditions.iter().filter(|it| it.any && it.field == Field::Symbol));
+        let sieve =
+            Sieve::new(conditions.iter().filter(|it| it.any && it.field == TestedColumn::Symbol));
         Matcher {
             rules,
             conditions,
@@ -105,22 +106,22 @@ impl Matcher {
                 }
             };
             match (field, any) {
-                (Field::Symbol, false) => try_name(record.leaf_symbol()),
-                (Field::Symbol, true) => {
+                (TestedColumn::Symbol, false) => try_name(record.leaf_symbol()),
+                (TestedColumn::Symbol, true) => {
                     let stack = record.text(Column::Stack).as_encoded();
                     match sieve.as_ref().and_then(|sieve| sieve.sift(stack)) {
                         Some(symbols) => symbols.for_each(try_name),
                         None => record.symbols().for_each(try_name),
                     }
                 }
-                (Field::Dso, false) => try_name(record.leaf_dso()?),
-                (Field::Dso, true) => {
+                (TestedColumn::Dso, false) => try_name(record.leaf_dso()?),
+                (TestedColumn::Dso, true) => {
                     let mut last = None;
                     let dsos = record.frames_with(&[Column::Dsos])?.map(|frame| frame.dso);
                     dsos.filter(|dso| last.replace(*dso) != Some(*dso)).for_each(try_name);
                 }
-                (Field::Comm, _) => try_name(record.comm()),
-                (Field::Event, _) => try_name(record.event()),
+                (TestedColumn::Comm, _) => try_name(record.comm()),
+                (TestedColumn::Event, _) => try_name(record.event()),
             }
         }
         let mut candidates = holding.ones().map(|index| &rules[owners[index]]);
@@ -130,7 +131,7 @@ impl Matcher {
     /// Warns if rules asked for the files of frames that never named any. Frames without
     /// addresses are not perf's, and had no files to give.
     pub fn warn(&self, diagnostics: &Diagnostics) {
-        let asks = self.probes.iter().any(|probe| probe.field == Field::Dso);
+        let asks = self.probes.iter().any(|probe| probe.field == TestedColumn::Dso);
         if asks && self.had_addresses && !self.had_dsos {
             let fix = remedy(Column::Dsos);
             let message = format_args!("some rules test the dso, and the records have none; {fix}");

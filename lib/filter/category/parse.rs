@@ -3,11 +3,12 @@
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
-use super::condition::{Condition, Field, Test};
+use super::condition::{Condition, Test, TestedColumn};
 use crate::cli::{CURLY_QUOTES, Pattern};
 use crate::io::quote;
+use crate::record::TextBuf;
 
-pub enum Line<'a> {
+pub enum RuleLine<'a> {
     Blank,
     Section(&'a [u8]),
     /// `doubts` are about values that are valid, but cannot mean what was typed.
@@ -24,16 +25,16 @@ pub struct Fault {
     pub message: String,
 }
 
-/// `in_section` says whether the file has had a section heading yet.
-pub fn line(line: &[u8], in_section: bool) -> Result<Line<'_>, Fault> {
+/// `section` is the last heading in the file so far.
+pub fn line<'a>(line: &'a [u8], section: Option<&TextBuf>) -> Result<RuleLine<'a>, Fault> {
     let mut cursor = Cursor { line, start: 0, end: 0, doubts: Vec::new() };
     if cursor.is_done() {
-        return Ok(Line::Blank);
+        return Ok(RuleLine::Blank);
     }
     if cursor.rest().starts_with(b"[") {
-        return cursor.section().map(Line::Section);
+        return cursor.section().map(RuleLine::Section);
     }
-    if !in_section {
+    if section.is_none() {
         return Err(cursor.fault("a rule needs a category; put a line such as [GC] above it"));
     }
     let (start, mut conditions) = (cursor.start, Vec::new());
@@ -41,7 +42,7 @@ pub fn line(line: &[u8], in_section: bool) -> Result<Line<'_>, Fault> {
         conditions.push(cursor.condition()?);
         let text = &line[start..cursor.end];
         if cursor.is_done() {
-            return Ok(Line::Rule { text, conditions, doubts: cursor.doubts });
+            return Ok(RuleLine::Rule { text, conditions, doubts: cursor.doubts });
         }
         match cursor.word() {
             b"and" => {}
@@ -76,13 +77,13 @@ impl<'a> Cursor<'a> {
         let any = self.accept("any");
         let inverted = any && self.accept("not");
         let field = match self.word() {
-            b"symbol" => Field::Symbol,
-            b"dso" => Field::Dso,
+            b"symbol" => TestedColumn::Symbol,
+            b"dso" => TestedColumn::Dso,
             b"comm" | b"event" if any => {
                 return Err(self.fault("only symbol and dso differ by frame; leave out any"));
             }
-            b"comm" => Field::Comm,
-            b"event" => Field::Event,
+            b"comm" => TestedColumn::Comm,
+            b"event" => TestedColumn::Event,
             _ => return Err(self.expected("symbol, dso, comm or event")),
         };
         let inverted = inverted != self.accept("not");

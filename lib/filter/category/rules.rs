@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::condition::Condition;
-use super::parse::{self, Line};
+use super::parse::{self, RuleLine};
 use crate::io::{Error, Input, Lines, Result};
 use crate::record::{Text, TextBuf};
 
@@ -34,10 +34,10 @@ impl Rules {
             let locate =
                 |fault: parse::Fault| format!("{place}:{}: {}", fault.column, fault.message);
             let fail = |fault| Error::invalid(locate(fault));
-            match parse::line(line, section.is_some()).map_err(fail)? {
-                Line::Blank => {}
-                Line::Section(name) => section = Some(TextBuf::new(name)),
-                Line::Rule { text, conditions, doubts } => {
+            match parse::line(line, section.as_ref()).map_err(fail)? {
+                RuleLine::Blank => {}
+                RuleLine::Section(name) => section = Some(TextBuf::new(name)),
+                RuleLine::Rule { text, conditions, doubts } => {
                     for doubt in doubts {
                         lines.diagnostics().warn("rules", locate(doubt));
                     }

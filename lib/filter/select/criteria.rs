@@ -13,9 +13,9 @@ pub struct Criteria {
     pub pids: Ids,
     pub tids: Ids,
     pub cpus: Ids,
-    pub comms: Names,
-    pub events: Names,
-    pub categories: Names,
+    pub comms: WantedNames,
+    pub events: WantedNames,
+    pub categories: WantedNames,
     pub(super) tags: Vec<(Vec<u8>, Vec<u8>)>,
     pub(super) fields: Vec<WantedField>,
     pub window: TimeWindow,
@@ -84,9 +84,9 @@ impl Ids {
 
 /// Exact names.
 #[derive(Default)]
-pub struct Names(Option<Vec<Vec<u8>>>);
+pub struct WantedNames(Option<Vec<Vec<u8>>>);
 
-impl Names {
+impl WantedNames {
     pub fn add(&mut self, names: impl IntoIterator<Item = Value>) -> Result<()> {
         self.0.get_or_insert_default().extend(names.into_iter().map(Value::into_bytes));
         Ok(())

@@ -7,7 +7,7 @@ mod window;
 
 pub use self::advice::{ranges, remedy};
 pub use self::criteria::{Criteria, Patterns};
-use self::survey::Survey;
+use self::survey::ColumnValues;
 use crate::io::{Diagnostics, Error, Result};
 use crate::record::{Column, Record, Text, event, payload};
 
@@ -17,7 +17,7 @@ pub struct Selector {
     first_time: Option<u64>,
     /// Kept until a record passes. That one had every column asked for, so there is then
     /// nothing left to explain.
-    survey: Option<Survey>,
+    survey: Option<ColumnValues>,
     kept_any: bool,
     warned_of_tid: bool,
 }
@@ -32,7 +32,7 @@ impl Selector {
             criteria,
             diagnostics: diagnostics.clone(),
             first_time: None,
-            survey: Some(Survey::default()),
+            survey: Some(ColumnValues::default()),
             kept_any: false,
             warned_of_tid: false,
         })

@@ -9,7 +9,7 @@ use crate::record::{Column, Record, Time, payload};
 
 /// Notes the values of the columns that are being tested, a bounded number of each.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct ColumnValues {
     records: u64,
     span: Option<(Time, Time)>,
     cpus: BTreeSet<i64>,
@@ -29,7 +29,7 @@ pub(super) struct Survey {
 /// Enough for the CPUs of any machine.
 const MOST_IDS: usize = 4096;
 
-impl Survey {
+impl ColumnValues {
     pub fn add(&mut self, criteria: &Criteria, record: &Record<'_>) -> Result<()> {
         self.records += 1;
         if let Some(time) = record.time() {

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use foldhash::fast::RandomState;
 
 pub use self::pairs::Pairs;
-use self::start::Writer;
+use self::start::WaitWriter;
 pub use self::syscalls::{Arch, Syscalls};
 pub use self::wall::{OnCpu, Wall};
 use crate::io::{Diagnostics, Error, Output, Result, Seen, plural, quote};
@@ -29,26 +29,26 @@ const MOST_EVENTS: usize = 4096;
 
 pub trait Pairing {
     /// What part an event plays.
-    type Part: Copy;
+    type Meaning: Copy;
 
     /// The part of the event with this decoded name, if it has one.
-    fn part(&mut self, event: &[u8]) -> Option<Self::Part>;
+    fn part(&mut self, event: &[u8]) -> Option<Self::Meaning>;
 
     /// Whether pairs go wrong if an event with this part was recorded only now and then.
-    fn is_needed_each_time(_: Self::Part) -> bool {
+    fn is_needed_each_time(_: Self::Meaning) -> bool {
         true
     }
 
     fn add(
         &mut self,
-        part: Self::Part,
+        part: Self::Meaning,
         record: &Record<'_>,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()>;
 
     /// Reports what could not be timed. Fails if the events that it needs were not there.
-    fn finish(self, end: Moment, out: &mut Writer, diagnostics: &Diagnostics) -> Result<()>;
+    fn finish(self, end: Moment, out: &mut WaitWriter, diagnostics: &Diagnostics) -> Result<()>;
 }
 
 /// A point in the recording.
@@ -69,9 +69,9 @@ impl Moment {
 
 pub struct Stopwatch<P: Pairing> {
     pairing: P,
-    out: Writer,
+    out: WaitWriter,
     /// By event as written.
-    parts: KeyTable<Option<P::Part>>,
+    parts: KeyTable<Option<P::Meaning>>,
     now: Moment,
     has_records: bool,
     has_nanoseconds: Option<bool>,
@@ -98,7 +98,7 @@ impl<P: Pairing> Stopwatch<P> {
     pub fn new(pairing: P, out: &Output) -> Stopwatch<P> {
         Stopwatch {
             pairing,
-            out: Writer::new(out),
+            out: WaitWriter::new(out),
             parts: KeyTable::new(),
             now: Moment { time: Time::new(0, 0), losses: 0 },
             has_records: false,
@@ -131,7 +131,7 @@ impl<P: Pairing> Stopwatch<P> {
     }
 
     #[inline]
-    fn part(&mut self, record: &Record<'_>) -> Option<P::Part> {
+    fn part(&mut self, record: &Record<'_>) -> Option<P::Meaning> {
         match self.parts.find(record.event().as_encoded()) {
             Some(id) => self.parts[id],
             None => self.meet(record),
@@ -139,7 +139,7 @@ impl<P: Pairing> Stopwatch<P> {
     }
 
     #[cold]
-    fn meet(&mut self, record: &Record<'_>) -> Option<P::Part> {
+    fn meet(&mut self, record: &Record<'_>) -> Option<P::Meaning> {
         let name = record.event().decode();
         let part = self.pairing.part(&name);
         if part.is_none() {

@@ -1,6 +1,6 @@
 //! Any two events that the user names.
 
-use super::start::{Span, Start, Writer};
+use super::start::{Span, Start, WaitWriter};
 use super::syscalls::push_ret;
 use super::unpaired::Unpaired;
 use super::{Map, Moment, Pairing, lacks_field, payload_of, tid_of};
@@ -13,7 +13,7 @@ const OWN_TAGS: &[&str] = &["depth", "ret"];
 const NO_SECTOR: &[u8] = b"18446744073709551615";
 
 #[derive(Clone, Copy)]
-pub enum Part {
+pub enum PairEvent {
     From,
     To,
 }
@@ -121,7 +121,7 @@ impl Pairs {
         pile.open.push(Open { since: now, start: Start::of(record, OWN_TAGS) });
     }
 
-    fn close(&mut self, text: &[u8], now: Moment, out: &mut Writer) -> Result<()> {
+    fn close(&mut self, text: &[u8], now: Moment, out: &mut WaitWriter) -> Result<()> {
         let found = self.piles.get_mut(&self.key).and_then(|pile| Some((pile.open.pop()?, pile)));
         let Some((Open { since, start }, pile)) = found else {
             self.unpaired.without_start += 1;
@@ -149,15 +149,15 @@ impl Pairs {
 }
 
 impl Pairing for Pairs {
-    type Part = Part;
+    type Meaning = PairEvent;
 
-    fn part(&mut self, event: &[u8]) -> Option<Part> {
+    fn part(&mut self, event: &[u8]) -> Option<PairEvent> {
         if event::selects(&self.from, event) {
             self.has_starts = true;
-            Some(Part::From)
+            Some(PairEvent::From)
         } else if event::selects(&self.to, event) {
             self.has_ends = true;
-            Some(Part::To)
+            Some(PairEvent::To)
         } else {
             None
         }
@@ -166,21 +166,21 @@ impl Pairing for Pairs {
     #[inline]
     fn add(
         &mut self,
-        part: Part,
+        part: PairEvent,
         record: &Record<'_>,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         let text = payload_of(record);
         self.set_key(record, &text)?;
         match part {
-            Part::From => self.open(record, now),
-            Part::To => self.close(&text, now, out)?,
+            PairEvent::From => self.open(record, now),
+            PairEvent::To => self.close(&text, now, out)?,
         }
         Ok(())
     }
 
-    fn finish(mut self, end: Moment, _: &mut Writer, diagnostics: &Diagnostics) -> Result<()> {
+    fn finish(mut self, end: Moment, _: &mut WaitWriter, diagnostics: &Diagnostics) -> Result<()> {
         if !(self.has_starts && self.has_ends) {
             let missing = quote(if self.has_starts { &self.to } else { &self.from });
             let [from, to] = [&self.from, &self.to].map(|event| printable(event));

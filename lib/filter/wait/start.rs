@@ -97,14 +97,14 @@ impl Start {
 }
 
 /// The output, and how many durations have gone to it.
-pub struct Writer {
+pub struct WaitWriter {
     out: Output,
     durations: u64,
 }
 
-impl Writer {
-    pub(super) fn new(out: &Output) -> Writer {
-        Writer { out: out.clone(), durations: 0 }
+impl WaitWriter {
+    pub(super) fn new(out: &Output) -> WaitWriter {
+        WaitWriter { out: out.clone(), durations: 0 }
     }
 
     #[inline]

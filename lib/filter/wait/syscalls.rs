@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::start::{Span, Start, Writer, push_plain};
+use super::start::{Span, Start, WaitWriter, push_plain};
 use super::unpaired::Unpaired;
 use super::{Map, Moment, Pairing, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result};
@@ -46,13 +46,13 @@ impl Arch {
 }
 
 #[derive(Clone, Copy)]
-pub enum Part {
-    Enter(Source),
-    Exit(Source),
+pub enum SyscallEvent {
+    Enter(Tracepoints),
+    Exit(Tracepoints),
 }
 
 #[derive(Clone, Copy)]
-pub enum Source {
+pub enum Tracepoints {
     /// `raw_syscalls`, whose payload has the call's number.
     Raw,
     /// `syscalls:*`, with the place of the call's name in [`Syscalls::names`].
@@ -136,7 +136,7 @@ impl Syscalls {
         ret: Option<&[u8]>,
         tid: i64,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         let Some(call) = self.open.remove(&tid) else {
             let makes_thread =
@@ -174,54 +174,57 @@ pub(super) fn push_ret(ret: Option<&[u8]>, tags: &mut Tags) {
 }
 
 impl Pairing for Syscalls {
-    type Part = Part;
+    type Meaning = SyscallEvent;
 
-    fn part(&mut self, event: &[u8]) -> Option<Part> {
+    fn part(&mut self, event: &[u8]) -> Option<SyscallEvent> {
         let event = event::base_name(event);
         let mut named = |prefix: &str| {
             let name = event.strip_prefix(prefix.as_bytes())?;
-            Some(Source::Named(self.names.intern(name, || ())))
+            Some(Tracepoints::Named(self.names.intern(name, || ())))
         };
         let part = match &*event {
-            b"raw_syscalls:sys_enter" => Part::Enter(Source::Raw),
-            b"raw_syscalls:sys_exit" => Part::Exit(Source::Raw),
-            _ => (named("syscalls:sys_enter_").map(Part::Enter))
-                .or_else(|| named("syscalls:sys_exit_").map(Part::Exit))?,
+            b"raw_syscalls:sys_enter" => SyscallEvent::Enter(Tracepoints::Raw),
+            b"raw_syscalls:sys_exit" => SyscallEvent::Exit(Tracepoints::Raw),
+            _ => (named("syscalls:sys_enter_").map(SyscallEvent::Enter))
+                .or_else(|| named("syscalls:sys_exit_").map(SyscallEvent::Exit))?,
         };
-        self.has_raw |= matches!(part, Part::Enter(Source::Raw) | Part::Exit(Source::Raw));
-        self.has_entries |= matches!(part, Part::Enter(_));
-        self.has_exits |= matches!(part, Part::Exit(_));
+        self.has_raw |= matches!(
+            part,
+            SyscallEvent::Enter(Tracepoints::Raw) | SyscallEvent::Exit(Tracepoints::Raw)
+        );
+        self.has_entries |= matches!(part, SyscallEvent::Enter(_));
+        self.has_exits |= matches!(part, SyscallEvent::Exit(_));
         Some(part)
     }
 
     #[inline]
     fn add(
         &mut self,
-        part: Part,
+        part: SyscallEvent,
         record: &Record<'_>,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
-        let (Part::Enter(source) | Part::Exit(source)) = part;
+        let (SyscallEvent::Enter(source) | SyscallEvent::Exit(source)) = part;
         let text = payload_of(record);
         let mut fields = payload::fields(&text);
         let mut next = |name: &[u8]| fields.find(|field| field.name == name).map(|it| it.value);
         let which = match source {
-            Source::Named(_) if self.has_raw => return Ok(()),
-            Source::Named(name) => Which::Name(name),
-            Source::Raw => {
+            Tracepoints::Named(_) if self.has_raw => return Ok(()),
+            Tracepoints::Named(name) => Which::Name(name),
+            Tracepoints::Raw => {
                 self.arch = self.arch.or_else(|| Arch::of(record));
                 let id = next(b"id").and_then(payload::integer);
                 Which::Number(id.ok_or_else(|| lacks_field(record, b"id"))?)
             }
         };
         match part {
-            Part::Enter(_) => self.enter(which, record, now),
-            Part::Exit(_) => self.exit(which, next(b"ret"), tid_of(record)?, now, out),
+            SyscallEvent::Enter(_) => self.enter(which, record, now),
+            SyscallEvent::Exit(_) => self.exit(which, next(b"ret"), tid_of(record)?, now, out),
         }
     }
 
-    fn finish(mut self, end: Moment, _: &mut Writer, diagnostics: &Diagnostics) -> Result<()> {
+    fn finish(mut self, end: Moment, _: &mut WaitWriter, diagnostics: &Diagnostics) -> Result<()> {
         if !(self.has_entries && self.has_exits) {
             return Err(Error::invalid(
                 "the input lacks the entries or exits of system calls; record with \

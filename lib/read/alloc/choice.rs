@@ -33,7 +33,7 @@ impl Nth {
 
 /// What is known of a report besides its records.
 #[derive(Default)]
-pub(super) struct Report {
+pub(super) struct LoggedReport {
     pub kind: Option<Kind>,
     /// Empty if it has no name.
     pub measurement: Vec<u8>,
@@ -72,7 +72,7 @@ impl Chooser {
         Chooser { choice, offered, took_any: false, files_kind: None, log }
     }
 
-    pub fn takes_file(&mut self, report: &Report) -> Result<bool> {
+    pub fn takes_file(&mut self, report: &LoggedReport) -> Result<bool> {
         self.offered.add(report, None);
         if !self.fits(report) {
             return Ok(false);
@@ -96,7 +96,11 @@ impl Chooser {
         Ok(true)
     }
 
-    pub fn takes_from_log(&mut self, report: &Report, saved_in: Option<&[u8]>) -> Result<bool> {
+    pub fn takes_from_log(
+        &mut self,
+        report: &LoggedReport,
+        saved_in: Option<&[u8]>,
+    ) -> Result<bool> {
         self.offered.add(report, saved_in);
         self.log.contents.add(report, saved_in);
         if self.choice.kind.is_none() || !self.fits(report) {
@@ -153,7 +157,7 @@ impl Chooser {
         Err(Error::invalid(format!("there is no such report; the input holds {holds}")))
     }
 
-    fn fits(&self, report: &Report) -> bool {
+    fn fits(&self, report: &LoggedReport) -> bool {
         let Choice { kind, measurement, .. } = &self.choice;
         kind.zip(report.kind).is_none_or(|(wanted, kind)| wanted == kind)
             && measurement.as_ref().is_none_or(|wanted| *wanted == report.measurement)
@@ -161,7 +165,7 @@ impl Chooser {
 }
 
 impl Contents {
-    fn add(&mut self, report: &Report, saved_in: Option<&[u8]>) {
+    fn add(&mut self, report: &LoggedReport, saved_in: Option<&[u8]>) {
         let new_kind = report.kind.filter(|kind| !self.kinds.contains(kind));
         self.kinds.extend(new_kind);
         self.measurements.add(&report.measurement);

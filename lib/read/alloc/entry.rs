@@ -17,7 +17,7 @@ use crate::record::{UNKNOWN, number};
 static AT: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(" at "));
 
 /// The parts of an entry. Those that it lacks are empty, but the name is then `[unknown]`.
-pub struct Entry<'a> {
+pub struct TraceEntry<'a> {
     pub name: &'a [u8],
     /// `file:line`.
     pub source: &'a [u8],
@@ -25,9 +25,9 @@ pub struct Entry<'a> {
     pub address: &'a [u8],
 }
 
-impl Entry<'_> {
+impl TraceEntry<'_> {
     #[inline]
-    pub fn parse(text: &[u8]) -> Entry<'_> {
+    pub fn parse(text: &[u8]) -> TraceEntry<'_> {
         let text = text.trim_ascii();
         let (text, address) = split_address(text).unwrap_or((text, b""));
         let (name, source) = split_source(text).unwrap_or((text, b""));
@@ -35,7 +35,7 @@ impl Entry<'_> {
             b"" | b"<unknown>" => UNKNOWN.as_encoded(),
             name => name,
         };
-        Entry { name, source: if source == b":0" { b"" } else { source }, address }
+        TraceEntry { name, source: if source == b":0" { b"" } else { source }, address }
     }
 }
 

@@ -60,11 +60,11 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
     pub fn line(&mut self, lines: &Lines) -> Result<()> {
         let frame = line::frame(lines.line());
         let read = match frame {
-            Some((index, entry)) => self.frame(index == b"0", entry, lines),
+            Some((index, entry)) => self.frame(index, entry, lines),
             None => self.other(lines),
         };
         if !lines.is_terminated() {
-            self.warn_if_cut(frame.is_some(), lines);
+            self.warn_if_cut(lines);
         }
         if frame.is_some() {
             self.pads_frames = lines.line().ends_with(b" ");
@@ -75,10 +75,10 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
     /// A last line without an ending may be whole, unless it is a frame that lacks the space of
     /// the one before, or quantities that no frame follows.
     #[cold]
-    fn warn_if_cut(&self, is_frame: bool, lines: &Lines) {
-        let is_cut = match is_frame {
-            true => self.pads_frames && !lines.line().ends_with(b" "),
-            false => self.pads_frames && self.open == Some(lines.number()),
+    fn warn_if_cut(&self, lines: &Lines) {
+        let is_cut = match line::frame(lines.line()) {
+            Some(_) => self.pads_frames && !lines.line().ends_with(b" "),
+            None => self.pads_frames && self.open == Some(lines.number()),
         };
         if is_cut && self.form == Form::File && self.open.is_some() {
             let (place, text) = (lines.place(), quote(lines.line().trim_ascii()));
@@ -109,7 +109,8 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
     }
 
     #[inline]
-    fn frame(&mut self, is_innermost: bool, entry: &[u8], lines: &Lines) -> Result<()> {
+    fn frame(&mut self, index: &[u8], entry: &[u8], lines: &Lines) -> Result<()> {
+        let is_innermost = index == b"0";
         if is_innermost && (self.open.is_none() || self.trace.has_frames()) {
             self.start_unannounced(lines.input())?;
         }

@@ -1,7 +1,7 @@
 //! One record of a report, and the forms in which it is written.
 
-use super::choice::Report;
-use super::entry::{self, Entry};
+use super::choice::LoggedReport;
+use super::entry::{self, TraceEntry};
 use super::line;
 use crate::io::{Error, LIMIT, Result, quote};
 use crate::record::number;
@@ -9,7 +9,7 @@ use crate::record::number;
 /// A record: its quantities and its stack.
 #[derive(Default)]
 pub struct Trace {
-    pub(super) report: Report,
+    pub(super) report: LoggedReport,
     /// The chosen quantity.
     pub(super) value: i128,
     /// The line of quantities, and then each entry, innermost first.
@@ -26,8 +26,8 @@ impl Trace {
 
     /// The frames, outermost first.
     #[inline]
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> {
-        self.texts().map(Entry::parse)
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = TraceEntry<'_>> {
+        self.texts().map(TraceEntry::parse)
     }
 
     /// Appends the line that edmAllocProfilerFoldStacks.py prints.

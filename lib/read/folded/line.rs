@@ -5,17 +5,17 @@ use bstr::ByteSlice;
 use crate::record::{Decimal, number, unquoted};
 
 /// A stack and its weight.
-pub(super) struct Line<'a> {
+pub(super) struct FoldedLine<'a> {
     pub stack: &'a [u8],
     pub weight: Decimal,
     /// The weight as it is written.
     pub word: &'a [u8],
 }
 
-impl<'a> Line<'a> {
+impl<'a> FoldedLine<'a> {
     /// `text` has no white space at its end. A name may hold spaces and digits, so the weight is
     /// the last word and nothing else.
-    pub fn parse(text: &'a [u8]) -> Option<Line<'a>> {
+    pub fn parse(text: &'a [u8]) -> Option<FoldedLine<'a>> {
         let text = unquoted(text).unwrap_or(text);
         let space = memchr::memrchr2(b' ', b'\t', text)?;
         let (stack, word) = (&text[..space], &text[space + 1..]);
@@ -25,7 +25,7 @@ impl<'a> Line<'a> {
         // stackcollapse-perf.pl names a frame with one space if perf printed no symbol.
         let stack = if stack.ends_with(b"; ") { stack } else { stack.trim_ascii_end() };
         let stack = stack.trim_ascii_start();
-        Some(Line { stack: unquoted(stack).unwrap_or(stack), weight, word })
+        Some(FoldedLine { stack: unquoted(stack).unwrap_or(stack), weight, word })
     }
 
     /// Whether this is a message that happens to end in a number, as `Total samples: 1234`.
@@ -72,5 +72,5 @@ impl Splitter {
 /// A thread may be called `#1`, so a line that starts like a comment can still be a stack.
 pub(super) fn is_skipped(text: &[u8]) -> bool {
     let is_prose = || text.starts_with(b"# ") && !text.contains_str(";");
-    text.is_empty() || text.starts_with(b"#") && (is_prose() || Line::parse(text).is_none())
+    text.is_empty() || text.starts_with(b"#") && (is_prose() || FoldedLine::parse(text).is_none())
 }

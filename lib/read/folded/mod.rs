@@ -10,7 +10,7 @@
 mod line;
 mod source;
 
-use self::line::{Line, Splitter, is_skipped};
+use self::line::{FoldedLine, Splitter, is_skipped};
 use super::complaints::Complaints;
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, Lines, Result, plural, quote};
@@ -54,7 +54,7 @@ impl Reader for Folded {
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
         let (mut lines, mut complaints) = (Lines::new(input)?, Complaints::default());
-        let (mut survey, mut splitter) = (Survey::default(), Splitter::default());
+        let (mut survey, mut splitter) = (LineCounts::default(), Splitter::default());
         let mut sample = Sample { event: self.event.clone(), ..Sample::default() };
         let mut parts = FrameBuf::default();
         while lines.advance()? {
@@ -62,7 +62,7 @@ impl Reader for Folded {
             if is_skipped(text) {
                 continue;
             }
-            let Some(line) = Line::parse(text).filter(|line| !line.is_message()) else {
+            let Some(line) = FoldedLine::parse(text).filter(|line| !line.is_message()) else {
                 survey.strays += 1;
                 let what = "skipping a line that is not a stack and a weight";
                 complaints.add(lines.input(), lines.number(), what, text);
@@ -80,7 +80,12 @@ impl Reader for Folded {
 }
 
 impl Folded {
-    fn weigh(&self, line: &Line<'_>, survey: &mut Survey, sample: &mut Sample) -> Result<()> {
+    fn weigh(
+        &self,
+        line: &FoldedLine<'_>,
+        survey: &mut LineCounts,
+        sample: &mut Sample,
+    ) -> Result<()> {
         let is_scaled = self.scale != Decimal::ONE;
         let rounded = line.weight.times(self.scale).round();
         let fitting = rounded.and_then(|it| Some((it, i64::try_from(it.whole).ok()?)));
@@ -138,7 +143,7 @@ const TOLERANCE: f64 = 0.001;
 
 /// What only a whole file shows.
 #[derive(Default)]
-struct Survey {
+struct LineCounts {
     stacks: u64,
     strays: u64,
     /// Lines that end in two numbers.
@@ -150,9 +155,10 @@ struct Survey {
     vanished: u64,
 }
 
-impl Survey {
-    fn note(&mut self, line: &Line<'_>) {
-        self.pairs += u64::from(self.pairs == self.stacks && Line::parse(line.stack).is_some());
+impl LineCounts {
+    fn note(&mut self, line: &FoldedLine<'_>) {
+        self.pairs +=
+            u64::from(self.pairs == self.stacks && FoldedLine::parse(line.stack).is_some());
         self.stacks += 1;
         self.has_separator = self.has_separator || line.stack.contains(&b';');
     }

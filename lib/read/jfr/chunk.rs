@@ -47,7 +47,7 @@ pub struct RawEvent<'a> {
 }
 
 /// Offsets count from the start of the file.
-struct Header {
+struct ChunkHeader {
     end: u64,
     last_checkpoint: u64,
     metadata: u64,
@@ -59,7 +59,7 @@ impl Chunk {
     /// Walks the chunk at `start`. An error means that there is not even a header.
     pub fn scan(file: &mut Window, start: u64, file_len: u64) -> Result<Chunk> {
         go_to(file, start)?;
-        let header = Header::parse(file.take(HEADER_LEN)?, start)?;
+        let header = ChunkHeader::parse(file.take(HEADER_LEN)?, start)?;
         let mut chunk = Chunk {
             start,
             end: file.offset(),
@@ -84,7 +84,7 @@ impl Chunk {
         Ok(chunk)
     }
 
-    fn walk(&mut self, file: &mut Window, header: &Header, limit: u64) -> Result<()> {
+    fn walk(&mut self, file: &mut Window, header: &ChunkHeader, limit: u64) -> Result<()> {
         while self.end < limit {
             if !header.is_finished && file.peek(MAGIC.len())? == MAGIC {
                 break;
@@ -105,7 +105,7 @@ impl Chunk {
 
     /// The stacks of the samples before the damage mostly come after it. Each checkpoint says how
     /// far back the one before it is.
-    fn find_tables_past_damage(&mut self, file: &mut Window, header: &Header) {
+    fn find_tables_past_damage(&mut self, file: &mut Window, header: &ChunkHeader) {
         let past_damage = self.end..header.end;
         if past_damage.contains(&header.metadata) {
             self.metadata = Some(header.metadata);
@@ -152,16 +152,16 @@ impl Chunk {
     }
 }
 
-impl Header {
-    fn parse(bytes: &[u8], start: u64) -> Result<Header> {
+impl ChunkHeader {
+    fn parse(bytes: &[u8], start: u64) -> Result<ChunkHeader> {
         if !MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) {
             return Err(Error::damaged(start, "neither a whole event nor a chunk starts here"));
         }
         let (words, &[state, _, _, _]) = bytes.as_chunks::<8>() else {
-            return Err(Header::cut_short(start));
+            return Err(ChunkHeader::cut_short(start));
         };
         let &[version, size, checkpoint, metadata, time, duration, ticks, frequency] = words else {
-            return Err(Header::cut_short(start));
+            return Err(ChunkHeader::cut_short(start));
         };
         let [major, minor] = [4, 6].map(|at| u16::from_be_bytes([version[at], version[at + 1]]));
         if !matches!(major, 1 | 2) {
@@ -180,7 +180,7 @@ impl Header {
         if clock.ticks_per_second == 0 {
             return Err(Error::damaged(start, "a chunk's clock has no frequency"));
         }
-        Ok(Header {
+        Ok(ChunkHeader {
             end: start.saturating_add(number(size)),
             last_checkpoint: start.saturating_add(number(checkpoint)),
             metadata: start.saturating_add(number(metadata)),

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::cursor::Cursor;
 use super::events::SampleType;
-use super::metadata::{Field, Metadata, Reference};
+use super::metadata::{ClassField, Metadata, Reference};
 use crate::io::Result;
 
 /// What is needed of a sample's event. A field that its type lacks is zero or null.
@@ -24,7 +24,7 @@ pub struct SampleFields {
 pub struct SampleLayout<'a> {
     pub sample_type: SampleType,
     metadata: &'a Metadata,
-    fields: Vec<(&'a Field, FieldRole)>,
+    fields: Vec<(&'a ClassField, FieldRole)>,
 }
 
 enum FieldRole {

@@ -24,10 +24,10 @@ pub struct Metadata {
 #[derive(Default)]
 pub struct Type {
     pub name: Vec<u8>,
-    pub fields: Vec<Field>,
+    pub fields: Vec<ClassField>,
 }
 
-pub struct Field {
+pub struct ClassField {
     pub name: Vec<u8>,
     pub type_id: u64,
     pub is_array: bool,
@@ -68,7 +68,7 @@ pub struct Reference {
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
     pub metadata: &'a Metadata,
-    pub fields: &'a [Field],
+    pub fields: &'a [ClassField],
     pub bytes: Cursor<'a>,
 }
 
@@ -96,7 +96,7 @@ impl Metadata {
         &mut self,
         body: &mut Cursor<'_>,
         strings: &[Cow<'_, [u8]>],
-        siblings: &mut Vec<Field>,
+        siblings: &mut Vec<ClassField>,
         depth: usize,
     ) -> Result<()> {
         if depth > MAX_DEPTH {
@@ -128,7 +128,7 @@ impl Metadata {
                 self.types.insert(id, Type { name: name.into(), fields });
             }
             (b"field", Some(type_id)) => {
-                siblings.push(Field { name: name.into(), type_id, is_array, encoding });
+                siblings.push(ClassField { name: name.into(), type_id, is_array, encoding });
             }
             (b"class" | b"field", None) => return Err(body.damaged("a type has no id")),
             _ => {}
@@ -167,14 +167,18 @@ impl Metadata {
 
     /// Moves past one field, and returns it unless it is an array.
     #[inline(always)]
-    pub fn read_field<'a>(&self, field: &Field, bytes: &mut Cursor<'a>) -> Result<FieldValue<'a>> {
+    pub fn read_field<'a>(
+        &self,
+        field: &ClassField,
+        bytes: &mut Cursor<'a>,
+    ) -> Result<FieldValue<'a>> {
         self.read_nested_field(field, bytes, 0)
     }
 
     #[inline(always)]
     fn read_nested_field<'a>(
         &self,
-        field: &Field,
+        field: &ClassField,
         bytes: &mut Cursor<'a>,
         depth: usize,
     ) -> Result<FieldValue<'a>> {
@@ -264,7 +268,7 @@ impl FieldValue<'_> {
 impl<'a> Object<'a> {
     /// The field `name`, and the bytes from there on. No real type has a wanted field behind an
     /// array, a struct or dozens of others, so a lookup gives up there and is always quick.
-    pub fn find(&self, name: &str) -> Option<(&'a Field, Cursor<'a>)> {
+    pub fn find(&self, name: &str) -> Option<(&'a ClassField, Cursor<'a>)> {
         let mut bytes = self.bytes;
         for field in self.fields.iter().take(32) {
             if field.name == name.as_bytes() {

@@ -7,7 +7,7 @@ use super::fields::{self, SampleFields};
 use super::metadata::FieldValue;
 use super::pools::Pools;
 use super::stacks::StackTraces;
-use super::survey::{Part, Survey};
+use super::survey::{Survey, SurveyedChunk};
 use crate::format::Sink;
 use crate::io::{Error, Result, Window};
 use crate::record::{Sample, Time, Unit};
@@ -24,7 +24,7 @@ pub struct Flaws {
 
 pub struct Converter<'a> {
     survey: &'a Survey,
-    part: &'a Part,
+    part: &'a SurveyedChunk,
     pools: &'a Pools,
     stacks: StackTraces<'a>,
     sample: Sample,
@@ -35,7 +35,7 @@ pub struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(survey: &'a Survey, part: &'a Part, pools: &'a Pools) -> Converter<'a> {
+    pub fn new(survey: &'a Survey, part: &'a SurveyedChunk, pools: &'a Pools) -> Converter<'a> {
         let stacks = StackTraces::new(pools, part.settings().depth_limit);
         let sample = Sample { pid: part.contents.pid, ..Sample::default() };
         Converter {

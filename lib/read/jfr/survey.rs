@@ -24,7 +24,7 @@ const UNREAD: &[&str] = &[
 #[derive(Default)]
 pub struct Survey {
     pub file_len: u64,
-    pub parts: Vec<Part>,
+    pub parts: Vec<SurveyedChunk>,
     /// The types of sample that occur.
     pub present: Vec<SampleType>,
     /// The events whose period is unknown in some chunk. All of their samples weigh 1, since a
@@ -36,7 +36,7 @@ pub struct Survey {
 }
 
 /// A chunk, and what is in it.
-pub struct Part {
+pub struct SurveyedChunk {
     pub chunk: Chunk,
     pub contents: Contents,
 }
@@ -94,7 +94,7 @@ impl Survey {
             self.omissions.add(std::mem::take(&mut contents.omissions), &chunk);
             start = chunk.end;
             let is_damaged = matches!(chunk.ending, Ending::Damaged(_));
-            self.parts.push(Part { chunk, contents });
+            self.parts.push(SurveyedChunk { chunk, contents });
             if is_damaged {
                 break;
             }
@@ -138,7 +138,7 @@ impl Survey {
     }
 
     /// The events that the samples of `part` may belong to.
-    pub fn measures(&self, part: &Part) -> Vec<Measure> {
+    pub fn measures(&self, part: &SurveyedChunk) -> Vec<Measure> {
         let (settings, types) = (part.settings(), &part.contents.sample_types);
         let mut all: Vec<_> = types.iter().map(|it| it.measure(settings, &self.present)).collect();
         if settings.has_wall_sampler() && types.contains(&SampleType::Execution) {
@@ -148,7 +148,7 @@ impl Survey {
     }
 }
 
-impl Part {
+impl SurveyedChunk {
     pub fn settings(&self) -> &RecorderSettings {
         &self.contents.settings
     }

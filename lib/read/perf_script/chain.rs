@@ -185,7 +185,10 @@ fn push_frames(
     for (index, printed) in frames.iter().enumerate().rev() {
         before_each(printed, stack);
         let mut frame = Frame {
-            symbol: encoded(printed.symbol.of(text), printed.plain_symbol, symbol),
+            symbol: match printed.symbol.of(text) {
+                plain if printed.plain_symbol && plain != b"-" => Text::from_encoded(plain),
+                raw => encoded(raw, symbol),
+            },
             address: Text::from_encoded(printed.address.of(text)),
             offset: Text::from_encoded(printed.offset.of(text)),
             ..Frame::default()
@@ -196,23 +199,24 @@ fn push_frames(
             stack.push_in_same_file(frame);
             continue;
         }
-        frame.dso = match printed.inlined {
-            true => host
-                .dso(text, frames, index)
-                .map_or(UNKNOWN, |file| encoded(file.of(text), false, dso)),
-            false => encoded(printed.dso.of(text), printed.plain_dso, dso),
+        frame.dso = match printed.dso.of(text) {
+            _ if printed.inlined => {
+                host.dso(text, frames, index).map_or(UNKNOWN, |file| encoded(file.of(text), dso))
+            }
+            // A file that is known to be plain starts with `/` or `[`, so it is no lone dash.
+            plain if printed.plain_dso => Text::from_encoded(plain),
+            raw => encoded(raw, dso),
         };
         frame.inlined = printed.inlined;
-        frame.source = encoded(printed.source.of(text), printed.source.is_empty(), source);
+        if !printed.source.is_empty() {
+            frame.source = encoded(printed.source.of(text), source);
+        }
         stack.push(frame);
     }
 }
 
 #[inline(always)]
-fn encoded<'a>(raw: &'a [u8], is_plain: bool, scratch: &'a mut TextBuf) -> Text<'a> {
-    if is_plain && raw != b"-" {
-        return Text::from_encoded(raw);
-    }
+fn encoded<'a>(raw: &[u8], scratch: &'a mut TextBuf) -> Text<'a> {
     scratch.set(raw);
     scratch.as_text()
 }

@@ -1,8 +1,8 @@
 //! The sample being read, as positions in the buffered text, and its conversion to a [`Sample`].
 
 use super::chain::Chain;
-use super::frame::{Printed, Source};
-use super::header::{Header, Proof, Shape};
+use super::frame::{Printed, SourceNote};
+use super::header::{Header, HeaderFields, Proof};
 use super::line::hex;
 use super::period;
 use super::side_band::SideBand;
@@ -90,7 +90,7 @@ impl OpenSample {
     }
 
     /// The shape of the header, unless it may turn out not to be one.
-    pub fn shape(&self) -> Option<Shape> {
+    pub fn shape(&self) -> Option<HeaderFields> {
         self.header.filter(|header| header.proof != Proof::Weak).map(|header| header.shape())
     }
 
@@ -147,7 +147,7 @@ impl OpenSample {
         Some(cookie)
     }
 
-    pub fn add_source(&mut self, source: Source) {
+    pub fn add_source(&mut self, source: SourceNote) {
         if let Some(frame) = self.last_frame() {
             frame.source = source.place;
             frame.inlined |= source.inlined;

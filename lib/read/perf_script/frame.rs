@@ -240,15 +240,15 @@ fn split_offset(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 /// The line that `-F+srcline` adds after a frame.
-pub(super) struct Source {
+pub(super) struct SourceNote {
     /// Empty if perf did not know.
     pub place: Span,
     pub inlined: bool,
 }
 
-impl Source {
+impl SourceNote {
     /// Reads `line`, a slice of `text`.
-    pub fn parse(text: &[u8], line: &[u8]) -> Option<Source> {
+    pub fn parse(text: &[u8], line: &[u8]) -> Option<SourceNote> {
         let place = trailer::strip(line).trim_ascii();
         let (place, inlined) =
             place.strip_suffix(b" (inlined)").map_or((place, false), |p| (p, true));
@@ -263,7 +263,9 @@ impl Source {
         };
         // Without its indentation, only a single word is told from a stray message.
         let is_source = line.starts_with(b" ") || line.starts_with(b"\t") || !place.contains(&b' ');
-        is_source
-            .then(|| Source { place: Span::locate(text, if known { place } else { b"" }), inlined })
+        is_source.then(|| SourceNote {
+            place: Span::locate(text, if known { place } else { b"" }),
+            inlined,
+        })
     }
 }

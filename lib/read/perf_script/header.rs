@@ -63,12 +63,30 @@ pub(super) enum Proof {
 
 /// Which fields a header has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(super) struct HeaderFields {
     pub id: bool,
     pub cpu: bool,
     pub time: bool,
     pub period: bool,
     pub event: bool,
+}
+
+/// What a number at the end of a thread's name is, if it is not padded like an id.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unpadded {
+    Id,
+    PartOfName,
+}
+
+impl Unpadded {
+    /// Headers go on as they began. The first is judged by whether perf has padded it.
+    fn judge(previous: Option<HeaderFields>, is_padded: impl FnOnce() -> bool) -> Unpadded {
+        if previous.map_or_else(is_padded, |shape| !shape.id) {
+            Unpadded::PartOfName
+        } else {
+            Unpadded::Id
+        }
+    }
 }
 
 /// What became of the fields before the time.
@@ -82,16 +100,15 @@ struct Lead<'a> {
 impl Header {
     /// Reads `line`, given the shape of the header before it.
     #[inline]
-    pub fn parse(line: &[u8], previous: Option<Shape>) -> Option<Header> {
-        let had_id = previous.map(|shape| shape.id);
+    pub fn parse(line: &[u8], previous: Option<HeaderFields>) -> Option<Header> {
         match find_time(line) {
-            Some((word, time)) => Header::with_time(line, word, time, had_id),
-            None => Header::without_time(line, had_id),
+            Some((word, time)) => Header::with_time(line, word, time, previous),
+            None => Header::without_time(line, previous),
         }
     }
 
-    pub fn shape(&self) -> Shape {
-        Shape {
+    pub fn shape(&self) -> HeaderFields {
+        HeaderFields {
             id: self.id.is_some(),
             cpu: self.cpu.is_some(),
             time: self.time.is_some(),
@@ -101,7 +118,12 @@ impl Header {
     }
 
     #[inline]
-    fn with_time(line: &[u8], stamp: Word<'_>, time: Time, had_id: Option<bool>) -> Option<Header> {
+    fn with_time(
+        line: &[u8],
+        stamp: Word<'_>,
+        time: Time,
+        previous: Option<HeaderFields>,
+    ) -> Option<Header> {
         let mut header =
             Header { time: Some(time), end: stamp.end, proof: Proof::Certain, ..Header::default() };
         let period = header.take_period_and_event(line);
@@ -129,11 +151,11 @@ impl Header {
         let by_perf = is_exact(stamp.padding().wrapping_sub(misc_padding), seconds, SECONDS_WIDTH)
             && period.is_none_or(|word| is_exact(word.padding(), word.text.len(), PERIOD_WIDTH));
         let has_padding = stamp.padding() > 0 || period.is_some_and(|word| word.padding() > 0);
-        let strict = had_id.map_or(by_perf && has_padding, |had_id| !had_id);
+        let unpadded = Unpadded::judge(previous, || by_perf && has_padding);
 
         let field =
             stamp.start.saturating_sub(SECONDS_WIDTH.saturating_sub(seconds)).max(stamp.gap);
-        let lead = header.take_lead(line, field, strict);
+        let lead = header.take_lead(line, field, unpadded);
         let is_usual = lead.comm.len() <= COMM_LEN && matches!(decimals, 6 | 9);
         (is_usual || header.id.is_some() || header.cpu.is_some()).then_some(header)
     }
@@ -166,7 +188,7 @@ impl Header {
         (self.event, self.end) = (Span::locate(line, &word.text[..word.text.len() - 1]), word.end);
     }
 
-    fn without_time(line: &[u8], had_id: Option<bool>) -> Option<Header> {
+    fn without_time(line: &[u8], previous: Option<HeaderFields>) -> Option<Header> {
         let fields = || Word::all(line, 0).take(24).take_while(|word| !is_address(line, *word));
         if let Some(word) = fields().find(|word| is_side_band(*word)) {
             let proof = Proof::Certain;
@@ -178,7 +200,7 @@ impl Header {
         for word in fields().filter(|word| is_event(*word)) {
             let mut header = Header::default();
             header.take_event(line, word);
-            let is_valid = header.take_timeless_lead(line, word.gap, word.start, had_id);
+            let is_valid = header.take_timeless_lead(line, word.gap, word.start, previous);
             if is_valid && best.is_none_or(|best| header.proof as u8 > best.proof as u8) {
                 best = Some(header);
             }
@@ -189,10 +211,10 @@ impl Header {
         let end = fields().last().map_or(0, |word| word.end);
         let next = Word::after(line, end).map_or(line.len(), |word| word.start);
         let mut plain = Header { end, ..Header::default() };
-        let is_valid = end > 0 && plain.take_timeless_lead(line, end, next, had_id);
+        let is_valid = end > 0 && plain.take_timeless_lead(line, end, next, previous);
         // `a: b  1234 ` is a name and an id, not the event `a`.
         let is_better =
-            |best: Header| best.proof == Proof::Weak && plain.shape() != Shape::default();
+            |best: Header| best.proof == Proof::Weak && plain.shape() != HeaderFields::default();
         if is_valid && best.is_none_or(is_better) { Some(plain) } else { best }
     }
 
@@ -203,7 +225,7 @@ impl Header {
         line: &[u8],
         end: usize,
         next: usize,
-        had_id: Option<bool>,
+        previous: Option<HeaderFields>,
     ) -> bool {
         let is_id_or_cpu = |word: Word<'_>| ids(word.text).is_some() || cpu(word.text).is_some();
         let period = Word::before(line, end).filter(|word| {
@@ -225,8 +247,10 @@ impl Header {
             field = word.end.saturating_sub(PERIOD_WIDTH.max(word.text.len())).max(word.gap);
         }
         let has_event = !self.event.is_empty();
-        let strict = had_id.map_or(!has_event || period.is_some_and(|w| w.padding() > 0), |id| !id);
-        let lead = self.take_lead(line, field, strict);
+        let unpadded = Unpadded::judge(previous, || {
+            !has_event || period.is_some_and(|word| word.padding() > 0)
+        });
+        let lead = self.take_lead(line, field, unpadded);
 
         let has_numbers = lead.padded || period.is_some_and(|word| word.width() >= PERIOD_WIDTH);
         let after = Word::after(line, self.end);
@@ -248,10 +272,9 @@ impl Header {
         lead.comm.len() <= COMM_LEN
     }
 
-    /// Reads the fields before offset `end`. With `strict`, a number that is not padded like an
-    /// id belongs to the name.
+    /// Reads the fields before offset `end`.
     #[inline]
-    fn take_lead<'a>(&mut self, line: &'a [u8], end: usize, strict: bool) -> Lead<'a> {
+    fn take_lead<'a>(&mut self, line: &'a [u8], end: usize, unpadded: Unpadded) -> Lead<'a> {
         let mut word = Word::before(line, end);
         let before = |word: Word<'_>| Word::before(line, word.start);
         let (mut end, mut padded) = (end, false);
@@ -284,7 +307,10 @@ impl Header {
             let digits = field.text.find_byte(b'/').unwrap_or(field.text.len());
             let is_padded = field.padding() + digits >= ID_WIDTH || line[field.gap] == b'\t';
             let fits_in_name = line[..field.end].trim_ascii_start().len() <= COMM_LEN;
-            if !(strict && fits_in_name && (!is_padded || is_whole_name(field))) {
+            if !(unpadded == Unpadded::PartOfName
+                && fits_in_name
+                && (!is_padded || is_whole_name(field)))
+            {
                 (self.pid, self.id, word) = (pid, Some(id), before(field));
                 padded |= is_padded || pid.is_some();
             }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-use super::header::{Header, Shape};
+use super::header::{Header, HeaderFields};
 use crate::record::{Time, number};
 use crate::tally::is_same;
 
@@ -23,7 +23,7 @@ pub(super) struct KnownHeaders {
 
 struct Known {
     line: Vec<u8>,
-    previous: Option<Shape>,
+    previous: Option<HeaderFields>,
     header: Header,
     decimals: Range<usize>,
     /// Empty, and right after the decimals, if there is no period.
@@ -33,7 +33,7 @@ struct Known {
 impl KnownHeaders {
     /// Gives what [`Header::parse`] does.
     #[inline]
-    pub fn parse(&mut self, line: &[u8], previous: Option<Shape>) -> Option<Header> {
+    pub fn parse(&mut self, line: &[u8], previous: Option<HeaderFields>) -> Option<Header> {
         // A longer line has a payload or a frame, which would differ.
         let dot = (line.len() <= LONGEST).then(|| memchr::memchr(b'.', line)).flatten();
         let Some(dot) = dot.filter(|_| line.ends_with(b" ")) else {
@@ -55,7 +55,7 @@ impl Known {
     /// `None` unless the time and the period are as perf prints them.
     fn new(
         line: &[u8],
-        previous: Option<Shape>,
+        previous: Option<HeaderFields>,
         header: Header,
         mut room: Vec<u8>,
     ) -> Option<Known> {
@@ -71,7 +71,7 @@ impl Known {
     }
 
     #[inline]
-    fn read(&self, line: &[u8], previous: Option<Shape>) -> Option<Header> {
+    fn read(&self, line: &[u8], previous: Option<HeaderFields>) -> Option<Header> {
         let Known { decimals, period, .. } = self;
         let same = |part: Range<usize>| is_same(&line[part.clone()], &self.line[part]);
         let is_alike = line.len() == self.line.len()

@@ -3,13 +3,13 @@
 use bstr::ByteSlice;
 
 use super::draft::OpenSample;
-use super::frame::{Printed, Source};
-use super::header::{Header, Proof, Shape};
+use super::frame::{Printed, SourceNote};
+use super::header::{Header, HeaderFields, Proof};
 use super::known::KnownHeaders;
 use super::trailer;
 use super::words::Word;
 
-pub(super) enum Line<'a> {
+pub(super) enum LineKind<'a> {
     Blank,
     Header(Header),
     /// The first line of the user frames for a cookie.
@@ -17,7 +17,7 @@ pub(super) enum Line<'a> {
     Frame(Printed),
     /// A sample that is nothing but a frame: `-F ip,sym` without call chains.
     LoneFrame,
-    Source(Source),
+    Source(SourceNote),
     /// Ends a call chain in place of an empty line.
     Trailer,
     /// A `PERF_RECORD_` line: the fields before that word, and the text from there on.
@@ -35,7 +35,7 @@ pub(super) enum Line<'a> {
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Context {
     /// The shape of the last header that turned out to be one.
-    pub shape: Option<Shape>,
+    pub shape: Option<HeaderFields>,
     /// Whether a sample had a time. Lines without one are then less likely to be headers.
     pub timed: bool,
     /// Whether a call chain came without a first line.
@@ -56,18 +56,18 @@ impl Context {
         line: &'a [u8],
         open: Option<&OpenSample>,
         headers: &mut KnownHeaders,
-    ) -> Line<'a> {
+    ) -> LineKind<'a> {
         let trimmed = line.trim_ascii();
         if trimmed.is_empty() {
-            return Line::Blank;
+            return LineKind::Blank;
         }
         if trailer::is_source_code(line) {
-            return Line::Ignored;
+            return LineKind::Ignored;
         }
         let shape = open.and_then(OpenSample::shape).or(self.shape);
         if let Some((lead, cookie)) = user_chain(line) {
             let header = Header::parse(lead, shape).unwrap_or_default();
-            return Line::UserChain(Header { proof: Proof::Certain, ..header }, cookie);
+            return LineKind::UserChain(Header { proof: Proof::Certain, ..header }, cookie);
         }
         let header = headers.parse(line, shape);
         let is_comment = |header: &Header| {
@@ -76,9 +76,9 @@ impl Context {
         match header {
             Some(header) if header.proof != Proof::Certain || is_comment(&header) => {}
             Some(header) if header.side_band => {
-                return Line::SideBand(header, line[header.end..].trim_ascii());
+                return LineKind::SideBand(header, line[header.end..].trim_ascii());
             }
-            Some(header) => return Line::Header(header),
+            Some(header) => return LineKind::Header(header),
             None => {}
         }
         let header = header.filter(|header| header.proof != Proof::Certain);
@@ -91,33 +91,33 @@ impl Context {
         line: &'a [u8],
         header: Option<Header>,
         open: Option<&OpenSample>,
-    ) -> Line<'a> {
+    ) -> LineKind<'a> {
         let trimmed = line.trim_ascii();
         let is_aligned = header.is_some_and(|header| header.proof == Proof::Aligned);
         if let (Some(header), true) = (header, is_aligned)
             && open.map_or(!self.headless, |open| open.is_like(&header))
         {
-            return Line::Header(header);
+            return LineKind::Header(header);
         }
         if trimmed.starts_with(b"# ====") {
-            return Line::Rule;
+            return LineKind::Rule;
         }
         if trimmed.starts_with(b"#") && (header.is_none() || self.timed || !is_name(trimmed)) {
-            return Line::Ignored;
+            return LineKind::Ignored;
         }
         if open.is_some() && trimmed == b"tracing data:" {
-            return Line::TracingData;
+            return LineKind::TracingData;
         }
         if open.is_some_and(OpenSample::is_tracing)
             && let Some((key, value)) = trimmed.split_once_str(" :")
         {
-            return Line::TracingField(key, value.trim_ascii());
+            return LineKind::TracingField(key, value.trim_ascii());
         }
         if self.after_side_band && continues_side_band(trimmed) {
-            return Line::Ignored;
+            return LineKind::Ignored;
         }
         if trailer::is_line(line) {
-            return Line::Trailer;
+            return LineKind::Trailer;
         }
         if let Some(frame) = Printed::parse(text, line) {
             // A frame in a chain has a tab where a one-line sample has a space.
@@ -125,27 +125,27 @@ impl Context {
                 line[0] == b' ' && Word::after(line, 0).is_some_and(|word| word.end == 17);
             let opens_chain = self.headless || self.blanks > 0 && self.shape.is_none();
             match open {
-                Some(open) if open.is_lone_frame() => return Line::LoneFrame,
-                Some(open) if open.can_have_chain() => return Line::Frame(frame),
-                Some(_) if !is_aligned => return Line::Unreadable,
-                None if opens_chain => return Line::Frame(frame),
-                None if is_lone && self.shape.is_none() => return Line::LoneFrame,
-                None if !is_aligned => return Line::Unreadable,
+                Some(open) if open.is_lone_frame() => return LineKind::LoneFrame,
+                Some(open) if open.can_have_chain() => return LineKind::Frame(frame),
+                Some(_) if !is_aligned => return LineKind::Unreadable,
+                None if opens_chain => return LineKind::Frame(frame),
+                None if is_lone && self.shape.is_none() => return LineKind::LoneFrame,
+                None if !is_aligned => return LineKind::Unreadable,
                 _ => {}
             }
         }
         if open.is_some_and(OpenSample::has_frame)
-            && let Some(source) = Source::parse(text, line)
+            && let Some(source) = SourceNote::parse(text, line)
         {
-            return Line::Source(source);
+            return LineKind::Source(source);
         }
         let is_plausible = !self.timed || is_aligned || open.is_none() && line.ends_with(b" ");
         match header {
-            _ if self.in_banner => Line::Ignored,
+            _ if self.in_banner => LineKind::Ignored,
             Some(header) if is_plausible && open.is_none_or(OpenSample::is_one_line) => {
-                Line::Header(header)
+                LineKind::Header(header)
             }
-            _ => Line::Unreadable,
+            _ => LineKind::Unreadable,
         }
     }
 }

@@ -34,9 +34,9 @@ use std::time::Duration;
 use self::chain::Chain;
 use self::draft::OpenSample;
 use self::frame::Printed;
-use self::header::{Header, Proof, Shape};
+use self::header::{Header, HeaderFields, Proof};
 use self::known::KnownHeaders;
-use self::line::{Context, Line};
+use self::line::{Context, LineKind};
 pub use self::reader::{LoneId, PerfText};
 use self::side_band::SideBand;
 use super::complaints::Complaints;
@@ -78,12 +78,12 @@ pub struct PerfScript {
     /// Whether context switches and losses are read as samples.
     wants_switches: bool,
     /// What was read last.
-    part: Part,
+    part: ChainPart,
 }
 
 /// With `--call-graph fp,defer`, a call chain may come in two parts that share a cookie.
 #[derive(Clone, Copy)]
-enum Part {
+enum ChainPart {
     Whole,
     /// A sample without its user frames.
     Kernel(u64),
@@ -118,7 +118,7 @@ impl PerfScript {
             has_files: None,
             had_sources: false,
             wants_switches: false,
-            part: Part::Whole,
+            part: ChainPart::Whole,
         })
     }
 
@@ -127,7 +127,7 @@ impl PerfScript {
     /// apart from their sample are passed over.
     pub fn read(&mut self, sample: &mut Sample) -> Result<bool> {
         while self.read_part(sample)? {
-            if !matches!(self.part, Part::User(_)) {
+            if !matches!(self.part, ChainPart::User(_)) {
                 return Ok(true);
             }
         }
@@ -135,7 +135,7 @@ impl PerfScript {
     }
 
     fn read_part(&mut self, sample: &mut Sample) -> Result<bool> {
-        self.part = Part::Whole;
+        self.part = ChainPart::Whole;
         loop {
             if self.empty_samples > 0 {
                 self.empty_samples -= 1;
@@ -305,7 +305,7 @@ impl PerfScript {
         // A usual frame gets here if a read ended inside it, and that must make no difference.
         let usual = self.expects_frames().then(|| Printed::one_usual(text, range.start)).flatten();
         let kind = match usual {
-            Some(frame) => Line::Frame(frame),
+            Some(frame) => LineKind::Frame(frame),
             None if self.context.shape.is_none() && Record::parse(line).is_ok() => {
                 return Err(
                     Error::unrecognised("this is already a record stream").at(input.place())
@@ -318,17 +318,17 @@ impl PerfScript {
                 &mut self.headers,
             ),
         };
-        self.had_text |= !matches!(kind, Line::Blank);
+        self.had_text |= !matches!(kind, LineKind::Blank);
         let is_last = range.end == text.len();
-        if !matches!(kind, Line::Ignored) {
-            self.context.after_side_band = matches!(kind, Line::SideBand(..));
+        if !matches!(kind, LineKind::Ignored) {
+            self.context.after_side_band = matches!(kind, LineKind::SideBand(..));
         }
         match kind {
-            Line::Header(header) if is_last && self.is_cut_short(&header, line) => {
+            LineKind::Header(header) if is_last && self.is_cut_short(&header, line) => {
                 self.complaints.cut_short(input, self.number, line);
             }
-            Line::Header(_) | Line::LoneFrame => {
-                let header = if let Line::Header(header) = kind { Some(header) } else { None };
+            LineKind::Header(_) | LineKind::LoneFrame => {
+                let header = if let LineKind::Header(header) = kind { Some(header) } else { None };
                 let done = self.close(sample)?;
                 let line = self.open(range);
                 let line = &self.buffer.pending()[line];
@@ -336,16 +336,16 @@ impl PerfScript {
                     Some(header) => self.draft.start(line, self.number, Some(header)),
                     None => self.draft.start_lone_frame(line, self.number),
                 }
-                self.check_frame(is_last, 0..line.len());
+                self.check_frame(0..line.len());
                 return Ok(done);
             }
-            Line::UserChain(header, cookie) => {
+            LineKind::UserChain(header, cookie) => {
                 let done = self.close(sample)?;
                 let len = self.open(range).len();
                 self.draft.start_user_chain(len, self.number, header, cookie);
                 return Ok(done);
             }
-            Line::Frame(frame) => {
+            LineKind::Frame(frame) => {
                 if !self.is_open {
                     // Its span counts from the start of the buffer, which stays where it is.
                     self.draft.start(b"", self.number, None);
@@ -354,22 +354,22 @@ impl PerfScript {
                 }
                 self.draft.chain.frames.push(frame);
                 self.draft.is_interrupted = false;
-                self.check_frame(is_last, range);
+                self.check_frame(range);
             }
-            Line::Source(source) => {
+            LineKind::Source(source) => {
                 self.draft.add_source(source);
                 self.had_sources = true;
                 if self.draft.chain.frames.is_empty() {
                     return self.close(sample);
                 }
             }
-            Line::Blank if !self.is_open => self.context.blanks += 1,
-            Line::Trailer if !self.is_open && self.context.shape.is_none() => {
+            LineKind::Blank if !self.is_open => self.context.blanks += 1,
+            LineKind::Trailer if !self.is_open && self.context.shape.is_none() => {
                 self.empty_samples = std::mem::take(&mut self.context.blanks).min(1);
             }
-            Line::Blank if self.draft.is_interrupted => {}
-            Line::Blank | Line::Trailer => return self.close_chain(sample),
-            Line::SideBand(header, record) => {
+            LineKind::Blank if self.draft.is_interrupted => {}
+            LineKind::Blank | LineKind::Trailer => return self.close_chain(sample),
+            LineKind::SideBand(header, record) => {
                 if record.starts_with(b"PERF_RECORD_LOST") {
                     self.warn_of_loss(record);
                 }
@@ -385,12 +385,12 @@ impl PerfScript {
                 }
                 return Ok(done);
             }
-            Line::TracingData => self.draft.start_tracing(),
-            Line::TracingField(key, value) => self.draft.add_tracing(key, value),
-            Line::Rule => self.context.in_banner ^= true,
-            Line::Ignored => {}
-            Line::Unreadable if is_last => self.complaints.cut_short(input, self.number, line),
-            Line::Unreadable => {
+            LineKind::TracingData => self.draft.start_tracing(),
+            LineKind::TracingField(key, value) => self.draft.add_tracing(key, value),
+            LineKind::Rule => self.context.in_banner ^= true,
+            LineKind::Ignored => {}
+            LineKind::Unreadable if is_last => self.complaints.cut_short(input, self.number, line),
+            LineKind::Unreadable => {
                 self.complaints.unreadable(input, self.number, line);
                 self.draft.is_interrupted = self.draft.header().is_some();
             }
@@ -417,8 +417,9 @@ impl PerfScript {
 
     /// Drops the frame in `line` if the input ends before its file does: its name may be cut too.
     #[inline]
-    fn check_frame(&mut self, is_last: bool, line: Range<usize>) {
+    fn check_frame(&mut self, line: Range<usize>) {
         let Some(frame) = self.draft.last_frame() else { return };
+        let is_last = line.end == self.buffer.pending().len();
         let line = &self.buffer.pending()[line];
         if frame.has_file() {
             self.has_files = Some(true);
@@ -452,7 +453,7 @@ impl PerfScript {
         let is_sample = !draft.is_side_band() && draft.user_chain.is_none();
         if let Some(header) = draft.header().filter(|_| is_sample) {
             let (line, shape) = (&text[..draft.len], header.shape());
-            let is_usual = self.context.shape == Some(shape) && shape != Shape::default();
+            let is_usual = self.context.shape == Some(shape) && shape != HeaderFields::default();
             let has_empty_chain =
                 draft.ends_like_chain && line.ends_with(b" ") && !self.context.timed;
             if header.proof == Proof::Weak && !(draft.has_frame() || is_usual || has_empty_chain) {
@@ -463,8 +464,8 @@ impl PerfScript {
             self.context.timed |= shape.time;
         }
         self.part = match draft.user_chain {
-            Some(cookie) => Part::User(cookie),
-            None => draft.take_cookie(text).map_or(Part::Whole, Part::Kernel),
+            Some(cookie) => ChainPart::User(cookie),
+            None => draft.take_cookie(text).map_or(ChainPart::Whole, ChainPart::Kernel),
         };
         self.context.in_banner = false;
         self.sample_line = draft.line;

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::chain::Chain;
 use super::line::Context;
-use super::{KEPT_CALLERS, Part, PerfScript, PerfText};
+use super::{ChainPart, KEPT_CALLERS, PerfScript, PerfText};
 use crate::io::{Input, Result};
 use crate::record::{Sample, Tags};
 
@@ -78,7 +78,8 @@ impl PieceParser {
         script.buffer.put_back(&piece.text);
         piece.records.clear();
         while script.at < script.buffer.pending().len() {
-            let is_whole = script.read_part(sample).ok()? && matches!(script.part, Part::Whole);
+            let is_whole =
+                script.read_part(sample).ok()? && matches!(script.part, ChainPart::Whole);
             // The end of a piece must not be taken for the end of the input.
             if !is_whole || script.buffer.has_ended() || has_warned.load(Ordering::Relaxed) {
                 return None;

@@ -1,6 +1,6 @@
 //! `perf script` text, as pscat's flags have it read.
 
-use super::{Part, PerfScript};
+use super::{ChainPart, PerfScript};
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Diagnostics, Input, Result};
 use crate::read::deferred::{self, Deferral, Joiner};
@@ -63,15 +63,15 @@ impl PerfText {
     fn take(
         &mut self,
         sample: &mut Sample,
-        part: Part,
+        part: ChainPart,
         joiner: &mut Joiner,
         sink: Sink<'_>,
     ) -> Result<()> {
         let tid = sample.tid;
         let deferral = match part {
-            Part::Whole => None,
-            Part::Kernel(cookie) => Some(Deferral { tid, cookie, replaces: false }),
-            Part::User(cookie) => return joiner.join(tid, cookie, &sample.stack, sink),
+            ChainPart::Whole => None,
+            ChainPart::Kernel(cookie) => Some(Deferral { tid, cookie, replaces: false }),
+            ChainPart::User(cookie) => return joiner.join(tid, cookie, &sample.stack, sink),
         };
         self.adjust(sample)?;
         joiner.add(sample, deferral, sink)

@@ -24,22 +24,22 @@ pub struct Locations {
 
 /// Its parts are in [`Locations::text`].
 struct StoredFrame {
-    symbol: Span,
-    dso: Span,
-    address: Span,
-    source: Span,
+    symbol: TextPlace,
+    dso: TextPlace,
+    address: TextPlace,
+    source: TextPlace,
     inlined: bool,
     /// Whether it has a symbol, an address and a source, and is not inlined.
     is_usual: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Span {
+struct TextPlace {
     start: u32,
     end: u32,
 }
 
-impl Span {
+impl TextPlace {
     #[inline]
     fn len(self) -> usize {
         (self.end - self.start) as usize
@@ -50,8 +50,8 @@ struct Builder<'a> {
     tables: &'a Tables,
     built: Locations,
     /// The strings that are in the text already, by their index: as they are, and demangled.
-    plain: HashMap<u64, Span>,
-    demangled: HashMap<u64, Span>,
+    plain: HashMap<u64, TextPlace>,
+    demangled: HashMap<u64, TextPlace>,
     encoded: TextBuf,
     /// The most text that there may be.
     budget: usize,
@@ -125,21 +125,21 @@ impl Locations {
 
     /// A part that is present, with its `;`.
     #[inline]
-    fn entry(&self, span: Span) -> &[u8] {
+    fn entry(&self, span: TextPlace) -> &[u8] {
         &self.text[span.start as usize..span.end as usize + 1]
     }
 
     #[inline]
-    fn text(&self, span: Span) -> Text<'_> {
+    fn text(&self, span: TextPlace) -> Text<'_> {
         Text::from_encoded(&self.text[span.start as usize..span.end as usize])
     }
 
     /// The span of what `write` appends to the text.
-    fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
+    fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> TextPlace {
         let start = self.text.len() as u32;
         write(&mut self.text);
         self.text.push(b';');
-        Span { start, end: self.text.len() as u32 - 1 }
+        TextPlace { start, end: self.text.len() as u32 - 1 }
     }
 }
 
@@ -149,7 +149,7 @@ impl Builder<'_> {
         // pprof too takes a mapping that is not there for none.
         let dso = self.string(tables.mappings.get(&location.mapping).copied().unwrap_or(0))?;
         let address = match location.address {
-            0 => Span::default(),
+            0 => TextPlace::default(),
             address => self.built.append(|text| text.extend(format!("{address:x}").bytes())),
         };
         let nameless = [FunctionLine::default()];
@@ -178,7 +178,7 @@ impl Builder<'_> {
     }
 
     /// A name that differs from the system's own has been made readable by the writer.
-    fn symbol(&mut self, Function { name, system_name, .. }: Function) -> Option<Span> {
+    fn symbol(&mut self, Function { name, system_name, .. }: Function) -> Option<TextPlace> {
         if name != 0 && name != system_name {
             return self.string(name);
         }
@@ -190,7 +190,7 @@ impl Builder<'_> {
         Some(span)
     }
 
-    fn source(&mut self, function: Function, line: i64) -> Option<Span> {
+    fn source(&mut self, function: Function, line: i64) -> Option<TextPlace> {
         let file = self.string(function.file)?;
         let after_colon = self.built.text(file).as_encoded().rsplit_once_str(":");
         let seems_numbered =
@@ -205,7 +205,7 @@ impl Builder<'_> {
         }))
     }
 
-    fn string(&mut self, index: u64) -> Option<Span> {
+    fn string(&mut self, index: u64) -> Option<TextPlace> {
         if let Some(known) = self.plain.get(&index) {
             return Some(*known);
         }
@@ -214,7 +214,7 @@ impl Builder<'_> {
         Some(span)
     }
 
-    fn encode(&mut self, raw: &[u8]) -> Span {
+    fn encode(&mut self, raw: &[u8]) -> TextPlace {
         self.encoded.set(raw);
         self.built.append(|text| text.extend_from_slice(self.encoded.as_text().as_encoded()))
     }

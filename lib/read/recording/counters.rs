@@ -31,10 +31,10 @@ pub struct Counters {
 
 impl Counter {
     /// Named by its numbers, until the recording gives a better name.
-    pub fn new(kind: u32, config: u64, fixed_period: Option<u64>, is_per_thread: bool) -> Counter {
+    pub fn new(kind: u32, config: u64, fixed_period: Option<u64>) -> Counter {
         let period = fixed_period.filter(|period| *period > 0).unwrap_or(1);
         let name = TextBuf::new(default_name(kind, config));
-        Counter { name, code: (kind, config), period, is_per_thread, samples: 0, weight: 0 }
+        Counter { name, code: (kind, config), period, is_per_thread: false, samples: 0, weight: 0 }
     }
 }
 
@@ -61,7 +61,7 @@ impl Counters {
 
     #[inline]
     pub fn get_mut(&mut self, id: Option<u64>) -> &mut Counter {
-        let unknown = || Counter { name: UNKNOWN.into(), ..Counter::new(u32::MAX, 0, None, false) };
+        let unknown = || Counter { name: UNKNOWN.into(), ..Counter::new(u32::MAX, 0, None) };
         match self.find(id) {
             Some(index) => &mut self.list[index],
             None => self.unknown.get_or_insert_with(unknown),

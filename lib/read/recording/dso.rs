@@ -9,15 +9,15 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::Settings;
-use super::event::Map;
+use super::event::{Map, Mode};
 use super::identity::Inodes;
 use super::jit::Jit;
-use super::place::{Address, Encoded, Function, Names, Place, encode};
+use super::place::{Address, Encoded, FrameNames, Function, Place, encode};
 use crate::io::printable;
 use crate::record::{Text, TextBuf, dso};
 use crate::symbols::{
-    Arch, Binary, BuildId, Detail, Kernel, KernelSymbols, Library, Line, Missing, RangeMap, Scope,
-    Symbol, SymbolTable, Wanted, as_path, demangle,
+    Arch, Binary, BuildId, Detail, FileLine, Kernel, KernelSymbols, Library, Missing, RangeMap,
+    Scope, Symbol, SymbolTable, Wanted, as_path, demangle,
 };
 use crate::tally::KeyTable;
 
@@ -54,9 +54,11 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn add_build_id(&mut self, name: &[u8], in_kernel: bool, id: BuildId) {
+    pub fn add_build_id(&mut self, name: &[u8], mode: Mode, id: BuildId) {
         // perf lists the kernel under the path of its vmlinux, if it found one.
-        if name.starts_with(KERNEL) || in_kernel && dso::base_name(name).starts_with(b"vmlinux") {
+        if name.starts_with(KERNEL)
+            || mode == Mode::Kernel && dso::base_name(name).starts_with(b"vmlinux")
+        {
             self.kernel.build_id = Some(id);
         } else {
             self.build_ids.insert(name.to_vec(), id);
@@ -96,18 +98,18 @@ pub struct Dso {
     /// Whether its name is that of memory rather than of a file on a disk.
     pub is_memory: bool,
     inodes: Inodes,
-    source: OnceCell<Source>,
+    source: OnceCell<SymbolSource>,
     /// By role, then by offset.
     places: RefCell<[HashMap<u64, Place>; 3]>,
     /// The names of an address that has none.
-    nameless: Rc<Names>,
+    nameless: Rc<FrameNames>,
     /// The others in `places`, each stored once: by their mangled form if that is all there is to
     /// them, and otherwise as they are.
-    by_symbol: RefCell<KeyTable<Rc<Names>>>,
-    detailed: RefCell<HashSet<Rc<Names>>>,
+    by_symbol: RefCell<KeyTable<Rc<FrameNames>>>,
+    detailed: RefCell<HashSet<Rc<FrameNames>>>,
 }
 
-enum Source {
+enum SymbolSource {
     Device(Rc<DeviceSymbols>),
     File(Rc<Binary>),
     Kernel(KernelSymbols),
@@ -129,7 +131,7 @@ impl Dso {
             inodes: Default::default(),
             source: Default::default(),
             places: Default::default(),
-            nameless: Names::plain(&encode(name), None),
+            nameless: FrameNames::plain(&encode(name), None),
             by_symbol: RefCell::new(KeyTable::new()),
             detailed: Default::default(),
         }
@@ -142,7 +144,7 @@ impl Dso {
 
     pub fn of_one_function(name: &[u8], function: &[u8], range: Range<u64>) -> Dso {
         let symbols = KernelSymbols::Listed(Rc::new(SymbolTable::single(function, range)), 0);
-        Dso { source: Source::Kernel(symbols).into(), ..Dso::new(name, Kind::Kernel) }
+        Dso { source: SymbolSource::Kernel(symbols).into(), ..Dso::new(name, Kind::Kernel) }
     }
 
     /// The frames at `offset`.
@@ -199,7 +201,7 @@ impl Dso {
 
     /// Whether a file or the recording has symbols for it.
     pub fn has_symbols(&self, context: &mut Context<'_>) -> bool {
-        !matches!(self.source(context), Source::Jit | Source::Missing(_))
+        !matches!(self.source(context), SymbolSource::Jit | SymbolSource::Missing(_))
     }
 
     pub fn has_name(&self, offset: u64, context: &mut Context<'_>) -> bool {
@@ -212,16 +214,16 @@ impl Dso {
         let is_special = matches!(self.kind, Kind::File { .. } | Kind::Vdso32 { .. })
             && self.name.as_text().as_encoded().starts_with(b"[");
         match self.source.get().filter(|_| !is_special)? {
-            Source::Missing(missing) => Some(*missing),
-            Source::File(binary) if binary.is_stripped() => Some(Missing::Stripped),
-            Source::Jit => self.jit()?.borrow().missing(),
+            SymbolSource::Missing(missing) => Some(*missing),
+            SymbolSource::File(binary) if binary.is_stripped() => Some(Missing::Stripped),
+            SymbolSource::Jit => self.jit()?.borrow().missing(),
             _ => None,
         }
     }
 
     /// Its path, if it gave names to frames that may have been in another build.
     pub fn doubtful_path(&self, host: &Host) -> Option<String> {
-        let Some(Source::File(binary)) = self.source.get() else { return None };
+        let Some(SymbolSource::File(binary)) = self.source.get() else { return None };
         let path = self.name.as_text().decode();
         let is_unchecked = binary.path() == as_path(&path) && !host.build_ids.contains_key(&*path);
         let is_doubtful =
@@ -232,13 +234,13 @@ impl Dso {
 
     pub fn binary(&self, context: &mut Context<'_>) -> Option<&Binary> {
         match self.source(context) {
-            Source::File(binary) => Some(binary),
+            SymbolSource::File(binary) => Some(binary),
             _ => None,
         }
     }
 
-    fn source(&self, context: &mut Context<'_>) -> &Source {
-        self.source.get_or_init(|| self.find_source(context).unwrap_or_else(Source::Missing))
+    fn source(&self, context: &mut Context<'_>) -> &SymbolSource {
+        self.source.get_or_init(|| self.find_source(context).unwrap_or_else(SymbolSource::Missing))
     }
 
     /// What to look for, if it is a program or a library on a disk.
@@ -250,11 +252,11 @@ impl Dso {
             .then_some(Wanted { path, build_id, arch: host.arch, is_local: !host.is_foreign })
     }
 
-    fn find_source(&self, context: &mut Context<'_>) -> Result<Source, Missing> {
+    fn find_source(&self, context: &mut Context<'_>) -> Result<SymbolSource, Missing> {
         let Context { host, library, .. } = context;
         let path = self.name.as_text().decode().into_owned();
         if let Some(symbols) = host.symbols.get(&path) {
-            return Ok(Source::Device(Rc::clone(symbols)));
+            return Ok(SymbolSource::Device(Rc::clone(symbols)));
         }
         let wanted = |build_id: Option<BuildId>| Wanted {
             build_id: build_id.or_else(|| host.build_ids.get(&path).copied()),
@@ -266,7 +268,7 @@ impl Dso {
             Kind::File { build_id } => {
                 let is_local = path != b"[vdso]" || library.is_running(&host.kernel);
                 let is_local = is_local && !host.is_foreign;
-                library.binary(&Wanted { is_local, ..wanted(build_id) }).map(Source::File)
+                library.binary(&Wanted { is_local, ..wanted(build_id) }).map(SymbolSource::File)
             }
             Kind::Vdso32 { build_id } => {
                 // On a 64-bit machine, what is listed as `[vdso]` is the other one.
@@ -274,12 +276,12 @@ impl Dso {
                 let path = if is_native { path.clone() } else { VDSO32.to_vec() };
                 let build_id = build_id.or_else(|| host.build_ids.get(&path).copied());
                 let wanted = Wanted { path, build_id, arch: host.arch, is_local: false };
-                library.binary(&wanted).map(Source::File)
+                library.binary(&wanted).map(SymbolSource::File)
             }
-            Kind::Jit(_) => Ok(Source::Jit),
-            Kind::Kernel => library.kernel(&host.kernel).map(Source::Kernel),
+            Kind::Jit(_) => Ok(SymbolSource::Jit),
+            Kind::Kernel => library.kernel(&host.kernel).map(SymbolSource::Kernel),
             Kind::Module { ref place, build_id } => {
-                library.module(&host.kernel, &wanted(build_id), place).map(Source::Kernel)
+                library.module(&host.kernel, &wanted(build_id), place).map(SymbolSource::Kernel)
             }
         }
     }
@@ -289,28 +291,28 @@ impl Dso {
         let settings = context.settings;
         match self.source(context) {
             // Their ranges span only what was sampled, so they give no offset.
-            Source::Device(symbols) => Place {
+            SymbolSource::Device(symbols) => Place {
                 names: self.names_of(symbols.get(offset).map(|(_, name)| &**name)),
                 offset: None,
             },
-            Source::File(binary) => match binary.address_of(offset) {
+            SymbolSource::File(binary) => match binary.address_of(offset) {
                 Some(address) => self.describe(binary, address, role, settings),
                 None => self.place_in(None, offset),
             },
-            Source::Kernel(KernelSymbols::Linked(binary, shift)) => {
+            SymbolSource::Kernel(KernelSymbols::Linked(binary, shift)) => {
                 self.describe(binary, offset.wrapping_add(*shift), role, settings)
             }
             // These pad their functions, so a return address is never in the next one. And the
             // kernel does not say which of its frames were interrupted rather than called from.
-            Source::Kernel(KernelSymbols::Listed(table, shift)) => {
+            SymbolSource::Kernel(KernelSymbols::Listed(table, shift)) => {
                 let address = offset.wrapping_add(*shift);
                 self.place_in(table.find(address), address)
             }
-            Source::Jit => {
+            SymbolSource::Jit => {
                 let mut jit = self.jit().map(RefCell::borrow_mut);
                 self.place_in(jit.as_mut().and_then(|jit| jit.code(context)?.find(offset)), offset)
             }
-            Source::Missing(_) => self.place_in(None, offset),
+            SymbolSource::Missing(_) => self.place_in(None, offset),
         }
     }
 
@@ -336,13 +338,13 @@ impl Dso {
     /// The names of a symbol, with what the debug information adds. `None` if that is nothing.
     fn with_scopes(
         &self,
-        plain: &Names,
+        plain: &FrameNames,
         scopes: &[Scope],
         role: AddressRole,
         how: &Settings,
-    ) -> Option<Rc<Names>> {
+    ) -> Option<Rc<FrameNames>> {
         let source = |scope: &Scope| {
-            let Line { file, number } = scope.line.as_ref()?;
+            let FileLine { file, number } = scope.line.as_ref()?;
             let file = if how.full_source_path { file } else { dso::base_name(file) };
             Some(encode(&[file, b":", itoa::Buffer::new().format(*number).as_bytes()].concat()))
         };
@@ -359,7 +361,7 @@ impl Dso {
             let call = |scope| Function { name: self.name_of(scope), source: source(scope) };
             inlined = inner.iter().map(call).collect();
         }
-        let names = Names { dso: Rc::clone(&plain.dso), function, inlined };
+        let names = FrameNames { dso: Rc::clone(&plain.dso), function, inlined };
         if names == *plain {
             return None;
         }
@@ -378,10 +380,10 @@ impl Dso {
         }
     }
 
-    fn names_of(&self, mangled: Option<&[u8]>) -> Rc<Names> {
+    fn names_of(&self, mangled: Option<&[u8]>) -> Rc<FrameNames> {
         let Some(mangled) = mangled else { return Rc::clone(&self.nameless) };
         let mut by_symbol = self.by_symbol.borrow_mut();
-        let new = || Names::plain(&self.nameless.dso, Some(encode(&demangle(mangled))));
+        let new = || FrameNames::plain(&self.nameless.dso, Some(encode(&demangle(mangled))));
         let id = by_symbol.intern(mangled, new);
         Rc::clone(&by_symbol[id])
     }

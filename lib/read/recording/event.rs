@@ -18,14 +18,7 @@ pub enum Event<'a> {
         name: &'a [u8],
         is_exec: bool,
     },
-    /// `is_new` is false if perf made the event up for a task that was already running.
-    Fork {
-        pid: i32,
-        tid: i32,
-        parent_pid: i32,
-        parent_tid: i32,
-        is_new: bool,
-    },
+    Fork(Fork),
     Exit {
         tid: i32,
     },
@@ -46,6 +39,15 @@ pub enum Event<'a> {
     /// The hardware dropped samples. Without a time, this is instead the total of all that a
     /// counter lost, which perf adds at the end.
     LostSamples(u64, Origin),
+}
+
+pub struct Fork {
+    pub pid: i32,
+    pub tid: i32,
+    pub parent_pid: i32,
+    pub parent_tid: i32,
+    /// False if perf made the event up for a task that was already running.
+    pub is_new: bool,
 }
 
 /// When and where something happened.

@@ -9,10 +9,10 @@ use crate::record::TextBuf;
 use crate::symbols::Missing;
 
 #[derive(Default)]
-pub struct Gaps(HashMap<TextBuf, Lack>);
+pub struct Gaps(HashMap<TextBuf, Nameless>);
 
 /// The samples that lack a name in one file.
-struct Lack {
+struct Nameless {
     why: Missing,
     samples: u64,
     /// The number of the last of them.
@@ -24,13 +24,15 @@ impl Gaps {
     pub fn add_sample(&mut self, file: &TextBuf, why: Missing, number: u64) {
         match self.0.get_mut(file) {
             Some(lack) => lack.samples += u64::from(lack.last.replace(number) != Some(number)),
-            None => drop(self.0.insert(file.clone(), Lack { why, samples: 1, last: Some(number) })),
+            None => {
+                drop(self.0.insert(file.clone(), Nameless { why, samples: 1, last: Some(number) }))
+            }
         }
     }
 
     pub fn merge(&mut self, other: &Gaps) {
-        for (file, &Lack { why, samples, .. }) in &other.0 {
-            let none = Lack { why, samples: 0, last: None };
+        for (file, &Nameless { why, samples, .. }) in &other.0 {
+            let none = Nameless { why, samples: 0, last: None };
             self.0.entry(file.clone()).or_insert(none).samples += samples;
         }
     }
@@ -41,7 +43,7 @@ impl Gaps {
         let mut files: Vec<_> = self.0.iter().collect();
         files.sort_by_key(|&(file, lack)| (Reverse(lack.samples), file));
         let (mut named, mut remedies) = (Vec::new(), Vec::new());
-        for &(file, &Lack { why, samples: lacking, .. }) in files.iter().take(SHOWN) {
+        for &(file, &Nameless { why, samples: lacking, .. }) in files.iter().take(SHOWN) {
             let (file, share) = (printable(&file.as_text().decode()), share(lacking, samples));
             named.push(format!("{file} ({}, {share} of samples)", reason(why)));
             if !remedies.contains(&remedy(why)) {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::dso::{Dso, Host, KERNEL, Kind, SymbolBase, VDSO32};
-use super::event::{Map, Mode};
+use super::event::{Fork, Map, Mode};
 use crate::record::TextBuf;
 use crate::symbols::{BuildId, RangeMap};
 
@@ -134,7 +134,7 @@ impl Machine {
         (process.jit, process.parents_jit, process.program) = (None, None, None);
     }
 
-    pub fn fork(&mut self, pid: i32, tid: i32, parent_pid: i32, parent_tid: i32, is_new: bool) {
+    pub fn fork(&mut self, Fork { pid, tid, parent_pid, parent_tid, is_new }: Fork) {
         let name = self.thread(parent_tid).and_then(|parent| parent.name.clone());
         let maps = self.process(parent_pid).filter(|_| is_new).map(|it| Rc::clone(&it.maps));
         let parent = self.process(parent_pid).filter(|_| is_new);
@@ -167,8 +167,7 @@ impl Machine {
     pub fn map(&mut self, map: &Map<'_>, host: &mut Host) {
         let range = map.start..map.start.saturating_add(map.len);
         let unshifted = |name: &[u8], kind| Mapping { dso: Rc::new(Dso::new(name, kind)), bias: 0 };
-        let (has_symbols, base) =
-            (host.symbols.contains_key(map.name), host.symbol_bases.get(map.name));
+        let base = host.symbol_bases.get(map.name);
         // Android's interpreter has its frames in bytecode, which is mapped as data.
         if !map.is_code && base.is_none() || matches!(map.mode, Mode::GuestKernel | Mode::Elsewhere)
         {
@@ -179,7 +178,7 @@ impl Machine {
                 Some(SymbolBase::Memory) => map.start,
                 Some(SymbolBase::File) | None => map.offset,
             };
-            self.map_user(&Map { offset, ..*map }, range, has_symbols);
+            self.map_user(&Map { offset, ..*map }, range, host);
         } else if let Some(anchor) = map.name.strip_prefix(KERNEL) {
             // With addresses hidden from it, perf writes zeros. quipper moves the map to 0 too,
             // but keeps its length.
@@ -205,14 +204,14 @@ impl Machine {
         self.modules.insert(range, Mapping { dso, bias: 0 });
     }
 
-    fn map_user(&mut self, map: &Map<'_>, range: Range<u64>, has_symbols: bool) {
+    fn map_user(&mut self, map: &Map<'_>, range: Range<u64>, host: &Host) {
         const ANONYMOUS: [&str; 6] =
             ["//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[stack", "[heap]"];
         let process = self.processes.entry(map.pid).or_default();
         let is_anonymous = ANONYMOUS.iter().any(|name| map.name.starts_with(name.as_bytes()));
         let jit = process.jit.get_or_insert_with(|| Dso::of_jit(map.pid).into());
         jit.note(map);
-        let mapping = if is_anonymous && !has_symbols {
+        let mapping = if is_anonymous && !host.symbols.contains_key(map.name) {
             Mapping { dso: Rc::clone(jit), bias: 0 }
         } else {
             // Only a 32-bit process has its vdso this low, and perf files that under this name.

@@ -9,7 +9,7 @@ pub type Encoded = Rc<[u8]>;
 
 /// All but the address, so that the places in one function share it.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Names {
+pub struct FrameNames {
     pub dso: Encoded,
     pub function: Function,
     /// Outermost first.
@@ -24,7 +24,7 @@ pub struct Function {
 
 #[derive(Clone)]
 pub struct Place {
-    pub names: Rc<Names>,
+    pub names: Rc<FrameNames>,
     /// From the start of the symbol.
     pub offset: Option<u32>,
 }
@@ -33,16 +33,16 @@ pub fn encode(raw: &[u8]) -> Encoded {
     TextBuf::new(raw).as_text().as_encoded().into()
 }
 
-impl Names {
+impl FrameNames {
     /// Those of a function that has nothing inlined into it.
-    pub fn plain(dso: &Encoded, name: Option<Encoded>) -> Rc<Names> {
+    pub fn plain(dso: &Encoded, name: Option<Encoded>) -> Rc<FrameNames> {
         let function = Function { name, source: None };
-        Rc::new(Names { dso: Rc::clone(dso), function, inlined: Box::default() })
+        Rc::new(FrameNames { dso: Rc::clone(dso), function, inlined: Box::default() })
     }
 
     /// Pushes the frames, each with `address`. `caller` is what was pushed last.
     #[inline]
-    pub fn push_to(&self, stack: &mut Stack, address: Text<'_>, caller: Option<&Names>) {
+    pub fn push_to(&self, stack: &mut Stack, address: Text<'_>, caller: Option<&FrameNames>) {
         let frame = self.function.frame(address);
         if caller.is_some_and(|caller| Rc::ptr_eq(&caller.dso, &self.dso)) {
             stack.push_in_same_file(frame);

@@ -8,7 +8,7 @@ use super::counters::Counters;
 use super::dso::{Context, Host};
 use super::event::{Event, Mode, Origin, RawSample, Words};
 use super::machine::{Machine, Mapping};
-use super::report::{Report, Undecoded};
+use super::report::{Outcome, Undecoded};
 use super::stack::StackBuilder;
 use super::sums::StackSums;
 use crate::format::Sink;
@@ -22,7 +22,7 @@ pub struct Replay<'a> {
     /// The container fills in these three.
     pub host: Host,
     pub counters: Counters,
-    pub report: Report,
+    pub report: Outcome,
     pub settings: &'a Settings,
     library: &'a mut Library,
     sink: Sink<'a>,
@@ -45,7 +45,7 @@ impl<'a> Replay<'a> {
         Replay {
             host: Host::default(),
             counters: Counters::default(),
-            report: Report { weight: settings.weight.clone(), ..Report::default() },
+            report: Outcome { weight: settings.weight.clone(), ..Outcome::default() },
             settings,
             library,
             sink,
@@ -79,10 +79,10 @@ impl<'a> Replay<'a> {
             }
             Event::Comm { pid, tid, name, is_exec: true } => machine.exec(pid, tid, name),
             Event::Comm { pid, tid, name, is_exec: false } => machine.comm(pid, tid, name),
-            Event::Fork { pid, tid, parent_pid, parent_tid, is_new } => {
+            Event::Fork(fork) => {
                 report.forks += 1;
-                machine.fork(pid, tid, parent_pid, parent_tid, is_new);
-                self.totals.remove(&Some(tid));
+                self.totals.remove(&Some(fork.tid));
+                machine.fork(fork);
             }
             Event::Exit { tid } => {
                 report.exits += 1;
@@ -117,7 +117,7 @@ impl<'a> Replay<'a> {
         self.joiner.finish(self.sink)
     }
 
-    pub fn finish(self, place: &Place) -> Report {
+    pub fn finish(self, place: &Place) -> Outcome {
         let Replay { mut report, counters, library, machine, host, joiner, .. } = self;
         report.unjoined = joiner.unjoined;
         report.name = place.to_string();
@@ -168,7 +168,7 @@ impl<'a> Replay<'a> {
             ..RawSample::default()
         };
         // What these frames lack, each of those samples lacks.
-        let mut own = Report::default();
+        let mut own = Outcome::default();
         let context = &mut Context { settings, host, library };
         self.stacks.follow(&taken, machine, context, &mut own);
         (0..waiting).for_each(|_| report.gaps.merge(&own.gaps));

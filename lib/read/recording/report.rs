@@ -10,7 +10,7 @@ use crate::read::deferred;
 use crate::read::weight::Weight;
 
 #[derive(Default)]
-pub struct Report {
+pub struct Outcome {
     pub(super) name: String,
     pub(super) counters: Vec<Counter>,
     pub(super) samples: u64,
@@ -56,7 +56,7 @@ pub enum Undecoded {
     Stacks,
 }
 
-impl Report {
+impl Outcome {
     pub(super) fn warn(&self, diagnostics: &Diagnostics) {
         let warn = |kind, text: &str| diagnostics.warn(kind, format_args!("{}: {text}", self.name));
         if let Some(cut) = &self.cut {
@@ -104,7 +104,7 @@ impl Report {
     }
 
     pub(super) fn show_stats(&self, diagnostics: &Diagnostics) {
-        let Report {
+        let Outcome {
             name, samples, mapped, maps, forks, exits, lost_records, lost_samples, ..
         } = self;
         diagnostics.say(format_args!(

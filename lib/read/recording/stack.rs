@@ -7,8 +7,8 @@ use super::event::{Mode, RawSample};
 use super::finder::{Code, Finder};
 use super::machine::{Machine, Process};
 use super::path::{Call, Gap, Path, Step};
-use super::place::{Names, Place};
-use super::report::{Report, Undecoded};
+use super::place::{FrameNames, Place};
+use super::report::{Outcome, Undecoded};
 use super::unwind::{add_leaf_caller, unwind};
 use crate::record::UNKNOWN;
 use crate::symbols::Missing;
@@ -40,14 +40,14 @@ struct MapsVersion {
 
 /// The names of the frames that are in no map.
 struct Unmapped {
-    user: Rc<Names>,
-    kernel: Rc<Names>,
-    guest_kernel: Rc<Names>,
+    user: Rc<FrameNames>,
+    kernel: Rc<FrameNames>,
+    guest_kernel: Rc<FrameNames>,
 }
 
 impl StackBuilder {
     pub fn new() -> StackBuilder {
-        let nameless = |dso: &[u8]| Names::plain(&dso.into(), None);
+        let nameless = |dso: &[u8]| FrameNames::plain(&dso.into(), None);
         StackBuilder {
             calls: Vec::new(),
             paths: std::iter::repeat_with(Default::default).take(PATHS).collect(),
@@ -79,7 +79,7 @@ impl StackBuilder {
         taken: &RawSample<'_>,
         machine: &Machine,
         context: &mut Context<'_>,
-        report: &mut Report,
+        report: &mut Outcome,
     ) {
         let process = taken.pid.and_then(|pid| machine.process(pid));
         let mut finder = Finder::new(process);
@@ -148,7 +148,7 @@ impl StackBuilder {
         taken: &RawSample<'_>,
         finder: &mut Finder<'_>,
         context: &mut Context<'_>,
-        report: &mut Report,
+        report: &mut Outcome,
     ) {
         let calls = &mut self.calls;
         calls.clear();
@@ -210,7 +210,7 @@ fn mapped_step(
     Step { call, address, place, gap, is_mapped: true, has_gaps }
 }
 
-fn unmapped_step(call: Call, names: &Rc<Names>) -> Step {
+fn unmapped_step(call: Call, names: &Rc<FrameNames>) -> Step {
     let place = Place { names: Rc::clone(names), offset: None };
     Step { call, address: call.address, place, gap: None, is_mapped: false, has_gaps: false }
 }
@@ -218,7 +218,7 @@ fn unmapped_step(call: Call, names: &Rc<Names>) -> Step {
 /// Counts the sample once for each file that lacks a name. Nearly every stack passes through the
 /// hidden functions of some system library, so a stripped file counts only where it is the leaf.
 #[inline]
-fn count_gaps(steps: &[Step], report: &mut Report) {
+fn count_gaps(steps: &[Step], report: &mut Outcome) {
     report.mapped += u64::from(steps.last().is_none_or(|leaf| leaf.is_mapped));
     let Some((leaf, callers)) = steps.split_last() else { return };
     let callers = if leaf.has_gaps { callers } else { &[] };

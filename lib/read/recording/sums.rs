@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::place::Names;
+use super::place::FrameNames;
 use crate::format::Sink;
 use crate::io::Result;
 use crate::record::{Mark, Sample, Tags, Text, TextBuf};
@@ -25,7 +25,7 @@ pub struct StackSums {
     branches: Vec<Branch>,
     /// Most branches have one callee, which is then the next branch. These are the others.
     /// `branches` keeps the addresses of the names from being reused.
-    callees: HashMap<(Node, *const Names), Node>,
+    callees: HashMap<(Node, *const FrameNames), Node>,
     labels: KeyTable<Labels>,
     /// Room to put a key of `labels` together.
     key: Vec<u8>,
@@ -36,7 +36,7 @@ struct Branch {
     /// For a root, the number of its labels.
     caller: Node,
     /// Absent for a root.
-    names: Option<Rc<Names>>,
+    names: Option<Rc<FrameNames>>,
     value: i64,
     count: u64,
 }
@@ -74,7 +74,7 @@ impl StackSums {
 
     /// The stack in which `caller` calls `names`. `guess` may be any node, even a stale one.
     #[inline]
-    pub fn call(&mut self, caller: Node, names: &Rc<Names>, guess: Option<Node>) -> Node {
+    pub fn call(&mut self, caller: Node, names: &Rc<FrameNames>, guess: Option<Node>) -> Node {
         let StackSums { branches, callees, .. } = self;
         let is_it = |node: &Node| {
             branches.get(node.0 as usize).is_some_and(|branch| {
@@ -151,7 +151,7 @@ impl StackSums {
     }
 }
 
-fn grow(branches: &mut Vec<Branch>, caller: Node, names: Option<&Rc<Names>>) -> Node {
+fn grow(branches: &mut Vec<Branch>, caller: Node, names: Option<&Rc<FrameNames>>) -> Node {
     branches.push(Branch { caller, names: names.cloned(), value: 0, count: 0 });
     Node(branches.len() as u32 - 1)
 }

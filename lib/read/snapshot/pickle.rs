@@ -60,7 +60,7 @@ impl Pickle {
     /// The objects, and the one that was pickled.
     pub fn parse(bytes: &[u8]) -> Result<(Pickle, PyValue)> {
         let is_crlf = bytes.starts_with(b"ccopy_reg\r\n");
-        let mut machine = Machine { rest: bytes, is_crlf, ..Machine::default() };
+        let mut machine = Unpickler { rest: bytes, is_crlf, ..Unpickler::default() };
         for _ in 0..MOST_INSTRUCTIONS {
             let at = bytes.len() - machine.rest.len();
             match machine.step() {
@@ -130,7 +130,7 @@ impl Fault {
 }
 
 #[derive(Default)]
-struct Machine<'a> {
+struct Unpickler<'a> {
     rest: &'a [u8],
     /// Whether the pickle was written as text on Windows.
     is_crlf: bool,
@@ -141,7 +141,7 @@ struct Machine<'a> {
     memo: HashMap<u32, PyValue>,
 }
 
-impl<'a> Machine<'a> {
+impl<'a> Unpickler<'a> {
     /// Runs one instruction. The last one gives the result.
     fn step(&mut self) -> Result<Option<PyValue>, Fault> {
         let [code] = self.array()?;

@@ -14,7 +14,7 @@
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, SAMPLES, Side};
+use super::entry::{MapEntry, SAMPLES, Side};
 use super::frame::Printed;
 use super::{Dialect, Outlet, is_greeting, is_integer, too_large};
 use crate::io::Result;
@@ -24,8 +24,8 @@ use crate::record::number;
 const OFF_CPU: &[u8] = b"offcpu-time";
 
 #[derive(Default)]
-pub struct Listing {
-    entry: Entry,
+pub struct BccReader {
+    entry: MapEntry,
     is_off_cpu: bool,
     /// Whose frames all are, if the heading says that there is only one kind.
     only: Option<Side>,
@@ -34,7 +34,7 @@ pub struct Listing {
     has_thread: bool,
 }
 
-impl Dialect for Listing {
+impl Dialect for BccReader {
     const ADVICE: &str = "of bcc's tools, profile and offcputime are read";
 
     fn line(&mut self, line: &[u8], out: &mut Outlet<'_, '_>) -> Result<()> {
@@ -67,12 +67,12 @@ impl Dialect for Listing {
         Ok(())
     }
 
-    fn entry(&self) -> &Entry {
+    fn entry(&self) -> &MapEntry {
         &self.entry
     }
 }
 
-impl Listing {
+impl BccReader {
     fn read_heading(&mut self, text: &[u8]) {
         let Some((what, stacks)) = text.rsplit_once_str(" by ") else { return };
         self.is_off_cpu = what.contains_str("off-CPU time (us)");

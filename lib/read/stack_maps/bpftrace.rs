@@ -16,7 +16,7 @@
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, SAMPLES, Side};
+use super::entry::{MapEntry, SAMPLES, Side};
 use super::frame::Printed;
 use super::{Dialect, Outlet, is_greeting, is_integer, too_large};
 use crate::io::{Result, quote};
@@ -30,7 +30,7 @@ const SLOTS: usize = 4;
 
 #[derive(Default)]
 pub struct Maps {
-    entry: Entry,
+    entry: MapEntry,
     /// Whether a key has been opened and not yet closed.
     is_in_key: bool,
     /// Whether the lines that follow are the rows of a histogram.
@@ -40,7 +40,7 @@ pub struct Maps {
     /// What is known of each stack in the current map's keys. A stack that was cut off at some
     /// depth says nothing, but another in the same place may.
     sides: [Option<Side>; SLOTS],
-    held: Vec<Entry>,
+    held: Vec<MapEntry>,
     held_size: usize,
 }
 
@@ -73,7 +73,7 @@ impl Dialect for Maps {
         self.release(out)
     }
 
-    fn entry(&self) -> &Entry {
+    fn entry(&self) -> &MapEntry {
         &self.entry
     }
 }
@@ -155,7 +155,7 @@ impl Maps {
             }
         }
         if self.entry.stacks.iter().any(|it| self.sides.get(it.slot) == Some(&None)) {
-            self.held_size += self.entry.size() + size_of::<Entry>();
+            self.held_size += self.entry.size() + size_of::<MapEntry>();
             self.held.push(self.entry.clone());
             return if self.held_size > MOST_HELD { self.release(out) } else { Ok(()) };
         }
@@ -180,7 +180,7 @@ impl Maps {
 }
 
 fn write_with_sides(
-    entry: &mut Entry,
+    entry: &mut MapEntry,
     sides: &[Option<Side>],
     out: &mut Outlet<'_, '_>,
 ) -> Result<()> {

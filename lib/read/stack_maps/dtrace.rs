@@ -15,7 +15,7 @@
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, SAMPLES};
+use super::entry::{MapEntry, SAMPLES};
 use super::frame::Printed;
 use super::{Dialect, Outlet, is_greeting, is_integer, too_large};
 use crate::io::Result;
@@ -30,7 +30,7 @@ const KEY_WIDTH: usize = 9;
 
 #[derive(Default)]
 pub struct Aggregations {
-    entry: Entry,
+    entry: MapEntry,
     /// The line before this one, if it ended in a number, and which line it is.
     undecided: Vec<u8>,
     undecided_number: u64,
@@ -42,7 +42,7 @@ pub struct Aggregations {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Row {
+enum DtraceLine {
     Blank,
     Frame,
     /// Parts of the key, or the value, or both.
@@ -60,48 +60,48 @@ impl Dialect for Aggregations {
         let row = classify(line);
         self.decide(row, out)?;
         match row {
-            Row::Blank => {
+            DtraceLine::Blank => {
                 self.is_in_histogram = false;
                 self.entry.end_stack();
             }
             _ if self.is_in_histogram => {}
-            Row::Frame => self.entry.push_frame(&Printed::of_dtrace(line)),
-            Row::Parts if line.len() != KEY_WIDTH && split_value(line).is_some() => {
+            DtraceLine::Frame => self.entry.push_frame(&Printed::of_dtrace(line)),
+            DtraceLine::Parts if line.len() != KEY_WIDTH && split_value(line).is_some() => {
                 self.undecided.extend_from_slice(line);
                 self.undecided_number = out.lines.number();
                 self.was_after_blank = self.is_after_blank;
             }
-            Row::Parts => push_parts(&mut self.entry, line),
-            Row::Remark => {}
-            Row::HistogramHeading => {
+            DtraceLine::Parts => push_parts(&mut self.entry, line),
+            DtraceLine::Remark => {}
+            DtraceLine::HistogramHeading => {
                 self.is_in_histogram = true;
                 self.entry.clear();
                 out.skip("skipping a histogram, whose values cannot be added up");
             }
-            Row::Stray => out.skip_line(),
+            DtraceLine::Stray => out.skip_line(),
         }
-        self.is_after_blank = row == Row::Blank;
+        self.is_after_blank = row == DtraceLine::Blank;
         Ok(())
     }
 
     fn finish(&mut self, out: &mut Outlet<'_, '_>) -> Result<()> {
-        self.decide(Row::Blank, out)
+        self.decide(DtraceLine::Blank, out)
     }
 
-    fn entry(&self) -> &Entry {
+    fn entry(&self) -> &MapEntry {
         &self.entry
     }
 }
 
 impl Aggregations {
     /// Deals with the line that ended in a number, now that the `next` one is known.
-    fn decide(&mut self, next: Row, out: &mut Outlet<'_, '_>) -> Result<()> {
+    fn decide(&mut self, next: DtraceLine, out: &mut Outlet<'_, '_>) -> Result<()> {
         let mut result = Ok(());
-        if next == Row::Frame && !self.undecided.is_empty() {
+        if next == DtraceLine::Frame && !self.undecided.is_empty() {
             push_parts(&mut self.entry, &self.undecided);
         } else if let Some((parts, value)) = split_value(&self.undecided) {
             // An empty stack leaves only its newline. Without even that, the key has no stack.
-            let stands_alone = self.was_after_blank && next == Row::Blank;
+            let stands_alone = self.was_after_blank && next == DtraceLine::Blank;
             if self.entry.is_started() || stands_alone {
                 push_parts(&mut self.entry, parts);
                 self.entry.event.set(SAMPLES);
@@ -120,25 +120,25 @@ impl Aggregations {
     }
 }
 
-fn classify(line: &[u8]) -> Row {
+fn classify(line: &[u8]) -> DtraceLine {
     let text = line.trim_ascii();
     let indent = line.len() - line.trim_ascii_start().len();
     let first = text.split_str(" ").next().unwrap_or_default();
     let names_code = first.contains(&b'`') || first.starts_with(b"0x");
     if text.is_empty() {
-        Row::Blank
+        DtraceLine::Blank
     } else if names_code && indent > 0 && indent != TEXT_INDENT {
-        Row::Frame
+        DtraceLine::Frame
     } else if text.contains_str("- Distribution -") {
-        Row::HistogramHeading
+        DtraceLine::HistogramHeading
     } else if is_heading(line) || indent > FRAME_INDENT && text.starts_with(b"[ ") {
-        Row::Remark
+        DtraceLine::Remark
     } else if indent == 0 {
-        Row::Stray
+        DtraceLine::Stray
     } else if indent >= FRAME_INDENT && !is_integer(first) {
-        Row::Frame
+        DtraceLine::Frame
     } else {
-        Row::Parts
+        DtraceLine::Parts
     }
 }
 
@@ -162,7 +162,7 @@ fn split_value(line: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 /// The padding leaves at least two spaces between parts.
-fn push_parts(entry: &mut Entry, line: &[u8]) {
+fn push_parts(entry: &mut MapEntry, line: &[u8]) {
     let parts = line.split_str("  ").map(<[u8]>::trim_ascii).filter(|part| !part.is_empty());
     parts.for_each(|part| entry.push_other(part));
 }

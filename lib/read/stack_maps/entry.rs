@@ -13,7 +13,7 @@ pub const SAMPLES: &[u8] = b"samples";
 const KERNEL: Text<'static> = Text::from_encoded(b"[kernel]");
 
 #[derive(Clone, Default)]
-pub struct Entry {
+pub struct MapEntry {
     pub event: TextBuf,
     pub value: i64,
     pub count: Option<u64>,
@@ -58,7 +58,7 @@ struct EntryFrame {
     side: Option<Side>,
 }
 
-impl Entry {
+impl MapEntry {
     /// Forgets the key. The event stays.
     pub fn clear(&mut self) {
         (self.pid, self.tid) = (None, None);

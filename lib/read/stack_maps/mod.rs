@@ -9,7 +9,7 @@ mod dtrace;
 mod entry;
 mod frame;
 
-use self::entry::Entry;
+use self::entry::MapEntry;
 use super::complaints::Complaints;
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, LIMIT, Lines, Result};
@@ -35,7 +35,7 @@ impl Reader for Tracer {
         let lines = Lines::new(input)?;
         match self {
             Tracer::Bpftrace => read(bpftrace::Maps::default(), lines, sink),
-            Tracer::Bcc => read(bcc::Listing::default(), lines, sink),
+            Tracer::Bcc => read(bcc::BccReader::default(), lines, sink),
             Tracer::Dtrace => read(dtrace::Aggregations::default(), lines, sink),
         }
     }
@@ -54,7 +54,7 @@ trait Dialect {
     }
 
     /// The entry that is being read.
-    fn entry(&self) -> &Entry;
+    fn entry(&self) -> &MapEntry;
 }
 
 /// Where entries and complaints go.
@@ -88,7 +88,7 @@ fn read<D: Dialect>(mut dialect: D, mut lines: Lines, sink: Sink<'_>) -> Result<
 }
 
 impl Outlet<'_, '_> {
-    fn write(&mut self, entry: &Entry) -> Result<()> {
+    fn write(&mut self, entry: &MapEntry) -> Result<()> {
         self.complaints.found_sample(self.lines.input(), self.lines.number());
         if let Some(doubt) = entry.fill(self.sample) {
             let message = format_args!("{}: {doubt}", self.lines.place());

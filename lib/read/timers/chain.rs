@@ -17,13 +17,13 @@ const FIELDS: [&str; 8] =
 pub(super) struct Link<'a> {
     pub id: i64,
     pub key: Cow<'a, [u8]>,
-    fields: [Field; FIELDS.len()],
+    fields: [TimerField; FIELDS.len()],
     /// The names of the fields that are not ours.
     others: Vec<Cow<'a, [u8]>>,
 }
 
 #[derive(Clone, Copy)]
-enum Field {
+enum TimerField {
     LeftOut,
     Null,
     Given(Number),
@@ -32,18 +32,18 @@ enum Field {
 impl Link<'_> {
     pub fn figures(&self) -> Result<Figures> {
         figures(self.fields.map(|field| match field {
-            Field::Given(number) => number,
-            Field::LeftOut | Field::Null => Number::Integer(0),
+            TimerField::Given(number) => number,
+            TimerField::LeftOut | TimerField::Null => Number::Integer(0),
         }))
     }
 
     /// Why a figure is zero that was probably not meant to be.
     pub fn doubt(&self) -> Option<String> {
         let fields = || FIELDS.into_iter().zip(self.fields);
-        if let Some((name, _)) = fields().find(|(_, field)| matches!(field, Field::Null)) {
+        if let Some((name, _)) = fields().find(|(_, field)| matches!(field, TimerField::Null)) {
             return Some(format!("{name} is null, and counts as 0"));
         }
-        let left_out = || fields().filter(|(_, field)| matches!(field, Field::LeftOut));
+        let left_out = || fields().filter(|(_, field)| matches!(field, TimerField::LeftOut));
         self.others.iter().find_map(|other| {
             let nearest = left_out().map(|(name, _)| (slips(other, name), name)).min()?;
             let (other, (slips, name)) = (quote(other), nearest);
@@ -112,12 +112,13 @@ impl<'a> Visitor<'a> for LinkVisitor {
 
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Link<'a>, M::Error> {
         let (mut id, mut key, mut others) = (None, None, Vec::new());
-        let mut fields = [Field::LeftOut; FIELDS.len()];
+        let mut fields = [TimerField::LeftOut; FIELDS.len()];
         while let Some(AnyBytes(name)) = map.next_key()? {
             let is_repeat = match FIELDS.iter().position(|field| *field.as_bytes() == *name) {
                 Some(index) => {
-                    let field = map.next_value::<Option<_>>()?.map_or(Field::Null, Field::Given);
-                    !matches!(std::mem::replace(&mut fields[index], field), Field::LeftOut)
+                    let field =
+                        map.next_value::<Option<_>>()?.map_or(TimerField::Null, TimerField::Given);
+                    !matches!(std::mem::replace(&mut fields[index], field), TimerField::LeftOut)
                 }
                 None if *name == *b"Id" => id.replace(map.next_value::<Number>()?).is_some(),
                 None if *name == *b"Key" => key.replace(map.next_value::<AnyBytes>()?.0).is_some(),

@@ -40,7 +40,7 @@ impl Reader for Timers {
     }
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let (mut tree, place) = (CallTree::default(), input.place());
+        let (mut tree, place) = (TimerTree::default(), input.place());
         let outcome = tree.read(input);
         tree.samples(&mut self.contexts, self.mode, sink).map_err(|err| err.at(place))?;
         outcome
@@ -54,13 +54,13 @@ impl Reader for Timers {
 
 /// The timers of one dump. Ids mean nothing outside it.
 #[derive(Default)]
-struct CallTree {
+struct TimerTree {
     /// In order of arrival, so a parent comes before its children.
-    nodes: Vec<Node>,
+    nodes: Vec<TimerNode>,
     by_id: HashMap<i64, usize>,
 }
 
-struct Node {
+struct TimerNode {
     id: i64,
     key: TextBuf,
     parent: Option<usize>,
@@ -72,7 +72,7 @@ struct Node {
     line: u64,
 }
 
-impl CallTree {
+impl TimerTree {
     /// Adds the chains of `input`. After an error, those before it are still there.
     fn read(&mut self, input: Input) -> Result<()> {
         let mut lines = Lines::new(input)?;
@@ -110,12 +110,12 @@ impl CallTree {
                         let message = format_args!("{}: timer {id}: {doubt}", lines.place());
                         lines.diagnostics().warn("doubtful fields", message);
                     }
-                    if let Some(Node { own_real, .. }) = parent.map(|at| &mut self.nodes[at]) {
+                    if let Some(TimerNode { own_real, .. }) = parent.map(|at| &mut self.nodes[at]) {
                         *own_real = (own_real.checked_sub(figures[REAL]))
                             .ok_or_else(|| figures::out_of_range("the children's rTime"))?;
                     }
                     let (key, own_real) = (key.clone(), figures[REAL]);
-                    self.nodes.push(Node { id, key, parent, figures, own_real, line });
+                    self.nodes.push(TimerNode { id, key, parent, figures, own_real, line });
                     *unknown.insert(self.nodes.len() - 1)
                 }
             };
@@ -144,7 +144,7 @@ impl CallTree {
     }
 }
 
-impl Node {
+impl TimerNode {
     fn check_repeat(
         &self,
         key: &TextBuf,
@@ -153,7 +153,7 @@ impl Node {
         lines: &Lines,
     ) -> Result<()> {
         let differs = |what: &str| {
-            let (name, Node { id, line, .. }) = (quote(key.as_text().decode()), self);
+            let (name, TimerNode { id, line, .. }) = (quote(key.as_text().decode()), self);
             format!("timer {id}, {name}, had {what} on line {line}")
         };
         if self.key != *key || self.parent != parent {

@@ -13,11 +13,11 @@ pub struct Leading<'a> {
 }
 
 /// Names the values at the start of a payload of one shape, and returns the rest.
-type Shape = for<'a> fn(&'a [u8], &mut Leading<'a>) -> Option<&'a [u8]>;
+type PayloadParser = for<'a> fn(&'a [u8], &mut Leading<'a>) -> Option<&'a [u8]>;
 
 /// The fields that `text` starts with, and the text in which the others have their names.
 pub fn split(text: &[u8]) -> (impl Iterator<Item = Field<'_>>, &[u8]) {
-    const SHAPES: [Shape; 7] = [switch, wakeup, syscall, pointer, probe, block, plug];
+    const SHAPES: [PayloadParser; 7] = [switch, wakeup, syscall, pointer, probe, block, plug];
     let mut leading = Leading::default();
     let rest = SHAPES.iter().find_map(|shape| {
         leading.len = 0;

@@ -53,7 +53,8 @@ pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result
     out.with(|out| costs("summary:", &|event| graph.events[event].totals.weight, out))?;
 
     let has_objects = shown.iter().any(|&function| graph.functions.dso(function).is_some());
-    let mut names = Names { functions: &graph.functions, has_objects, written: Default::default() };
+    let mut names =
+        NameNumbers { functions: &graph.functions, has_objects, written: Default::default() };
     edges.each_function(graph, shown, |function, neighbours| {
         let line = graph.functions.source(function).line.unwrap_or(0).to_string();
         out.with(|out| {
@@ -105,14 +106,14 @@ fn column_names(graph: &Graph) -> Vec<String> {
 }
 
 /// Writes each name once, and after that only its number.
-struct Names<'a> {
+struct NameNumbers<'a> {
     functions: &'a Functions,
     has_objects: bool,
     /// Objects, files and functions are numbered apart.
     written: [KeyTable<()>; 3],
 }
 
-impl Names<'_> {
+impl NameNumbers<'_> {
     /// Appends the lines that name a function, or a call to it from `caller`.
     fn push(&mut self, function: u32, caller: Option<u32>, out: &mut Vec<u8>) {
         let (symbol, dso) = (self.functions.symbol(function), self.functions.dso(function));

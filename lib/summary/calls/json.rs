@@ -16,7 +16,7 @@ use super::graph::{Event, Graph};
 use crate::io::{Error, Output, Result, valid_unicode};
 
 #[derive(Serialize)]
-struct Function<'a> {
+struct JsonFunction<'a> {
     #[serde(flatten)]
     name: Name,
     #[serde(rename = "self")]
@@ -84,7 +84,7 @@ pub fn write(graph: &Graph, shown: &[u32], edges: Edges, out: &Output) -> Result
     }
     out.write(b",\"functions\":[")?;
     edges.each_function(graph, shown, |id, neighbours| {
-        let function = Function {
+        let function = JsonFunction {
             name: name(id),
             own: amounts(&|event| graph.events[event].cost(id).own),
             total: amounts(&|event| graph.events[event].cost(id).total),

@@ -3,7 +3,7 @@
 use super::change::Yardstick;
 use super::machine::LEEWAY;
 use super::stats::{mean, sum_of_squares};
-use super::{Change, Costs, Machine, Runs};
+use super::{Change, Costs, MachineSpeed, Runs};
 use crate::io::Result;
 use crate::summary::key::Ranking;
 
@@ -45,7 +45,7 @@ pub struct Comparison<'a> {
 }
 
 struct Discount {
-    machine: Machine,
+    machine: MachineSpeed,
     /// The most slowness, up or down, that is believed of the new runs.
     limit: f64,
 }
@@ -60,7 +60,7 @@ impl<'a> Comparison<'a> {
             })?;
         }
         let yardstick = Yardstick::new(runs, candidates);
-        let machine = Machine::fit(&mut costs, runs, runs.new_count()..runs.all().count())?;
+        let machine = MachineSpeed::fit(&mut costs, runs, runs.new_count()..runs.all().count())?;
         let discount = machine.map(|machine| {
             let squares = sum_of_squares(&yardstick.within_sides(machine.slowness()));
             let spread = (squares / (runs.all().count() - 2) as f64).sqrt();

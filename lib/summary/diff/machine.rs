@@ -53,15 +53,19 @@ struct Witness {
 }
 
 /// Slowness is a logarithm: at 0.1, the same work costs about 10% more than usual.
-pub struct Machine {
+pub struct MachineSpeed {
     witnesses: Vec<Witness>,
     slowness: Vec<f64>,
 }
 
-impl Machine {
+impl MachineSpeed {
     /// Learns what is usual from the runs in `usual`, which counts as [`Runs::all`] does. There is
     /// no result if the costs do not follow the machine's speed, or too little is known of them.
-    pub fn fit(costs: &mut Costs, runs: &Runs, usual: Range<usize>) -> Result<Option<Machine>> {
+    pub fn fit(
+        costs: &mut Costs,
+        runs: &Runs,
+        usual: Range<usize>,
+    ) -> Result<Option<MachineSpeed>> {
         if !runs.depend_on_speed() || usual.len() < FEWEST_RUNS {
             return Ok(None);
         }
@@ -78,7 +82,7 @@ impl Machine {
             return Ok(None);
         }
         let slowness = (0..runs.all().count()).map(|run| first_guess(&witnesses, run)).collect();
-        let mut machine = Machine { witnesses, slowness };
+        let mut machine = MachineSpeed { witnesses, slowness };
         for _ in 0..2 {
             machine.fit_slowness();
             machine.fit_witnesses(usual.clone());

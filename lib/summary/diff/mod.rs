@@ -21,7 +21,7 @@ pub use self::costs::Costs;
 pub(super) use self::costs::{RunCost, each};
 pub use self::files::{base_files, run_files};
 pub use self::gate::{Gate, fraction};
-pub(super) use self::machine::{LEEWAY, Machine, Sensitivity};
+pub(super) use self::machine::{LEEWAY, MachineSpeed, Sensitivity};
 pub use self::pairs::Pairs;
 pub use self::runs::{Cost, Run, Runs, Scale};
 use self::runs::{RunWeigher, Side};

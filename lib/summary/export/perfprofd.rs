@@ -20,7 +20,7 @@ use crate::record::{Frame, Record, Text, TextBuf, UNKNOWN, number, plain_len};
 const KERNEL: Text<'static> = Text::from_encoded(b"[kernel]");
 
 /// A frame as both outputs show it.
-struct Entry<'a> {
+struct ShownFrame<'a> {
     name: Name<'a>,
     offset: u64,
     dso: Text<'a>,
@@ -31,9 +31,9 @@ enum Name<'a> {
     Unmapped(u64),
 }
 
-impl<'a> Entry<'a> {
+impl<'a> ShownFrame<'a> {
     /// A function with the offset into it, or else a file with the offset into that.
-    fn new(frame: Frame<'a>) -> Result<Entry<'a>> {
+    fn new(frame: Frame<'a>) -> Result<ShownFrame<'a>> {
         let dso = if frame.dso == UNKNOWN { Text::default() } else { frame.dso };
         let (name, offset) = match frame.symbol {
             symbol if symbol != UNKNOWN => (Name::Text(symbol), hex(frame.offset)?),
@@ -42,14 +42,14 @@ impl<'a> Entry<'a> {
             _ if frame.address.is_empty() => (Name::Text(UNKNOWN), 0),
             _ => (Name::Unmapped(hex(frame.address)?), 0),
         };
-        Ok(Entry { name, offset, dso })
+        Ok(ShownFrame { name, offset, dso })
     }
 
     /// Leaf first. Scripts take the first entry without looking, so there always is one.
-    fn all(record: &Record<'a>) -> Result<Vec<Entry<'a>>> {
-        let mut entries = record.frames()?.map(Entry::new).collect::<Result<Vec<_>>>()?;
+    fn all(record: &Record<'a>) -> Result<Vec<ShownFrame<'a>>> {
+        let mut entries = record.frames()?.map(ShownFrame::new).collect::<Result<Vec<_>>>()?;
         if entries.is_empty() {
-            entries.push(Entry { name: Name::Text(UNKNOWN), offset: 0, dso: Text::default() });
+            entries.push(ShownFrame { name: Name::Text(UNKNOWN), offset: 0, dso: Text::default() });
         }
         entries.reverse();
         Ok(entries)
@@ -110,7 +110,7 @@ impl Listing {
 
 impl Exporter for Listing {
     fn add(&mut self, record: &Record<'_>, _: i128) -> Result<()> {
-        let entries = Entry::all(record)?;
+        let entries = ShownFrame::all(record)?;
         let [pid, tid] = self.threads.note(record);
         self.out.with(|out| {
             for (before, id, after) in [(" ", pid, ")"), (" - ", tid, "):\n")] {
@@ -120,7 +120,7 @@ impl Exporter for Listing {
                 out.extend_from_slice(after.as_bytes());
             }
         })?;
-        entries.into_iter().try_for_each(|Entry { name, offset, dso }| {
+        entries.into_iter().try_for_each(|ShownFrame { name, offset, dso }| {
             self.out.with(|out| {
                 out.extend_from_slice(b"   ");
                 match name {
@@ -158,11 +158,11 @@ impl Tuples {
 
 impl Exporter for Tuples {
     fn add(&mut self, record: &Record<'_>, _: i128) -> Result<()> {
-        let entries = Entry::all(record)?;
+        let entries = ShownFrame::all(record)?;
         let [pid, tid] = self.threads.note(record);
         let start = if std::mem::replace(&mut self.has_samples, true) { ",\n[" } else { "\n[" };
         write!(self.out, "{start}{pid}, {tid}, [")?;
-        for (index, Entry { name, offset, dso }) in entries.into_iter().enumerate() {
+        for (index, ShownFrame { name, offset, dso }) in entries.into_iter().enumerate() {
             self.out.with(|out| {
                 out.extend_from_slice(if index > 0 { b", [" } else { b"[" });
                 match name {

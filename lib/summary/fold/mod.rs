@@ -11,6 +11,7 @@
 pub mod folded;
 mod style;
 
+use self::style::Language;
 pub use self::style::{Root, Style};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result, quote};
@@ -48,10 +49,16 @@ enum Kind {
 }
 
 impl Kind {
-    /// Names in a thread of the JVM are tidied differently.
-    fn tag(self, is_java: bool) -> u8 {
-        (self as u8) << 1 | u8::from(is_java)
+    fn tag(self, language: Language) -> u8 {
+        (self as u8) << 1 | language as u8
     }
+}
+
+/// Where a frame is in its stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Caller,
+    Leaf,
 }
 
 impl Folder {
@@ -81,27 +88,26 @@ impl Folder {
         self.had_sources |= !record.text(Column::Sources).is_empty();
         let skipped = self.skipped(record);
         self.had_new_root |= skipped.is_some();
-        let is_bare = record.text(Column::Stack).is_empty();
-        self.push_roots(record, skipped.is_none(), is_bare, stacks);
-
-        if is_bare {
+        self.push_roots(record, skipped, stacks);
+        if record.text(Column::Stack).is_empty() {
             return Ok(());
         }
-        let is_java = record.comm().as_encoded().starts_with(b"java");
+        let language = Language::of(record);
         // Records made from folded stacks have no addresses, and may have marks to give back.
         let has_marks = matches!(record.column(Column::Addrs), b"~" | [b'-' | b'~', b';', ..]);
         if skipped.is_some() || has_marks || self.style.is_detailed() {
             let columns = if has_marks { &self.columns_with_marks } else { &self.columns };
             let mut frames = record.frames_with(columns)?.skip(skipped.unwrap_or(0)).peekable();
             while let Some(frame) = frames.next() {
-                self.push_frame(frame, is_java, frames.peek().is_none(), stacks);
+                let level = if frames.peek().is_some() { Level::Caller } else { Level::Leaf };
+                self.push_frame(frame, language, level, stacks);
             }
             return Ok(());
         }
         // `[unknown]` is named after its file, and perhaps its address.
         let last = if self.style.addrs { Column::Addrs } else { Column::Dsos };
         let text = record.columns(Column::Stack, last);
-        stacks.push_all(text, is_java.into(), |stacks| self.push_symbols(record, is_java, stacks))
+        stacks.push_all(text, language as u8, |stacks| self.push_symbols(record, language, stacks))
     }
 
     /// Pushes a stack whose names depend on their symbols alone, `[unknown]` aside.
@@ -109,10 +115,10 @@ impl Folder {
     fn push_symbols<const N: usize>(
         &mut self,
         record: &Record<'_>,
-        is_java: bool,
+        language: Language,
         stacks: &mut Stacks<N>,
     ) -> Result<()> {
-        let caller = Kind::Caller.tag(is_java);
+        let caller = Kind::Caller.tag(language);
         let (text, thread) = (record.column(Column::Stack), record.tid().unwrap_or(0) as usize);
         let (shared, offset) = stacks.push_shared(thread, text, caller);
         let mut rest = &text[offset..];
@@ -137,7 +143,8 @@ impl Folder {
                     frame =
                         frames.nth(index - std::mem::replace(given, index + 1)).unwrap_or(frame);
                 }
-                self.push_frame(frame, is_java, len == rest.len(), stacks);
+                let level = if len < rest.len() { Level::Caller } else { Level::Leaf };
+                self.push_frame(frame, language, level, stacks);
             }
             let Some(more) = rest.get(len + 1..) else { break };
             if details.is_none() {
@@ -161,18 +168,18 @@ impl Folder {
     fn push_roots<const N: usize>(
         &mut self,
         record: &Record<'_>,
-        with_thread: bool,
-        is_bare: bool,
+        skipped: Option<usize>,
         stacks: &mut Stacks<N>,
     ) {
         let Folder { style, key, had_roots, .. } = self;
+        let is_bare = record.text(Column::Stack).is_empty();
         key.clear();
-        key.push(Kind::Roots.tag(false));
+        key.push(Kind::Roots.tag(Language::Any));
         for (root, had) in style.roots.iter().zip(had_roots) {
             *had |= root.name(record, key);
             key.push(b';');
         }
-        if with_thread && !style.no_comm && !record.comm().is_empty() {
+        if skipped.is_none() && !style.no_comm && !record.comm().is_empty() {
             style.thread_name(record, key);
         } else if !style.roots.is_empty() {
             key.pop();
@@ -196,27 +203,27 @@ impl Folder {
     fn push_frame<const N: usize>(
         &mut self,
         mut frame: Frame<'_>,
-        is_java: bool,
-        is_leaf: bool,
+        language: Language,
+        level: Level,
         stacks: &mut Stacks<N>,
     ) {
         let Folder { style, key, .. } = self;
         // The peers do not mark the frames that perf calls inlined.
         frame.inlined &= frame.address.is_empty();
-        let kind = match (frame.symbol == UNKNOWN || frame.inlined || style.is_detailed(), is_leaf)
-        {
-            (false, false) => Kind::Caller,
-            (false, true) => Kind::Leaf,
-            (true, false) => Kind::DetailedCaller,
-            (true, true) => Kind::DetailedLeaf,
+        let is_detailed = frame.symbol == UNKNOWN || frame.inlined || style.is_detailed();
+        let kind = match level {
+            Level::Caller if is_detailed => Kind::DetailedCaller,
+            Level::Leaf if is_detailed => Kind::DetailedLeaf,
+            Level::Caller => Kind::Caller,
+            Level::Leaf => Kind::Leaf,
         };
         if frame.symbol != UNKNOWN || !style.addrs {
             frame.address = Text::default();
         }
         key.clear();
-        key.push(kind.tag(is_java));
+        key.push(kind.tag(language));
         key.extend_from_slice(frame.symbol.as_encoded());
-        if matches!(kind, Kind::DetailedCaller | Kind::DetailedLeaf) {
+        if is_detailed {
             key.push(u8::from(frame.inlined));
             for part in [frame.dso, frame.address, frame.source] {
                 key.push(b'\t');
@@ -225,9 +232,9 @@ impl Folder {
         }
         stacks.push(key, |out| {
             let start = out.len();
-            style.frame_name(&frame, is_java, out);
+            style.frame_name(&frame, language, out);
             style.escape(out, start);
-            if is_leaf {
+            if level == Level::Leaf {
                 folded::protect_leaf(&mut out[start..]);
             }
         });

@@ -23,6 +23,20 @@ pub struct Style {
     pub skip_after: Vec<Vec<u8>>,
 }
 
+/// Names in a thread of the JVM are tidied differently.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Language {
+    Any,
+    Java,
+}
+
+impl Language {
+    #[inline]
+    pub fn of(record: &Record<'_>) -> Language {
+        if record.comm().as_encoded().starts_with(b"java") { Language::Java } else { Language::Any }
+    }
+}
+
 /// An extra frame above the thread's name.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Root {
@@ -113,7 +127,7 @@ impl Style {
     }
 
     /// Appends the name of `frame`, which may come out as several frames.
-    pub(super) fn frame_name(&self, frame: &Frame<'_>, is_java: bool, out: &mut Vec<u8>) {
+    pub(super) fn frame_name(&self, frame: &Frame<'_>, language: Language, out: &mut Vec<u8>) {
         let (symbol, file) = (frame.symbol.decode(), frame.dso.decode());
         let mut mark: &[u8] = match &*file {
             _ if frame.inlined => b"_[i]",
@@ -134,10 +148,11 @@ impl Style {
                     (mark, start) = (b"_[i]", out.len());
                 }
                 let name = shorten::without_arguments(name);
-                folded::push_frame(
-                    if is_java { shorten::without_java_prefix(name) } else { name },
-                    out,
-                );
+                let name = match language {
+                    Language::Java => shorten::without_java_prefix(name),
+                    Language::Any => name,
+                };
+                folded::push_frame(name, out);
             }
         }
         if !frame.source.is_empty() {

@@ -5,7 +5,7 @@ use std::iter::once;
 use bstr::ByteSlice;
 
 use super::naming::{Numbering, UNNAMED, push_shared, set_name};
-use super::threads::Names;
+use super::threads::ThreadNames;
 use super::{Key, Keys};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result};
@@ -25,8 +25,8 @@ pub struct Groups<const N: usize> {
     had_frames: bool,
     /// Whether a thread had to stand for its process, which nothing in its record told.
     guessed_process: bool,
-    processes: Option<Names>,
-    threads: Option<Names>,
+    processes: Option<ThreadNames>,
+    threads: Option<ThreadNames>,
     numbering: Numbering,
     last_stack: LastStack,
     /// The sums of the groups in `numbering`.
@@ -49,8 +49,8 @@ impl<const N: usize> Groups<N> {
             had_records: false,
             had_frames: false,
             guessed_process: false,
-            processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(Names::default),
-            threads: keys.has(&Key::Tid).then(Names::default),
+            processes: (keys.has(&Key::Pid) || keys.has(&Key::Process)).then(ThreadNames::default),
+            threads: keys.has(&Key::Tid).then(ThreadNames::default),
             numbering: Numbering::default(),
             last_stack: LastStack::default(),
             ledger: Ledger::default(),

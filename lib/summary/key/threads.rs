@@ -5,13 +5,13 @@ use crate::tally::KeyTable;
 
 /// The best name so far for each id.
 #[derive(Default)]
-pub struct Names(KeyTable<(Claim, TextBuf)>);
+pub struct ThreadNames(KeyTable<(Claim, TextBuf)>);
 
 /// How good a name is: by where it comes from, and then by its time, since a program is named
 /// after its parent until it calls exec.
 type Claim = (u8, Option<u64>);
 
-impl Names {
+impl ThreadNames {
     pub fn learn_thread(&mut self, record: &Record<'_>) {
         self.learn(record.tid(), record.comm(), 0, record);
     }

@@ -22,18 +22,18 @@ pub struct Cost {
 
 /// A function that matched. Its names are decoded.
 #[derive(Clone)]
-pub struct Function {
+pub struct FunctionCost {
     pub symbol: Vec<u8>,
     pub dso: Vec<u8>,
     pub cost: Cost,
     /// By file, then by number.
-    pub lines: Vec<Line>,
+    pub lines: Vec<LineCost>,
     /// By address.
     pub sites: Vec<Site>,
 }
 
 #[derive(Clone)]
-pub struct Line {
+pub struct LineCost {
     /// Empty for the frames that have no source.
     pub file: Vec<u8>,
     pub number: Option<u32>,
@@ -69,9 +69,9 @@ pub struct Costs {
     totals: Totals,
     /// Whether each symbol matches.
     verdicts: KeyTable<bool>,
-    functions: Accounts<Function>,
+    functions: Accounts<FunctionCost>,
     /// These two also hold the number of their function.
-    lines: Accounts<(u32, Line)>,
+    lines: Accounts<(u32, LineCost)>,
     sites: Accounts<(u32, Site)>,
     /// Room to put a key together.
     key: Vec<u8>,
@@ -164,15 +164,16 @@ impl Costs {
         set_key(key, &[frame.symbol.as_encoded(), frame.dso.as_encoded()]);
         let function = self.functions.table.intern(key, || {
             let (symbol, dso) = (frame.symbol.decode().into(), frame.dso.decode().into());
-            Function { symbol, dso, cost, lines: Vec::new(), sites: Vec::new() }
+            FunctionCost { symbol, dso, cost, lines: Vec::new(), sites: Vec::new() }
         });
         let source = SourceLine::split(frame.source);
         // Compilers give the line 0 to code that belongs to none.
         let number = source.line.filter(|line| *line > 0);
         let (owner, digits) = (function.to_ne_bytes(), number.unwrap_or(0).to_ne_bytes());
         set_key(key, &[&owner, &digits, source.file.as_encoded()]);
-        let line = (self.lines.table)
-            .intern(key, || (function, Line { file: source.file.decode().into(), number, cost }));
+        let line = (self.lines.table).intern(key, || {
+            (function, LineCost { file: source.file.decode().into(), number, cost })
+        });
         let kind = match activity {
             Activity::Running { next_call } => next_call.unwrap_or(0),
             Activity::Calling => u8::MAX,
@@ -191,20 +192,23 @@ impl Costs {
     }
 
     /// Those that matched, by their own cost and then by their total.
-    pub(super) fn functions(&self) -> Vec<Function> {
-        let mut functions: Vec<Function> =
-            self.functions.each().map(|(function, cost)| Function { cost, ..function }).collect();
+    pub(super) fn functions(&self) -> Vec<FunctionCost> {
+        let mut functions: Vec<FunctionCost> = self
+            .functions
+            .each()
+            .map(|(function, cost)| FunctionCost { cost, ..function })
+            .collect();
         for ((function, line), cost) in self.lines.each() {
-            functions[function as usize].lines.push(Line { cost, ..line });
+            functions[function as usize].lines.push(LineCost { cost, ..line });
         }
         for ((function, site), cost) in self.sites.each() {
             functions[function as usize].sites.push(Site { cost, ..site });
         }
-        for Function { lines, sites, .. } in &mut functions {
+        for FunctionCost { lines, sites, .. } in &mut functions {
             lines.sort_by(|a, b| (&a.file, a.number).cmp(&(&b.file, b.number)));
             sites.sort_by_key(|site| site.address);
         }
-        let rank = |function: &Function| Reverse((function.cost.own, function.cost.total));
+        let rank = |function: &FunctionCost| Reverse((function.cost.own, function.cost.total));
         functions.sort_by(|a, b| (rank(a), &a.symbol, &a.dso).cmp(&(rank(b), &b.symbol, &b.dso)));
         functions
     }
@@ -232,7 +236,7 @@ impl Costs {
     }
 }
 
-impl Function {
+impl FunctionCost {
     pub fn name(&self) -> String {
         printable(&self.symbol)
     }

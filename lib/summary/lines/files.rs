@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use super::costs::Function;
+use super::costs::FunctionCost;
 use crate::io::{describe, is_binary, printable};
 use crate::record::Text;
 
@@ -39,7 +39,7 @@ pub struct SourceFile {
 }
 
 impl SourceFiles {
-    pub fn new(directories: &[PathBuf], functions: &[Function]) -> SourceFiles {
+    pub fn new(directories: &[PathBuf], functions: &[FunctionCost]) -> SourceFiles {
         let mut found = HashMap::default();
         for line in functions.iter().flat_map(|function| &function.lines) {
             if !found.contains_key(&line.file) {

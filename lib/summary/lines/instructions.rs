@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Layout;
-use super::costs::{Activity, Cost, Function, Site};
+use super::costs::{Activity, Cost, FunctionCost, Site};
 use super::files::show;
-use super::listing::{Listing, MARGIN, Row, visible};
+use super::listing::{ListedRow, Listing, MARGIN, visible};
 use super::objdump::{Instruction, disassemble};
 use super::program::{Misfit, Program, Programs};
 use crate::io::Result;
@@ -25,7 +25,7 @@ struct Stretch<'a> {
     sites: Vec<(u64, &'a Site)>,
 }
 
-pub fn list(function: &Function, programs: &mut Programs, layout: &Layout) -> Result<Listing> {
+pub fn list(function: &FunctionCost, programs: &mut Programs, layout: &Layout) -> Result<Listing> {
     let bare = |doubt: Option<String>| Listing {
         doubts: doubt.into_iter().collect(),
         runs: vec![bare_rows(&function.sites)],
@@ -65,7 +65,7 @@ pub fn list(function: &Function, programs: &mut Programs, layout: &Layout) -> Re
         let row = |place: usize| {
             let Instruction { addresses, text } = &instructions[place];
             let source = program.line_at(addresses.start);
-            Row {
+            ListedRow {
                 cost: costs.get(&place).copied(),
                 file: source.as_ref().map(|line| line.file.to_vec()).unwrap_or_default(),
                 line: source.and_then(|line| line.number.try_into().ok()),
@@ -154,13 +154,13 @@ fn share_out(stretch: &Stretch<'_>, instructions: &[Instruction]) -> Option<BTre
 }
 
 /// Rows for `sites`, which are in order, with the addresses that the records have.
-fn bare_rows<'a>(sites: impl IntoIterator<Item = &'a Site>) -> Vec<Row> {
-    let mut rows: Vec<Row> = Vec::new();
+fn bare_rows<'a>(sites: impl IntoIterator<Item = &'a Site>) -> Vec<ListedRow> {
+    let mut rows: Vec<ListedRow> = Vec::new();
     for site in sites {
         let same = rows.pop_if(|row| row.address == site.address);
         let before = same.and_then(|row| row.cost).unwrap_or_default();
         let cost = Cost { own: before.own + site.cost.own, total: before.total + site.cost.total };
-        rows.push(Row { cost: Some(cost), address: site.address, ..Row::default() });
+        rows.push(ListedRow { cost: Some(cost), address: site.address, ..ListedRow::default() });
     }
     rows
 }

@@ -17,11 +17,11 @@ pub struct Listing {
     /// Why text is missing, or may not be what ran.
     pub doubts: Vec<String>,
     /// Runs of rows. Something is left out between each and the next.
-    pub runs: Vec<Vec<Row>>,
+    pub runs: Vec<Vec<ListedRow>>,
 }
 
 #[derive(Clone, Default)]
-pub struct Row {
+pub struct ListedRow {
     /// `None` if no sample was here.
     pub cost: Option<Cost>,
     pub file: Vec<u8>,

@@ -12,8 +12,8 @@ use std::iter::repeat_n;
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::costs::{Cost, Function};
-use super::listing::{Listing, Row};
+use super::costs::{Cost, FunctionCost};
+use super::listing::{ListedRow, Listing};
 use super::{Layout, View};
 use crate::io::{Diagnostics, Output, Result, plural, printable};
 use crate::record::dso;
@@ -49,7 +49,7 @@ impl<'a> Printer<'a> {
 
     pub fn function(
         &mut self,
-        function: &Function,
+        function: &FunctionCost,
         listings: &[Listing],
         diagnostics: &Diagnostics,
     ) -> Result<()> {
@@ -90,7 +90,7 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    fn heading(&self, function: &Function) -> Result<()> {
+    fn heading(&self, function: &FunctionCost) -> Result<()> {
         let [own, own_share, total, total_share] =
             figures(self.totals, function.cost).map(|cell| cell.readable());
         let mut name = function.name();
@@ -131,7 +131,7 @@ impl<'a> Printer<'a> {
         self.out.write(b"\n")
     }
 
-    fn cells<'b>(&'b self, row: &'b Row, above: Option<&Row>) -> Vec<Cell<'b>> {
+    fn cells<'b>(&'b self, row: &'b ListedRow, above: Option<&ListedRow>) -> Vec<Cell<'b>> {
         let mut cells = row.cost.map_or([BLANK; 4], |cost| figures(self.totals, cost)).to_vec();
         if row.cost.is_some_and(|cost| cost.own == 0) {
             cells[..2].fill(BLANK);
@@ -156,11 +156,11 @@ fn figures(totals: &Totals, cost: Cost) -> [Cell<'_>; 4] {
     [own, own_share, total, total_share]
 }
 
-fn line_cell(row: &Row) -> Cell<'_> {
+fn line_cell(row: &ListedRow) -> Cell<'_> {
     row.line.map_or(Cell::Absent, |line| Cell::Integer(line.into()))
 }
 
-fn address_cell(row: &Row) -> Cell<'_> {
+fn address_cell(row: &ListedRow) -> Cell<'_> {
     row.address.map_or(Cell::Absent, |it| Cell::Text(format!("{it:#x}").into_bytes().into()))
 }
 

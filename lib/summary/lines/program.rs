@@ -9,10 +9,10 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::SystemTime;
 
-use super::costs::{Activity, Function, Site};
+use super::costs::{Activity, FunctionCost, Site};
 use crate::io::{Diagnostics, printable};
 use crate::record::{UNKNOWN, dso};
-use crate::symbols::{Binary, Detail, Library, Line, Scope, Search, Wanted, demangle};
+use crate::symbols::{Binary, Detail, FileLine, Library, Scope, Search, Wanted, demangle};
 
 /// Files are mapped at multiples of this.
 const PAGE: u64 = 4096;
@@ -71,7 +71,7 @@ impl Program {
     }
 
     /// The innermost source line of `address`.
-    pub fn line_at(&self, address: u64) -> Option<Line> {
+    pub fn line_at(&self, address: u64) -> Option<FileLine> {
         self.scopes(address).pop()?.line
     }
 
@@ -80,7 +80,7 @@ impl Program {
     }
 
     /// Whether this is surely not the build in which `function` was sampled.
-    pub fn contradicts(&self, function: &Function) -> bool {
+    pub fn contradicts(&self, function: &FunctionCost) -> bool {
         // Without offsets or symbols, there is too little to go by.
         function.sites.iter().all(|site| site.offset.is_some())
             && !self.binary.is_stripped()
@@ -89,7 +89,7 @@ impl Program {
 
     /// For each site of `function` that has an address, the linker's address of a byte of its
     /// instruction.
-    pub fn locate(&self, function: &Function) -> Result<Vec<Option<u64>>, Misfit> {
+    pub fn locate(&self, function: &FunctionCost) -> Result<Vec<Option<u64>>, Misfit> {
         if function.symbol == UNKNOWN.as_encoded() {
             return self.locate_unnamed(&function.sites);
         }
@@ -135,7 +135,7 @@ impl Program {
     }
 
     /// Whether `site` can be at the linker's address `linked`.
-    fn fits(&self, function: &Function, site: &Site, linked: u64) -> bool {
+    fn fits(&self, function: &FunctionCost, site: &Site, linked: u64) -> bool {
         let is_named = |name: &[u8]| *demangle(name) == *function.symbol;
         let byte = inside(site, linked);
         let symbol = self.binary.symbol(byte).or_else(|| self.binary.symbol(linked));

@@ -7,20 +7,20 @@ use std::time::SystemTime;
 use bstr::ByteSlice;
 
 use super::Layout;
-use super::costs::{Function, Line};
+use super::costs::{FunctionCost, LineCost};
 use super::files::{SourceFile, SourceFiles, show};
-use super::listing::{Listing, Row, visible};
+use super::listing::{ListedRow, Listing, visible};
 use super::program::Programs;
 use crate::io::{plural, printable};
 
 /// A listing for each file that `function` has lines in, the costliest first.
 pub fn list(
-    function: &Function,
+    function: &FunctionCost,
     files: &SourceFiles,
     programs: &mut Programs,
     layout: &Layout,
 ) -> Vec<Listing> {
-    let mut parts: Vec<&[Line]> = function.lines.chunk_by(|a, b| a.file == b.file).collect();
+    let mut parts: Vec<&[LineCost]> = function.lines.chunk_by(|a, b| a.file == b.file).collect();
     parts.sort_by_key(|lines| Reverse(lines.iter().map(|line| line.cost.total).max()));
     let has_source = parts.iter().any(|lines| !lines[0].file.is_empty());
     let program = has_source.then(|| programs.open(&function.dso).ok()).flatten();
@@ -42,7 +42,7 @@ pub fn list(
         };
         Some(format!("{reason} may have moved; name the old tree with --source-path"))
     };
-    let list_file = |lines: &[Line]| {
+    let list_file = |lines: &[LineCost]| {
         if lines[0].file.is_empty() {
             return without_text(lines, None);
         }
@@ -55,17 +55,26 @@ pub fn list(
     parts.into_iter().map(list_file).collect()
 }
 
-fn bare_row(line: &Line) -> Row {
-    Row { cost: Some(line.cost), file: line.file.clone(), line: line.number, ..Row::default() }
+fn bare_row(line: &LineCost) -> ListedRow {
+    ListedRow {
+        cost: Some(line.cost),
+        file: line.file.clone(),
+        line: line.number,
+        ..ListedRow::default()
+    }
 }
 
-fn without_text(lines: &[Line], reason: Option<String>) -> Listing {
+fn without_text(lines: &[LineCost], reason: Option<String>) -> Listing {
     let runs = vec![lines.iter().map(bare_row).collect()];
     Listing { title: lines[0].file.clone(), doubts: reason.into_iter().collect(), runs }
 }
 
 /// Fails if `file` cannot be the one that was compiled.
-fn with_text(lines: &[Line], file: &SourceFile, context: Option<usize>) -> Result<Listing, String> {
+fn with_text(
+    lines: &[LineCost],
+    file: &SourceFile,
+    context: Option<usize>,
+) -> Result<Listing, String> {
     let text: Vec<&[u8]> = file.text.lines().collect();
     if let Some(last) = lines.last().and_then(|line| line.number)
         && last as usize > text.len()
@@ -80,7 +89,7 @@ fn with_text(lines: &[Line], file: &SourceFile, context: Option<usize>) -> Resul
     let row = |place: usize| {
         let line = Some(place as u32 + 1);
         let cost = lines.binary_search_by_key(&line, |it| it.number).ok().map(|at| lines[at].cost);
-        Row { cost, line, text: Some(text[place].to_vec()), ..bare_row(&lines[0]) }
+        ListedRow { cost, line, text: Some(text[place].to_vec()), ..bare_row(&lines[0]) }
     };
     let costly = lines.iter().filter_map(|line| Some(line.number? as usize - 1));
     let runs = visible(costly, text.len(), context).into_iter().map(|run| run.map(row).collect());

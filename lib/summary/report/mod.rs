@@ -22,7 +22,7 @@ pub use self::drawing::Drawing;
 use self::faults::StackFaults;
 use self::palette::{Hue, Palette};
 use self::ranked::{Ranked, top};
-use self::tables::Tables;
+use self::tables::StaticTables;
 pub use self::trends::Trends;
 use super::key::Key;
 use super::top::Top;
@@ -132,7 +132,7 @@ impl Report {
             Ranked::new(self.categories, if rows == 0 { 0 } else { rows.max(Hue::COUNT) })?;
         let heaviest = categories.rows.iter().map(|row| row.name.clone());
         let palette = Palette::new(heaviest.chain(self.samples.categories()).collect());
-        let tables = Tables {
+        let tables = StaticTables {
             event: event.clone(),
             functions: Ranked::new(self.functions, rows)?,
             threads: Ranked::new(self.threads, rows)?,

@@ -1,7 +1,7 @@
 //! The page's markup, one section after another. The script fills what has the class `live`.
 
 use super::html::escaped;
-use super::tables::Tables;
+use super::tables::StaticTables;
 use super::{Changes, script};
 use crate::io::{Output, Result, interrupt};
 
@@ -21,7 +21,7 @@ pub(super) struct Page {
     pub rows: usize,
     /// What to say about the events that the page does not hold.
     pub left_out: Vec<String>,
-    pub tables: Tables,
+    pub tables: StaticTables,
     pub changes: Option<Changes>,
     pub data: String,
 }

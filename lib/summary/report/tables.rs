@@ -14,7 +14,7 @@ use crate::summary::table::{Cell, percent};
 
 const PLAIN_BAR: &str = "var(--bar)";
 
-pub(super) struct Tables {
+pub(super) struct StaticTables {
     pub event: EventSums,
     pub palette: Palette,
     pub functions: Ranked,
@@ -25,7 +25,7 @@ pub(super) struct Tables {
     pub faults: StackFaults,
 }
 
-impl Tables {
+impl StaticTables {
     pub fn write_totals(&self, out: &Output) -> Result<()> {
         let EventSums { totals, span, untimed_samples, untimed_weight, .. } = &self.event;
         let figure = |label: &str, figure: String| {
@@ -127,7 +127,7 @@ impl Tables {
     fn write_faults(&self, out: &Output) -> Result<()> {
         /// From this share of the samples on, a fault is worth acting on.
         const WORRYING: f64 = 0.05;
-        let Tables { event: EventSums { totals, .. }, faults, nameless, .. } = self;
+        let StaticTables { event: EventSums { totals, .. }, faults, nameless, .. } = self;
         let files: Vec<String> = nameless
             .rows
             .iter()

@@ -18,13 +18,13 @@ const NARROWEST: usize = 8;
 const MOST_PADDED: usize = 60;
 
 /// Each cell's text and style.
-type Row = Vec<(String, Option<&'static str>)>;
+type StyledRow = Vec<(String, Option<&'static str>)>;
 
 pub struct Aligned {
     out: Output,
     screen: Screen,
     headings: Vec<Heading>,
-    held: Vec<Row>,
+    held: Vec<StyledRow>,
     held_bytes: usize,
     /// Empty until the held rows have been printed.
     widths: Vec<usize>,
@@ -38,7 +38,7 @@ impl Aligned {
     }
 
     pub fn row<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<()> {
-        let row: Row = cells.map(|cell| (cell.readable(), cell.colour())).collect();
+        let row: StyledRow = cells.map(|cell| (cell.readable(), cell.colour())).collect();
         if !self.widths.is_empty() {
             return self.print(&row);
         }
@@ -95,7 +95,7 @@ impl Aligned {
         }
     }
 
-    fn print(&self, row: &Row) -> Result<()> {
+    fn print(&self, row: &StyledRow) -> Result<()> {
         let mut line = String::new();
         // Spaces are owed until there is text after them, so that no line ends in any.
         let mut owed = 0;

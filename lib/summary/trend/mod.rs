@@ -8,7 +8,9 @@ mod shape;
 pub use self::print::cells;
 pub use self::shape::{FEWEST_RUNS, Finding, Shape};
 use super::diff::stats::{mean, median};
-use super::diff::{Costs, Gate, LEEWAY, Machine, Run, RunCost, Runs, Sensitivity, Shift, each};
+use super::diff::{
+    Costs, Gate, LEEWAY, MachineSpeed, Run, RunCost, Runs, Sensitivity, Shift, each,
+};
 use super::key::Ranking;
 use crate::io::{Error, Result, plural};
 use crate::tally::Sums;
@@ -38,7 +40,7 @@ pub struct Trend<'a> {
     pub total: Course,
     history: &'a History<'a>,
     costs: Costs,
-    machine: Option<Machine>,
+    machine: Option<MachineSpeed>,
     gate: &'a Gate,
 }
 
@@ -100,7 +102,7 @@ fn sorts_as_text(date: &str) -> bool {
 
 impl<'a> Trend<'a> {
     pub fn new(mut costs: Costs, history: &'a History<'a>, gate: &'a Gate) -> Result<Trend<'a>> {
-        let machine = Machine::fit(&mut costs, history.runs, 0..history.order.len())?;
+        let machine = MachineSpeed::fit(&mut costs, history.runs, 0..history.order.len())?;
         let totals = history.arrange(&RunCost::totals(history.runs));
         let matters = matters(gate, history.runs);
         // Nothing can be discounted from the total, and a machine's speed has trends of its own.

@@ -7,7 +7,7 @@ use gimli::{FileEntry, LineProgramHeader, UnitRef};
 
 use super::Slice;
 
-pub struct Line {
+pub struct FileLine {
     /// With the directory that the compiler ran in.
     pub file: Arc<[u8]>,
     pub number: u64,
@@ -17,10 +17,10 @@ pub struct Line {
 pub(super) struct LineTable {
     files: Vec<Option<Arc<[u8]>>>,
     /// Runs of code without a gap, sorted by their starts.
-    runs: Vec<Run>,
+    runs: Vec<LineRun>,
 }
 
-struct Run {
+struct LineRun {
     addresses: Range<u64>,
     rows: Vec<LineRow>,
 }
@@ -43,7 +43,7 @@ impl LineTable {
                 let rows = std::mem::take(&mut rows);
                 let addresses = rows.first().map_or(address, |first| first.address)..address;
                 if addresses.start >= code_start && !addresses.is_empty() {
-                    runs.push(Run { addresses, rows });
+                    runs.push(LineRun { addresses, rows });
                 }
             } else {
                 rows.pop_if(|last| last.address == address);
@@ -65,16 +65,16 @@ impl LineTable {
         self.runs.iter().map(|run| run.addresses.clone())
     }
 
-    pub fn find(&self, address: u64) -> Option<Line> {
+    pub fn find(&self, address: u64) -> Option<FileLine> {
         let below = self.runs.partition_point(|run| run.addresses.start <= address);
         let run = self.runs[..below].last().filter(|run| run.addresses.contains(&address))?;
         let row = run.rows[..run.rows.partition_point(|row| row.address <= address)].last()?;
         self.line(row.file.into(), row.line.into())
     }
 
-    pub fn line(&self, file: u64, number: u64) -> Option<Line> {
+    pub fn line(&self, file: u64, number: u64) -> Option<FileLine> {
         let file = self.files.get(usize::try_from(file).ok()?)?.clone()?;
-        (number > 0).then_some(Line { file, number })
+        (number > 0).then_some(FileLine { file, number })
     }
 }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use gimli::{EndianSlice, LittleEndian, SectionId};
 
-pub use self::lines::Line;
+pub use self::lines::FileLine;
 use self::lines::LineTable;
 pub(super) use self::split::SplitFiles;
 use self::unit::Units;
@@ -47,7 +47,7 @@ pub struct Scope {
     pub name: Option<Arc<[u8]>>,
     /// Whether `name` is the linker's name, and not one that was pieced together.
     pub is_whole: bool,
-    pub line: Option<Line>,
+    pub line: Option<FileLine>,
 }
 
 /// How much to find out about an address.

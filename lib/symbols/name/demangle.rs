@@ -6,6 +6,8 @@ use std::fmt::{self, Write};
 use bstr::ByteSlice;
 use cpp_demangle::DemangleOptions;
 
+use super::respell::{Parameters, respell};
+
 /// Back references let a short name expand without bound. One that passes this stays mangled.
 const LONGEST: usize = 64 << 10;
 
@@ -38,11 +40,14 @@ fn cpp(name: &[u8]) -> Option<String> {
     let name = &name[..name.find_byte(b'.').unwrap_or(name.len())];
     // Thunks and the like keep the parameters of the function that they lead to.
     let has_parameters = name.starts_with(b"_ZT") || name.starts_with(b"_ZG");
-    let options = DemangleOptions::new();
-    let options = if has_parameters { options } else { options.no_params().no_return_type() };
+    let (options, parameters) = if has_parameters {
+        (DemangleOptions::new(), Parameters::Kept)
+    } else {
+        (DemangleOptions::new().no_params().no_return_type(), Parameters::Dropped)
+    };
     let mut text = Bounded::default();
     cpp_demangle::Symbol::with_tail(name).ok()?.0.structured_demangle(&mut text, &options).ok()?;
-    Some(super::respell::respell(&text.0, has_parameters))
+    Some(respell(&text.0, parameters))
 }
 
 #[derive(Default)]

@@ -19,14 +19,21 @@ const SUFFIXES: [(&str, &str); 5] = [
 
 const QUALIFIERS: [&str; 4] = [" &&", " &", " volatile", " const"];
 
-pub(super) fn respell(name: &str, has_parameters: bool) -> String {
+/// Whether a function was demangled with its parameters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Parameters {
+    Kept,
+    Dropped,
+}
+
+pub(super) fn respell(name: &str, parameters: Parameters) -> String {
     let mut name = name.replace(", >", ">").replace(", )", ")");
     name = name.replace("std::nullptr_t", "decltype(nullptr)");
     if name.contains("stream") || name.contains("string::") {
         name = ["string", "istream", "ostream", "iostream"].into_iter().fold(name, abbreviate);
     }
     let mut rest = name.as_str();
-    if !has_parameters {
+    if parameters == Parameters::Dropped {
         rest = QUALIFIERS.iter().fold(rest, |rest, it| rest.strip_suffix(it).unwrap_or(rest));
     }
     // For each open bracket: where it is in `out`, and where the argument that holds it starts.
@@ -116,11 +123,10 @@ fn place_parameters<'a>(
 
 #[cfg(test)]
 mod tests {
-    use super::respell;
+    use super::{Parameters, respell};
 
     #[test]
     fn names_are_spelled_as_gnu_does() {
-        let has_parameters = false;
         for (theirs, gnu) in [
             ("array<int, (unsigned long)8>", "array<int, 8ul>"),
             ("function<int(char)>", "function<int (char)>"),
@@ -129,15 +135,14 @@ mod tests {
             ("tuple<int, >", "tuple<int>"),
             ("A::get const", "A::get"),
         ] {
-            assert_eq!(respell(theirs, has_parameters), gnu);
+            assert_eq!(respell(theirs, Parameters::Dropped), gnu);
         }
     }
 
     #[test]
     fn operators_and_unmatched_brackets_stay() {
-        let has_parameters = true;
         for name in ["A::operator<<(int)", "A::operator->() const", "operator,(A, B)", "a>b)<("] {
-            assert_eq!(respell(name, has_parameters), name);
+            assert_eq!(respell(name, Parameters::Kept), name);
         }
     }
 }

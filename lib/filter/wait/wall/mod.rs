@@ -20,7 +20,7 @@ use bstr::ByteSlice;
 pub use self::running::OnCpu;
 use self::thread::State;
 use self::threads::{Switch, Threads};
-use super::start::Writer;
+use super::start::WaitWriter;
 use super::{Moment, Pairing, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result, plural};
 use crate::record::{Record, event, payload};
@@ -31,7 +31,7 @@ const READ: &str = "`pscat-data --switches` or \
     `perf script --show-switch-events --show-lost-events --ns | pscat --switches`";
 
 #[derive(Clone, Copy)]
-pub enum Part {
+pub enum WallEvent {
     Clock,
     SchedSwitch,
     SwitchOut,
@@ -84,7 +84,12 @@ impl Wall {
         }
     }
 
-    fn sched_switch(&mut self, record: &Record<'_>, now: Moment, out: &mut Writer) -> Result<()> {
+    fn sched_switch(
+        &mut self,
+        record: &Record<'_>,
+        now: Moment,
+        out: &mut WaitWriter,
+    ) -> Result<()> {
         let text = payload_of(record);
         let mut fields = payload::fields(&text);
         let mut next = |name: &[u8]| {
@@ -128,28 +133,28 @@ fn woken_tid(record: &Record<'_>) -> Result<i64> {
 }
 
 impl Pairing for Wall {
-    type Part = Part;
+    type Meaning = WallEvent;
 
-    fn part(&mut self, event: &[u8]) -> Option<Part> {
+    fn part(&mut self, event: &[u8]) -> Option<WallEvent> {
         let name = event::base_name(event);
         let part = match &*name {
             b"cpu-clock" | b"task-clock" => {
                 let first = self.clock.get_or_insert_with(|| name.to_vec());
-                (**first == *name).then_some(Part::Clock)?
+                (**first == *name).then_some(WallEvent::Clock)?
             }
-            b"sched:sched_switch" => Part::SchedSwitch,
-            b"switch-out" => Part::SwitchOut,
-            b"switch-in" => Part::SwitchIn,
-            b"sched:sched_waking" => Part::Waking,
-            b"sched:sched_wakeup" => Part::Wakeup,
-            b"sched:sched_wakeup_new" => Part::WakeupNew,
-            b"sched:sched_migrate_task" | b"sched:sched_process_fork" => Part::Redundant,
-            _ => name.starts_with(b"sched:sched_stat_").then_some(Part::Redundant)?,
+            b"sched:sched_switch" => WallEvent::SchedSwitch,
+            b"switch-out" => WallEvent::SwitchOut,
+            b"switch-in" => WallEvent::SwitchIn,
+            b"sched:sched_waking" => WallEvent::Waking,
+            b"sched:sched_wakeup" => WallEvent::Wakeup,
+            b"sched:sched_wakeup_new" => WallEvent::WakeupNew,
+            b"sched:sched_migrate_task" | b"sched:sched_process_fork" => WallEvent::Redundant,
+            _ => name.starts_with(b"sched:sched_stat_").then_some(WallEvent::Redundant)?,
         };
         match part {
-            Part::Clock => self.clock_modes = Modes::of(event),
-            Part::SchedSwitch => self.has_sched_switch = true,
-            Part::SwitchOut | Part::SwitchIn if !self.has_switch_records => {
+            WallEvent::Clock => self.clock_modes = Modes::of(event),
+            WallEvent::SchedSwitch => self.has_sched_switch = true,
+            WallEvent::SwitchOut | WallEvent::SwitchIn if !self.has_switch_records => {
                 self.has_switch_records = true;
                 self.threads.expect_switch_records();
             }
@@ -158,40 +163,45 @@ impl Pairing for Wall {
         Some(part)
     }
 
-    fn is_needed_each_time(part: Part) -> bool {
-        !matches!(part, Part::Clock | Part::Redundant)
+    fn is_needed_each_time(part: WallEvent) -> bool {
+        !matches!(part, WallEvent::Clock | WallEvent::Redundant)
     }
 
     #[inline]
     fn add(
         &mut self,
-        part: Part,
+        part: WallEvent,
         record: &Record<'_>,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         match part {
-            Part::Clock => {
+            WallEvent::Clock => {
                 let tid = record.tid().filter(|_| self.clock_modes == Modes::All);
                 let unsampled = tid.and_then(|tid| self.threads.sample(tid, now));
                 self.threads.running.add_sample(record, unsampled.unwrap_or(0), now, out)
             }
-            Part::SchedSwitch => self.sched_switch(record, now, out),
-            Part::SwitchOut => self.threads.switch_out(tid_of(record)?, record, now, out),
-            Part::SwitchIn => self.threads.arrive(tid_of(record)?, Some(record), now, out),
-            Part::Waking => self.threads.wake(woken_tid(record)?, Some(record), now),
-            Part::Wakeup => self.threads.wake(woken_tid(record)?, None, now),
-            Part::WakeupNew => {
+            WallEvent::SchedSwitch => self.sched_switch(record, now, out),
+            WallEvent::SwitchOut => self.threads.switch_out(tid_of(record)?, record, now, out),
+            WallEvent::SwitchIn => self.threads.arrive(tid_of(record)?, Some(record), now, out),
+            WallEvent::Waking => self.threads.wake(woken_tid(record)?, Some(record), now),
+            WallEvent::Wakeup => self.threads.wake(woken_tid(record)?, None, now),
+            WallEvent::WakeupNew => {
                 let text = payload_of(record);
                 let comm = payload::get(&text, "comm").unwrap_or_default();
                 self.threads.create(woken_tid(record)?, comm, now);
                 Ok(())
             }
-            Part::Redundant => Ok(()),
+            WallEvent::Redundant => Ok(()),
         }
     }
 
-    fn finish(mut self, end: Moment, out: &mut Writer, diagnostics: &Diagnostics) -> Result<()> {
+    fn finish(
+        mut self,
+        end: Moment,
+        out: &mut WaitWriter,
+        diagnostics: &Diagnostics,
+    ) -> Result<()> {
         self.threads.finish(end, out)?;
         let Threads { timed, unpaired, running, .. } = &self.threads;
         if !self.has_switch_records && (*timed == 0 || unpaired.mismatched > timed / 10) {

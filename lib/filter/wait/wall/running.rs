@@ -6,7 +6,7 @@
 
 use super::thread::{DROPPED_TAGS, State};
 use crate::filter::wait::Moment;
-use crate::filter::wait::start::{Start, Writer};
+use crate::filter::wait::start::{Start, WaitWriter};
 use crate::filter::wait::unpaired::Unpaired;
 use crate::io::{Diagnostics, Error, Result, plural};
 use crate::record::{Record, Tags};
@@ -63,7 +63,7 @@ impl Running {
         record: &Record<'_>,
         unsampled: u64,
         now: Moment,
-        out: &Writer,
+        out: &WaitWriter,
     ) -> Result<()> {
         match self.basis {
             Basis::Unwanted => return Ok(()),
@@ -99,7 +99,7 @@ impl Running {
         who: &Start,
         since: Moment,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         if matches!(self.basis, Basis::Unwanted | Basis::Samples) {
             return Ok(());
@@ -119,7 +119,7 @@ impl Running {
     }
 
     /// Writes the runs that were held back, and so settles that no clock is used.
-    pub fn release(&mut self, out: &mut Writer) -> Result<()> {
+    pub fn release(&mut self, out: &mut WaitWriter) -> Result<()> {
         if let Basis::Undecided { held, .. } = &self.basis {
             out.write_lines(held)?;
             self.basis = Basis::Switches;

@@ -1,7 +1,7 @@
 //! What one thread is doing, and the records of its wait.
 
 use crate::filter::wait::Moment;
-use crate::filter::wait::start::{Span, Start, Writer, push_plain};
+use crate::filter::wait::start::{Span, Start, WaitWriter, push_plain};
 use crate::io::Result;
 use crate::record::{Tags, Time, payload};
 
@@ -87,7 +87,7 @@ impl Thread {
         time: Time,
         nanos: u64,
         tags: &mut Tags,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         let none = Tags::default();
         match self.woken {
@@ -111,7 +111,7 @@ impl Thread {
 
     /// Writes the first wait if it is held, under the name and ids that the thread now has.
     #[inline]
-    pub fn write_first_wait(&mut self, out: &mut Writer) -> Result<()> {
+    pub fn write_first_wait(&mut self, out: &mut WaitWriter) -> Result<()> {
         let Some((time, nanos)) = self.first_wait.take() else { return Ok(()) };
         let (mut who, mut tags) = (Start::default(), Tags::default());
         who.set_without_frames(&self.start);

@@ -3,7 +3,7 @@
 use super::running::{OnCpu, Running};
 use super::thread::{DROPPED_TAGS, Phase, State, Thread};
 use super::waker;
-use crate::filter::wait::start::Writer;
+use crate::filter::wait::start::WaitWriter;
 use crate::filter::wait::unpaired::Unpaired;
 use crate::filter::wait::{Map, Moment, payload_of};
 use crate::io::Result;
@@ -76,7 +76,12 @@ impl Threads {
 
     /// A `sched_switch` that a switch record will follow.
     #[inline]
-    pub fn announce(&mut self, switch: &Switch<'_>, now: Moment, out: &mut Writer) -> Result<()> {
+    pub fn announce(
+        &mut self,
+        switch: &Switch<'_>,
+        now: Moment,
+        out: &mut WaitWriter,
+    ) -> Result<()> {
         let Some(state) = switch.state else {
             self.leave(switch, now, out)?;
             self.by_tid.entry(switch.tid).or_default().phase = Phase::Ended(now);
@@ -92,7 +97,7 @@ impl Threads {
 
     /// A `sched_switch` that no switch record will follow.
     #[inline]
-    pub fn leave(&mut self, switch: &Switch<'_>, now: Moment, out: &mut Writer) -> Result<()> {
+    pub fn leave(&mut self, switch: &Switch<'_>, now: Moment, out: &mut WaitWriter) -> Result<()> {
         if switch.tid <= 0 {
             return Ok(());
         }
@@ -108,7 +113,7 @@ impl Threads {
         tid: i64,
         record: &Record<'_>,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         if tid <= 0 {
             return Ok(());
@@ -139,7 +144,7 @@ impl Threads {
         tid: i64,
         state: Option<State>,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         let thread = self.by_tid.entry(tid).or_default();
         thread.write_first_wait(out)?;
@@ -165,7 +170,7 @@ impl Threads {
         tid: i64,
         own: Option<&Record<'_>>,
         now: Moment,
-        out: &mut Writer,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         if tid <= 0 {
             return Ok(());
@@ -265,7 +270,7 @@ impl Threads {
     }
 
     /// Writes what is held, and counts what is still open.
-    pub fn finish(&mut self, end: Moment, out: &mut Writer) -> Result<()> {
+    pub fn finish(&mut self, end: Moment, out: &mut WaitWriter) -> Result<()> {
         let mut threads: Vec<(i64, Thread)> = self.by_tid.drain().collect();
         threads.sort_unstable_by_key(|(tid, _)| *tid);
         for (_, mut thread) in threads {

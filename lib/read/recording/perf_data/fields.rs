@@ -38,12 +38,6 @@ impl<'a> Fields<'a> {
         self.array().map(u64::from_le_bytes)
     }
 
-    /// A word that is there only if `is_present`.
-    #[inline]
-    pub fn u64_if(&mut self, is_present: bool) -> Option<Option<u64>> {
-        if is_present { self.u64().map(Some) } else { Some(None) }
-    }
-
     /// What is left, up to a NUL.
     pub fn name(self) -> &'a [u8] {
         &self.0[..self.0.find_byte(0).unwrap_or(self.0.len())]

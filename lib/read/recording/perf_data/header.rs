@@ -36,7 +36,7 @@ const EVENT_TYPE_SIZE: usize = 72;
 const MOST_DAMAGE: usize = 100;
 
 #[derive(Default)]
-pub struct Header {
+pub struct FileHeader {
     /// One for each counter, in the same order.
     pub layouts: Vec<Layout>,
     /// Whether the layouts differ, so that a record cannot be read without knowing its counter.
@@ -53,7 +53,7 @@ pub struct Extent {
     pub end: u64,
 }
 
-impl Header {
+impl FileHeader {
     /// Reads all but the data of the file that starts where `file` is, in an input that ends at
     /// `input_len`.
     pub fn read(
@@ -298,7 +298,7 @@ fn add_build_id(record: RawRecord<'_>, to: &mut Replay<'_>) -> Option<()> {
     let len = if record.misc & misc::BUILD_ID_SIZE != 0 { padded[20].min(20) } else { 20 };
     let mode = Mode::of_misc(record.misc);
     if let (Some(id), Mode::User | Mode::Kernel) = (BuildId::new(&padded[..len.into()]), mode) {
-        to.host.add_build_id(fields.name(), mode == Mode::Kernel, id);
+        to.host.add_build_id(fields.name(), mode, id);
     }
     Some(())
 }

@@ -22,6 +22,7 @@ const BRANCH_STACK: u64 = 1 << 11;
 const REGS_USER: u64 = 1 << 12;
 const STACK_USER: u64 = 1 << 13;
 const IDENTIFIER: u64 = 1 << 16;
+const FIXED: u64 = IDENTIFIER | IP | TID | TIME | ADDR | ID | STREAM_ID | CPU | PERIOD;
 
 // The bits of `read_format`.
 const READ_TIMES: u64 = 0b11;
@@ -78,7 +79,8 @@ impl Layout {
             is_off_cpu: false,
         };
         let period = (flags & FREQ == 0).then(|| word(16));
-        (layout, Counter::new(word(0) as u32, word(8), period, flags & INHERIT != 0))
+        let counter = Counter::new(word(0) as u32, word(8), period);
+        (layout, Counter { is_per_thread: flags & INHERIT != 0, ..counter })
     }
 
     /// What its samples hold that is not decoded.
@@ -130,22 +132,27 @@ impl Layout {
     pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<RawSample<'a>> {
         let (mut fields, mut sample) = (Fields(body), RawSample::default());
         sample.mode = Mode::of_misc(misc);
-        let identifier = fields.u64_if(self.has(IDENTIFIER))?;
-        sample.ip = fields.u64_if(self.has(IP))?;
-        if self.has(TID) {
-            (sample.pid, sample.tid) = (Some(fields.i32()?), Some(fields.i32()?));
+        // The fields up to the period are one word each.
+        let mut words =
+            fields.words(self.count(FIXED) as u64)?.iter().copied().map(u64::from_le_bytes);
+        let mut next = |field| if self.has(field) { words.next() } else { None };
+        let identifier = next(IDENTIFIER);
+        sample.ip = next(IP);
+        if let Some(ids) = next(TID) {
+            (sample.pid, sample.tid) = (Some(ids as i32), Some((ids >> 32) as i32));
         }
-        sample.time = fields.u64_if(self.has(TIME))?;
-        fields.u64_if(self.has(ADDR))?;
-        sample.id = identifier.or(fields.u64_if(self.has(ID))?);
-        fields.u64_if(self.has(STREAM_ID))?;
-        sample.cpu = fields.u64_if(self.has(CPU))?.and_then(cpu);
-        sample.period = fields.u64_if(self.has(PERIOD))?;
+        sample.time = next(TIME);
+        let _address = next(ADDR);
+        sample.id = identifier.or(next(ID));
+        let _stream = next(STREAM_ID);
+        sample.cpu = next(CPU).and_then(cpu);
+        sample.period = next(PERIOD);
         if self.has(READ) {
             sample.readings =
                 Some(self.readings(&mut fields)?).filter(|_| self.reads(READ_ID) == 1);
         }
-        if let Some(len) = fields.u64_if(self.has(CALLCHAIN))? {
+        if self.has(CALLCHAIN) {
+            let len = fields.u64()?;
             sample.chain = fields.words(len)?;
         }
         if self.has(RAW) {
@@ -162,10 +169,11 @@ impl Layout {
 
     fn readings<'a>(&self, fields: &mut Fields<'a>) -> Option<Readings<'a>> {
         let (times, own) = (self.reads(READ_TIMES), 1 + self.reads(READ_ID | READ_LOST));
-        let Some(count) = fields.u64_if(self.reads(READ_GROUP) == 1)? else {
+        if self.reads(READ_GROUP) == 0 {
             let words = fields.words((times + own) as u64)?;
             return Some(Readings { words, stride: times + own, id_at: 1 + times });
-        };
+        }
+        let count = fields.u64()?;
         fields.words(times as u64)?;
         Some(Readings {
             words: fields.words(count.checked_mul(own as u64)?)?,
@@ -180,8 +188,9 @@ impl Layout {
         mut fields: Fields<'a>,
         sample: &mut RawSample<'a>,
     ) -> Option<()> {
-        if let Some(count) = fields.u64_if(self.has(BRANCH_STACK))? {
-            fields.u64_if(self.branch_type & BRANCH_HW_INDEX != 0)?;
+        if self.has(BRANCH_STACK) {
+            let count = fields.u64()?;
+            fields.words(u64::from(self.branch_type & BRANCH_HW_INDEX != 0))?;
             let each = 3 + u64::from(self.branch_type & BRANCH_COUNTERS != 0);
             fields.words(count.checked_mul(each)?)?;
         }
@@ -192,7 +201,8 @@ impl Layout {
             let predicates = fields.u64()?.checked_mul(fields.u64()?)?;
             fields.words(vectors.checked_add(predicates)?)?;
         }
-        let stack = match fields.u64_if(self.has(STACK_USER))? {
+        let room = if self.has(STACK_USER) { Some(fields.u64()?) } else { None };
+        let stack = match room {
             None => None,
             Some(0) => Some(&[][..]),
             Some(room) => Some(fields.bytes(room)?.get(..usize::try_from(fields.u64()?).ok()?)?),

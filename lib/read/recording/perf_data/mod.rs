@@ -20,7 +20,7 @@ use super::replay::Replay;
 use super::report::Undecoded;
 use crate::io::{Error, ErrorKind, Input, LIMIT, Result, Window};
 use fields::Fields;
-use header::{Extent, Header, MAGIC};
+use header::{Extent, FileHeader, MAGIC};
 use layout::Layout;
 use record::{Decoded, HEADER, RawRecord};
 
@@ -137,7 +137,7 @@ impl PerfData {
 }
 
 struct Stream<'a, 'b> {
-    header: Header,
+    header: FileHeader,
     sorter: Rounds,
     replay: &'a mut Replay<'b>,
 }
@@ -270,7 +270,7 @@ impl Stream<'_, '_> {
 
 /// Replays a record that [`Stream::accept`] has checked.
 #[inline]
-fn deliver(header: &Header, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
+fn deliver(header: &FileHeader, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
     let decoded =
         RawRecord::first(bytes).and_then(|it| decode(header.layout_of(it, &replay.counters), it));
     match decoded {

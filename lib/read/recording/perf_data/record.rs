@@ -1,7 +1,7 @@
 //! The records in which the kernel reports maps, tasks and losses.
 
 use super::fields::Fields;
-use crate::read::recording::event::{Event, Map, Mode, Origin, misc};
+use crate::read::recording::event::{Event, Fork, Map, Mode, Origin, misc};
 use crate::read::recording::identity::Inode;
 use crate::read::switches::{Direction, OtherThread, Switch};
 use crate::symbols::BuildId;
@@ -75,13 +75,13 @@ impl<'a> RawRecord<'a> {
                 let (pid, tid) = (fields.i32()?, fields.i32()?);
                 Event::Comm { pid, tid, name: fields.name(), is_exec: flag(misc::COMM_EXEC) }
             }
-            FORK => Event::Fork {
+            FORK => Event::Fork(Fork {
                 pid: fields.i32()?,
                 parent_pid: fields.i32()?,
                 tid: fields.i32()?,
                 parent_tid: fields.i32()?,
                 is_new: !flag(misc::FORK_MADE_UP),
-            },
+            }),
             EXIT => Event::Exit { tid: fields.u64().and_then(|_pids| fields.i32())? },
             LOST => Event::LostRecords(fields.u64().and_then(|_id| fields.u64())?, origin),
             LOST_SAMPLES if !flag(misc::LOST_BY_FILTER) => {

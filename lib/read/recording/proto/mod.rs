@@ -14,7 +14,7 @@ use prost::Message;
 
 use super::counters::Counter;
 use super::dso::DeviceSymbols;
-use super::event::{Event, Map, Mode, Origin, RawSample, Readings, misc};
+use super::event::{Event, Fork, Map, Mode, Origin, RawSample, Readings, misc};
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
@@ -50,7 +50,7 @@ pub fn read(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
     let window = &mut Window::new(input);
     (replay.host.is_foreign, replay.host.kernel.is_foreign) = (true, true);
 
-    let mut survey = Survey::default();
+    let mut survey = FirstPass::default();
     // The second pass stops where this one does, so the events before a fault are still played.
     let mut good = 0;
     let surveyed = walk(window, len, &mut |number, value, at| {
@@ -80,7 +80,7 @@ pub fn read(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
 
 /// What the first pass learns.
 #[derive(Default)]
-struct Survey {
+struct FirstPass {
     clock: Clock,
     event_names: Vec<Vec<u8>>,
     /// By the digest of the file's name, for when one side of a match has lost the name.
@@ -104,7 +104,7 @@ impl Clock {
     }
 }
 
-impl Survey {
+impl FirstPass {
     fn add(
         &mut self,
         number: u64,
@@ -127,7 +127,8 @@ impl Survey {
                 let messages::FileAttr { attr, ids } = decode(bytes, at)?;
                 let attr = attr.unwrap_or_default();
                 let period = (!attr.freq).then_some(attr.sample_period);
-                to.counters.add(Counter::new(attr.kind, attr.config, period, attr.inherit), ids);
+                let counter = Counter::new(attr.kind, attr.config, period);
+                to.counters.add(Counter { is_per_thread: attr.inherit, ..counter }, ids);
             }
             EVENT_TYPES => {
                 let messages::EventType { name, name_md5 } = decode(bytes, at)?;
@@ -136,8 +137,7 @@ impl Survey {
             BUILD_IDS => {
                 let messages::BuildId { misc, hash, name, name_md5 } = decode(bytes, at)?;
                 if let Some(id) = BuildId::new(&hash) {
-                    let in_kernel = Mode::of_misc(misc) == Mode::Kernel;
-                    to.host.add_build_id(&shown(&name, name_md5), in_kernel, id);
+                    to.host.add_build_id(&shown(&name, name_md5), Mode::of_misc(misc), id);
                     self.build_ids.extend(name_md5.map(|digest| (digest, id)));
                 }
             }
@@ -190,7 +190,7 @@ impl Survey {
         } else if let Some(messages::Task { pid, ppid, tid, ptid }) = event.fork {
             let [pid, tid, parent_pid, parent_tid] = [pid, tid, ppid, ptid].map(id);
             let is_new = !flag(misc::FORK_MADE_UP);
-            replay.apply(Event::Fork { pid, tid, parent_pid, parent_tid, is_new })
+            replay.apply(Event::Fork(Fork { pid, tid, parent_pid, parent_tid, is_new }))
         } else if let Some(task) = event.exit {
             replay.apply(Event::Exit { tid: id(task.tid) })
         } else if let Some(lost) = event.lost {

@@ -1,6 +1,6 @@
 //! Steps through the top-level fields of a record without holding more than one.
 
-use crate::io::protobuf::{FieldStart, FieldValue, Shape};
+use crate::io::protobuf::{FieldStart, FieldValue, WireValue};
 use crate::io::{Error, Result, Window};
 
 /// In the nested layout, the field that holds quipper's message.
@@ -23,7 +23,7 @@ pub fn walk(
         let start = FieldStart::read(window)?;
         let is_outer = is_nested && inner_end.is_none();
         let number = match (start.number, is_outer) {
-            (PERF_DATA, true) if matches!(start.shape, Shape::Number(_)) => {
+            (PERF_DATA, true) if matches!(start.shape, WireValue::Number(_)) => {
                 let message =
                     "this is perfprofd's format from before March 2018, which is not read";
                 return Err(Error::unreadable(message));

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::proto::Label;
-use super::writer::Writer;
+use super::writer::ProfileWriter;
 use crate::io::Result;
 use crate::read::pprof::labels::{NO_UNIT, UNIT_LABEL, UNIT_SUFFIX};
 use crate::record::{Column, Record, Unit, number};
@@ -29,7 +29,7 @@ pub fn push(record: &Record<'_>, key: &mut Vec<u8>) {
 }
 
 /// The labels for what [`push`] appended.
-pub fn of(columns: &[u8], out: &mut Writer) -> Result<Vec<Label>> {
+pub fn of(columns: &[u8], out: &mut ProfileWriter) -> Result<Vec<Label>> {
     let mut labels = Vec::new();
     let mut columns = columns.split(|&byte| byte == b'\t');
     for (column, digits) in NUMBER_COLUMNS.iter().zip(&mut columns) {

@@ -13,7 +13,7 @@ mod proto;
 mod writer;
 
 use self::places::{Places, Word};
-use self::writer::Writer;
+use self::writer::ProfileWriter;
 use super::Exporter;
 use crate::io::{Error, Output, Result, quote};
 use crate::read::pprof::{NO_EVENT, SAMPLES};
@@ -84,7 +84,7 @@ impl Profile {
     }
 
     /// The sample types and the duration.
-    fn write_head(&self, out: &mut Writer) -> Result<()> {
+    fn write_head(&self, out: &mut ProfileWriter) -> Result<()> {
         let mut head = proto::Profile::default();
         for id in self.events.ids() {
             let name = self.events.key(id);
@@ -125,7 +125,7 @@ impl Exporter for Profile {
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        let mut out = Writer::new(&self.out)?;
+        let mut out = ProfileWriter::new(&self.out)?;
         self.write_head(&mut out)?;
         let has_counts = self.has_counts();
         self.places.write(&mut out)?;
@@ -158,7 +158,7 @@ fn narrow(sum: i128, event: &[u8]) -> Result<i64> {
 
 /// Writes the sample whose key, without the event, is `key`, and sets `values` back to zero. An
 /// empty key stands for no sample.
-fn write_sample(key: &[u8], values: &mut [i64], out: &mut Writer) -> Result<()> {
+fn write_sample(key: &[u8], values: &mut [i64], out: &mut ProfileWriter) -> Result<()> {
     let ids: &[Word] = key.as_chunks().0;
     let Some(depth) = ids.iter().position(|id| *id == END) else { return Ok(()) };
     let sample = proto::Sample {

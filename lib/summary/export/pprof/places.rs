@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::proto;
-use super::writer::Writer;
+use super::writer::ProfileWriter;
 use crate::io::Result;
 use crate::record::{Frame, Frames, SourceLine, Text, dso};
 use crate::summary::export::hex;
@@ -76,7 +76,7 @@ impl Places {
         self.location.extend([function.to_be_bytes(), line.to_be_bytes()]);
     }
 
-    pub fn write(self, out: &mut Writer) -> Result<()> {
+    pub fn write(self, out: &mut ProfileWriter) -> Result<()> {
         // pprof names a profile after its first mapping.
         let mut ids: Vec<u32> = self.mappings.ids().collect();
         ids.sort_by_key(|&id| !is_program(self.mappings.key(id)));

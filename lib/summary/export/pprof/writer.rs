@@ -16,7 +16,7 @@ use crate::tally::KeyTable;
 /// met again is then written again, which the format allows.
 const STRINGS_BUDGET: usize = 4 << 20;
 
-pub struct Writer {
+pub struct ProfileWriter {
     gzip: GzEncoder<Box<dyn Write>>,
     pending: Vec<u8>,
     strings: KeyTable<()>,
@@ -24,11 +24,11 @@ pub struct Writer {
     first_string: u64,
 }
 
-impl Writer {
-    pub fn new(out: &Output) -> Result<Writer> {
+impl ProfileWriter {
+    pub fn new(out: &Output) -> Result<ProfileWriter> {
         let gzip = GzEncoder::new(Box::new(out.writer()) as Box<dyn Write>, Compression::new(2));
         let mut writer =
-            Writer { gzip, pending: Vec::new(), strings: KeyTable::new(), first_string: 1 };
+            ProfileWriter { gzip, pending: Vec::new(), strings: KeyTable::new(), first_string: 1 };
         writer.write(proto::Profile { string: Some(String::new()), ..Default::default() })?;
         Ok(writer)
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::frames::{self, FrameNames, FramePusher};
 use super::pack;
-use super::tree::{CallTree, Portion};
+use super::tree::{PageTree, Portion};
 use crate::io::{Result, printable};
 use crate::record::Record;
 use crate::summary::diff::{Collector, Cost, Runs, Scale};
@@ -85,7 +85,7 @@ impl ComparedStacks {
             _ => [65536.0; 2],
         };
         let whole = runs.new.totals.weight.abs().max(1) as f64;
-        let mut tree = CallTree::new(None);
+        let mut tree = PageTree::new(None);
         self.finish(runs, |stack, Sides { base, new }| {
             for (event, weight) in (0..).zip([new, base]).filter(|(_, weight)| *weight != 0.0) {
                 let packed = (weight * parts[event as usize]).round();

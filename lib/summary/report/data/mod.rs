@@ -1,7 +1,7 @@
 //! The data that the page's script draws from.
 //!
 //! [`Samples`] adds the records up by stack, event, category and time, and [`ComparedStacks`] by
-//! stack and run. Either fills a `CallTree`, which is made to fit and then packed into text.
+//! stack and run. Either fills a `PageTree`, which is made to fit and then packed into text.
 
 mod compared;
 mod frames;

@@ -18,14 +18,14 @@ use flate2::write::GzEncoder;
 use serde::Serialize;
 
 use super::frames::{FrameEntry, PRUNED};
-use super::tree::{CallTree, Portion};
+use super::tree::{PageTree, Portion};
 use crate::io::{Error, Result};
 use crate::tally::varint;
 
 /// Packs `tree`, after shrinking it as far as it takes to fit in `allowance` bytes.
 pub(super) fn within(
     allowance: usize,
-    mut tree: CallTree,
+    mut tree: PageTree,
     about: &serde_json::Value,
 ) -> Result<String> {
     tree.close();
@@ -93,7 +93,7 @@ impl PackedColumns {
     }
 }
 
-fn gzipped(tree: &mut CallTree, about: &serde_json::Value) -> std::io::Result<Vec<u8>> {
+fn gzipped(tree: &mut PageTree, about: &serde_json::Value) -> std::io::Result<Vec<u8>> {
     // The root's frame needs a name that no function has.
     let [root, pruned] = [b"\0all", PRUNED].map(|name| tree.frames.intern(name, || ()));
     let mut columns = PackedColumns { codes: vec![0; tree.frames.len()], ..Default::default() };

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::frames::{self, FrameNames, FramePusher, shell_word};
 use super::pack;
-use super::tree::{CallTree, Portion, Ticks};
+use super::tree::{PageTree, Portion, Ticks};
 use crate::io::{Diagnostics, Error, Result, plural, printable, quote};
 use crate::record::{Record, Text, Time, event};
 use crate::summary::report::palette::{Hue, Palette};
@@ -173,7 +173,7 @@ impl Samples {
     ) -> Result<String> {
         let about = json!({ "events": self.describe_events(), "categories": self.describe_categories(palette) });
         let Samples { stacks, events, axis, .. } = self;
-        let mut tree = CallTree::new(axis.map(Ticks::new));
+        let mut tree = PageTree::new(axis.map(Ticks::new));
         let mut negatives = NegativeStacks::default();
         let has_negatives = events[0].magnitude != events[0].totals.weight;
         stacks.finish(|stack, [weight, samples]| {

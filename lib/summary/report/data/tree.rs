@@ -14,7 +14,7 @@ const MOST_DEPTH: usize = 4096;
 /// Frames are pruned rather than time be cut into fewer stretches than about this.
 const FEWEST_TICKS: u16 = 50;
 
-pub(super) struct CallTree {
+pub(super) struct PageTree {
     /// Each node before its callees. The first is the root, which has no frame.
     pub nodes: Vec<CallNode>,
     /// In the order of their nodes.
@@ -24,7 +24,7 @@ pub(super) struct CallTree {
     /// The last stack, and its nodes.
     path: Vec<u8>,
     open: Vec<OpenNode>,
-    /// The [`CallTree::fullness`] at which it must shrink.
+    /// The [`PageTree::fullness`] at which it must shrink.
     limit: f64,
 }
 
@@ -74,9 +74,9 @@ impl Ticks {
     }
 }
 
-impl CallTree {
-    pub fn new(ticks: Option<Ticks>) -> CallTree {
-        CallTree {
+impl PageTree {
+    pub fn new(ticks: Option<Ticks>) -> PageTree {
+        PageTree {
             nodes: vec![CallNode { frame: 0, depth: 0, share: f32::INFINITY }],
             portions: Vec::new(),
             frames: KeyTable::new(),
@@ -239,10 +239,10 @@ impl CallTree {
 mod tests {
     use std::collections::BTreeMap;
 
-    use super::{CallTree, Portion, Ticks};
+    use super::{PageTree, Portion, Ticks};
 
     /// The weight under each node, by its path.
-    fn totals(tree: &CallTree) -> BTreeMap<Vec<u8>, f64> {
+    fn totals(tree: &PageTree) -> BTreeMap<Vec<u8>, f64> {
         let (mut totals, mut paths) = (BTreeMap::new(), vec![Vec::new()]);
         for (index, node) in (0..).zip(&tree.nodes) {
             if index > 0 {
@@ -264,7 +264,7 @@ mod tests {
                 .map(|_| (0..rng.usize(1..6)).map(|_| format!("f{};", rng.u8(8..12))).collect())
                 .collect();
             stacks.sort();
-            let mut tree = CallTree::new(Some(Ticks { start: 0, interval: 1, count: 400 }));
+            let mut tree = PageTree::new(Some(Ticks { start: 0, interval: 1, count: 400 }));
             for stack in &stacks {
                 let tick = tree.tick(Some(rng.u64(..400)));
                 tree.add(

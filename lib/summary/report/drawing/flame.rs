@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
 
-use super::tree::{NARROW, Node, Tree, Weights};
+use super::tree::{DrawnFrame, NARROW, Tree, Weights};
 use crate::io::{Error, Result, printable};
 use crate::record::Unit;
 use crate::summary::report::palette::{Hue, Mix};
@@ -112,9 +112,9 @@ fn in_drawing_order(tree: &Tree) -> Vec<(String, Weights)> {
 }
 
 /// Warm colours like inferno's own, whose deep reds are too dark to read a name on.
-fn by_name(nodes: &[Node]) -> PaletteMap {
+fn by_name(nodes: &[DrawnFrame]) -> PaletteMap {
     let mut colours = PaletteMap::default();
-    for Node { name, .. } in nodes {
+    for DrawnFrame { name, .. } in nodes {
         let [r, g, b, _] = crc32fast::hash(name.as_bytes()).to_le_bytes();
         colours.insert(name, Color { r: 240 + r / 16, g: 135 + g / 3, b: 70 + b / 6 });
     }
@@ -123,7 +123,7 @@ fn by_name(nodes: &[Node]) -> PaletteMap {
 
 /// A function has the hue of most of its own samples. One without any has that of its callees,
 /// if they all agree.
-fn by_category(nodes: &[Node]) -> PaletteMap {
+fn by_category(nodes: &[DrawnFrame]) -> PaletteMap {
     let mut votes = BTreeMap::<&str, [Mix; 2]>::new();
     for node in nodes {
         let [own, total] = votes.entry(&node.name).or_default();

@@ -49,7 +49,7 @@ pub(super) struct Tree {
     path: Vec<u8>,
     open: Vec<Open>,
     /// Callees before their caller.
-    kept: Vec<Node>,
+    kept: Vec<DrawnFrame>,
     /// The weight of all stacks that have closed.
     total: Weights,
     /// The least weight of a frame that is kept.
@@ -78,7 +78,7 @@ pub(super) struct NodeSums {
     pub total_hues: Mix,
 }
 
-pub(super) struct Node {
+pub(super) struct DrawnFrame {
     pub name: String,
     pub sums: NodeSums,
     /// 0 for a root.
@@ -127,7 +127,7 @@ impl Tree {
     }
 
     /// Closes the last path, and returns the frames that are drawn.
-    pub fn finish(&mut self) -> &[Node] {
+    pub fn finish(&mut self) -> &[DrawnFrame] {
         self.close_to(0);
         &self.kept
     }
@@ -146,9 +146,9 @@ impl Tree {
     /// Calls `visit` for each line of the folded stacks that draw the kept frames.
     pub fn lines(&self, mut visit: impl FnMut(&str, Weights)) {
         // The nodes whose caller is still to come; in the end, the roots.
-        let mut waiting: Vec<&Node> = Vec::new();
+        let mut waiting: Vec<&DrawnFrame> = Vec::new();
         let mut dropped = Vec::with_capacity(self.kept.len());
-        for node @ Node { sums, depth, .. } in &self.kept {
+        for node @ DrawnFrame { sums, depth, .. } in &self.kept {
             let callees = waiting.partition_point(|other| other.depth <= *depth);
             let drawn = total_of(&waiting[callees..]);
             dropped.push(sums.total.less(sums.own).less(drawn));
@@ -212,7 +212,7 @@ impl Tree {
         let escapes = 5 * name.bytes().filter(|byte| b"<>&\"'".contains(byte)).count();
         let cost = [FRAME_MARKUP + name.len() + escapes, path_len.min((depth + 1) * LONGEST_NAME)];
         self.cost = [0, 1].map(|kind| self.cost[kind] + cost[kind]);
-        self.kept.push(Node { name, sums, depth, cost });
+        self.kept.push(DrawnFrame { name, sums, depth, cost });
         while self.cost[0] > self.allowance || self.cost[1] > MOST_LINE_BYTES {
             self.least += self.least / 4 + 1;
             self.kept.retain(|node| node.sums.total.new >= self.least);
@@ -221,7 +221,7 @@ impl Tree {
     }
 }
 
-fn total_of(nodes: &[&Node]) -> Weights {
+fn total_of(nodes: &[&DrawnFrame]) -> Weights {
     let mut total = Weights::default();
     nodes.iter().for_each(|node| total.add(node.sums.total));
     total
