@@ -1,7 +1,7 @@
 //! How one group differs between the baselines and the new runs, and how sure that is.
 
 use super::costs::each;
-use super::stats::{self, dependence, deviations, mean, sum_of_squares};
+use super::stats::{self, LASTING, dependence, deviations, mean, sum_of_squares};
 use super::{RunCost, Runs, Scale, Sensitivity};
 use crate::tally::Sums;
 
@@ -124,6 +124,9 @@ struct Variance {
     freedom: f64,
     /// From not knowing how much the group feels the machine.
     discount: f64,
+    /// From a mood of the machine that lasted through one side. The runs cannot show it, so it is
+    /// not in the confidence interval, but a verdict allows for it.
+    lasting: f64,
 }
 
 impl Variance {
@@ -132,6 +135,10 @@ impl Variance {
     fn noise(&self) -> f64 {
         let seen = self.squares / (self.freedom - 2.0).max(0.5);
         (seen.max(self.sampling) + self.discount).sqrt()
+    }
+
+    fn for_verdict(&self) -> Variance {
+        Variance { squares: self.squares + self.lasting * self.freedom, lasting: 0.0, ..*self }
     }
 
     fn margin(&self, quantile: Quantile) -> f64 {
@@ -199,7 +206,7 @@ impl Yardstick {
             base,
             amount: new - base,
             kernel: kernel - base_kernel,
-            noise: variance.noise(),
+            noise: variance.for_verdict().noise(),
             margin: self.quantiles.as_ref().map_or(f64::NAN, |it| variance.margin(it.interval)),
         }
     }
@@ -213,14 +220,17 @@ impl Yardstick {
 
         let deviations = self.within_sides(&each(costs, |run| run.cost));
         let mut squares = sum_of_squares(&deviations) * (1.0 / news + 1.0 / bases);
+        let mut lasting = 0.0;
         if self.news > 1 && self.bases > 1 {
             // Pooling the sides would flatter a small one that is the noisier.
             let (of_news, of_bases) = deviations.split_at(self.news);
             let apart = sum_of_squares(of_news) / (news * (news - 1.0))
                 + sum_of_squares(of_bases) / (bases * (bases - 1.0));
             squares = squares.max(apart * freedom) * dependence(&deviations);
+            let by_sampling = mean(&each(costs, RunCost::sampling_variance));
+            lasting = LASTING * (sum_of_squares(&deviations) / freedom - by_sampling).max(0.0);
         }
-        Variance { sampling, squares, freedom, discount: 0.0 }
+        Variance { sampling, squares, freedom, discount: 0.0, lasting }
     }
 
     fn stands_out(&self, costs: &[RunCost], net: &Shift, variance: &Variance) -> bool {
@@ -230,7 +240,9 @@ impl Yardstick {
             return false;
         }
         match &self.quantiles {
-            Some(quantiles) => size > variance.margin(quantiles.mark).max(1e-9 * net.base.abs()),
+            Some(quantiles) => {
+                size > variance.for_verdict().margin(quantiles.mark).max(1e-9 * net.base.abs())
+            }
             None => {
                 let smaller = net.base.abs().min((net.base + net.amount).abs());
                 size >= smaller.max(UNDOUBTED_SHARE * self.total.abs()) && size > 4.0 * net.noise

@@ -39,6 +39,10 @@ pub fn dependence(deviations: &[f64]) -> f64 {
     (1.0 + correlation) / (1.0 - correlation)
 }
 
+/// The part of one run's variance that no number of runs averages out. Some of a machine's moods
+/// outlast all the runs of a side, and so leave no trace among them.
+pub const LASTING: f64 = 0.125;
+
 /// The size that Student's t exceeds, up or down, with the probability `chance`.
 pub fn t_quantile(chance: f64, freedom: usize) -> f64 {
     let (mut low, mut high) = (0.0, FRAC_PI_2);

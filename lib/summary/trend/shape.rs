@@ -9,7 +9,9 @@
 //! several changes, which neither shape fits, so the same is done for ever shorter stretches that
 //! end with the last run.
 
-use crate::summary::diff::stats::{dependence, deviations, dot, mean, median, sum_of_squares};
+use crate::summary::diff::stats::{
+    LASTING, dependence, deviations, dot, mean, median, sum_of_squares,
+};
 use crate::summary::diff::{RunCost, Shift, each};
 
 /// Fewer runs than this show no trend.
@@ -116,9 +118,10 @@ fn fit(costs: &[RunCost]) -> Option<Finding> {
 
     let rest: Vec<f64> = centred.iter().zip(&pattern).map(|(y, x)| y - amount * x).collect();
     // Two degrees of freedom go on the levels, and two on the tails of Student's t.
-    let seen = sum_of_squares(&rest) / (count - 4) as f64 * dependence(&rest);
+    let seen = sum_of_squares(&rest) / (count - 4) as f64;
     let sampling = mean(&each(costs, RunCost::sampling_variance));
-    let noise = (seen.max(sampling) / sum_of_squares(&pattern)).sqrt();
+    let of_rise = (seen * dependence(&rest)).max(sampling) / sum_of_squares(&pattern);
+    let noise = (of_rise + LASTING * (seen - sampling).max(0.0)).sqrt();
     let kernel = rise(&each(costs, |run| run.kernel));
     // What rounding leaves of an old level of zero.
     let base = if base.abs() < 1e-9 * amount.abs() { 0.0 } else { base };
