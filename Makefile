@@ -17,7 +17,7 @@ EXAMPLES = $(wildcard man/examples/*.*)
 EXAMPLEDIR = $(DATADIR)/doc/pscat/examples
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
-.PHONY: all demo test test-interop lint bench fuzz install uninstall dist deb clean
+.PHONY: all demo test test-interop lint bench fuzz install uninstall dist dist-aarch64 deb clean
 
 all:
 	$(CARGO) build --locked --profile $(PROFILE) $(TARGET:%=--target %)
@@ -78,14 +78,16 @@ FUZZ_SECONDS ?= 300
 fuzz:
 	tests/fuzz/run.sh $(FUZZ_SECONDS) $(ONLY)
 
+# The tools write their own completions, so those for another machine need an EMULATOR.
+EMULATOR =
 install: all
 	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(DATADIR)/bash-completion/completions" \
 	    "$(DESTDIR)$(DATADIR)/zsh/site-functions" "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d"
 	set -e; for tool in $(TOOLS); do \
 	    install -m 755 $(BUILT)/$$tool "$(DESTDIR)$(BINDIR)"; \
-	    $(BUILT)/$$tool --completions bash > "$(DESTDIR)$(DATADIR)/bash-completion/completions/$$tool"; \
-	    $(BUILT)/$$tool --completions zsh > "$(DESTDIR)$(DATADIR)/zsh/site-functions/_$$tool"; \
-	    $(BUILT)/$$tool --completions fish > "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d/$$tool.fish"; \
+	    $(EMULATOR) $(BUILT)/$$tool --completions bash > "$(DESTDIR)$(DATADIR)/bash-completion/completions/$$tool"; \
+	    $(EMULATOR) $(BUILT)/$$tool --completions zsh > "$(DESTDIR)$(DATADIR)/zsh/site-functions/_$$tool"; \
+	    $(EMULATOR) $(BUILT)/$$tool --completions fish > "$(DESTDIR)$(DATADIR)/fish/vendor_completions.d/$$tool.fish"; \
 	done
 	set -e; for page in $(PAGES); do \
 	    install -d "$(DESTDIR)$(MANDIR)/man$${page##*.}"; \
@@ -113,8 +115,19 @@ dist:
 	RUSTFLAGS="$$RUSTFLAGS -C target-feature=+crt-static" \
 	    $(MAKE) install TARGET=$(ARCH)-unknown-linux-gnu DESTDIR=$(STAGE) PREFIX=/$(DIST)
 	install -m 644 README.md LICENSE $(STAGE)/$(DIST)
+	echo 'These tools include the GNU C Library, which is under the GNU LGPL, version 2.1 or later.' \
+	    'Its source and licence are at https://www.gnu.org/software/libc/.' \
+	    'To link them with another copy of it, run `make dist` in their source.' | \
+	    fold -s > $(STAGE)/$(DIST)/NOTICE
 	chmod -R go=rX $(STAGE)/$(DIST)
 	tar -czf $(CARGO_TARGET_DIR)/$(DIST).tar.gz --owner 0 --group 0 -C $(STAGE) $(DIST)
+
+# The same, cross-built. It needs Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and
+# qemu-user, and a Cargo that has the target: `rustup target add aarch64-unknown-linux-gnu`.
+AARCH64_CARGO ?= $(CARGO)
+dist-aarch64:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	    $(MAKE) dist ARCH=aarch64 EMULATOR=qemu-aarch64 CARGO="$(AARCH64_CARGO)"
 
 # A package for Debian and its kin, linked to this machine's libraries. It needs dpkg-dev.
 deb:

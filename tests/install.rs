@@ -12,16 +12,16 @@ const PIPELINE: &str = r#"
     for tool in "$bin"/*; do "$tool" --version; done
 "#;
 
-/// Prints what the tools make of the bundled recordings.
+/// Prints what the tools make of the bundled recordings, starting each through `$run`.
 const RESULTS: &str = r#"
-    "$bin"/pscat "$DATA"/demo/perf.txt.gz | tee demo.rec
-    zstd -c demo.rec | "$bin"/psfilter --cpu 1 | "$bin"/pscat-fold
-    "$bin"/pscat-top demo.rec
-    "$bin"/pscat-cat --preset system demo.rec | "$bin"/pscat-report
+    $run "$bin"/pscat "$DATA"/demo/perf.txt.gz | tee demo.rec
+    zstd -c demo.rec | $run "$bin"/psfilter --cpu 1 | $run "$bin"/pscat-fold
+    $run "$bin"/pscat-top demo.rec
+    $run "$bin"/pscat-cat --preset system demo.rec | $run "$bin"/pscat-report
     for name in pointers.data dwarf.data.gz zstd.data; do
-        "$bin"/pscat-data --symfs "$DATA"/recordings "$DATA/recordings/$name"
+        $run "$bin"/pscat-data --symfs "$DATA"/recordings "$DATA/recordings/$name"
     done
-    for case in "$DATA"/perf-script/*.txt; do "$bin"/pscat --quiet "$case"; done
+    for case in "$DATA"/perf-script/*.txt; do $run "$bin"/pscat --quiet "$case"; done
 "#;
 
 /// What `script` prints. It must succeed, and may use `$ROOT` and `$VERSION`.
@@ -42,10 +42,10 @@ fn check(script: &str) -> String {
     text
 }
 
-/// Runs `script`, which sets `bin`, and compares those tools with the ones under test.
+/// Runs `script`, which sets `bin` and `run`, and compares those tools with the ones under test.
 #[track_caller]
 fn assert_same_results(script: &str) {
-    let wanted = output(&format!(r#"bin=$(dirname "$(command -v pscat)"); {RESULTS}"#));
+    let wanted = output(&format!(r#"bin=$(dirname "$(command -v pscat)") run=; {RESULTS}"#));
     let got = output(&format!("{script}\n{RESULTS}"));
     assert_contains(&got, ";checksum ");
     let difference = got.lines().zip(wanted.lines()).find(|(got, wanted)| got != wanted);
@@ -72,12 +72,12 @@ fn make_install_honours_prefix_and_destdir() {
     }
 }
 
-// The tarball is built with the quick profile: it would otherwise cost a second release build.
+// The tarballs are built with the quick profile: each would otherwise cost a second release build.
 #[test]
 #[ignore = "needs make, readelf, zstd, and a build of its own"]
 fn the_tarball_runs_where_it_is_unpacked_and_needs_no_library() {
     let unpack = r#"name=pscat-tools-$VERSION-$(uname -m); tar -xzf "$ROOT/target/$name.tar.gz"
-        bin=$name/bin"#;
+        bin=$name/bin run="#;
     let listing = check(&format!(
         r#"make -C "$ROOT" dist PROFILE=quick >&2; {unpack}
         find . -type f; readelf --program-headers --dynamic "$bin"/*"#
@@ -87,6 +87,16 @@ fn the_tarball_runs_where_it_is_unpacked_and_needs_no_library() {
     assert_contains(&listing, " LOAD ");
     assert!(!listing.contains("INTERP") && !listing.contains("(NEEDED)"), "{listing}");
     assert_same_results(unpack);
+}
+
+#[test]
+#[ignore = "needs Rust and gcc for aarch64, qemu-user, zstd, and a build of its own"]
+fn the_tarball_for_aarch64_gives_the_same_results() {
+    assert_same_results(
+        r#"make -C "$ROOT" dist-aarch64 PROFILE=quick >&2
+        name=pscat-tools-$VERSION-aarch64; tar -xzf "$ROOT/target/$name.tar.gz"
+        bin=$name/bin run=qemu-aarch64"#,
+    );
 }
 
 #[test]

@@ -123,7 +123,7 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
         if self.form == Form::Unknown {
             self.stray(Stray::of(lines), lines.input());
         } else if self.is_chosen && !std::mem::replace(&mut self.in_orphans, true) {
-            let message = format_args!("{}: skipping frames that have no record", lines.place());
+            let message = format!("{}: skipping frames that have no record", lines.place());
             lines.diagnostics().warn("stray lines", message);
         }
         Ok(())

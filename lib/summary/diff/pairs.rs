@@ -56,7 +56,7 @@ impl Pairs {
         let mut carried = divisors.map(|divisor| divisor / 2);
         self.ended.finish(|stack, [base, new]| {
             if base < 0 || new < 0 {
-                let message = format_args!("leaving out {}, whose sum is negative", quote(stack));
+                let message = format!("leaving out {}, whose sum is negative", quote(stack));
                 diagnostics.warn("negative sums", message);
                 return Ok(());
             }

@@ -255,7 +255,7 @@ impl Folder {
         }
         if !style.skip_after.is_empty() && !self.had_new_root {
             let names: Vec<String> = style.skip_after.iter().map(quote).collect();
-            let message = format_args!(
+            let message = format!(
                 "--skip-after found no function named {}; give the whole name, as --raw shows it",
                 names.join(" or ")
             );

@@ -108,7 +108,7 @@ impl Report {
             diagnostics.warn("events", message);
         }
         if let Some(event) = self.samples.first_event().filter(|event| event.is_partly_timed()) {
-            let message = format_args!(
+            let message = format!(
                 "the timeline and the time span leave out {} without a time; \
                 to see them, do not merge or fold them first",
                 plural(event.untimed_samples, "sample")
@@ -164,6 +164,6 @@ fn default_title(totals: &Totals) -> String {
 }
 
 fn warn_of_negative(stack: &[u8], diagnostics: &Diagnostics) {
-    let message = format_args!("not drawing {}, whose sum is negative", quote(stack));
+    let message = format!("not drawing {}, whose sum is negative", quote(stack));
     diagnostics.warn("negative sums", message);
 }
