@@ -245,3 +245,20 @@ fn no_folded_output_holds_a_control_character() {
     let allocations = sh("alloc-fold").stdin(b"count 1\n   1# a\x1b\x07 at app.cc:1\n").stdout();
     assert_eq!(allocations, "a%1B%07 1\n");
 }
+
+/// With `--kernel` no frame is taken over from an earlier stack, and here it marks none.
+#[test]
+fn frames_that_neighbouring_stacks_share_keep_their_own_names() {
+    const SYMBOLS: [&str; 6] = ["a", "a 1", "La/B%3B.c", "[unknown]", "f(int)", "-"];
+    let (mut rng, mut stack) = (Rng::with_seed(1), Vec::new());
+    let input = records((0..5000).map(|_| {
+        stack.truncate(rng.usize(..=stack.len()));
+        stack.extend((0..rng.usize(1..4)).map(|_| rng.choice(SYMBOLS).unwrap()));
+        let dsos: Vec<_> = stack.iter().map(|_| rng.choice(["/x.so", "/y.so"]).unwrap()).collect();
+        let (comm, tid) = (rng.choice(["java", "app"]).unwrap(), rng.choice([1, 2, 17]).unwrap());
+        format!("comm={comm}|tid={tid}|stack={}|dsos={}", stack.join(";"), dsos.join(";"))
+    }));
+    for memory in ["20K", "96M"] {
+        assert!(fold(&format!("--memory {memory}"), &input) == fold("--kernel", &input));
+    }
+}

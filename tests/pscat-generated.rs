@@ -210,3 +210,39 @@ fn text_under_any_choice_of_fields_reads_back() {
     }
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
 }
+
+/// pscat skips the lines that it has seen in earlier samples of a file, so each sample in a file
+/// of its own shows what they should be.
+#[test]
+fn a_sample_is_read_the_same_whatever_came_before() {
+    const LINES: [&str; 12] = [
+        "\t            1000 main+0x1 (/bin/app)\n",
+        "\t            1000 main+0x1 (/bin/other)\n",
+        "\t            2000 run+0x2 (/bin/app)\n",
+        "\t            2000 step+0x2 (inlined)\n",
+        "\t            3000 step+0x2 (inlined)\n",
+        "\t            3000 La/B;.c (/tmp/perf-7.map)\n",
+        "\tffffffff81000000 do_it ([kernel.kallsyms])\n",
+        "\t            4000 [unknown] ([unknown])\n",
+        "\t            5000 - (/bin/app)\n",
+        "\t            6000 with_source+0x6 (/bin/app)\n  app.c:6\n",
+        "\t7000 unpadded (/bin/app)\n",
+        "\t            8000 \t            1000 main+0x1 (/bin/app)\n",
+    ];
+    for seed in 0..12 {
+        let mut rng = Rng::with_seed(seed);
+        let lines = &LINES[..rng.usize(3..=LINES.len())];
+        let (mut text, mut chain) = (String::new(), Vec::new());
+        for _ in 0..300 {
+            let (tid, micros, period) = (rng.choice([7, 8, 23]).unwrap(), rng.u32(..), rng.u8(..));
+            let time = format!("{}.{:06}", 10 + micros % 2, micros % 1_000_000);
+            writeln!(text, "app {tid:5} [001] {time:>12}: {period:10} cycles: ").unwrap();
+            chain.truncate(rng.usize(..=chain.len()));
+            chain.extend((0..rng.usize(1..4)).map(|_| *rng.choice(lines).unwrap()));
+            text.extend(chain.iter().rev().copied().chain(["\n"]));
+        }
+        let run = |script: &str| sh(script).file("all", &text).stdout();
+        let apart = r#"awk -v RS= '{ name = 1000 + NR; print $0 "\n" > name; close(name) }' all"#;
+        assert!(run("pscat all") == run(&format!("{apart}; pscat 1*")), "seed {seed}");
+    }
+}

@@ -210,7 +210,9 @@ fn merging_gives_what_pscat_fold_makes_of_the_records() {
         let read = format!("pscat-data --quiet --symfs $DATA/recordings {flags} {files}");
         let run = |rest: &str| sh(format!("{read} {rest}")).file("made.data", perf.pipe()).stdout();
         let wanted = run("| pscat-fold --merge");
-        assert!(run("--merge") == wanted && run("--merge --memory 8M") == wanted, "{flags}");
+        for memory in ["96M", "8M", "64K"] {
+            assert!(run(&format!("--merge --memory {memory}")) == wanted, "{flags} {memory}");
+        }
     }
 }
 
