@@ -9,6 +9,10 @@ use crate::inputs::Inputs;
 use crate::measure::{self, compare, has, quoted, shell};
 use synthetic::{PerfData, Proto};
 
+/// The arguments of runtimes.sh for 20 frames in a sample, and for 9 with more distinct addresses.
+const DEEP: &str = "4 160";
+const SHALLOW: &str = "7 35";
+
 pub fn run(inputs: &Inputs) {
     if has("perf") && has("c++") {
         let c = "cc -O1 -pthread $DATA/demo/indexer.c";
@@ -18,26 +22,30 @@ pub fn run(inputs: &Inputs) {
         against_perf(inputs, "C++ with DWARF", cpp, "-F 2000 --call-graph dwarf", 15_000);
     }
     if ["perf", "c++", "node", "python3", "inferno-flamegraph"].into_iter().all(has) {
-        runtimes(inputs, "perf");
+        runtimes(inputs, "perf", DEEP);
+        runtimes(inputs, "perf", SHALLOW);
         if has("current-perf") {
-            runtimes(inputs, "current-perf");
+            runtimes(inputs, "current-perf", DEEP);
         }
     }
     growth(inputs);
 }
 
 /// The way to a flame graph of Node.js, Python and g++. A current perf lists no build ids.
-fn runtimes(inputs: &Inputs, perf: &str) {
+fn runtimes(inputs: &Inputs, perf: &str, mix: &str) {
     let [data, home] = ["runtimes.data", ""].map(|name| quoted(&inputs.path(name)));
     let work = quoted(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/runtimes.sh").as_ref());
     let setup = format!("exec < /dev/null; export HOME={home}");
-    let record = format!("{perf} record -q -e cpu-clock -F 20000 -g -o {data} {work} 6 {home}");
+    measure::run(&format!("rm -f {data}"));
+    // perf puts its own directory first on the path, and a Python that is there may not run.
+    let work = format!(r#"env "PATH=$PATH" {work}"#);
+    let record = format!("{perf} record -q -e cpu-clock -F 20000 -g -o {data} {work} {mix} {home}");
     let outcome = shell(&format!("{setup}; {record}; pscat-data --quiet {data} | wc -l")).output();
     let Ok(taken @ 1..) = String::from_utf8_lossy(&outcome.unwrap().stdout).trim().parse::<u64>()
     else {
         return println!("({perf} cannot record here, so Node.js, Python and g++ are left out)");
     };
-    let title = format!("{taken} samples of Node.js, Python and g++, recorded by {perf}");
+    let title = format!("{taken} samples of Node.js, Python and g++, recorded by {perf} ({mix})");
     let theirs = format!("{setup}; {perf} script --no-inline -i {data} 2> /dev/null");
     let ours = format!("{setup}; pscat-data --quiet {data}");
     let rows = [

@@ -19,7 +19,7 @@ record() {
         python) set -- "$python" "$here/work.py" "$3" ;;
         node) set -- node --perf-basic-prof --no-logfile-per-isolate "$here/work.js" "$3" ;;
     esac
-    perf record -q -N -B --no-bpf-event -e cpu-clock -F 10000 -o perf.data -- "$@"
+    perf record -q -N -B --no-bpf-event -e cpu-clock -F 5000 -o perf.data -- "$@"
     pscat-data --quiet perf.data | pscat-fold --merge > "$run"
     cut -f 11 "$run" | grep -x "/tmp/perf-[0-9]*\.map" | xargs rm -f
 }

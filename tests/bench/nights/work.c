@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define APART __attribute__((noinline))
-enum { ROUNDS = 40, BYTES = 1 << 16, SLOTS = 1 << 20, KEYS = 8000, SIDE = 96 };
+enum { ROUNDS = 160, BYTES = 1 << 16, SLOTS = 1 << 20, KEYS = 8000, SIDE = 96 };
 
 static unsigned char text[BYTES];
 static uint32_t slots[SLOTS], keys[KEYS];

@@ -24,5 +24,5 @@ function order() {
 }
 
 let sum = 0;
-for (let round = 0; round < 50; round++) sum += score(4000 * percent) + group() + copy() + order();
+for (let round = 0; round < 240; round++) sum += score(4000 * percent) + group() + copy() + order();
 process.exitCode = sum === 0 ? 1 : 0;

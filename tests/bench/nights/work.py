@@ -9,7 +9,7 @@ TEXT = " ".join(f"user{n * 7919 % 1000} asked for /item/{n}" for n in range(5000
 LONG = TEXT * 4
 PATTERN = re.compile(r"[a-z]+\d+@[a-z]+")
 
-for _ in range(9):
+for _ in range(36):
     PATTERN.search(LONG, 0, 1800 * PERCENT)
     counts: dict[str, int] = {}
     for word in TEXT.split():
