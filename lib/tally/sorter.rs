@@ -27,8 +27,6 @@ pub struct Sorter {
     budget: usize,
     bytes: Vec<u8>,
     buffered: Vec<Buffered>,
-    /// Room to move what is left in `bytes` to its start.
-    spare: Vec<u8>,
     /// What was spilled since the last drain, all of it before anything in `buffered` arrived.
     runs: SpilledRuns,
     /// What was spilled before that, and is not yet due.
@@ -49,7 +47,6 @@ impl Sorter {
             budget: budget.min(MOST_HELD),
             bytes: Vec::new(),
             buffered: Vec::new(),
-            spare: Vec::new(),
             runs: SpilledRuns::new(budget / 2),
             older: Merge::default(),
         }
@@ -89,13 +86,13 @@ impl Sorter {
         }
         drain_spilled(&mut self.older, limit, &mut visit)?;
 
-        self.spare.clear();
-        for buffered in &mut self.buffered {
-            let start = self.spare.len() as u32;
-            self.spare.extend_from_slice(buffered.record(&self.bytes));
-            buffered.place = start..self.spare.len() as u32;
+        // Those that are left mostly came last, so they move in one piece.
+        let starts = self.buffered.iter().map(|buffered| buffered.place.start);
+        let first = starts.min().unwrap_or(self.bytes.len() as u32);
+        self.bytes.drain(..first as usize);
+        for Buffered { place, .. } in &mut self.buffered {
+            *place = place.start - first..place.end - first;
         }
-        std::mem::swap(&mut self.bytes, &mut self.spare);
         Ok(())
     }
 

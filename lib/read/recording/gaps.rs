@@ -25,7 +25,7 @@ impl Gaps {
         match self.0.get_mut(file) {
             Some(lack) => lack.samples += u64::from(lack.last.replace(number) != Some(number)),
             None => {
-                drop(self.0.insert(file.clone(), Nameless { why, samples: 1, last: Some(number) }))
+                self.0.insert(file.clone(), Nameless { why, samples: 1, last: Some(number) });
             }
         }
     }

@@ -3,7 +3,7 @@
 //! ```text
 //! perf_data ─┐                          ┌─ machine: who mapped what, and where
 //!            ├─ order ─ Event ─ replay ─┤
-//! proto ─────┘                          └─ dso: the frames at each address, remembered
+//! proto ─────┘                          └─ stack ─ dso: the frames at each address, remembered
 //! ```
 //!
 //! Memory follows the symbol tables, the live processes and the distinct addresses sampled. It

@@ -8,7 +8,7 @@ use super::counters::Counters;
 use super::dso::{Context, Host};
 use super::event::{Event, Mode, Origin, RawSample, Words};
 use super::machine::{Machine, Mapping};
-use super::report::{Outcome, Undecoded};
+use super::report::{RecordingReport, Undecoded};
 use super::stack::StackBuilder;
 use super::sums::StackSums;
 use crate::format::Sink;
@@ -22,7 +22,7 @@ pub struct Replay<'a> {
     /// The container fills in these three.
     pub host: Host,
     pub counters: Counters,
-    pub report: Outcome,
+    pub report: RecordingReport,
     pub settings: &'a Settings,
     library: &'a mut Library,
     sink: Sink<'a>,
@@ -45,7 +45,10 @@ impl<'a> Replay<'a> {
         Replay {
             host: Host::default(),
             counters: Counters::default(),
-            report: Outcome { weight: settings.weight.clone(), ..Outcome::default() },
+            report: RecordingReport {
+                weight: settings.weight.clone(),
+                ..RecordingReport::default()
+            },
             settings,
             library,
             sink,
@@ -117,7 +120,7 @@ impl<'a> Replay<'a> {
         self.joiner.finish(self.sink)
     }
 
-    pub fn finish(self, place: &Place) -> Outcome {
+    pub fn finish(self, place: &Place) -> RecordingReport {
         let Replay { mut report, counters, library, machine, host, joiner, .. } = self;
         report.unjoined = joiner.unjoined;
         report.name = place.to_string();
@@ -168,7 +171,7 @@ impl<'a> Replay<'a> {
             ..RawSample::default()
         };
         // What these frames lack, each of those samples lacks.
-        let mut own = Outcome::default();
+        let mut own = RecordingReport::default();
         let context = &mut Context { settings, host, library };
         self.stacks.follow(&taken, machine, context, &mut own);
         (0..waiting).for_each(|_| report.gaps.merge(&own.gaps));

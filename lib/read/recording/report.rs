@@ -10,7 +10,7 @@ use crate::read::deferred;
 use crate::read::weight::Weight;
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct RecordingReport {
     pub(super) name: String,
     pub(super) counters: Vec<Counter>,
     pub(super) samples: u64,
@@ -56,7 +56,7 @@ pub enum Undecoded {
     Stacks,
 }
 
-impl Outcome {
+impl RecordingReport {
     pub(super) fn warn(&self, diagnostics: &Diagnostics) {
         let warn = |kind, text: &str| diagnostics.warn(kind, format_args!("{}: {text}", self.name));
         if let Some(cut) = &self.cut {
@@ -104,8 +104,16 @@ impl Outcome {
     }
 
     pub(super) fn show_stats(&self, diagnostics: &Diagnostics) {
-        let Outcome {
-            name, samples, mapped, maps, forks, exits, lost_records, lost_samples, ..
+        let RecordingReport {
+            name,
+            samples,
+            mapped,
+            maps,
+            forks,
+            exits,
+            lost_records,
+            lost_samples,
+            ..
         } = self;
         diagnostics.say(format_args!(
             "{name}: samples={samples} mapped={mapped} maps={maps} forks={forks} exits={exits} \

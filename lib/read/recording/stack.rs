@@ -8,7 +8,7 @@ use super::finder::{Code, Finder};
 use super::machine::{Machine, Process};
 use super::path::{Call, Gap, Path, Step};
 use super::place::{FrameNames, Place};
-use super::report::{Outcome, Undecoded};
+use super::report::{RecordingReport, Undecoded};
 use super::unwind::{add_leaf_caller, unwind};
 use crate::record::UNKNOWN;
 use crate::symbols::Missing;
@@ -79,7 +79,7 @@ impl StackBuilder {
         taken: &RawSample<'_>,
         machine: &Machine,
         context: &mut Context<'_>,
-        report: &mut Outcome,
+        report: &mut RecordingReport,
     ) {
         let process = taken.pid.and_then(|pid| machine.process(pid));
         let mut finder = Finder::new(process);
@@ -113,18 +113,14 @@ impl StackBuilder {
             let mut step = match slot {
                 Some((step, of)) if step.call == call && Some(*of) == *maps => step.clone(),
                 _ => {
-                    let (code, unmapped) = match call.mode {
-                        Mode::User => (finder.locate(call.address, context), &self.unmapped.user),
-                        Mode::Kernel => (
-                            machine.find_in_kernel(call.address).map(Code::from),
-                            &self.unmapped.kernel,
-                        ),
-                        Mode::GuestKernel => (None, &self.unmapped.guest_kernel),
-                        Mode::Elsewhere => (None, &self.unmapped.user),
+                    let code = match call.mode {
+                        Mode::User => finder.locate(call.address, context),
+                        Mode::Kernel => machine.find_in_kernel(call.address).map(Code::from),
+                        Mode::GuestKernel | Mode::Elsewhere => None,
                     };
                     let step = match code {
                         Some(code) => mapped_step(call, code, process, context),
-                        None => unmapped_step(call, unmapped),
+                        None => self.unmapped.step(call),
                     };
                     // Leaves are too many and too varied.
                     if call.role != AddressRole::Running {
@@ -148,7 +144,7 @@ impl StackBuilder {
         taken: &RawSample<'_>,
         finder: &mut Finder<'_>,
         context: &mut Context<'_>,
-        report: &mut Outcome,
+        report: &mut RecordingReport,
     ) {
         let calls = &mut self.calls;
         calls.clear();
@@ -210,15 +206,22 @@ fn mapped_step(
     Step { call, address, place, gap, is_mapped: true, has_gaps }
 }
 
-fn unmapped_step(call: Call, names: &Rc<FrameNames>) -> Step {
-    let place = Place { names: Rc::clone(names), offset: None };
-    Step { call, address: call.address, place, gap: None, is_mapped: false, has_gaps: false }
+impl Unmapped {
+    fn step(&self, call: Call) -> Step {
+        let names = match call.mode {
+            Mode::User | Mode::Elsewhere => &self.user,
+            Mode::Kernel => &self.kernel,
+            Mode::GuestKernel => &self.guest_kernel,
+        };
+        let place = Place { names: Rc::clone(names), offset: None };
+        Step { call, address: call.address, place, gap: None, is_mapped: false, has_gaps: false }
+    }
 }
 
 /// Counts the sample once for each file that lacks a name. Nearly every stack passes through the
 /// hidden functions of some system library, so a stripped file counts only where it is the leaf.
 #[inline]
-fn count_gaps(steps: &[Step], report: &mut Outcome) {
+fn count_gaps(steps: &[Step], report: &mut RecordingReport) {
     report.mapped += u64::from(steps.last().is_none_or(|leaf| leaf.is_mapped));
     let Some((leaf, callers)) = steps.split_last() else { return };
     let callers = if leaf.has_gaps { callers } else { &[] };
