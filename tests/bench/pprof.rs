@@ -1,6 +1,6 @@
-//! pscat-import on large heap profiles of real Go, against go tool pprof.
+//! pscat-import against go tool pprof: on a large heap profile of real Go, and on exported records.
 
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Recording};
 use crate::measure::{self, compare, has, quoted};
 
 const STACKS: usize = 200_000;
@@ -15,10 +15,18 @@ pub fn run(inputs: &Inputs) {
     let profile = inputs.made_by("heap.pprof", &script);
     // Go builds pprof when it is first used.
     measure::run("go tool -n pprof > /dev/null");
+    rank(&format!("a Go heap profile of {STACKS} stacks"), &profile);
+    for (index, Recording { name, records, .. }) in inputs.recordings().iter().enumerate() {
+        let export = format!("pscat-export --quiet --format pprof {records}");
+        rank(&format!("{name} as pprof"), &inputs.made_by(&format!("{index}.pb.gz"), &export));
+    }
+}
+
+fn rank(title: &str, profile: &str) {
     let rows = [
         ("go tool pprof -top", format!("go tool pprof -symbolize=none -top {profile}")),
         ("pscat-import | pscat-top", format!("pscat-import {profile} | pscat-top --quiet")),
         ("pscat-import alone", format!("pscat-import {profile}")),
     ];
-    compare(&format!("Ranking a Go heap profile of {STACKS} stacks"), &rows);
+    compare(&format!("Ranking {title}"), &rows);
 }

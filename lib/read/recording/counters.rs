@@ -36,6 +36,12 @@ impl Counter {
         let name = TextBuf::new(default_name(kind, config));
         Counter { name, code: (kind, config), period, is_per_thread: false, samples: 0, weight: 0 }
     }
+
+    #[inline]
+    pub fn count(&mut self, value: i64) {
+        self.samples += 1;
+        self.weight += i128::from(value);
+    }
 }
 
 impl Counters {

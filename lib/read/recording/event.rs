@@ -144,12 +144,14 @@ impl Mode {
     /// The mode that an entry of a call chain switches to, if it is a marker and not a frame.
     #[inline]
     pub fn of_marker(entry: u64) -> Option<Mode> {
+        if entry < (-4095i64).cast_unsigned() {
+            return None;
+        }
         match entry.cast_signed() {
             -128 => Some(Mode::Kernel),
             -512 => Some(Mode::User),
             -2176 => Some(Mode::GuestKernel),
-            -4095..=-1 => Some(Mode::Elsewhere),
-            _ => None,
+            _ => Some(Mode::Elsewhere),
         }
     }
 }

@@ -50,6 +50,8 @@ pub struct Path {
     /// How many of those still hold. The rest are good guesses, since a call from another place
     /// in a function is often to the same function.
     sure_nodes: usize,
+    /// The thread and the event that the root is for, unless some thread may have a new name.
+    pub owner: Option<(Option<i32>, TextBuf)>,
 }
 
 impl Path {
@@ -77,14 +79,18 @@ impl Path {
         &self.stack
     }
 
-    /// The number that `sums` has for the names of all steps, under `root`.
-    #[inline]
-    pub fn node(&mut self, root: Node, sums: &mut StackSums) -> Node {
+    /// Call it before [`Path::node`], unless the owner is the same.
+    pub fn set_root(&mut self, root: Node) {
         if self.nodes.first() != Some(&root) {
             self.nodes.clear();
             self.nodes.push(root);
             self.sure_nodes = 1;
         }
+    }
+
+    /// The number that `sums` has for the names of all steps.
+    #[inline]
+    pub fn node(&mut self, sums: &mut StackSums) -> Node {
         let mut node = self.nodes[self.sure_nodes - 1];
         for (step, index) in self.steps[self.sure_nodes - 1..].iter().zip(self.sure_nodes..) {
             node = sums.call(node, &step.place.names, self.nodes.get(index).copied());

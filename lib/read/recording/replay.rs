@@ -15,7 +15,7 @@ use crate::format::Sink;
 use crate::io::{Error, Place, Result};
 use crate::read::deferred::{Deferral, Joiner};
 use crate::read::switches::describe_loss;
-use crate::record::{Sample, Text, Time, payload};
+use crate::record::{Sample, Text, TextBuf, Time, payload};
 use crate::symbols::Library;
 
 pub struct Replay<'a> {
@@ -139,7 +139,11 @@ impl<'a> Replay<'a> {
             self.stacks.forget();
             sums.flush(self.sink)?;
         }
-        self.describe(taken);
+        self.follow(taken);
+        if self.add_to_same_sums(taken) {
+            return Ok(());
+        }
+        self.place(taken.origin());
         let Some(readings) = &taken.readings else {
             return self.write(taken, taken.id, taken.period);
         };
@@ -179,9 +183,8 @@ impl<'a> Replay<'a> {
         joiner.join(tid, cookie, self.stacks.path().stack(), self.sink)
     }
 
-    /// Fills in all that does not depend on the counter.
-    fn describe(&mut self, taken: &RawSample<'_>) {
-        self.place(taken.origin());
+    /// Finds the places of the sample's stack.
+    fn follow(&mut self, taken: &RawSample<'_>) {
         let Replay { machine, report, settings, host, library, .. } = self;
         if let (Some(pid), Mode::User) = (taken.pid, taken.mode) {
             machine.settle(pid);
@@ -190,6 +193,29 @@ impl<'a> Replay<'a> {
         let context = &mut Context { settings, host, library };
         self.ahead.prepare(taken.pid, machine, context);
         self.stacks.follow(taken, machine, context, report);
+    }
+
+    /// Adds up a plain sample that has the labels of its thread's last one, without spelling them
+    /// out again. Returns false if it is any other.
+    #[inline]
+    fn add_to_same_sums(&mut self, taken: &RawSample<'_>) -> bool {
+        let is_plain = self.deferral.is_none()
+            && taken.readings.is_none()
+            && self.report.weight.is_none()
+            && taken.raw.is_empty();
+        let Some(sums) = self.sums.as_mut().filter(|_| is_plain) else { return false };
+        let (path, counter) = (self.stacks.path(), self.counters.get_mut(taken.id));
+        let is_same = |(tid, event): &(_, TextBuf)| *tid == taken.tid && *event == counter.name;
+        let value = i64::try_from(taken.period.unwrap_or(counter.period));
+        let (true, Ok(value)) = (path.owner.as_ref().is_some_and(is_same), value) else {
+            return false;
+        };
+        let node = path.node(sums);
+        let is_added = sums.add(node, value);
+        if is_added {
+            counter.count(value);
+        }
+        is_added
     }
 
     fn write(&mut self, taken: &RawSample<'_>, id: Option<u64>, period: Option<u64>) -> Result<()> {
@@ -211,18 +237,20 @@ impl<'a> Replay<'a> {
             self.sample.tags.clear();
         }
         self.tag_process(taken.pid);
-        let counter = self.counters.get_mut(id);
-        counter.samples += 1;
-        counter.weight += i128::from(self.sample.value);
-        self.pass_on()
+        self.counters.get_mut(id).count(self.sample.value);
+        self.pass_on(taken.tid)
     }
 
     /// Gives the sample its stack, and adds it to the sums or writes it.
     #[inline]
-    fn pass_on(&mut self) -> Result<()> {
+    fn pass_on(&mut self, tid: Option<i32>) -> Result<()> {
         let path = self.stacks.path();
         if let (Some(sums), None) = (&mut self.sums, self.deferral) {
-            let node = path.node(sums.root(&self.sample), sums);
+            path.set_root(sums.root(&self.sample));
+            let (owner, event) = path.owner.get_or_insert_default();
+            *owner = tid;
+            event.copy_from(self.sample.event.as_text());
+            let node = path.node(sums);
             if sums.add(node, self.sample.value) {
                 return Ok(());
             }

@@ -101,8 +101,11 @@ impl StackBuilder {
         self.current = taken.tid.unwrap_or(0) as usize % PATHS;
         let (path, maps) = &mut self.paths[self.current];
         let now = Some(MapsVersion { pid: taken.pid, changes: self.changes });
-        let known = if *maps == now { &path.steps[..] } else { &[] };
-        let pairs = known.iter().zip(calls.iter().rev());
+        if *maps != now {
+            path.truncate(0);
+            path.owner = None;
+        }
+        let pairs = path.steps.iter().zip(calls.iter().rev());
         let shared = pairs.take_while(|(step, call)| step.call == **call).count();
         path.truncate(shared);
         // In the middle of an exec, addresses are about to change their meaning.
