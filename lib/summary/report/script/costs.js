@@ -15,6 +15,7 @@ class Ledger {
     this.profile = profile;
     this.own = new Float64Array(profile.frames.length);
     this.total = new Float64Array(profile.frames.length);
+    /** Not zero for a function that was added to. */
     this.countedUntil = new Int32Array(profile.frames.length);
   }
 
@@ -36,41 +37,36 @@ class Ledger {
    * @param {"own" | "total"} order
    */
   rows(order) {
-    const { frames, functionsByName } = this.profile;
     const costs = this[order];
-    const met = functionsByName.filter((id) => this.countedUntil[id] > 0);
+    /** @type {CostRow[][]} */
+    const [positive, zero, negative] = [[], [], []];
+    for (const id of this.profile.functionsByName) {
+      if (this.countedUntil[id] === 0) continue;
+      const row = { id, name: this.profile.frames[id].name, own: this.own[id], total: this.total[id] };
+      (costs[id] > 0 ? positive : costs[id] < 0 ? negative : zero).push(row);
+    }
     // Most have no cost of their own, and are in order already.
-    const ids = met.filter((id) => costs[id] !== 0).sort((a, b) => costs[b] - costs[a]);
-    const firstNegative = ids.findIndex((id) => costs[id] < 0);
-    const negatives = firstNegative < 0 ? [] : ids.splice(firstNegative);
-    const all = ids.concat(met.filter((id) => costs[id] === 0), negatives);
-    return all.map((id) => ({ id, name: frames[id].name, own: this.own[id], total: this.total[id] }));
+    const byCost = (/** @type {CostRow} */ a, /** @type {CostRow} */ b) => costs[b.id] - costs[a.id];
+    return positive.sort(byCost).concat(zero, negative.sort(byCost));
   }
 }
 
 /**
  * This is `ledger.add` for each node that has selected portions. It is most of the time that a
- * selection takes, so it is written out, and reads the same values for a node that has none.
+ * selection takes, so it is written out, for only the nodes that can add anything.
  * @param {Ledger} ledger
+ * @param {Int32Array} spans see {@link Profile.spans}
  * @param {Float64Array} sums the running sums of the weights
  * @param {Float64Array} counts those of the portions
  */
-function addAllNodes({ profile, own, total, countedUntil }, sums, counts) {
-  const { frameOf, functionOf, endOf, firstPortionOf } = profile;
-  for (let node = 1; node < frameOf.length; ) {
-    const id = functionOf[frameOf[node]];
-    const branchEnd = endOf[node];
-    const first = firstPortionOf[node];
-    const end = firstPortionOf[branchEnd];
-    const isEmpty = counts[end] === counts[first];
-    if (!isEmpty && id !== NO_FUNCTION) {
-      own[id] += sums[firstPortionOf[node + 1]] - sums[first];
-      if (node >= countedUntil[id]) {
-        countedUntil[id] = branchEnd;
-        total[id] += sums[end] - sums[first];
-      }
-    }
-    node = isEmpty ? branchEnd : node + 1;
+function addAllNodes({ own, total, countedUntil }, spans, sums, counts) {
+  for (let at = 0; at < spans.length; at += 4) {
+    const id = spans[at];
+    const first = spans[at + 1];
+    const end = spans[at + 3];
+    own[id] += sums[spans[at + 2]] - sums[first];
+    total[id] += sums[end] - sums[first];
+    countedUntil[id] |= Number(counts[end] > counts[first]);
   }
 }
 
@@ -93,7 +89,7 @@ export class FunctionCosts {
     this.weights = weights;
     this.portions = new Sums(profile, profile.ones, marks);
     this.ledger = new Ledger(profile);
-    addAllNodes(this.ledger, weights.running, this.portions.running);
+    addAllNodes(this.ledger, profile.spans, weights.running, this.portions.running);
   }
 
   /**

@@ -135,6 +135,31 @@ export class Profile {
     });
     /** The functions in the order of their names, which breaks ties in the tables. */
     this.functionsByName = [...this.functions.keys()].sort().map((name) => this.functions.get(name) ?? ROOT);
+    /**
+     * Four numbers for each node that has portions of its own or is not inside another call of its
+     * function: that function, its first portion, the end of its own, and the end of those that it
+     * adds to the function's total.
+     */
+    this.spans = this.findSpans();
+  }
+
+  findSpans() {
+    const { frameOf, functionOf, endOf, firstPortionOf } = this;
+    const spans = new Int32Array(4 * frameOf.length);
+    const countedUntil = new Int32Array(this.frames.length);
+    let length = 0;
+    for (let node = 1; node < frameOf.length; node++) {
+      const id = functionOf[frameOf[node]];
+      const first = firstPortionOf[node];
+      const isOutermost = id !== NO_FUNCTION && node >= countedUntil[id];
+      if (!isOutermost && (id === NO_FUNCTION || firstPortionOf[node + 1] === first)) continue;
+      if (isOutermost) countedUntil[id] = endOf[node];
+      spans[length++] = id;
+      spans[length++] = first;
+      spans[length++] = firstPortionOf[node + 1];
+      spans[length++] = isOutermost ? firstPortionOf[endOf[node]] : first;
+    }
+    return spans.slice(0, length);
   }
 
   /**
