@@ -49,6 +49,10 @@ pub enum FieldValue<'a> {
 /// Takes a number from the front of `bytes`.
 #[inline]
 pub fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
+    if let [first @ ..0x80, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Ok(u64::from(*first));
+    }
     let mut number = 0;
     for (index, byte) in bytes.iter().take(10).enumerate() {
         number |= u64::from(byte & 0x7f) << (7 * index);
@@ -84,7 +88,7 @@ pub fn numbers<const N: usize>(message: &[u8]) -> Result<[u64; N], Malformed> {
 
 impl FieldStart {
     /// Takes it from the front of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn take(bytes: &mut &[u8]) -> Result<FieldStart, Malformed> {
         let key = varint(bytes)?;
         let shape = match key & 7 {
@@ -160,6 +164,10 @@ impl FieldValue<'_> {
     pub fn append_to(self, list: &mut Vec<u64>) -> Result<(), Malformed> {
         match self {
             FieldValue::Number(number) => list.push(number),
+            // Most ids are small enough for one byte each.
+            FieldValue::Bytes(packed) if packed.is_ascii() => {
+                list.extend(packed.iter().copied().map(u64::from));
+            }
             FieldValue::Bytes(mut packed) => {
                 while !packed.is_empty() {
                     list.push(varint(&mut packed)?);

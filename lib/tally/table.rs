@@ -64,7 +64,7 @@ impl<V> KeyTable<V> {
     }
 
     /// The number of `key`, which is added with the value from `first` if it is new.
-    #[inline]
+    #[inline(always)]
     pub fn intern(&mut self, key: &[u8], first: impl FnOnce() -> V) -> u32 {
         let hash = self.hash(key);
         self.find_hashed(key, hash).unwrap_or_else(|| self.insert(key, hash, first()))
@@ -90,7 +90,7 @@ impl<V> KeyTable<V> {
         hasher.finish() as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_hashed(&self, key: &[u8], hash: u32) -> Option<u32> {
         let is_it = |slot: &Slot| slot.hash == hash && is_same(self.key(slot.id), key);
         self.index.find(spread(hash), is_it).map(|slot| slot.id)

@@ -31,6 +31,8 @@ struct StoredFrame {
     inlined: bool,
     /// Whether it has a symbol, an address and a source, and is not inlined.
     is_usual: bool,
+    /// The most that it adds to a stack.
+    size: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -87,7 +89,7 @@ impl Locations {
     #[inline(never)]
     pub fn fill(&self, ids: &[u64], stack: &mut Stack) -> Result<(), Flaw> {
         stack.clear();
-        let (mut last_dso, mut has_every_column) = (None, false);
+        let (mut last_dso, mut has_every_column, mut size) = (None, false, 0);
         for &id in ids.iter().rev() {
             for stored in self.frames_of(id).ok_or(Flaw::Location(id))? {
                 let is_in_same_file = last_dso.replace(stored.dso) == Some(stored.dso);
@@ -98,7 +100,8 @@ impl Locations {
                     stack.push(self.frame(stored));
                     has_every_column = stack.has_every_column();
                 }
-                if stack.size() > LIMIT {
+                size += stored.size;
+                if size > LIMIT && stack.size() > LIMIT {
                     return Err(Flaw::TooLarge);
                 }
             }
@@ -171,6 +174,7 @@ impl Builder<'_> {
                 address,
                 source,
                 inlined: depth > 0,
+                size: [symbol, dso, address, source].iter().map(|it| it.len() + 4).sum(),
                 is_usual: depth == 0 && [symbol, address, source].iter().all(|it| it.len() > 0),
             });
         }
