@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 
 use super::frame::Printed;
-use super::last_callers::{LastCallers, Shared};
+use super::last_callers::{LastCallers, SharedLines};
 use super::words::Span;
 use crate::record::{Frame, Mark, Stack, Text, TextBuf, UNKNOWN};
 use crate::tally::{Recall, Recent};
@@ -39,13 +39,13 @@ enum Callers {
         lines: Span,
         first: usize,
         thread: usize,
-        shared: Shared,
+        shared: SharedLines,
         is_repeated: bool,
     },
 }
 
 /// How far [`Chain::read_usual`] got.
-pub(super) struct Progress {
+pub(super) struct LinesRead {
     pub end: usize,
     pub lines: usize,
 }
@@ -71,7 +71,7 @@ impl Chain {
 
     /// Reads the lines from offset `at` that [`Printed::read_usual`] can.
     #[inline]
-    pub fn read_usual(&mut self, text: &[u8], mut at: usize, tid: Option<i64>) -> Progress {
+    pub fn read_usual(&mut self, text: &[u8], mut at: usize, tid: Option<i64>) -> LinesRead {
         let before = self.frames.len();
         if before == 0 {
             at = Printed::read_leaf(text, at, &mut self.frames);
@@ -81,19 +81,19 @@ impl Chain {
             }
         }
         let end = Printed::read_usual(text, at, &mut self.frames);
-        Progress { end, lines: self.frames.len() - before }
+        LinesRead { end, lines: self.frames.len() - before }
     }
 
     /// Reads from `at` to the end of the chain. If that cannot be done, the lines before `at`
     /// have been parsed.
     #[inline]
-    fn read_callers(&mut self, text: &[u8], at: &mut usize, thread: usize) -> Option<Progress> {
+    fn read_callers(&mut self, text: &[u8], at: &mut usize, thread: usize) -> Option<LinesRead> {
         let callers = self.find_callers(text, *at)?;
         let (end, first) = (*at + callers.len(), self.frames.len());
         let is_repeated = match self.recent.is_worth_asking().then(|| self.recent.recall(callers)) {
             Some(Recall::Kept(id)) => {
                 self.callers = Callers::Recalled(id);
-                return Some(Progress { end, lines: first + self.recent.get(id).1.depth() });
+                return Some(LinesRead { end, lines: first + self.recent.get(id).1.depth() });
             }
             recall => matches!(recall, Some(Recall::Repeated)),
         };
@@ -102,13 +102,14 @@ impl Chain {
         *at = Printed::read_usual(&text[..end - shared.len], *at, &mut self.frames);
         // An inlined frame takes its file from its neighbours, so they must be parsed with it.
         if self.frames[first..].iter().any(|frame| frame.inlined) {
-            (*at, shared) = (Printed::read_usual(text, *at, &mut self.frames), Shared::default());
+            (*at, shared) =
+                (Printed::read_usual(text, *at, &mut self.frames), SharedLines::default());
         }
         if *at != end - shared.len {
             return None;
         }
         self.callers = Callers::Usual { lines, first, thread, shared, is_repeated };
-        Some(Progress { end, lines: self.frames.len() + shared.frames })
+        Some(LinesRead { end, lines: self.frames.len() + shared.frames })
     }
 
     /// The lines from `at`, which is after the leaf, up to an empty one.
@@ -125,9 +126,8 @@ impl Chain {
     #[inline]
     pub fn root(&self) -> Option<&Printed> {
         match self.callers {
-            Callers::Recalled(_) | Callers::Usual { shared: Shared { frames: 1.., .. }, .. } => {
-                None
-            }
+            Callers::Recalled(_)
+            | Callers::Usual { shared: SharedLines { frames: 1.., .. }, .. } => None,
             _ => self.frames.last(),
         }
     }

@@ -18,10 +18,10 @@ const LONGEST: usize = 128;
 #[derive(Default)]
 pub(super) struct KnownHeaders {
     /// Each in the place that its text up to the first dot gives.
-    slots: Vec<Option<Known>>,
+    slots: Vec<Option<KnownHeader>>,
 }
 
-struct Known {
+struct KnownHeader {
     line: Vec<u8>,
     previous: Option<HeaderFields>,
     header: Header,
@@ -46,19 +46,19 @@ impl KnownHeaders {
         }
         let header = Header::parse(line, previous)?;
         let room = slot.take().map(|known| known.line).unwrap_or_default();
-        *slot = Known::new(line, previous, header, room);
+        *slot = KnownHeader::new(line, previous, header, room);
         Some(header)
     }
 }
 
-impl Known {
+impl KnownHeader {
     /// `None` unless the time and the period are as perf prints them.
     fn new(
         line: &[u8],
         previous: Option<HeaderFields>,
         header: Header,
         mut room: Vec<u8>,
-    ) -> Option<Known> {
+    ) -> Option<KnownHeader> {
         let decimals = header.decimals.range();
         let is_plain = header.period.is_empty() || number::is_decimal(header.period.of(line));
         if !matches!(decimals.len(), 6 | 9) || !is_plain {
@@ -67,12 +67,12 @@ impl Known {
         let none = decimals.end..decimals.end;
         let period = if header.period.is_empty() { none } else { header.period.range() };
         line.clone_into(&mut room);
-        Some(Known { line: room, previous, header, decimals, period })
+        Some(KnownHeader { line: room, previous, header, decimals, period })
     }
 
     #[inline]
     fn read(&self, line: &[u8], previous: Option<HeaderFields>) -> Option<Header> {
-        let Known { decimals, period, .. } = self;
+        let KnownHeader { decimals, period, .. } = self;
         let same = |part: Range<usize>| is_same(&line[part.clone()], &self.line[part]);
         let is_alike = line.len() == self.line.len()
             && previous == self.previous

@@ -22,24 +22,28 @@ struct KeptLine {
 
 /// Whole lines at the end of a chain.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Shared {
+pub(super) struct SharedLines {
     pub frames: usize,
     pub len: usize,
 }
 
 impl LastCallers {
     #[inline]
-    pub fn shared_with(&self, lines: &[u8]) -> Shared {
+    pub fn shared_with(&self, lines: &[u8]) -> SharedLines {
         let same = common_end_len(&self.lines, lines);
         // The newline before a line has to be the same too.
         let frames = self.frames.partition_point(|line| line.from_end < same);
-        Shared { frames, len: self.frames[..frames].last().map_or(0, |line| line.from_end) }
+        SharedLines { frames, len: self.frames[..frames].last().map_or(0, |line| line.from_end) }
     }
 
     /// Starts on `lines`. Returns the stack of the frames that are `shared`, and a function to call
     /// before each further one with the fields of its [`KeptLine`].
     #[inline]
-    pub fn start(&mut self, lines: &[u8], shared: Shared) -> (&mut Stack, impl FnMut(usize, Mark)) {
+    pub fn start(
+        &mut self,
+        lines: &[u8],
+        shared: SharedLines,
+    ) -> (&mut Stack, impl FnMut(usize, Mark)) {
         let LastCallers { lines: own, stack, frames } = self;
         if let Some(first) = frames.get(shared.frames) {
             stack.rewind(&first.before);

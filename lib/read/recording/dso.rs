@@ -12,7 +12,7 @@ use super::Settings;
 use super::event::{Map, Mode};
 use super::identity::Inodes;
 use super::jit::Jit;
-use super::place::{Address, Encoded, FrameNames, Function, Place, encode};
+use super::place::{Address, Encoded, FrameNames, Function, NamedPlace, encode};
 use crate::io::printable;
 use crate::record::{Text, TextBuf, dso};
 use crate::symbols::{
@@ -100,7 +100,7 @@ pub struct Dso {
     inodes: Inodes,
     source: OnceCell<SymbolSource>,
     /// By role, then by offset.
-    places: RefCell<[HashMap<u64, Place>; 3]>,
+    places: RefCell<[HashMap<u64, NamedPlace>; 3]>,
     /// The names of an address that has none.
     nameless: Rc<FrameNames>,
     /// The others in `places`, each stored once: by their mangled form if that is all there is to
@@ -149,7 +149,7 @@ impl Dso {
 
     /// The frames at `offset`.
     #[inline]
-    pub fn place(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Place {
+    pub fn place(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> NamedPlace {
         let places = &mut self.places.borrow_mut()[role as usize];
         if places.len() == REMEMBERED {
             places.clear();
@@ -287,11 +287,11 @@ impl Dso {
     }
 
     #[inline(never)]
-    fn look_up(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Place {
+    fn look_up(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> NamedPlace {
         let settings = context.settings;
         match self.source(context) {
             // Their ranges span only what was sampled, so they give no offset.
-            SymbolSource::Device(symbols) => Place {
+            SymbolSource::Device(symbols) => NamedPlace {
                 names: self.names_of(symbols.get(offset).map(|(_, name)| &**name)),
                 offset: None,
             },
@@ -316,7 +316,7 @@ impl Dso {
         }
     }
 
-    fn describe(&self, binary: &Binary, at: u64, role: AddressRole, how: &Settings) -> Place {
+    fn describe(&self, binary: &Binary, at: u64, role: AddressRole, how: &Settings) -> NamedPlace {
         let inside = at.saturating_sub(u64::from(role == AddressRole::Return));
         // Hand-written code may return to a label, and a signal handler to a function's start.
         let symbol = match binary.symbol(inside) {
@@ -373,8 +373,8 @@ impl Dso {
         })
     }
 
-    fn place_in(&self, symbol: Option<Symbol<'_>>, address: u64) -> Place {
-        Place {
+    fn place_in(&self, symbol: Option<Symbol<'_>>, address: u64) -> NamedPlace {
+        NamedPlace {
             names: self.names_of(symbol.map(|symbol| symbol.name)),
             offset: symbol.and_then(|symbol| u32::try_from(address - symbol.start).ok()),
         }

@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use super::dso::AddressRole;
 use super::event::Mode;
-use super::place::{Address, Place};
-use super::sums::{Node, StackSums};
+use super::place::{Address, NamedPlace};
+use super::sums::{StackNumber, StackSums};
 use crate::record::{Mark, Stack, TextBuf};
 use crate::symbols::Missing;
 
@@ -20,11 +20,11 @@ pub struct Call {
 }
 
 #[derive(Clone)]
-pub struct Step {
+pub struct PathStep {
     pub call: Call,
     /// In its file, if it has one.
     pub address: u64,
-    pub place: Place,
+    pub place: NamedPlace,
     /// Why it has no name, if the user could do something about it.
     pub gap: Option<Gap>,
     /// Whether this step and all before it are in a map.
@@ -40,13 +40,13 @@ pub struct Gap {
 }
 
 #[derive(Default)]
-pub struct Path {
-    pub steps: Vec<Step>,
+pub struct ThreadPath {
+    pub steps: Vec<PathStep>,
     /// The text of the first steps, and what it was before each of them.
     stack: Stack,
     marks: Vec<Mark>,
     /// The root in the sums, and then the numbers of the first steps.
-    nodes: Vec<Node>,
+    nodes: Vec<StackNumber>,
     /// How many of those still hold. The rest are good guesses, since a call from another place
     /// in a function is often to the same function.
     sure_nodes: usize,
@@ -54,7 +54,7 @@ pub struct Path {
     pub owner: Option<(Option<i32>, TextBuf)>,
 }
 
-impl Path {
+impl ThreadPath {
     /// Takes off all but the first `depth` steps.
     #[inline]
     pub fn truncate(&mut self, depth: usize) {
@@ -70,7 +70,7 @@ impl Path {
     #[inline]
     pub fn stack(&mut self) -> &Stack {
         for index in self.marks.len()..self.steps.len() {
-            let Step { address, place, .. } = &self.steps[index];
+            let PathStep { address, place, .. } = &self.steps[index];
             let caller = self.steps[..index].last().map(|step| &*step.place.names);
             self.marks.push(self.stack.mark());
             let address = Address::new(*address, place.offset);
@@ -79,8 +79,8 @@ impl Path {
         &self.stack
     }
 
-    /// Call it before [`Path::node`], unless the owner is the same.
-    pub fn set_root(&mut self, root: Node) {
+    /// Call it before [`ThreadPath::node`], unless the owner is the same.
+    pub fn set_root(&mut self, root: StackNumber) {
         if self.nodes.first() != Some(&root) {
             self.nodes.clear();
             self.nodes.push(root);
@@ -90,7 +90,7 @@ impl Path {
 
     /// The number that `sums` has for the names of all steps.
     #[inline]
-    pub fn node(&mut self, sums: &mut StackSums) -> Node {
+    pub fn node(&mut self, sums: &mut StackSums) -> StackNumber {
         let mut node = self.nodes[self.sure_nodes - 1];
         for (step, index) in self.steps[self.sure_nodes - 1..].iter().zip(self.sure_nodes..) {
             node = sums.call(node, &step.place.names, self.nodes.get(index).copied());

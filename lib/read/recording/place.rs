@@ -23,7 +23,7 @@ pub struct Function {
 }
 
 #[derive(Clone)]
-pub struct Place {
+pub struct NamedPlace {
     pub names: Rc<FrameNames>,
     /// From the start of the symbol.
     pub offset: Option<u32>,

@@ -6,8 +6,8 @@ use super::dso::{AddressRole, Context};
 use super::event::{Mode, RawSample};
 use super::finder::{Code, Finder};
 use super::machine::{Machine, Process};
-use super::path::{Call, Gap, Path, Step};
-use super::place::{FrameNames, Place};
+use super::path::{Call, Gap, PathStep, ThreadPath};
+use super::place::{FrameNames, NamedPlace};
 use super::report::{RecordingReport, Undecoded};
 use super::unwind::{add_leaf_caller, unwind};
 use crate::record::UNKNOWN;
@@ -21,11 +21,11 @@ const RECENT_BITS: u32 = 11;
 pub struct StackBuilder {
     /// Leaf first.
     calls: Vec<Call>,
-    paths: Vec<(Path, Option<MapsVersion>)>,
+    paths: Vec<(ThreadPath, Option<MapsVersion>)>,
     /// The index of the path of the last sample.
     current: usize,
     /// Some steps that were made lately, each in the place that its address gives.
-    recent: Vec<Option<(Step, MapsVersion)>>,
+    recent: Vec<Option<(PathStep, MapsVersion)>>,
     /// How often the maps may have changed.
     changes: u64,
     unmapped: Unmapped,
@@ -69,7 +69,7 @@ impl StackBuilder {
 
     /// That of the last sample.
     #[inline]
-    pub fn path(&mut self) -> &mut Path {
+    pub fn path(&mut self) -> &mut ThreadPath {
         &mut self.paths[self.current].0
     }
 
@@ -194,7 +194,7 @@ fn mapped_step(
     Code { dso, bias }: Code<'_>,
     process: Option<&Process>,
     context: &mut Context<'_>,
-) -> Step {
+) -> PathStep {
     let address = call.address.wrapping_add(bias);
     let place = dso.place(address, call.role, context);
     let why = if place.names.function.name.is_none() { dso.missing() } else { None };
@@ -206,25 +206,32 @@ fn mapped_step(
         Gap { file: Rc::clone(&dso.name), why: of_jit.unwrap_or(why) }
     });
     let has_gaps = gap.as_ref().is_some_and(|gap| gap.why != Missing::Stripped);
-    Step { call, address, place, gap, is_mapped: true, has_gaps }
+    PathStep { call, address, place, gap, is_mapped: true, has_gaps }
 }
 
 impl Unmapped {
-    fn step(&self, call: Call) -> Step {
+    fn step(&self, call: Call) -> PathStep {
         let names = match call.mode {
             Mode::User | Mode::Elsewhere => &self.user,
             Mode::Kernel => &self.kernel,
             Mode::GuestKernel => &self.guest_kernel,
         };
-        let place = Place { names: Rc::clone(names), offset: None };
-        Step { call, address: call.address, place, gap: None, is_mapped: false, has_gaps: false }
+        let place = NamedPlace { names: Rc::clone(names), offset: None };
+        PathStep {
+            call,
+            address: call.address,
+            place,
+            gap: None,
+            is_mapped: false,
+            has_gaps: false,
+        }
     }
 }
 
 /// Counts the sample once for each file that lacks a name. Nearly every stack passes through the
 /// hidden functions of some system library, so a stripped file counts only where it is the leaf.
 #[inline]
-fn count_gaps(steps: &[Step], report: &mut RecordingReport) {
+fn count_gaps(steps: &[PathStep], report: &mut RecordingReport) {
     report.mapped += u64::from(steps.last().is_none_or(|leaf| leaf.is_mapped));
     let Some((leaf, callers)) = steps.split_last() else { return };
     let callers = if leaf.has_gaps { callers } else { &[] };

@@ -18,14 +18,14 @@ const BRANCH_SIZE: usize = 80;
 
 /// The number of a stack of names, under the labels of its samples.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Node(u32);
+pub struct StackNumber(u32);
 
 /// A call tree for each set of labels.
 pub struct StackSums {
     branches: Vec<Branch>,
     /// Most branches have one callee, which is then the next branch. These are the others.
     /// `branches` keeps the addresses of the names from being reused.
-    callees: HashMap<(Node, *const FrameNames), Node>,
+    callees: HashMap<(StackNumber, *const FrameNames), StackNumber>,
     labels: KeyTable<Labels>,
     /// Room to put a key of `labels` together.
     key: Vec<u8>,
@@ -34,7 +34,7 @@ pub struct StackSums {
 
 struct Branch {
     /// For a root, the number of its labels.
-    caller: Node,
+    caller: StackNumber,
     /// Absent for a root.
     names: Option<Rc<FrameNames>>,
     value: i64,
@@ -46,7 +46,7 @@ struct Labels {
     event: TextBuf,
     comm: TextBuf,
     tags: Tags,
-    root: Node,
+    root: StackNumber,
 }
 
 impl StackSums {
@@ -57,14 +57,14 @@ impl StackSums {
 
     /// The stack without frames that has the labels of `sample`.
     #[inline]
-    pub fn root(&mut self, sample: &Sample) -> Node {
+    pub fn root(&mut self, sample: &Sample) -> StackNumber {
         let Sample { event, comm, tags, .. } = sample;
         self.key.clear();
         for part in [event.as_text().as_encoded(), comm.as_text().as_encoded(), tags.as_encoded()] {
             self.key.extend_from_slice(part);
             self.key.push(b'\t');
         }
-        let number = Node(self.labels.len() as u32);
+        let number = StackNumber(self.labels.len() as u32);
         let id = self.labels.intern(&self.key, || {
             let root = grow(&mut self.branches, number, None);
             Labels { event: event.clone(), comm: comm.clone(), tags: tags.clone(), root }
@@ -74,15 +74,20 @@ impl StackSums {
 
     /// The stack in which `caller` calls `names`. `guess` may be any node, even a stale one.
     #[inline]
-    pub fn call(&mut self, caller: Node, names: &Rc<FrameNames>, guess: Option<Node>) -> Node {
+    pub fn call(
+        &mut self,
+        caller: StackNumber,
+        names: &Rc<FrameNames>,
+        guess: Option<StackNumber>,
+    ) -> StackNumber {
         let StackSums { branches, callees, .. } = self;
-        let is_it = |node: &Node| {
+        let is_it = |node: &StackNumber| {
             branches.get(node.0 as usize).is_some_and(|branch| {
                 branch.caller == caller
                     && branch.names.as_ref().is_some_and(|it| Rc::ptr_eq(it, names))
             })
         };
-        let next = Node(caller.0 + 1);
+        let next = StackNumber(caller.0 + 1);
         if let Some(node) = guess.filter(is_it).or(Some(next).filter(is_it)) {
             return node;
         }
@@ -95,7 +100,7 @@ impl StackSums {
 
     /// Adds one sample. Returns false instead if the sum would be too large.
     #[inline]
-    pub fn add(&mut self, node: Node, value: i64) -> bool {
+    pub fn add(&mut self, node: StackNumber, value: i64) -> bool {
         let branch = &mut self.branches[node.0 as usize];
         let Some(sum) = branch.value.checked_add(value) else { return false };
         (branch.value, branch.count) = (sum, branch.count + 1);
@@ -107,7 +112,7 @@ impl StackSums {
         self.branches.len() * BRANCH_SIZE + 2 * self.labels.size() > self.budget
     }
 
-    /// Gives `sink` a sample for each sum, and starts again. No [`Node`] holds after this.
+    /// Gives `sink` a sample for each sum, and starts again. No [`StackNumber`] holds after this.
     pub fn flush(&mut self, sink: Sink<'_>) -> Result<()> {
         let StackSums { branches, labels, .. } =
             std::mem::replace(self, StackSums::new(self.budget));
@@ -151,7 +156,11 @@ impl StackSums {
     }
 }
 
-fn grow(branches: &mut Vec<Branch>, caller: Node, names: Option<&Rc<FrameNames>>) -> Node {
+fn grow(
+    branches: &mut Vec<Branch>,
+    caller: StackNumber,
+    names: Option<&Rc<FrameNames>>,
+) -> StackNumber {
     branches.push(Branch { caller, names: names.cloned(), value: 0, count: 0 });
-    Node(branches.len() as u32 - 1)
+    StackNumber(branches.len() as u32 - 1)
 }
