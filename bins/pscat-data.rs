@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use pscat::Result;
-use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::cli::{Destination, Flag, Role, Session, Tool};
 use pscat::read::recording::{Recordings, Settings, SharedFindings};
 use pscat::read::weight::Weight;
+use pscat::record::Sample;
 use pscat::summary::merge::{Keep, Merger};
 use pscat::symbols::Search;
 use pscat::tally;
@@ -98,6 +99,11 @@ fn convert(options: Options, session: &Session) -> Result<()> {
         return session.convert_in_parallel(paths, jobs, make_reader, &mut session.out().clone());
     };
     let mut merger = Merger::new(Keep::default(), budget / 3 * 2);
-    session.convert_in_parallel(paths, jobs, make_reader, &mut merger)?;
-    merger.finish(session.out())
+    if jobs.min(paths.len()) > 1 {
+        session.convert_in_parallel(paths, jobs, make_reader, &mut merger)?;
+        return merger.finish(session.out());
+    }
+    let mut add = |sample: &Sample| merger.add_sample(sample, session.tags());
+    let sums = make_reader().keep_sums(|reader| session.each_sample(paths, reader, &mut add))?;
+    merger.finish_with(sums, session.tags(), session.out())
 }

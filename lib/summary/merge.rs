@@ -4,6 +4,7 @@ use tempfile::SpooledTempFile;
 
 use crate::cli::Destination;
 use crate::io::{Error, Input, Output, Result, quote};
+use crate::read::recording::StackSums;
 use crate::record::{Column, Record, Records, Sample, Tags, number, payload};
 use crate::tally::Tally;
 
@@ -46,8 +47,45 @@ impl Merger {
         sums.add(sample, &Tags::default())
     }
 
-    pub fn finish(self, out: &Output) -> Result<()> {
-        self.sums.tally.finish(|key, [value, count, uncounted]| {
+    pub fn finish(mut self, out: &Output) -> Result<()> {
+        self.sums.flush(out)
+    }
+
+    /// Adds the last samples, which are to have `tags` after their own, and finishes.
+    ///
+    /// Mostly there were no others. The lines of one leaf are then written before those of the next
+    /// are made, so the tool that reads them has no need to wait for all.
+    pub fn finish_with(mut self, last: StackSums, tags: &Tags, out: &Output) -> Result<()> {
+        let sums = &mut self.sums;
+        let (is_alone, mut leaf) = (sums.tally.is_empty(), Vec::new());
+        last.finish(&mut |sample| {
+            sums.make_key(sample, tags)?;
+            if is_alone && (leaf.is_empty() || !sums.key.starts_with(&leaf)) {
+                sums.flush(out)?;
+                let end = memchr::memchr_iter(b'\t', &sums.key).nth(Column::Symbol as usize);
+                sums.key[..=end.unwrap_or(0)].clone_into(&mut leaf);
+            }
+            sums.add_to_key(sample)
+        })?;
+        self.finish(out)
+    }
+}
+
+/// A reader that merges is spared writing each sample and parsing it again.
+impl Destination for Merger {
+    #[inline]
+    fn add_sample(&mut self, sample: &Sample, tags: &Tags) -> Result<()> {
+        self.sums.add(sample, tags)
+    }
+
+    fn add_records(&mut self, records: SpooledTempFile) -> Result<()> {
+        Records::new(Input::new("a temporary file", records))?.for_each(|record| self.add(record))
+    }
+}
+
+impl MergedSums {
+    fn flush(&mut self, out: &Output) -> Result<()> {
+        self.tally.drain(|key, [value, count, uncounted]| {
             let ids_end = memchr::memchr_iter(b'\t', key).nth(Column::Tid as usize).unwrap_or(0);
             let (ids, names) = (&key[..ids_end], &key[ids_end + NO_SUMS.len()..]);
             let (Ok(value), Ok(count)) = (i64::try_from(value), u64::try_from(count)) else {
@@ -71,24 +109,16 @@ impl Merger {
             })
         })
     }
-}
 
-/// A reader that merges is spared writing each sample and parsing it again.
-impl Destination for Merger {
-    #[inline]
-    fn add_sample(&mut self, sample: &Sample, tags: &Tags) -> Result<()> {
-        self.sums.add(sample, tags)
-    }
-
-    fn add_records(&mut self, records: SpooledTempFile) -> Result<()> {
-        Records::new(Input::new("a temporary file", records))?.for_each(|record| self.add(record))
-    }
-}
-
-impl MergedSums {
     #[inline]
     fn add(&mut self, sample: &Sample, more: &Tags) -> Result<()> {
-        let MergedSums { keep, tally, key, tags } = self;
+        self.make_key(sample, more)?;
+        self.add_to_key(sample)
+    }
+
+    #[inline]
+    fn make_key(&mut self, sample: &Sample, more: &Tags) -> Result<()> {
+        let MergedSums { keep, key, tags, .. } = self;
         key.clear();
         key.push(b'-');
         let cpu = sample.cpu.map(i64::from);
@@ -110,8 +140,11 @@ impl MergedSums {
         for (name, value) in all.filter(|(name, _)| name.as_encoded() != payload::TAG.as_bytes()) {
             tags.push_encoded(name, value);
         }
-        tags.end_record(&Tags::default(), 0, key)?;
-        let count = sample.count;
-        tally.add(key, [sample.value.into(), count.unwrap_or(0).into(), count.is_none().into()])
+        tags.end_record(&Tags::default(), 0, key)
+    }
+
+    #[inline]
+    fn add_to_key(&mut self, &Sample { value, count, .. }: &Sample) -> Result<()> {
+        self.tally.add(&self.key, [value.into(), count.unwrap_or(0).into(), count.is_none().into()])
     }
 }

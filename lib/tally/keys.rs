@@ -19,6 +19,10 @@ impl<const N: usize> Tally<N> {
         Tally { table: KeyTable::new(), runs: SpilledRuns::new(budget), budget }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty() && self.runs.is_empty()
+    }
+
     #[inline]
     pub fn add(&mut self, key: &[u8], sums: Sums<N>) -> Result<()> {
         let id = self.table.intern(key, || [0; N]);
@@ -33,6 +37,11 @@ impl<const N: usize> Tally<N> {
         }
         self.spill()?;
         sums::merge(self.runs, &mut visit)
+    }
+
+    /// Like [`Tally::finish`], but it can be filled again.
+    pub fn drain(&mut self, visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
+        std::mem::replace(self, Tally::new(self.budget)).finish(visit)
     }
 
     #[cold]

@@ -36,6 +36,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use self::gaps::Gaps;
 use self::perf_data::PerfData;
 use self::replay::Replay;
+pub use self::sums::StackSums;
 use super::weight::Weight;
 use crate::format::{self, Format, Reader, Sink};
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Place, Result};
@@ -68,6 +69,9 @@ pub struct Recordings {
     settings: Settings,
     library: Library,
     findings: SharedFindings,
+    sums: Option<StackSums>,
+    /// Whether the sums stay here at the end of a recording.
+    keeps_sums: bool,
 }
 
 /// What is said once, after all recordings. Readers that work side by side share it.
@@ -85,7 +89,16 @@ struct Findings {
 
 impl Recordings {
     pub fn new(settings: Settings, findings: SharedFindings) -> Recordings {
-        Recordings { library: Library::new(settings.search.clone()), settings, findings }
+        let library = Library::new(settings.search.clone());
+        let sums = settings.sums_budget.map(StackSums::new);
+        Recordings { settings, library, findings, sums, keeps_sums: false }
+    }
+
+    /// Lets `read` use this reader, and returns the sums that it has not passed on to a sink.
+    pub fn keep_sums(mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<StackSums> {
+        self.keeps_sums = true;
+        read(&mut self)?;
+        Ok(self.sums.unwrap_or_else(|| StackSums::new(0)))
     }
 
     /// Plays one recording and reports on it. Samples up to a fault are delivered all the same.
@@ -96,7 +109,9 @@ impl Recordings {
         sink: Sink<'_>,
         play: impl FnOnce(&mut Replay<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut replay = Replay::new(&self.settings, &mut self.library, sink);
+        // Sums keep the names of an earlier recording in memory.
+        self.sums.iter_mut().try_for_each(|sums| sums.flush(sink))?;
+        let mut replay = Replay::new(&self.settings, &mut self.library, self.sums.as_mut(), sink);
         let mut result = play(&mut replay);
         let goes_on = |result: &Result<T>| {
             result.as_ref().err().is_none_or(|err| err.kind() == ErrorKind::Unreadable)
@@ -105,6 +120,9 @@ impl Recordings {
             result = replay.flush().and(result);
         }
         let mut report = replay.finish(place);
+        if let Some(sums) = self.sums.as_mut().filter(|_| goes_on(&result) && !self.keeps_sums) {
+            result = sums.flush(sink).and(result);
+        }
         if let Some(cut) = report.cut.take_if(|_| self.settings.fails_if_cut && result.is_ok()) {
             result = Err(Error::unreadable(cut));
         }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::record::{Frame, Stack, Text, TextBuf};
+use crate::record::{Frame, Stack, Text, TextBuf, UNKNOWN};
 
 /// The bytes of a [`Text`].
 pub type Encoded = Rc<[u8]>;
@@ -38,6 +38,12 @@ impl FrameNames {
     pub fn plain(dso: &Encoded, name: Option<Encoded>) -> Rc<FrameNames> {
         let function = Function { name, source: None };
         Rc::new(FrameNames { dso: Rc::clone(dso), function, inlined: Box::default() })
+    }
+
+    /// The symbol of its last frame.
+    pub fn innermost(&self) -> Text<'_> {
+        let symbol = self.inlined.last().unwrap_or(&self.function).frame(Text::default()).symbol;
+        if symbol.is_empty() { UNKNOWN } else { symbol }
     }
 
     /// Pushes the frames, each with `address`. `caller` is what was pushed last.

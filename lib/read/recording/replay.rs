@@ -28,7 +28,7 @@ pub struct Replay<'a> {
     sink: Sink<'a>,
     machine: Machine,
     stacks: StackBuilder,
-    sums: Option<StackSums>,
+    sums: Option<&'a mut StackSums>,
     ahead: ReadAhead,
     /// The last reading of each counter id, by thread if each has its own.
     totals: HashMap<Option<i32>, HashMap<u64, u64>>,
@@ -41,7 +41,12 @@ pub struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(settings: &'a Settings, library: &'a mut Library, sink: Sink<'a>) -> Replay<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        library: &'a mut Library,
+        sums: Option<&'a mut StackSums>,
+        sink: Sink<'a>,
+    ) -> Replay<'a> {
         Replay {
             host: Host::default(),
             counters: Counters::default(),
@@ -54,7 +59,7 @@ impl<'a> Replay<'a> {
             sink,
             machine: Machine::new(),
             stacks: StackBuilder::new(),
-            sums: settings.sums_budget.map(StackSums::new),
+            sums,
             ahead: ReadAhead::default(),
             totals: HashMap::default(),
             sample: Sample::default(),
@@ -114,9 +119,8 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    /// Writes the sums, and the samples that still wait for their user frames.
+    /// Writes the samples that still wait for their user frames.
     pub fn flush(&mut self) -> Result<()> {
-        self.sums.iter_mut().try_for_each(|sums| sums.flush(self.sink))?;
         self.joiner.finish(self.sink)
     }
 

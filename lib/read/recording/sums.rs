@@ -3,6 +3,7 @@
 //! Equal stacks may still come out apart, as when the sums were full. The merging proper is done
 //! later, as for any records.
 
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -11,7 +12,7 @@ use super::place::FrameNames;
 use crate::format::Sink;
 use crate::io::Result;
 use crate::record::{Mark, Sample, Tags, Text, TextBuf};
-use crate::tally::KeyTable;
+use crate::tally::{self, KeyTable};
 
 /// About what a branch takes, with its share of a table that is growing.
 const BRANCH_SIZE: usize = 80;
@@ -22,6 +23,7 @@ pub struct StackNumber(u32);
 
 /// A call tree for each set of labels.
 pub struct StackSums {
+    /// A caller comes before its callees.
     branches: Vec<Branch>,
     /// Most branches have one callee, which is then the next branch. These are the others.
     /// `branches` keeps the addresses of the names from being reused.
@@ -50,14 +52,14 @@ struct Labels {
 }
 
 impl StackSums {
-    pub fn new(budget: usize) -> StackSums {
+    pub(super) fn new(budget: usize) -> StackSums {
         let (branches, callees, key) = Default::default();
         StackSums { branches, callees, labels: KeyTable::new(), key, budget }
     }
 
     /// The stack without frames that has the labels of `sample`.
     #[inline]
-    pub fn root(&mut self, sample: &Sample) -> StackNumber {
+    pub(super) fn root(&mut self, sample: &Sample) -> StackNumber {
         let Sample { event, comm, tags, .. } = sample;
         self.key.clear();
         for part in [event.as_text().as_encoded(), comm.as_text().as_encoded(), tags.as_encoded()] {
@@ -74,7 +76,7 @@ impl StackSums {
 
     /// The stack in which `caller` calls `names`. `guess` may be any node, even a stale one.
     #[inline]
-    pub fn call(
+    pub(super) fn call(
         &mut self,
         caller: StackNumber,
         names: &Rc<FrameNames>,
@@ -100,7 +102,7 @@ impl StackSums {
 
     /// Adds one sample. Returns false instead if the sum would be too large.
     #[inline]
-    pub fn add(&mut self, node: StackNumber, value: i64) -> bool {
+    pub(super) fn add(&mut self, node: StackNumber, value: i64) -> bool {
         let branch = &mut self.branches[node.0 as usize];
         let Some(sum) = branch.value.checked_add(value) else { return false };
         (branch.value, branch.count) = (sum, branch.count + 1);
@@ -108,22 +110,51 @@ impl StackSums {
     }
 
     #[inline]
-    pub fn is_full(&self) -> bool {
+    pub(super) fn is_full(&self) -> bool {
         self.branches.len() * BRANCH_SIZE + 2 * self.labels.size() > self.budget
     }
 
     /// Gives `sink` a sample for each sum, and starts again. No [`StackNumber`] holds after this.
-    pub fn flush(&mut self, sink: Sink<'_>) -> Result<()> {
-        let StackSums { branches, labels, .. } =
-            std::mem::replace(self, StackSums::new(self.budget));
+    pub(super) fn flush(&mut self, sink: Sink<'_>) -> Result<()> {
+        let sums = std::mem::replace(self, StackSums::new(self.budget));
+        sums.write(sums.leaves(), sink)
+    }
+
+    /// Gives `sink` a sample for each sum, in the order that their records would have if they were
+    /// sorted from `event` as far as `symbol`.
+    pub fn finish(mut self, sink: Sink<'_>) -> Result<()> {
+        self.callees = HashMap::default();
+        let mut labels: Vec<u32> = Vec::with_capacity(self.branches.len());
+        for Branch { caller, names, .. } in &self.branches {
+            labels.push(if names.is_some() { labels[caller.0 as usize] } else { caller.0 });
+        }
+        let with_columns = |leaf: usize| {
+            let Labels { event, comm, .. } = &self.labels[labels[leaf]];
+            let symbol = self.branches[leaf].names.as_ref().map(|names| names.innermost());
+            ([event.as_text(), comm.as_text(), symbol.unwrap_or_default()], leaf)
+        };
+        let mut leaves: Vec<_> = self.leaves().map(with_columns).collect();
+        tally::sort_by(&mut leaves, |(a, first), (b, second)| {
+            let mut orders = a.iter().zip(b).map(|(&a, &b)| compare_columns(a, b));
+            orders.find(|order| order.is_ne()).unwrap_or(first.cmp(second))
+        });
+        self.write(leaves.into_iter().map(|(_, leaf)| leaf), sink)
+    }
+
+    /// The branches that have samples of their own.
+    fn leaves(&self) -> impl Iterator<Item = usize> {
+        (0..self.branches.len()).filter(|&index| self.branches[index].count > 0)
+    }
+
+    fn write(&self, leaves: impl Iterator<Item = usize>, sink: Sink<'_>) -> Result<()> {
+        let StackSums { branches, labels, .. } = self;
         let mut sample = Sample::default();
         // The branches in the sample's stack, and the stack before each.
         let (mut pushed, mut missing) = (Vec::<(usize, Mark)>::new(), Vec::new());
         let mut root = 0;
-        for (index, leaf) in branches.iter().enumerate().filter(|(_, it)| it.count > 0) {
-            let mut at = index;
+        for leaf in leaves {
+            let mut at = leaf;
             loop {
-                // A caller has a lower number than its callees.
                 while let Some((_, before)) = pushed.pop_if(|(last, _)| *last > at) {
                     sample.stack.rewind(&before);
                 }
@@ -149,11 +180,23 @@ impl StackSums {
             sample.comm.copy_from(comm.as_text());
             sample.tags.clear();
             sample.tags.append(tags);
-            (sample.value, sample.count) = (leaf.value, Some(leaf.count));
+            (sample.value, sample.count) = (branches[leaf].value, Some(branches[leaf].count));
             sink(&sample)?;
         }
         Ok(())
     }
+}
+
+/// Orders two texts as they are ordered in a line, where each is followed by a tab.
+#[inline]
+fn compare_columns(a: Text<'_>, b: Text<'_>) -> Ordering {
+    let (a, b) = (a.or_dash(), b.or_dash());
+    if std::ptr::eq(a, b) {
+        return Ordering::Equal;
+    }
+    let shared = tally::common_len(a, b);
+    let next = |text: &[u8]| text.get(shared).copied().unwrap_or(b'\t');
+    next(a).cmp(&next(b))
 }
 
 fn grow(
