@@ -7,7 +7,7 @@ const FEWEST_SHARED: usize = 4096;
 
 /// Sorts half of `items` on another thread. The tool before this one has ended by now, so its core
 /// is free.
-pub fn sort_by<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) {
+pub(super) fn sort_by<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) {
     if items.len() < FEWEST_SHARED {
         return items.sort_unstable_by(compare);
     }

@@ -128,17 +128,24 @@ impl StackSums {
         for Branch { caller, names, .. } in &self.branches {
             labels.push(if names.is_some() { labels[caller.0 as usize] } else { caller.0 });
         }
-        let with_columns = |leaf: usize| {
-            let Labels { event, comm, .. } = &self.labels[labels[leaf]];
-            let symbol = self.branches[leaf].names.as_ref().map(|names| names.innermost());
-            ([event.as_text(), comm.as_text(), symbol.unwrap_or_default()], leaf)
-        };
-        let mut leaves: Vec<_> = self.leaves().map(with_columns).collect();
-        tally::sort_by(&mut leaves, |(a, first), (b, second)| {
+        // Far fewer texts have to be compared once the leaves that share theirs are together.
+        let names = |leaf: usize| self.branches[leaf].names.as_ref();
+        let mut leaves: Vec<_> =
+            self.leaves().map(|leaf| ((labels[leaf], names(leaf).map(Rc::as_ptr)), leaf)).collect();
+        leaves.sort_unstable();
+        let mut groups: Vec<_> = (leaves.chunk_by(|(a, _), (b, _)| a == b))
+            .map(|group| {
+                let ((number, _), leaf) = group[0];
+                let Labels { event, comm, .. } = &self.labels[number];
+                let symbol = names(leaf).map(|names| names.innermost()).unwrap_or_default();
+                ([event.as_text(), comm.as_text(), symbol], group)
+            })
+            .collect();
+        groups.sort_unstable_by(|(a, _), (b, _)| {
             let mut orders = a.iter().zip(b).map(|(&a, &b)| compare_columns(a, b));
-            orders.find(|order| order.is_ne()).unwrap_or(first.cmp(second))
+            orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
         });
-        self.write(leaves.into_iter().map(|(_, leaf)| leaf), sink)
+        self.write(groups.into_iter().flat_map(|(_, group)| group).map(|&(_, leaf)| leaf), sink)
     }
 
     /// The branches that have samples of their own.
