@@ -217,6 +217,58 @@ fn merging_gives_what_pscat_fold_makes_of_the_records() {
 }
 
 #[test]
+fn merged_lines_are_in_byte_order_whatever_the_names() {
+    // Some start with others, and go on with a byte below or above a tab.
+    const NAMES: [&str; 8] = ["a", "a\x01", "a b", "a;", "-", "[unknown]", "Z", "a"];
+    let map: String =
+        NAMES.iter().zip(1..).map(|(name, at)| format!("{at}000 800 {name}\n")).collect();
+    let (mut perf, mut rng) = (PerfData::new(), fastrand::Rng::with_seed(6));
+    for (pid, name) in [(7, "app"), (8, "app"), (9, "app\x01"), (10, "")] {
+        perf.comm(pid, pid, name).map(pid, 0, 0x9000, 0, "//anon");
+    }
+    for _ in 0..5000 {
+        let chain: Vec<u64> = (0..rng.usize(..4)).map(|_| rng.u64(..0xa000)).collect();
+        perf.sample(rng.u32(7..11), &chain);
+    }
+    let run = |rest: &str| {
+        let maps = "for pid in 7 8 9 10; do cp map perf-$pid.map; done";
+        let command = sh(format!("{maps}; pscat-data --quiet --symfs . {rest}"));
+        command.file("map", &map).stdin(perf.pipe()).stdout()
+    };
+    let merged = run("--merge");
+    assert_contains(&merged, "a b;Z");
+    assert!(merged == run("| pscat-fold --merge"));
+}
+
+#[test]
+fn the_frames_of_a_sample_do_not_depend_on_the_samples_before_it() {
+    let (mut rng, mut chain) = (fastrand::Rng::with_seed(7), Vec::new());
+    let mut next_chain = |_| {
+        chain.drain(..rng.usize(..=chain.len().min(4)));
+        for _ in 0..rng.usize(..4) {
+            let entry = [KERNEL, USER].get(rng.usize(..12)).copied();
+            chain.insert(0, entry.unwrap_or(rng.u64(0x170..0x290)));
+        }
+        chain.clone()
+    };
+    let chains: Vec<Vec<u64>> = (0..5000).map(&mut next_chain).collect();
+    for flags in ["", "--no-inline", "--drop-kernel-top"] {
+        let frames = |chains: &mut dyn Iterator<Item = &Vec<u64>>| {
+            let mut perf = PerfData::new();
+            perf.map(7, 0, 0x4000, 0, "/spin");
+            chains.for_each(|chain| _ = perf.sample(7, chain));
+            let read = sh(format!("pscat-data --quiet --symfs $DATA/recordings {flags}"));
+            cut(&read.stdin(perf.pipe()).stdout(), &[12, 13, 14])
+        };
+        let (forwards, mut backwards) =
+            (frames(&mut chains.iter()), frames(&mut chains.iter().rev()));
+        backwards.reverse();
+        assert!(forwards.iter().any(|frames| frames.contains("churn")));
+        assert!(forwards == backwards, "{flags}");
+    }
+}
+
+#[test]
 #[ignore = "needs current-perf, a C compiler, and Linux 6.19 or later to test deferred chains"]
 fn a_current_perf_agrees() {
     let script = r#"export HOME=$PWD

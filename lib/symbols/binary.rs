@@ -124,7 +124,9 @@ impl Binary {
 
     pub fn symbol(&self, address: u64) -> Option<Symbol<'_>> {
         let in_go = || self.go()?.symbol(address);
-        self.symbols().find(address).or_else(in_go).or_else(|| self.stubs().find(address))
+        // Another symbol may begin inside a stub.
+        let in_stub = || Some(Symbol { unbroken: 0, ..self.stubs().find(address)? });
+        self.symbols().find(address).or_else(in_go).or_else(in_stub)
     }
 
     /// Starts sorting the symbols on another thread. If that fails, it is done again when needed,
@@ -154,6 +156,10 @@ impl Binary {
             let start = || std::thread::Builder::new().spawn(load).ok();
             self.dwarf_ahead.set(self.dwarf_ahead.take().or_else(start));
         }
+    }
+
+    pub fn has_dwarf(&self) -> bool {
+        self.dwarf().is_some()
     }
 
     /// The functions at `address`, outermost first; none without debug information.

@@ -302,6 +302,7 @@ impl<'a> Elf<'a> {
         symbols.bytes.len() / if self.is_64 { 24 } else { 16 }
     }
 
+    #[inline]
     pub(super) fn entry(
         &self,
         symbols: &Section<'a>,

@@ -94,7 +94,7 @@ impl GoTable {
         // C functions may lie between Go's. A list of values ends where its function does.
         self.value(&function, FRAME_SIZES, address)?;
         let name = text(self.names, number(function.record, NAME)?)?;
-        Some(Symbol { name, start: function.start, is_sized: true })
+        Some(Symbol { name, start: function.start, is_sized: true, unbroken: 0 })
     }
 
     pub fn line(&self, address: u64) -> Option<FileLine> {

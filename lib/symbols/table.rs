@@ -41,6 +41,7 @@ struct Group {
 struct Choice {
     index: usize,
     name_len: usize,
+    unbroken: u64,
 }
 
 /// A name, still mangled, and where its code starts.
@@ -50,6 +51,8 @@ pub struct Symbol<'a> {
     pub start: u64,
     /// False for a mere label, which runs on to the next symbol.
     pub is_sized: bool,
+    /// So many bytes from `start` on are sure to be found in it. The count may fall short.
+    pub unbroken: u64,
 }
 
 /// From the least to the most wanted among aliases.
@@ -151,11 +154,20 @@ impl SymbolTable {
         let aliases = down_to_it.filter(|(_, it)| it.start == nearest.start && address < it.end);
         let key = (aliases.clone().next()?.0, aliases.clone().count());
         let choose = || self.choose(aliases.map(|(index, _)| index));
-        let Choice { index, name_len } =
+        let Choice { index, name_len, unbroken } =
             *self.chosen.borrow_mut().entry(key).or_insert_with(choose);
         let best = &self.entries[index];
         let name = &self.names_from(best)[..name_len];
-        Some(Symbol { name, start: best.start, is_sized: best.is_sized })
+        let unbroken = if address - best.start < unbroken { unbroken } else { 0 };
+        Some(Symbol { name, start: best.start, is_sized: best.is_sized, unbroken })
+    }
+
+    /// How far it is from `start` to the next address at which any symbol starts or ends.
+    fn unbroken_from(&self, start: u64) -> u64 {
+        let candidates = self.candidates(start);
+        let next = self.entries.get(candidates.end).map_or(u64::MAX, |entry| entry.start);
+        let ends = self.entries[candidates].iter().map(|entry| entry.end);
+        ends.filter(|&end| end > start).fold(next, u64::min) - start
     }
 
     /// The last entries that start at or below `address`, as far back as any may cover it.
@@ -180,7 +192,8 @@ impl SymbolTable {
         let first = sized.or(aliases.clone().next()).unwrap_or(0);
         let is_alone = aliases.clone().all(|alias| name(alias) == name(first));
         let index = if is_alone { first } else { aliases.max_by_key(merit).unwrap_or(first) };
-        Choice { index, name_len: name(index).len() }
+        let unbroken = self.unbroken_from(self.entries[index].start);
+        Choice { index, name_len: name(index).len(), unbroken }
     }
 
     pub(super) fn address_of(&self, name: &[u8]) -> Option<u64> {
@@ -235,5 +248,27 @@ mod tests {
             let found = table.find(address).map(|symbol| symbol.start);
             assert_eq!(found, wanted.map(|range| range.start), "{address}");
         }
+    }
+
+    #[test]
+    fn a_symbol_is_found_in_all_of_its_unbroken_bytes() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut table = SymbolTable::default();
+        for number in 0..1500 {
+            let start = 8 * rng.u64(..2000);
+            let longest = if number % 40 == 0 { 600 } else { 30 };
+            let end = start + rng.u64(1..longest);
+            let end = if rng.bool() { End::At(end) } else { End::NoLaterThan(end) };
+            table.push(format!("f{number}").as_bytes(), start, end, Binding::Global);
+        }
+        table.finish();
+        let mut checked = 0;
+        for symbol in (0..17_000).filter_map(|address| table.find(address)) {
+            for address in symbol.start..symbol.start + symbol.unbroken {
+                assert_eq!(table.find(address).map(|it| it.name), Some(symbol.name), "{address}");
+                checked += 1;
+            }
+        }
+        assert!(checked > 10_000, "{checked}");
     }
 }

@@ -12,7 +12,7 @@ use super::Settings;
 use super::event::{Map, Mode};
 use super::identity::Inodes;
 use super::jit::Jit;
-use super::place::{Address, Encoded, FrameNames, Function, NamedPlace, encode};
+use super::place::{Address, Encoded, FrameNames, Function, NamedPlace, NamedStretch, encode};
 use crate::io::printable;
 use crate::record::{Text, TextBuf, dso};
 use crate::symbols::{
@@ -26,6 +26,9 @@ pub const VDSO32: &[u8] = b"[vdso32]";
 
 /// The most addresses remembered for one file. Past that it starts again.
 const REMEMBERED: usize = 1 << 18;
+
+/// One stretch is remembered for each so many bytes of code.
+const BLOCK: u64 = 128;
 
 /// Symbols that came with the recording: names, by offset in the file.
 pub type DeviceSymbols = RangeMap<Rc<[u8]>>;
@@ -101,6 +104,8 @@ pub struct Dso {
     source: OnceCell<SymbolSource>,
     /// By role, then by offset.
     places: RefCell<[HashMap<u64, NamedPlace>; 3]>,
+    /// By block. A running address may be anywhere in a function, so most come only once or twice.
+    stretches: RefCell<HashMap<u64, NamedStretch>>,
     /// The names of an address that has none.
     nameless: Rc<FrameNames>,
     /// The others in `places`, each stored once: by their mangled form if that is all there is to
@@ -118,6 +123,12 @@ enum SymbolSource {
     Missing(Missing),
 }
 
+struct Found {
+    place: NamedPlace,
+    /// So many bytes from the start of its symbol on are sure to have the same names.
+    unbroken: u64,
+}
+
 impl Dso {
     pub fn new(name: &[u8], kind: Kind) -> Dso {
         const MEMORY: [&[u8]; 3] = [b"/memfd:", b"/dev/", b"[anon"];
@@ -131,6 +142,7 @@ impl Dso {
             inodes: Default::default(),
             source: Default::default(),
             places: Default::default(),
+            stretches: Default::default(),
             nameless: FrameNames::plain(&encode(name), None),
             by_symbol: RefCell::new(KeyTable::new()),
             detailed: Default::default(),
@@ -150,9 +162,16 @@ impl Dso {
     /// The frames at `offset`.
     #[inline]
     pub fn place(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> NamedPlace {
+        if role == AddressRole::Running
+            && let Some(stretch) = self.stretches.borrow().get(&(offset / BLOCK))
+            && let Some(place) = stretch.place(offset)
+        {
+            return place;
+        }
         let places = &mut self.places.borrow_mut()[role as usize];
         if places.len() == REMEMBERED {
             places.clear();
+            self.stretches.take();
         }
         places.entry(offset).or_insert_with(|| self.look_up(offset, role, context)).clone()
     }
@@ -288,13 +307,25 @@ impl Dso {
 
     #[inline(never)]
     fn look_up(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> NamedPlace {
+        let Found { place, unbroken } = self.find(offset, role, context);
+        if let (AddressRole::Running, Some(in_symbol), Ok(len @ 1..)) =
+            (role, place.offset, u32::try_from(unbroken))
+        {
+            let (names, start) = (Rc::clone(&place.names), offset.wrapping_sub(in_symbol.into()));
+            let stretch = NamedStretch { names, start, len };
+            self.stretches.borrow_mut().entry(offset / BLOCK).or_insert(stretch);
+        }
+        place
+    }
+
+    fn find(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Found {
         let settings = context.settings;
         match self.source(context) {
             // Their ranges span only what was sampled, so they give no offset.
-            SymbolSource::Device(symbols) => NamedPlace {
-                names: self.names_of(symbols.get(offset).map(|(_, name)| &**name)),
-                offset: None,
-            },
+            SymbolSource::Device(symbols) => {
+                let names = self.names_of(symbols.get(offset).map(|(_, name)| &**name));
+                Found { place: NamedPlace { names, offset: None }, unbroken: 0 }
+            }
             SymbolSource::File(binary) => match binary.address_of(offset) {
                 Some(address) => self.describe(binary, address, role, settings),
                 None => self.place_in(None, offset),
@@ -316,7 +347,7 @@ impl Dso {
         }
     }
 
-    fn describe(&self, binary: &Binary, at: u64, role: AddressRole, how: &Settings) -> NamedPlace {
+    fn describe(&self, binary: &Binary, at: u64, role: AddressRole, how: &Settings) -> Found {
         let inside = at.saturating_sub(u64::from(role == AddressRole::Return));
         // Hand-written code may return to a label, and a signal handler to a function's start.
         let symbol = match binary.symbol(inside) {
@@ -324,15 +355,17 @@ impl Dso {
             caller if inside == at => caller,
             caller => binary.symbol(at).or(caller),
         };
-        let mut place = self.place_in(symbol, at);
-        if !how.no_inline || how.srcline {
-            let detail = if how.srcline { Detail::NamesAndLines } else { Detail::Names };
-            let scopes = binary.scopes(inside, detail);
-            if let Some(names) = self.with_scopes(&place.names, &scopes, role, how) {
-                place.names = names;
-            }
+        let found = self.place_in(symbol, at);
+        if !how.srcline && (how.no_inline || !binary.has_dwarf()) {
+            return found;
         }
-        place
+        let mut place = found.place;
+        let detail = if how.srcline { Detail::NamesAndLines } else { Detail::Names };
+        let scopes = binary.scopes(inside, detail);
+        if let Some(names) = self.with_scopes(&place.names, &scopes, role, how) {
+            place.names = names;
+        }
+        Found { place, unbroken: 0 }
     }
 
     /// The names of a symbol, with what the debug information adds. `None` if that is nothing.
@@ -373,11 +406,12 @@ impl Dso {
         })
     }
 
-    fn place_in(&self, symbol: Option<Symbol<'_>>, address: u64) -> NamedPlace {
-        NamedPlace {
+    fn place_in(&self, symbol: Option<Symbol<'_>>, address: u64) -> Found {
+        let place = NamedPlace {
             names: self.names_of(symbol.map(|symbol| symbol.name)),
             offset: symbol.and_then(|symbol| u32::try_from(address - symbol.start).ok()),
-        }
+        };
+        Found { place, unbroken: symbol.map_or(0, |symbol| symbol.unbroken) }
     }
 
     fn names_of(&self, mangled: Option<&[u8]>) -> Rc<FrameNames> {

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::dso::AddressRole;
-use super::event::Mode;
+use super::event::{Mode, RawSample};
 use super::place::{Address, NamedPlace};
 use super::sums::{StackNumber, StackSums};
 use crate::record::{Mark, Stack, TextBuf};
@@ -64,6 +64,22 @@ impl ThreadPath {
         self.steps.truncate(depth);
         self.marks.truncate(depth);
         self.sure_nodes = self.sure_nodes.min(depth + 1);
+    }
+
+    /// How many of the first steps are sure to be the outermost calls of `taken`. This is much
+    /// quicker than to make those calls and compare them.
+    #[inline]
+    pub fn known_callers(&self, taken: &RawSample<'_>) -> usize {
+        let is_same = |(step, word): &(&PathStep, &[u8; 8])| {
+            let address = u64::from_le_bytes(**word);
+            step.call == Call { address, mode: Mode::User, role: AddressRole::Return }
+        };
+        let same = self.steps.iter().zip(taken.chain.iter().rev()).take_while(is_same).count();
+        // The innermost of them may now be where the thread is running.
+        let known = same.saturating_sub(1);
+        let inner = taken.chain[..taken.chain.len() - same].iter().rev();
+        let mode = inner.copied().map(u64::from_le_bytes).find_map(Mode::of_marker);
+        if taken.user.is_none() && mode.unwrap_or(taken.mode) == Mode::User { known } else { 0 }
     }
 
     /// The frames of all steps.

@@ -88,7 +88,15 @@ impl StackBuilder {
                 self.forget();
             }
         }
-        self.find_calls(taken, &mut finder, context, report);
+        self.current = taken.tid.unwrap_or(0) as usize % PATHS;
+        let (path, maps) = &mut self.paths[self.current];
+        let now = Some(MapsVersion { pid: taken.pid, changes: self.changes });
+        if *maps != now {
+            path.truncate(0);
+            path.owner = None;
+        }
+        let known = path.known_callers(taken);
+        self.find_calls(taken, known, &mut finder, context, report);
         let mut calls = &self.calls[..];
         while let [leaf, callers @ ..] = calls
             && context.settings.drop_kernel_top
@@ -98,16 +106,10 @@ impl StackBuilder {
             calls = callers;
         }
 
-        self.current = taken.tid.unwrap_or(0) as usize % PATHS;
         let (path, maps) = &mut self.paths[self.current];
-        let now = Some(MapsVersion { pid: taken.pid, changes: self.changes });
-        if *maps != now {
-            path.truncate(0);
-            path.owner = None;
-        }
-        let pairs = path.steps.iter().zip(calls.iter().rev());
+        let pairs = path.steps[known..].iter().zip(calls.iter().rev());
         let shared = pairs.take_while(|(step, call)| step.call == **call).count();
-        path.truncate(shared);
+        path.truncate(known + shared);
         // In the middle of an exec, addresses are about to change their meaning.
         *maps = now.filter(|_| !finder.is_in_exec());
 
@@ -141,17 +143,19 @@ impl StackBuilder {
         count_gaps(&path.steps, report);
     }
 
+    /// Fills in `calls`, but for the `known` outermost ones.
     #[inline]
     fn find_calls(
         &mut self,
         taken: &RawSample<'_>,
+        known: usize,
         finder: &mut Finder<'_>,
         context: &mut Context<'_>,
         report: &mut RecordingReport,
     ) {
         let calls = &mut self.calls;
         calls.clear();
-        let (mut mode, mut rest) = (taken.mode, taken.chain);
+        let (mut mode, mut rest) = (taken.mode, &taken.chain[..taken.chain.len() - known]);
         loop {
             let addresses = rest.iter().copied().map(u64::from_le_bytes);
             let marker = addresses

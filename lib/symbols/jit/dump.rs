@@ -142,7 +142,7 @@ impl JitDump {
     pub fn find(&self, address: u64) -> Option<Symbol<'_>> {
         match self.code.get(address)? {
             (_, Occupant::Function { start, name }) => {
-                Some(Symbol { name, start: *start, is_sized: true })
+                Some(Symbol { name, start: *start, is_sized: true, unbroken: 0 })
             }
             _ => None,
         }

@@ -47,6 +47,7 @@ impl JitMap {
             name,
             start: *start,
             is_sized: true,
+            unbroken: 0,
         })
     }
 }

@@ -258,10 +258,16 @@ impl Stream<'_, '_> {
             replay.report.strays += 1;
             return Ok(());
         }
+        let time = layout.and_then(|layout| layout.time(record));
+        if let (record::SAMPLE, Some(layout), Some(time)) = (record.kind, layout, time) {
+            // Left unused, the fields are never copied.
+            layout.sample(record.misc, record.body).ok_or_else(|| overrun(at))?;
+            return sorter.push(time, record.bytes);
+        }
         let Decoded::Event(event) = decode(layout, record).ok_or_else(|| overrun(at))? else {
             return Ok(());
         };
-        match layout.and_then(|layout| layout.time(record)) {
+        match time {
             Some(time) => sorter.push(time, record.bytes),
             None => replay.apply(event),
         }
