@@ -64,6 +64,42 @@ fn a_program_that_is_slower_all_over_trips() {
 }
 
 #[test]
+fn a_slump_of_the_machine_is_told_from_slower_code_by_what_it_spares() {
+    let (mut false_alarms, mut found) = (0, 0);
+    for seed in 0..10 {
+        let mut nights = Nights::new(seed);
+        let bases = nights.unchanged(14);
+        // The first is five times the machine's usual swing, and the second under three.
+        false_alarms += usize::from(gate("", &bases, &[nights.at(0.6, |_| 1.0)]) != NONE);
+        found += usize::from(gate("", &bases, &[nights.at(0.0, |_| 1.3)]) != NONE);
+        assert_eq!(gate("", &bases, &[nights.at(0.6, only("scan", 1.6))]), ["scan"]);
+        assert_ne!(gate("", &bases, &[nights.at(1.3, |_| 1.0)]), NONE);
+    }
+    assert!(false_alarms <= 1 && found >= 9, "{false_alarms} false, {found} found");
+}
+
+#[test]
+fn the_thresholds_hold_for_a_program_that_is_slower_all_over() {
+    let mut nights = Nights::new(8);
+    let quiet: Vec<String> = (0..14).map(|_| nights.at(0.0, |_| 1.0)).collect();
+    let [slightly, much] = [1.08, 1.4].map(|work| [nights.at(0.0, |_| work)]);
+    assert_eq!(gate("", &quiet, &slightly), NONE);
+    assert_ne!(gate("--min-growth 5", &quiet, &slightly), NONE);
+    assert_ne!(gate("", &quiet, &much), NONE);
+    for flags in ["--sigmas 100", "--min-growth 60", "--min-share 50"] {
+        assert_eq!(gate(flags, &quiet, &much), NONE, "{flags}");
+    }
+}
+
+#[test]
+fn a_function_that_gains_nothing_from_a_fast_machine_is_not_accused() {
+    let mut nights = Nights::new(9);
+    let bases = nights.unchanged(14);
+    assert_eq!(gate("", &bases, &[nights.at(-0.2, only("sort", 1.25))]), NONE);
+    assert_eq!(gate("", &bases, &[nights.at(-0.2, only("sort", 1.6))]), ["sort"]);
+}
+
+#[test]
 fn a_lone_function_trips() {
     let run = |count| record(&format!("event=cpu-clock value={count}000 count={count} stack=f"));
     let bases = [1000, 1050, 950, 1020, 980].map(run);

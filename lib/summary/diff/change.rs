@@ -1,7 +1,7 @@
 //! How one group differs between the baselines and the new runs, and how sure that is.
 
 use super::costs::each;
-use super::stats::{self, LASTING, dependence, deviations, mean, sum_of_squares};
+use super::stats::{self, LASTING, REGULAR, dependence, deviations, mean, sum_of_squares};
 use super::{RunCost, Runs, Scale, Sensitivity};
 use crate::tally::Sums;
 
@@ -141,6 +141,14 @@ impl Variance {
         Variance { squares: self.squares + self.lasting * self.freedom, lasting: 0.0, ..*self }
     }
 
+    /// For a verdict on one run of a time, which costs `ratio` times as much as usual.
+    fn for_one_run(&self, ratio: f64) -> Variance {
+        let squares = self.squares * stats::burst_allowance(ratio);
+        // Enough runs can show that they vary less than random samples would.
+        let sampling = self.sampling * (4.0 / self.freedom).clamp(REGULAR, 1.0);
+        Variance { squares, sampling, ..*self }
+    }
+
     fn margin(&self, quantile: Quantile) -> f64 {
         let seen = quantile.estimated * (self.squares / self.freedom + self.discount).sqrt();
         seen.max(quantile.known * (self.sampling + self.discount).sqrt())
@@ -187,12 +195,18 @@ impl Yardstick {
             let sensitivity = Sensitivity::of(costs, slowness, |series| self.within_sides(series));
             let discounted = sensitivity.discount(costs, slowness);
             let left = self.variance(&discounted);
-            // A group that the discount makes no steadier does not follow the machine.
-            if left.squares < variance.squares {
-                let discount = sensitivity.variance * (mean(&slowness[..self.news]) * base).powi(2);
+            let (shift, has_varied) = (mean(&slowness[..self.news]), variance.squares > 0.0);
+            // A group that the discount makes no steadier does not follow the machine, as far as
+            // the baselines go.
+            let is_beyond_baselines = slowness[self.news..].iter().all(|&base| base < shift);
+            if left.squares < variance.squares || is_beyond_baselines {
+                let discount = sensitivity.variance * (shift * base).powi(2);
                 variance =
                     Variance { freedom: left.freedom - sensitivity.learnt, discount, ..left };
                 net = self.shift(&discounted, &variance);
+            }
+            if self.news == 1 && has_varied {
+                net.noise = variance.for_one_run(1.0 + net.amount / net.base).noise();
             }
         }
         Change { base, new, noise, sums, net, stands_out: self.stands_out(costs, &net, &variance) }

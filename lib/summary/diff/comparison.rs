@@ -1,9 +1,10 @@
 //! The changes of all groups, and what of them is put down to the machine.
 
+use super::cause::is_code_slower;
 use super::change::Yardstick;
 use super::machine::LEEWAY;
 use super::stats::{mean, sum_of_squares};
-use super::{Change, Costs, MachineSpeed, Runs};
+use super::{Change, Costs, MachineSpeed, RunCost, Runs, Shift};
 use crate::io::Result;
 use crate::summary::key::Ranking;
 
@@ -31,13 +32,15 @@ impl Speed {
     }
 }
 
-/// The machine is believed to stray by this many standard deviations of its speed.
+/// The machine is readily believed to stray by this many standard deviations of its speed.
 const BELIEVED: f64 = 3.0;
-/// Less slowness than this is not called slower all over.
-const ALL_OVER: f64 = 0.1;
+/// A rise of more than this is put down either to the machine or to the code, whole.
+const LARGE_RISE: f64 = 0.1;
 
 pub struct Comparison<'a> {
     pub speed: Speed,
+    /// The change of the runs as a whole, for the gate.
+    pub(super) total: Change,
     runs: &'a Runs,
     costs: Costs,
     yardstick: Yardstick,
@@ -46,8 +49,10 @@ pub struct Comparison<'a> {
 
 struct Discount {
     machine: MachineSpeed,
+    speed: Speed,
     /// The most slowness, up or down, that is believed of the new runs.
     limit: f64,
+    is_large_rise: bool,
 }
 
 impl<'a> Comparison<'a> {
@@ -61,18 +66,15 @@ impl<'a> Comparison<'a> {
         }
         let yardstick = Yardstick::new(runs, candidates);
         let machine = MachineSpeed::fit(&mut costs, runs, runs.new_count()..runs.all().count())?;
-        let discount = machine.map(|machine| {
-            let squares = sum_of_squares(&yardstick.within_sides(machine.slowness()));
-            let spread = (squares / (runs.all().count() - 2) as f64).sqrt();
-            Discount { machine, limit: BELIEVED * spread + LEEWAY }
-        });
-        let speed = match &discount {
-            Some(discount) => discount.speed(runs),
-            None if runs.depend_on_speed() => Speed::Unknown,
-            None => Speed::Irrelevant,
+        let gross = Change::overall(runs);
+        let discount = machine.map(|machine| Discount::new(machine, &gross, &yardstick, runs));
+        let (speed, total) = match &discount {
+            Some(discount) => (discount.speed, discount.total(gross, &yardstick, runs)),
+            None if runs.depend_on_speed() => (Speed::Unknown, gross),
+            None => (Speed::Irrelevant, gross),
         };
         let discount = discount.filter(|_| speed.is_discounted());
-        Ok(Comparison { speed, runs, costs, yardstick, discount })
+        Ok(Comparison { speed, total, runs, costs, yardstick, discount })
     }
 
     /// Calls `visit` for the `limit` largest changes, up or down, that are `wanted`; for all if
@@ -86,7 +88,9 @@ impl<'a> Comparison<'a> {
         let Comparison { runs, costs, yardstick, discount, .. } = self;
         let mut ranking = Ranking::new(costs.spare_budget());
         costs.each_group(runs, |name, costs| {
-            let slowness = discount.as_ref().map(|discount| discount.slowness_for(name, runs));
+            let slowness = discount
+                .as_ref()
+                .map(|discount| discount.believed(discount.machine.slowness_without(name), runs));
             let change = yardstick.measure(costs, slowness.as_deref());
             let size = change.amount(runs).abs();
             if size == 0.0 || !wanted(&change) {
@@ -99,30 +103,43 @@ impl<'a> Comparison<'a> {
 }
 
 impl Discount {
-    fn speed(&self, runs: &Runs) -> Speed {
-        let shift = shift(self.machine.slowness(), runs);
-        let seen = shift.exp_m1();
-        if shift > ALL_OVER && self.has_steadiest_grown(runs) {
-            Speed::SlowerAllOver(seen)
-        } else if shift.abs() > self.limit {
-            Speed::PartlyDiscounted { seen, discounted: self.limit.copysign(shift).exp_m1() }
+    fn new(machine: MachineSpeed, total: &Change, yardstick: &Yardstick, runs: &Runs) -> Discount {
+        let squares = sum_of_squares(&yardstick.within_sides(machine.slowness()));
+        let spread = (squares / (runs.all().count() - 2) as f64).sqrt();
+        let shift = shift(machine.slowness(), runs);
+        let (seen, usual_limit) = (shift.exp_m1(), BELIEVED * spread + LEEWAY);
+        let is_large_rise = shift > 0.0 && seen.max(total.growth(runs)) > LARGE_RISE;
+        let (speed, limit) = if !is_large_rise && shift.abs() > usual_limit {
+            let discounted = usual_limit.copysign(shift).exp_m1();
+            (Speed::PartlyDiscounted { seen, discounted }, usual_limit)
+        } else if !is_large_rise {
+            (Speed::Discounted(seen), usual_limit)
+        } else if is_code_slower(&machine.movements(runs.new_count()), shift, spread) {
+            (Speed::SlowerAllOver(seen), 0.0)
         } else {
-            Speed::Discounted(seen)
+            (Speed::Discounted(seen), shift + usual_limit)
+        };
+        Discount { machine, speed, limit, is_large_rise }
+    }
+
+    /// The total shows what a discount would hide, so it stays `gross`. The exception is a large
+    /// rise in one run, which is as often a slump of the machine.
+    fn total(&self, gross: Change, yardstick: &Yardstick, runs: &Runs) -> Change {
+        if !self.is_large_rise || runs.new_count() > 1 {
+            return gross;
         }
+        let slowness = self.believed(self.machine.slowness(), runs);
+        let discounted = yardstick.measure(&RunCost::totals(runs), Some(&slowness));
+        if self.speed.is_discounted() {
+            return discounted;
+        }
+        // The machine has been ruled out, and so has its part of the noise.
+        let noise = gross.net.noise.min(discounted.net.noise);
+        Change { net: Shift { noise, ..gross.net }, ..gross }
     }
 
-    /// Some functions hardly feel a busy machine, but slower code slows them too.
-    fn has_steadiest_grown(&self, runs: &Runs) -> bool {
-        let logs = self.machine.steadiest(runs.new_count()..runs.all().count());
-        let count = runs.bases.len() as f64;
-        let squares = sum_of_squares(&logs[runs.new_count()..]);
-        let noise = (squares * (1.0 + 1.0 / count) / (count - 3.0).max(0.5)).sqrt();
-        shift(logs, runs) > ALL_OVER.max(BELIEVED * noise)
-    }
-
-    /// The slowness to discount from the group `name` in each run.
-    fn slowness_for(&self, name: &[u8], runs: &Runs) -> Vec<f64> {
-        let slowness = self.machine.slowness_without(name);
+    /// What to discount in each run, if that is the `slowness` that was seen.
+    fn believed(&self, slowness: &[f64], runs: &Runs) -> Vec<f64> {
         let (news, bases) = slowness.split_at(runs.new_count());
         let (usual, shift) = (mean(bases), shift(slowness, runs));
         let unbelieved = shift - shift.max(-self.limit).min(self.limit);

@@ -5,6 +5,9 @@ use crate::cli::Value;
 use crate::io::{Error, Result, plural};
 use crate::summary::table::percent;
 
+/// The part of the least growth that must show even before the machine is discounted.
+const GROSS_PART: f64 = 2.0 / 3.0;
+
 /// The thresholds. Shares are fractions, and those that are absent depend on the runs.
 #[derive(Clone, PartialEq)]
 pub struct Gate {
@@ -89,17 +92,20 @@ impl Gate {
         // On a busy machine, small functions have bursts that the baselines seldom foretell. A
         // mean of several new runs evens those out.
         let (min_share, min_growth) = match runs.new_count() {
-            1 => ((overall.noise / total / 2.0).clamp(0.01, 0.02), 0.1),
+            1 => ((overall.noise / total).clamp(0.01, 0.02), 0.1),
             _ => (0.01, 0.05),
         };
+        let min_growth = self.min_growth.unwrap_or(min_growth);
         let settled = Gate {
             min_share: self.min_share.or(Some(min_share)),
-            min_growth: self.min_growth.or(Some(min_growth)),
+            min_growth: Some(min_growth),
             ..self.clone()
         };
         let is_large = settled.large_rise(runs, total);
+        // To gain less than the others from one fast night is no regression.
+        let gross_growth = if runs.new_count() == 1 { GROSS_PART * min_growth } else { 0.0 };
         move |change| {
-            change.amount(runs) > 0.0
+            change.amount(runs) > gross_growth * change.base.abs()
                 && change.net.amount > self.sigmas * change.net.noise
                 && is_large(&change.net)
         }

@@ -13,8 +13,9 @@
 
 use std::ops::Range;
 
+use super::cause::Movement;
 use super::costs::each;
-use super::stats::{deviations, dot, mean, median, sum_of_squares};
+use super::stats::{LASTING, REGULAR, deviations, dot, mean, median, sum_of_squares};
 use super::{Costs, RunCost, Runs};
 use crate::io::Result;
 
@@ -30,7 +31,7 @@ const FEWEST_SAMPLES: f64 = 10.0;
 const ASSUMED_NOISE: f64 = 0.05;
 const ASSUMED_RUNS: f64 = 4.0;
 /// How far sensitivities are assumed to lie from 1.
-const SENSITIVITY_SPREAD: f64 = 0.3;
+const SENSITIVITY_SPREAD: f64 = 0.5;
 /// A witness that is this many times its noise from the rest keeps a quarter of its weight.
 const DISSENT: f64 = 2.0;
 
@@ -48,6 +49,8 @@ struct Witness {
     /// The variance of `logs` that the machine does not explain.
     variance: f64,
     sensitivity: f64,
+    /// The variance of `sensitivity`.
+    doubt: f64,
     /// The slowness of each run according to the other witnesses.
     others_say: Vec<f64>,
 }
@@ -102,14 +105,17 @@ impl MachineSpeed {
         witness.map_or(&self.slowness, |witness| &witness.others_say)
     }
 
-    /// The logarithms of the costs of the witness that varied least in the `usual` runs.
-    pub fn steadiest(&self, usual: Range<usize>) -> &[f64] {
-        let variation = |witness: &Witness| {
-            let seen = sum_of_squares(&witness.logs[usual.clone()]) / usual.len() as f64;
-            seen.max(witness.sampling)
+    /// How each witness moved in the first `news` runs, if the others are the usual ones.
+    pub(super) fn movements(&self, news: usize) -> Vec<Movement> {
+        let bases = self.slowness.len() - news;
+        let share_of_noise = (1.0 / news as f64 + 1.0 / bases as f64).max(LASTING);
+        let movement = |witness: &Witness| Movement {
+            rise: mean(&witness.logs[..news]),
+            noise: witness.variance * share_of_noise,
+            sensitivity: witness.sensitivity,
+            doubt: witness.doubt,
         };
-        let steadiest = self.witnesses.iter().min_by(|a, b| variation(a).total_cmp(&variation(b)));
-        steadiest.map_or(&self.slowness, |witness| &witness.logs)
+        self.witnesses.iter().map(movement).collect()
     }
 
     fn fit_slowness(&mut self) {
@@ -173,6 +179,7 @@ impl Witness {
             sampling,
             variance: sampling + ASSUMED_NOISE.powi(2),
             sensitivity: 1.0,
+            doubt: Sensitivity::ASSUMED.variance,
             others_say: vec![0.0; costs.len()],
         })
     }
@@ -190,7 +197,8 @@ impl Witness {
 
     fn fit(&mut self, usual: Range<usize>) {
         let (logs, slowness) = (&self.logs[usual.clone()], deviations(&self.others_say[usual]));
-        self.sensitivity = Sensitivity::given(logs, &slowness, self.variance).value.max(0.1);
+        let sensitivity = Sensitivity::given(logs, &slowness, self.variance);
+        (self.sensitivity, self.doubt) = (sensitivity.value.max(0.1), sensitivity.variance);
         let assumed = ASSUMED_RUNS * (self.sampling + ASSUMED_NOISE.powi(2));
         let squares = unexplained(logs, &slowness, self.sensitivity) + assumed;
         self.variance = (squares / (logs.len() as f64 - 2.0 + ASSUMED_RUNS)).max(self.sampling);
@@ -228,7 +236,7 @@ impl Sensitivity {
         let slope = dot(&logs, &slowness) / sum_of_squares(&slowness);
         let seen = unexplained(&logs, &slowness, slope) / (logs.len() as f64 - 3.0).max(1.0);
         let sampling = mean(&each(costs, |run| run.sampling_variance() / run.cost.powi(2)));
-        Sensitivity::given(&logs, &slowness, seen.max(sampling).max(1e-8))
+        Sensitivity::given(&logs, &slowness, seen.max(REGULAR * sampling).max(1e-8))
     }
 
     /// The slope of `logs` against `slowness`, pulled toward 1 as far as `noise`, a variance,

@@ -4,6 +4,7 @@
 //! [`Costs`] for a [`Comparison`] by group, [`Pairs`] for a differential flame graph, or a tuple of
 //! two for both from one reading. A first run that comes record by record starts as a [`Diff`].
 
+mod cause;
 mod change;
 mod comparison;
 mod costs;

@@ -180,7 +180,7 @@ impl Printer<'_> {
         runs: &Runs,
         gate: &Gate,
     ) -> Result<bool> {
-        let speed = comparison.speed;
+        let Comparison { speed, total, .. } = comparison;
         let mut columns = Columns::new(self.format, runs, speed);
         columns.mark = !self.format.is_for_people();
         let start = || self.alarm(&format!("regression in {}", new_name(runs)), columns.headings());
@@ -194,7 +194,6 @@ impl Printer<'_> {
             rows.row(name, columns.cells(&change, runs))
         })?;
         // A cost that is spread over many groups can hide in each and still show in the total.
-        let total = Change::overall(runs);
         if rows.is_none() && is_regression(&total) {
             rows.insert(start()?).total(columns.cells(&total, runs))?;
         }

@@ -43,6 +43,16 @@ pub fn dependence(deviations: &[f64]) -> f64 {
 /// outlast all the runs of a side, and so leave no trace among them.
 pub const LASTING: f64 = 0.125;
 
+/// The least part of the variance of random sampling that runs are believed to have. A timer is
+/// steadier than chance wherever a function runs for longer than one tick.
+pub const REGULAR: f64 = 0.5;
+
+/// What to multiply a variance by, to judge a cost that is `ratio` times the usual one. Bursts go
+/// further up than down, as if the noise grew with the cost.
+pub fn burst_allowance(ratio: f64) -> f64 {
+    if ratio > 1.0 { ratio.min(2.0) } else { 1.0 }
+}
+
 /// The size that Student's t exceeds, up or down, with the probability `chance`.
 pub fn t_quantile(chance: f64, freedom: usize) -> f64 {
     let (mut low, mut high) = (0.0, FRAC_PI_2);

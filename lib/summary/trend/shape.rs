@@ -10,7 +10,7 @@
 //! end with the last run.
 
 use crate::summary::diff::stats::{
-    LASTING, dependence, deviations, dot, mean, median, sum_of_squares,
+    LASTING, burst_allowance, dependence, deviations, dot, mean, median, sum_of_squares,
 };
 use crate::summary::diff::{RunCost, Shift, each};
 
@@ -118,7 +118,7 @@ fn fit(costs: &[RunCost]) -> Option<Finding> {
 
     let rest: Vec<f64> = centred.iter().zip(&pattern).map(|(y, x)| y - amount * x).collect();
     // Two degrees of freedom go on the levels, and two on the tails of Student's t.
-    let seen = sum_of_squares(&rest) / (count - 4) as f64;
+    let seen = sum_of_squares(&rest) / (count - 4) as f64 * burst_allowance(1.0 + amount / base);
     let sampling = mean(&each(costs, RunCost::sampling_variance));
     let of_rise = (seen * dependence(&rest)).max(sampling) / sum_of_squares(&pattern);
     let noise = (of_rise + LASTING * (seen - sampling).max(0.0)).sqrt();

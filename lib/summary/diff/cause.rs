@@ -1,0 +1,74 @@
+//! When most functions have slowed together: was it the machine, or the code?
+//!
+//! ```text
+//! machine   each function rises by its own sensitivity times the slowness
+//! code      all rise by one amount, on a machine that is about as fast as usual
+//! ```
+//!
+//! Each account is scored by how likely it makes the rises that were seen. A machine that has
+//! varied much is believed more readily, and so is a rise that spares the functions which the
+//! machine has always spared.
+
+use std::f64::consts::TAU;
+
+/// The code is blamed if that makes the rises this many times as likely.
+const ODDS: f64 = 20.0;
+/// No machine is believed to take twice as long as usual.
+const MOST_SLOWNESS: f64 = std::f64::consts::LN_2;
+/// Even the steadiest machine is assumed to vary this much more than it has.
+const LEAST_SPREAD: f64 = 0.005;
+/// How far the rises differ from function to function when the code is slower, as parts of their
+/// mean: not at all if there is just more work, and widely if it was built in another way.
+const UNEVENNESS: [f64; 2] = [0.0, 0.6];
+/// Code may have slowed by anything in this range, and is as likely to by one order of magnitude
+/// as by another.
+const CODE_RISES: [f64; 2] = [0.05, 1.5];
+/// Degrees of freedom for Student's t, whose long tails allow for the odd function's burst.
+const FREEDOM: f64 = 6.0;
+
+/// How one function moved from the baselines to the new runs. Amounts are logarithms.
+pub(super) struct Movement {
+    pub rise: f64,
+    /// The variance of `rise` that the machine does not explain.
+    pub noise: f64,
+    pub sensitivity: f64,
+    /// The variance of `sensitivity`.
+    pub doubt: f64,
+}
+
+/// `shift` is the rise of the functions together, and `spread` its usual standard deviation.
+pub(super) fn is_code_slower(movements: &[Movement], shift: f64, spread: f64) -> bool {
+    if shift > MOST_SLOWNESS {
+        return true;
+    }
+    let spread = spread + LEAST_SPREAD;
+    // Machines have rare, deep slumps, so this is Student's t with two degrees of freedom.
+    let chance_of_slump = (2.0 + (shift / spread).powi(2)).powf(-1.5) / spread;
+    let by_machine = fit(movements, shift, 0.0, 0.0) + chance_of_slump.ln();
+    UNEVENNESS.into_iter().any(|unevenness| {
+        // The sum runs over all that the machine may have added, within four times its spread.
+        const STEP: f64 = 0.125;
+        let odds = (-32..=32).map(|step| STEP * f64::from(step)).map(|sigmas| {
+            let (slowness, rise) = (sigmas * spread, shift - sigmas * spread);
+            let chance = STEP * (-sigmas * sigmas / 2.0).exp() / TAU.sqrt() * chance_of_code(rise);
+            (fit(movements, slowness, rise, unevenness) + chance.ln() - by_machine).exp()
+        });
+        odds.sum::<f64>() > ODDS
+    })
+}
+
+/// The density of the chance that slower code has this rise.
+fn chance_of_code(rise: f64) -> f64 {
+    let [least, most] = CODE_RISES;
+    if rise < least { 0.0 } else { 1.0 / rise / (most / least).ln() }
+}
+
+/// The logarithm of the likelihood of `movements`, but for a constant.
+fn fit(movements: &[Movement], slowness: f64, code: f64, unevenness: f64) -> f64 {
+    let of_one = |&Movement { rise, noise, sensitivity, doubt }: &Movement| {
+        let variance = noise + doubt * slowness.powi(2) + (unevenness * code).powi(2);
+        let miss = (rise - code - sensitivity * slowness).powi(2) / variance;
+        -(variance.ln() + (FREEDOM + 1.0) * (miss / FREEDOM).ln_1p()) / 2.0
+    };
+    movements.iter().map(of_one).sum()
+}
