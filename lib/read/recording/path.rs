@@ -9,7 +9,7 @@ use super::dso::AddressRole;
 use super::event::{Mode, RawSample};
 use super::place::{Address, NamedPlace};
 use super::sums::{StackNumber, StackSums};
-use crate::record::{Mark, Stack, TextBuf};
+use crate::record::{Mark, Sample, Stack, TextBuf};
 use crate::symbols::Missing;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,6 +93,16 @@ impl ThreadPath {
             place.names.push_to(&mut self.stack, address.as_text(), caller);
         }
         &self.stack
+    }
+
+    /// Gives `sample` those frames for the time of `visit`, which is quicker than to copy them.
+    #[inline]
+    pub fn lend_stack<T>(&mut self, sample: &mut Sample, visit: impl FnOnce(&Sample) -> T) -> T {
+        self.stack();
+        std::mem::swap(&mut self.stack, &mut sample.stack);
+        let result = visit(sample);
+        std::mem::swap(&mut self.stack, &mut sample.stack);
+        result
     }
 
     /// Call it before [`ThreadPath::node`], unless the owner is the same.

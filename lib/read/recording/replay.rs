@@ -259,8 +259,9 @@ impl<'a> Replay<'a> {
                 return Ok(());
             }
         }
-        self.sample.stack.copy_from(path.stack());
-        self.joiner.add(&self.sample, self.deferral, self.sink)
+        path.lend_stack(&mut self.sample, |sample| {
+            self.joiner.add(sample, self.deferral, self.sink)
+        })
     }
 
     /// Writes one of the records that `--switches` adds.

@@ -4,9 +4,11 @@
 //! later, as for any records.
 
 use std::cmp::Ordering;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::place::FrameNames;
 use crate::format::Sink;
@@ -26,8 +28,8 @@ pub struct StackSums {
     /// A caller comes before its callees.
     branches: Vec<Branch>,
     /// Most branches have one callee, which is then the next branch. These are the others.
-    /// `branches` keeps the addresses of the names from being reused.
-    callees: HashMap<(StackNumber, *const FrameNames), StackNumber>,
+    callees: HashTable<StackNumber>,
+    hasher: RandomState,
     labels: KeyTable<Labels>,
     /// Room to put a key of `labels` together.
     key: Vec<u8>,
@@ -53,8 +55,8 @@ struct Labels {
 
 impl StackSums {
     pub(super) fn new(budget: usize) -> StackSums {
-        let (branches, callees, key) = Default::default();
-        StackSums { branches, callees, labels: KeyTable::new(), key, budget }
+        let (branches, callees, hasher, key) = Default::default();
+        StackSums { branches, callees, hasher, labels: KeyTable::new(), key, budget }
     }
 
     /// The stack without frames that has the labels of `sample`.
@@ -82,7 +84,7 @@ impl StackSums {
         names: &Rc<FrameNames>,
         guess: Option<StackNumber>,
     ) -> StackNumber {
-        let StackSums { branches, callees, .. } = self;
+        let StackSums { branches, callees, hasher, .. } = self;
         let is_it = |node: &StackNumber| {
             branches.get(node.0 as usize).is_some_and(|branch| {
                 branch.caller == caller
@@ -96,8 +98,16 @@ impl StackSums {
         if next.0 as usize == branches.len() {
             return grow(branches, caller, Some(names));
         }
-        let new = || grow(branches, caller, Some(names));
-        *callees.entry((caller, Rc::as_ptr(names))).or_insert_with(new)
+        let hash = hasher.hash_one((caller, Some(Rc::as_ptr(names))));
+        if let Some(&node) = callees.find(hash, is_it) {
+            return node;
+        }
+        let node = grow(branches, caller, Some(names));
+        callees.insert_unique(hash, node, |node| {
+            let Branch { caller, names, .. } = &branches[node.0 as usize];
+            hasher.hash_one((caller, names.as_ref().map(Rc::as_ptr)))
+        });
+        node
     }
 
     /// Adds one sample. Returns false instead if the sum would be too large.
@@ -123,7 +133,7 @@ impl StackSums {
     /// Gives `sink` a sample for each sum, in the order that their records would have if they were
     /// sorted from `event` as far as `symbol`.
     pub fn finish(mut self, sink: Sink<'_>) -> Result<()> {
-        self.callees = HashMap::default();
+        self.callees = HashTable::new();
         let mut labels: Vec<u32> = Vec::with_capacity(self.branches.len());
         for Branch { caller, names, .. } in &self.branches {
             labels.push(if names.is_some() { labels[caller.0 as usize] } else { caller.0 });
