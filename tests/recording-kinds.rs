@@ -216,6 +216,38 @@ fn merging_gives_what_pscat_fold_makes_of_the_records() {
     }
 }
 
+/// A large file is put in order on a second thread, and a pipe never is.
+#[test]
+fn a_large_file_reads_as_a_pipe_does_whatever_lies_in_its_middle() {
+    type Oddity = fn(&mut PerfData) -> &mut PerfData;
+    let oddities: [(Oddity, i32, usize); 4] = [
+        (|perf| perf, 0, 24_000),
+        (|perf| perf.feature(6, "x86_64"), 0, 24_000),
+        (|perf| perf.record(9, 2, &[0; 8]), 1, 18_000),
+        (|perf| perf.record(200, 0, &[0; 8]).record(40, 0, &[0; 8]), 0, 24_000),
+    ];
+    for (oddity, status, samples) in oddities {
+        let (mut perf, mut rng) = (PerfData::new(), fastrand::Rng::with_seed(8));
+        for round in 0..24 {
+            if round == 18 {
+                oddity(&mut perf);
+            }
+            for _ in 0..1000 {
+                perf.time = 1000 * round + rng.u64(1..1500);
+                if rng.u8(..) == 0 {
+                    perf.map(7, rng.u64(..90), 10, 0, &format!("/{round}")).comm(7, 7, "app");
+                }
+                perf.sample(7, &[rng.u64(..100), rng.u64(..100)]);
+            }
+            perf.end_round();
+        }
+        let read = |bytes| sh("pscat-data --quiet in").file("in", bytes).run();
+        let (file, pipe) = (read(perf.file()), read(perf.pipe()));
+        assert_eq!((file.status, file.text().lines().count()), (status, samples));
+        assert!(file.stdout == pipe.stdout && file.status == pipe.status);
+    }
+}
+
 #[test]
 fn merged_lines_are_in_byte_order_whatever_the_names() {
     // Some start with others, and go on with a byte below or above a tab.

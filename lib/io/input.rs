@@ -90,6 +90,11 @@ impl Input {
 
 #[doc(hidden)]
 impl Input {
+    /// Reads bytes from the middle of something, so they are never taken for compressed ones.
+    pub fn raw(reader: impl Read + 'static) -> Input {
+        Input { sniffed: true, ..Input::new("", reader) }
+    }
+
     /// Opens the file `name` in `directory`, where it stands for the whole.
     pub fn open_in(directory: &Path, name: &str) -> Result<Input> {
         Ok(Input { path: Some(directory.into()), ..Input::open(directory.join(name))? })
@@ -332,14 +337,20 @@ impl Input {
     fn read_unpeeked(&mut self, buf: &mut [u8]) -> Result<usize> {
         self.check_peeked()?;
         self.flush_output()?;
-        if let (Some(progress), Some(source)) = (&mut self.progress, &self.source) {
-            progress.update(source.offset());
+        if let Some(source) = &self.source {
+            self.show_progress(source.offset());
         }
         loop {
             match self.reader.read(buf) {
                 Err(err) if err.kind() == io::ErrorKind::Interrupted => {}
                 result => return result.map_err(|err| self.failed(&err)),
             }
+        }
+    }
+
+    pub(super) fn show_progress(&mut self, offset: u64) {
+        if let Some(progress) = &mut self.progress {
+            progress.update(offset);
         }
     }
 

@@ -41,6 +41,11 @@ impl Window {
         self.input.seek(offset)
     }
 
+    /// Shows that [`Input::file`] has been read up to `offset` in some other way.
+    pub fn show_progress(&mut self, offset: u64) {
+        self.input.show_progress(offset);
+    }
+
     /// The next `len` bytes, or fewer at the end of the input. The buffer grows only as bytes
     /// arrive, so a false length costs nothing.
     #[inline]

@@ -25,8 +25,26 @@ pub struct Counters {
     pub list: Vec<Counter>,
     /// Stands for all that the recording does not describe, once one has been met.
     pub unknown: Option<Counter>,
-    by_id: HashMap<u64, usize>,
+    pub ids: CounterIds,
     tracepoints: HashMap<u64, Tracepoint>,
+}
+
+#[derive(Clone, Default)]
+pub struct CounterIds {
+    counters: usize,
+    by_id: HashMap<u64, usize>,
+}
+
+impl CounterIds {
+    /// The index of the counter with this id. What perf makes up has the id 0.
+    #[inline]
+    pub fn find(&self, id: Option<u64>) -> Option<usize> {
+        match (self.counters, id) {
+            (0, _) => None,
+            (1, _) | (_, None) => Some(0),
+            (_, Some(id)) => self.by_id.get(&id).copied().or((id == 0).then_some(0)),
+        }
+    }
 }
 
 impl Counter {
@@ -46,29 +64,20 @@ impl Counter {
 
 impl Counters {
     pub fn add(&mut self, counter: Counter, ids: impl IntoIterator<Item = u64>) {
-        self.by_id.extend(ids.into_iter().map(|id| (id, self.list.len())));
+        self.ids.by_id.extend(ids.into_iter().map(|id| (id, self.list.len())));
         self.list.push(counter);
+        self.ids.counters += 1;
     }
 
     /// Gives the counter at `index` one more id, if there is such a counter.
     pub fn add_id(&mut self, index: usize, id: u64) -> Option<()> {
-        (index < self.list.len()).then(|| _ = self.by_id.insert(id, index))
-    }
-
-    /// The index of the counter with this id. What perf makes up has the id 0.
-    #[inline]
-    pub fn find(&self, id: Option<u64>) -> Option<usize> {
-        match (self.list.len(), id) {
-            (0, _) => None,
-            (1, _) | (_, None) => Some(0),
-            (_, Some(id)) => self.by_id.get(&id).copied().or((id == 0).then_some(0)),
-        }
+        (index < self.list.len()).then(|| _ = self.ids.by_id.insert(id, index))
     }
 
     #[inline]
     pub fn get_mut(&mut self, id: Option<u64>) -> &mut Counter {
         let unknown = || Counter { name: UNKNOWN.into(), ..Counter::new(u32::MAX, 0, None) };
-        match self.find(id) {
+        match self.ids.find(id) {
             Some(index) => &mut self.list[index],
             None => self.unknown.get_or_insert_with(unknown),
         }
@@ -85,7 +94,7 @@ impl Counters {
 
     /// The format of the payloads of the counter with this id.
     pub fn tracepoint(&self, id: Option<u64>) -> Option<&Tracepoint> {
-        match self.list[self.find(id)?].code {
+        match self.list[self.ids.find(id)?].code {
             (TRACEPOINT, config) => self.tracepoints.get(&config),
             _ => None,
         }

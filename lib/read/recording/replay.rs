@@ -231,7 +231,7 @@ impl<'a> Replay<'a> {
         sample.event.copy_from(counter.name.as_text());
         sample.tags.clear();
         // In a group, the payload is that of the one counter that was sampled.
-        if !taken.raw.is_empty() && self.counters.find(id) == self.counters.find(taken.id) {
+        if !taken.raw.is_empty() && self.counters.ids.find(id) == self.counters.ids.find(taken.id) {
             self.tag_payload(taken);
         }
         if let Some(weight) = &mut self.report.weight {

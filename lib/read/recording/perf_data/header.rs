@@ -15,7 +15,7 @@ use super::record::{self, RawRecord};
 use super::simpleperf::{self, OwnRecords};
 use super::tracing;
 use crate::io::{Error, LIMIT, Result, Window};
-use crate::read::recording::counters::{Counters, TRACEPOINT};
+use crate::read::recording::counters::{CounterIds, TRACEPOINT};
 use crate::read::recording::event::{Mode, misc};
 use crate::read::recording::replay::Replay;
 use crate::symbols::{Arch, BuildId};
@@ -188,7 +188,7 @@ impl FileHeader {
             record::FEATURE => self.add_feature(fields.u64()?, fields.0, to)?,
             record::EVENT_UPDATE => {
                 const NAME: u64 = 2;
-                let (what, counter) = (fields.u64()?, to.counters.find(Some(fields.u64()?)));
+                let (what, counter) = (fields.u64()?, to.counters.ids.find(Some(fields.u64()?)));
                 if let (NAME, Some(counter)) = (what, counter) {
                     self.rename(counter, fields.name(), to);
                 }
@@ -199,12 +199,12 @@ impl FileHeader {
     }
 
     #[inline]
-    pub fn layout_of(&self, record: RawRecord<'_>, counters: &Counters) -> Option<&Layout> {
+    pub fn layout_of(&self, record: RawRecord<'_>, ids: &CounterIds) -> Option<&Layout> {
         let first = self.layouts.first()?;
         if !self.is_mixed {
             return Some(first);
         }
-        self.layouts.get(counters.find(first.id(record))?)
+        self.layouts.get(ids.find(first.id(record))?)
     }
 
     fn add_counter(&mut self, attr: &[u8], ids: &[u8], to: &mut Replay<'_>) {
@@ -243,7 +243,7 @@ impl FileHeader {
                     fields.bytes(attr_size.into())?;
                     let (ids, name) = (fields.u32()?, fields.string()?);
                     let id = fields.words(ids.into())?.first().copied().map(u64::from_le_bytes);
-                    let counter = id.and_then(|id| to.counters.find(Some(id)));
+                    let counter = id.and_then(|id| to.counters.ids.find(Some(id)));
                     self.rename(counter.unwrap_or(index), name, to);
                 }
             }

@@ -128,7 +128,7 @@ impl Layout {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<RawSample<'a>> {
         let (mut fields, mut sample) = (Fields(body), RawSample::default());
         sample.mode = Mode::of_misc(misc);

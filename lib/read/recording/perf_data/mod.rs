@@ -8,6 +8,7 @@ mod header;
 mod layout;
 mod record;
 mod simpleperf;
+mod sorting;
 mod tracing;
 
 use std::path::{Path, PathBuf};
@@ -154,6 +155,8 @@ impl Stream<'_, '_> {
     /// Reads up to the offset `end`, or if that is `u64::MAX`, to the end of the recording.
     fn read_records(&mut self, window: &mut Window, end: u64) -> Result<()> {
         let mut inflater = Inflater::default();
+        // Only a file says where it ends. The records that describe it are all in its first round.
+        let mut may_use_thread = end != u64::MAX;
         let is_whole = loop {
             let at = window.offset();
             if at >= end {
@@ -199,6 +202,9 @@ impl Stream<'_, '_> {
             }
             if !window.skip(extra)? {
                 break false;
+            }
+            if kind == record::FINISHED_ROUND && std::mem::take(&mut may_use_thread) {
+                self.read_on_two_threads(window, end)?;
             }
         };
         if !is_whole || !inflater.pending.is_empty() {
@@ -253,21 +259,15 @@ impl Stream<'_, '_> {
         {
             return Ok(());
         }
-        let layout = header.layout_of(record, &replay.counters);
+        let layout = header.layout_of(record, &replay.counters.ids);
         if layout.is_none() && record.kind == record::SAMPLE {
             replay.report.strays += 1;
             return Ok(());
         }
-        let time = layout.and_then(|layout| layout.time(record));
-        if let (record::SAMPLE, Some(layout), Some(time)) = (record.kind, layout, time) {
-            // Left unused, the fields are never copied.
-            layout.sample(record.misc, record.body).ok_or_else(|| overrun(at))?;
-            return sorter.push(time, record.bytes);
-        }
         let Decoded::Event(event) = decode(layout, record).ok_or_else(|| overrun(at))? else {
             return Ok(());
         };
-        match time {
+        match layout.and_then(|layout| layout.time(record)) {
             Some(time) => sorter.push(time, record.bytes),
             None => replay.apply(event),
         }
@@ -277,8 +277,8 @@ impl Stream<'_, '_> {
 /// Replays a record that [`Stream::accept`] has checked.
 #[inline]
 fn deliver(header: &FileHeader, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
-    let decoded =
-        RawRecord::first(bytes).and_then(|it| decode(header.layout_of(it, &replay.counters), it));
+    let decoded = RawRecord::first(bytes)
+        .and_then(|it| decode(header.layout_of(it, &replay.counters.ids), it));
     match decoded {
         Some(Decoded::Event(event)) => replay.apply(event),
         // A pipe described a new counter while this waited, and changed what its id means.
