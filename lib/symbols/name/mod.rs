@@ -9,6 +9,7 @@
 
 mod demangle;
 pub mod normalize;
+mod plain;
 mod respell;
 mod rust;
 pub mod shorten;
