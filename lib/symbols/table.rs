@@ -16,6 +16,9 @@ const NESTED: usize = 64;
 
 const GROUP: usize = 8;
 
+/// Fewer symbols are sorted on one thread.
+const FEWEST_SHARED: usize = 50_000;
+
 #[derive(Default)]
 pub struct SymbolTable {
     /// Sorted by start once finished.
@@ -127,7 +130,7 @@ impl SymbolTable {
 
     /// Makes the table ready for searching. Of aliases without a size, only the last gets one.
     pub(super) fn finish(&mut self) {
-        self.entries.sort_by_key(|entry| entry.start);
+        sort_by_start(&mut self.entries);
         let mut next = u64::MAX;
         for entry in self.entries.iter_mut().rev() {
             if !entry.is_sized {
@@ -224,6 +227,20 @@ impl SymbolTable {
         let names = file.map_or(&self.own_names[..], |file| self.file_names[usize::from(file)]);
         names.get(start as usize..).unwrap_or_default()
     }
+}
+
+/// Aliases keep their order. The first sample in a large program waits for this, so half of a large
+/// table is sorted on another thread. What is left for the last sort is to merge the two.
+fn sort_by_start(entries: &mut [TableSymbol]) {
+    let sort = |entries: &mut [TableSymbol]| entries.sort_by_key(|entry| entry.start);
+    if entries.len() >= FEWEST_SHARED && !entries.is_sorted_by_key(|entry| entry.start) {
+        let (first, second) = entries.split_at_mut(entries.len() / 2);
+        std::thread::scope(|scope| {
+            _ = std::thread::Builder::new().spawn_scoped(scope, || sort(first));
+            sort(second);
+        });
+    }
+    sort(entries);
 }
 
 #[cfg(test)]

@@ -114,9 +114,11 @@ impl StackBuilder {
         *maps = now.filter(|_| !finder.is_in_exec());
 
         for &call in calls[..calls.len() - shared].iter().rev() {
-            let slot = &mut self.recent[slot_of(call.address)];
+            // Leaves are too many and too varied to remember.
+            let is_leaf = call.role == AddressRole::Running;
+            let slot = (!is_leaf).then(|| &mut self.recent[slot_of(call.address)]);
             let mut step = match slot {
-                Some((step, of)) if step.call == call && Some(*of) == *maps => step.clone(),
+                Some(Some((step, of))) if step.call == call && Some(*of) == *maps => step.clone(),
                 _ => {
                     let code = match call.mode {
                         Mode::User => finder.locate(call.address, context),
@@ -127,8 +129,7 @@ impl StackBuilder {
                         Some(code) => mapped_step(call, code, process, context),
                         None => self.unmapped.step(call),
                     };
-                    // Leaves are too many and too varied.
-                    if call.role != AddressRole::Running {
+                    if let Some(slot) = slot {
                         *slot = maps.map(|maps| (step.clone(), maps));
                     }
                     step
