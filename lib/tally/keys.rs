@@ -40,8 +40,13 @@ impl<const N: usize> Tally<N> {
     }
 
     /// Like [`Tally::finish`], but it can be filled again.
-    pub fn drain(&mut self, visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
-        std::mem::replace(self, Tally::new(self.budget)).finish(visit)
+    pub fn drain(&mut self, mut visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
+        if !self.runs.is_empty() {
+            return std::mem::replace(self, Tally::new(self.budget)).finish(visit);
+        }
+        in_order(&self.table, &mut visit)?;
+        self.table.reuse();
+        Ok(())
     }
 
     #[cold]

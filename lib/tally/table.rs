@@ -83,6 +83,13 @@ impl<V> KeyTable<V> {
         *self = KeyTable::new();
     }
 
+    /// Forgets everything, but keeps the room for the keys.
+    pub(super) fn reuse(&mut self) {
+        self.keys.clear();
+        self.entries.clear();
+        self.index = HashTable::new();
+    }
+
     #[inline]
     pub(super) fn hash(&self, key: &[u8]) -> u32 {
         let mut hasher = self.hasher.build_hasher();

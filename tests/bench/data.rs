@@ -9,8 +9,9 @@ use crate::inputs::Inputs;
 use crate::measure::{self, compare, has, quoted, shell};
 use synthetic::{PerfData, Proto};
 
-/// The arguments of runtimes.sh for 20 frames in a sample, and for 9 with more distinct addresses.
+/// The arguments of runtimes.sh for 20, 14 and 9 frames in a sample.
 const DEEP: &str = "4 160";
+const MIDDLING: &str = "7 80";
 const SHALLOW: &str = "7 35";
 
 pub fn run(inputs: &Inputs) {
@@ -22,8 +23,9 @@ pub fn run(inputs: &Inputs) {
         against_perf(inputs, "C++ with DWARF", cpp, "-F 2000 --call-graph dwarf", 15_000);
     }
     if ["perf", "c++", "node", "python3", "inferno-flamegraph"].into_iter().all(has) {
-        runtimes(inputs, "perf", DEEP);
-        runtimes(inputs, "perf", SHALLOW);
+        for mix in [DEEP, MIDDLING, SHALLOW] {
+            runtimes(inputs, "perf", mix);
+        }
         if has("current-perf") {
             runtimes(inputs, "current-perf", DEEP);
         }

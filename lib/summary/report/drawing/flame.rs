@@ -48,13 +48,13 @@ impl Flame {
         // Browsers and inferno count in doubles.
         let factor = (tree.heaviest() >> 52) + 1;
         let mut drawn = 0;
-        let line = |(stack, weights): (String, Weights)| {
+        let line = |(mut line, weights): (String, Weights)| {
             let (new, old) = (weights.new / factor, weights.base / factor);
             drawn += new;
-            match colouring {
-                ColourBy::Change => format!("{stack} {old} {new}"),
-                _ => format!("{stack} {new}"),
+            for weight in (colouring == ColourBy::Change).then_some(old).into_iter().chain([new]) {
+                line.extend([" ", itoa::Buffer::new().format(weight)]);
             }
+            line
         };
         let lines = in_drawing_order(&tree).into_iter().map(line).collect();
         let caveat = caveat(&tree, unit);
@@ -87,7 +87,7 @@ impl Flame {
         let (lines, mut svg) = (self.lines.iter().rev().map(String::as_str), Vec::new());
         flamegraph::from_lines(&mut options, lines, &mut svg)
             .map_err(|err| Error::invalid(format!("cannot draw the flame graph: {err}")))?;
-        Ok(String::from_utf8_lossy(&svg).into_owned())
+        String::from_utf8(svg).map_err(|_| Error::invalid("cannot draw the flame graph as UTF-8"))
     }
 }
 
@@ -95,7 +95,10 @@ impl Flame {
 /// `read;copy`, and `read` would be drawn in two pieces.
 fn in_drawing_order(tree: &Tree) -> Vec<(String, Weights)> {
     let mut stacks = Vec::new();
-    tree.lines(|stack, weights| stacks.push((stack.to_string(), weights)));
+    tree.lines(|stack, weights| {
+        // With room for its weights.
+        stacks.push((String::with_capacity(stack.len() + 40) + stack, weights));
+    });
     stacks.sort_unstable_by(|(a, _), (b, _)| {
         let shared = tally::common_len(a.as_bytes(), b.as_bytes());
         let next = |stack: &str| stack.as_bytes().get(shared).map(|&byte| (byte != b';', byte));
