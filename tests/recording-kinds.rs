@@ -220,11 +220,12 @@ fn merging_gives_what_pscat_fold_makes_of_the_records() {
 #[test]
 fn a_large_file_reads_as_a_pipe_does_whatever_lies_in_its_middle() {
     type Oddity = fn(&mut PerfData) -> &mut PerfData;
-    let oddities: [(Oddity, i32, usize); 4] = [
-        (|perf| perf, 0, 24_000),
-        (|perf| perf.feature(6, "x86_64"), 0, 24_000),
-        (|perf| perf.record(9, 2, &[0; 8]), 1, 18_000),
-        (|perf| perf.record(200, 0, &[0; 8]).record(40, 0, &[0; 8]), 0, 24_000),
+    let oddities: [(Oddity, i32, std::ops::Range<usize>); 5] = [
+        (|perf| perf, 0, 24_000..24_001),
+        (|perf| perf.feature(6, "x86_64"), 0, 24_000..24_001),
+        (|perf| perf.record(9, 2, &[0; 8]), 1, 18_000..18_001),
+        (|perf| perf.sample_with(7, 7, u64::MAX, &[1], &[]), 1, 17_000..18_500),
+        (|perf| perf.record(200, 0, &[0; 8]).record(40, 0, &[0; 8]), 0, 24_000..24_001),
     ];
     for (oddity, status, samples) in oddities {
         let (mut perf, mut rng) = (PerfData::new(), fastrand::Rng::with_seed(8));
@@ -243,7 +244,8 @@ fn a_large_file_reads_as_a_pipe_does_whatever_lies_in_its_middle() {
         }
         let read = |bytes| sh("pscat-data --quiet in").file("in", bytes).run();
         let (file, pipe) = (read(perf.file()), read(perf.pipe()));
-        assert_eq!((file.status, file.text().lines().count()), (status, samples));
+        let count = file.text().lines().count();
+        assert!(file.status == status && samples.contains(&count), "{} {count}", file.status);
         assert!(file.stdout == pipe.stdout && file.status == pipe.status);
     }
 }

@@ -42,6 +42,12 @@ impl Rounds {
         self.sorter.drain(limit, |_, record| visit(record))
     }
 
+    /// Drops the records that are held. After one that cannot be replayed, how many later ones
+    /// happen to be held must not show in the output.
+    pub fn abandon(&mut self) {
+        *self = Rounds::default();
+    }
+
     pub fn finish(&mut self, visit: Visit<'_>) -> Result<()> {
         self.sorter.drain(u64::MAX, |_, record| visit(record))
     }

@@ -249,7 +249,8 @@ impl Stream<'_, '_> {
     fn accept(&mut self, record: RawRecord<'_>, at: u64) -> Result<()> {
         let Stream { header, sorter, replay } = self;
         if record.kind == record::FINISHED_ROUND {
-            return sorter.end_round(&mut |bytes| deliver(header, bytes, replay));
+            let delivered = sorter.end_round(&mut |bytes| deliver(header, bytes, replay));
+            return delivered.inspect_err(|_| sorter.abandon());
         }
         if record.kind >= record::ATTR {
             return header.add_record(record, at, replay).ok_or_else(|| overrun(at));
@@ -269,7 +270,7 @@ impl Stream<'_, '_> {
         };
         match layout.and_then(|layout| layout.time(record)) {
             Some(time) => sorter.push(time, record.bytes),
-            None => replay.apply(event),
+            None => replay.apply(event).inspect_err(|_| sorter.abandon()),
         }
     }
 }

@@ -65,8 +65,7 @@ impl Stream<'_, '_> {
             }
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         });
-        // After a failure, what the sorter holds depends on how far ahead the thread was.
-        window.seek(reached.inspect_err(|_| *sorter = Rounds::default())?)
+        window.seek(reached.inspect_err(|_| sorter.abandon())?)
     }
 }
 
