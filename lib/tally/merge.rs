@@ -9,20 +9,17 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::prefix::common_len;
 use super::varint;
+use crate::io::FilePart;
 
 const WRITE_BUFFER: usize = 128 << 10;
 
 /// Entries in the order of their keys, in part of a file. The file goes with its last run.
 pub(super) struct Run {
-    file: Arc<File>,
-    /// What has not been read yet.
-    bytes: Range<u64>,
+    part: FilePart,
     /// The longest key, which a reader must have room for.
     pub longest: usize,
 }
@@ -40,7 +37,7 @@ impl Writer {
         let start = file.stream_position()?;
         Ok(Writer {
             out: BufWriter::with_capacity(WRITE_BUFFER, Arc::clone(&file)),
-            run: Run { file, bytes: start..start, longest: 0 },
+            run: Run { part: FilePart { file, bytes: start..start }, longest: 0 },
             previous: Vec::new(),
             lengths: Vec::new(),
         })
@@ -63,18 +60,8 @@ impl Writer {
 
     pub fn finish(mut self) -> io::Result<Run> {
         self.out.flush()?;
-        self.run.bytes.end = self.out.stream_position()?;
+        self.run.part.bytes.end = self.out.stream_position()?;
         Ok(self.run)
-    }
-}
-
-/// Reads without moving the file's own position.
-impl Read for Run {
-    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        let room = (self.bytes.end - self.bytes.start).min(buf.len() as u64) as usize;
-        let len = self.file.read_at(&mut buf[..room], self.bytes.start)?;
-        self.bytes.start += len as u64;
-        Ok(len)
     }
 }
 
@@ -91,7 +78,7 @@ impl Merge {
     /// Adds a run, to be read `buffer` bytes at a time.
     pub fn add(&mut self, run: Run, buffer: usize) -> io::Result<()> {
         let key = Vec::with_capacity(run.longest);
-        let source = BufReader::with_capacity(buffer, run);
+        let source = BufReader::with_capacity(buffer, run.part);
         let mut reader = RunCursor { source, number: self.added, key, value_len: 0 };
         self.added += 1;
         if reader.advance()? {
@@ -121,7 +108,7 @@ impl Merge {
 
 /// Stands between the key and the value of an entry.
 struct RunCursor {
-    source: BufReader<Run>,
+    source: BufReader<FilePart>,
     number: usize,
     key: Vec<u8>,
     value_len: usize,

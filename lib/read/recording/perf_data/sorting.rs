@@ -4,16 +4,12 @@
 //! the kernel's own records and the round markers. At anything else, such as a compressed or a
 //! damaged record, it stops and leaves the rest to the usual reading.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use super::header::FileHeader;
 use super::record::{self, Decoded, HEADER, RawRecord};
 use super::{Stream, decode, deliver};
-use crate::io::{Error, ErrorKind, Input, Result, Window};
+use crate::io::{Error, ErrorKind, FilePart, Input, Result, Window};
 use crate::read::recording::counters::CounterIds;
 use crate::read::recording::order::Rounds;
 
@@ -51,7 +47,7 @@ impl Stream<'_, '_> {
         let (ids, has_switches) = (replay.counters.ids.clone(), replay.settings.switches);
         let thread = SortingThread { header, ids, has_switches, sorter, batches };
         let reached = std::thread::scope(|scope| {
-            let work = || thread.read(file, range.clone());
+            let work = || thread.read(FilePart { file: file.into(), bytes: range.clone() });
             let Ok(thread) = std::thread::Builder::new().spawn_scoped(scope, work) else {
                 return Ok(range.start);
             };
@@ -71,16 +67,16 @@ impl Stream<'_, '_> {
 
 impl SortingThread<'_> {
     /// Returns the offset of the first record that it has not taken.
-    fn read(self, file: File, range: Range<u64>) -> Result<u64> {
+    fn read(self, part: FilePart) -> Result<u64> {
         let SortingThread { header, ids, has_switches, sorter, batches } = self;
-        let mut window = Window::new(Input::raw(FileFrom { file, offset: range.start }));
-        let (mut at, mut records) = (range.start, Vec::new());
+        let (mut at, mut records) = (part.bytes.start, Vec::new());
+        let mut window = Window::new(Input::raw(part));
         let send = |records: &mut Vec<u8>, offset| {
             let records = std::mem::replace(records, Vec::with_capacity(2 * BATCH_SIZE));
             let gone = |_| Error::new(ErrorKind::ClosedPipe, "nobody is waiting for these records");
             batches.send(Batch { records, offset }).map_err(gone)
         };
-        while let Some(record) = next_record(&mut window, range.end - at) {
+        while let Some(record) = next_record(&mut window) {
             let mut pass_on = |record: &[u8]| {
                 records.extend_from_slice(record);
                 if records.len() >= BATCH_SIZE { send(&mut records, at) } else { Ok(()) }
@@ -104,23 +100,9 @@ impl SortingThread<'_> {
     }
 }
 
-/// `None` unless a whole record of at most `room` bytes can be read.
+/// `None` unless a whole record can be read.
 #[inline]
-fn next_record(window: &mut Window, room: u64) -> Option<RawRecord<'_>> {
-    let size = RawRecord::size(window.peek(HEADER).ok()?).filter(|&size| size as u64 <= room)?;
+fn next_record(window: &mut Window) -> Option<RawRecord<'_>> {
+    let size = RawRecord::size(window.peek(HEADER).ok()?)?;
     RawRecord::first(window.take(size).ok()?)
-}
-
-/// Reads without moving the file's own position.
-struct FileFrom {
-    file: File,
-    offset: u64,
-}
-
-impl Read for FileFrom {
-    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        let len = self.file.read_at(buf, self.offset)?;
-        self.offset += len as u64;
-        Ok(len)
-    }
 }
