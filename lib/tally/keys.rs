@@ -31,22 +31,19 @@ impl<const N: usize> Tally<N> {
     }
 
     /// Calls `visit` once for each key, in byte order.
-    pub fn finish(mut self, mut visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
-        if self.runs.is_empty() {
-            return in_order(&self.table, &mut visit);
-        }
-        self.spill()?;
-        sums::merge(self.runs, &mut visit)
+    pub fn finish(mut self, visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
+        self.drain(visit)
     }
 
     /// Like [`Tally::finish`], but it can be filled again.
     pub fn drain(&mut self, mut visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
-        if !self.runs.is_empty() {
-            return std::mem::replace(self, Tally::new(self.budget)).finish(visit);
+        if self.runs.is_empty() {
+            in_order(&self.table, &mut visit)?;
+            self.table.reuse();
+            return Ok(());
         }
-        in_order(&self.table, &mut visit)?;
-        self.table.reuse();
-        Ok(())
+        self.spill()?;
+        sums::merge(std::mem::replace(&mut self.runs, SpilledRuns::new(self.budget)), &mut visit)
     }
 
     #[cold]

@@ -51,10 +51,10 @@ impl Flame {
         let line = |(mut line, weights): (String, Weights)| {
             let (new, old) = (weights.new / factor, weights.base / factor);
             drawn += new;
-            for weight in (colouring == ColourBy::Change).then_some(old).into_iter().chain([new]) {
-                line.extend([" ", itoa::Buffer::new().format(weight)]);
+            if colouring == ColourBy::Change {
+                line.extend([" ", itoa::Buffer::new().format(old)]);
             }
-            line
+            line + " " + itoa::Buffer::new().format(new)
         };
         let lines = in_drawing_order(&tree).into_iter().map(line).collect();
         let caveat = caveat(&tree, unit);
