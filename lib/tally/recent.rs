@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::table::KeyTable;
 
-const SEEN_LEN: usize = 1 << 14;
+const SEEN_LEN: usize = 1 << 13;
+/// `Seen` starts afresh when it is this full.
+const HASHES_PER_WORD: usize = 4;
 
 /// A text that is found earns 1, and one that is not costs 1.
 const FULL_CREDIT: i32 = 4096;
@@ -14,8 +16,7 @@ const REST: i32 = 32_768;
 /// Keeps some bytes and a `V` for each text. A text is kept only when it comes a second time, so
 /// one that never does costs only its hash. Where few texts come back, most are spared that too.
 pub struct Recent<V> {
-    /// Some of the hashes so far, each in the place that its low bits give.
-    seen: Vec<u32>,
+    seen: Seen,
     texts: KeyTable<(Range<usize>, V)>,
     made: Vec<u8>,
     budget: usize,
@@ -26,7 +27,7 @@ pub struct Recent<V> {
 pub enum Recall {
     /// The number to give to [`Recent::get`], until the next [`Recent::keep`].
     Kept(u32),
-    /// It is not kept, but it has come before.
+    /// It is not kept, but it seems to have come before.
     Repeated,
     New,
 }
@@ -58,9 +59,7 @@ impl<V> Recent<V> {
             return Recall::Kept(id);
         }
         self.credit -= 1;
-        self.seen.resize(SEEN_LEN, 0);
-        let before = std::mem::replace(&mut self.seen[hash as usize % SEEN_LEN], hash);
-        if before == hash { Recall::Repeated } else { Recall::New }
+        if self.seen.insert(hash) { Recall::New } else { Recall::Repeated }
     }
 
     #[inline]
@@ -89,9 +88,33 @@ impl<V> Recent<V> {
     }
 }
 
+/// The latest hashes, as a Bloom filter. Two that share a word do not displace each other, as they
+/// would in a plain cache, where texts that take turns could both be new for ever.
+#[derive(Default)]
+struct Seen {
+    words: Vec<u64>,
+    count: usize,
+}
+
+impl Seen {
+    /// Whether `hash` is new. Fewer than one new hash in 200 is taken for an old one.
+    #[inline]
+    fn insert(&mut self, hash: u32) -> bool {
+        if self.count == self.words.len() * HASHES_PER_WORD {
+            *self = Seen { words: vec![0; SEEN_LEN], count: 0 };
+        }
+        let bits = 1 << (hash >> 26) | 1 << (hash >> 20 & 63) | 1 << (hash >> 14 & 63);
+        let word = &mut self.words[hash as usize % SEEN_LEN];
+        let is_new = *word & bits != bits;
+        *word |= bits;
+        self.count += usize::from(is_new);
+        is_new
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{Recall, Recent};
+    use super::{Recall, Recent, Seen};
 
     /// Offers `texts`, checks what is recalled, and returns how many were asked for and found.
     fn offer(recent: &mut Recent<u32>, texts: impl Iterator<Item = u32>) -> (usize, usize) {
@@ -124,6 +147,22 @@ mod tests {
         assert!(found == 0 && asked < 30_000, "{asked}");
         let (_, found) = offer(&mut recent, (0..100).cycle().take(200_000));
         assert!(found > 160_000, "{found}");
+    }
+
+    #[test]
+    fn hashes_that_share_a_word_are_all_remembered() {
+        let mut seen = Seen::default();
+        let hashes = [7, 1 << 31 | 7, 1 << 20 | 7];
+        assert_eq!(hashes.map(|hash| seen.insert(hash)), [true; 3]);
+        assert_eq!(hashes.map(|hash| seen.insert(hash)), [false; 3]);
+    }
+
+    #[test]
+    fn few_new_hashes_are_taken_for_old_ones() {
+        let mut seen = Seen::default();
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mistaken = (0..200_000).filter(|_| !seen.insert(rng.u32(..))).count();
+        assert!(mistaken < 1000, "{mistaken}");
     }
 
     #[test]
