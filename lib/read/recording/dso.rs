@@ -188,7 +188,7 @@ impl Dso {
             _ => offset,
         };
         out.extend_from_slice(b"0x");
-        out.extend_from_slice(Address::new(number, None).as_text().as_encoded());
+        out.extend_from_slice(Address::new().format(number, None).as_encoded());
     }
 
     /// Learns from a map of this file, or from any map of the process whose compiled code this is.

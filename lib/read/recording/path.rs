@@ -85,12 +85,12 @@ impl ThreadPath {
     /// The frames of all steps.
     #[inline]
     pub fn stack(&mut self) -> &Stack {
+        let mut room = Address::new();
         for index in self.marks.len()..self.steps.len() {
             let PathStep { address, place, .. } = &self.steps[index];
             let caller = self.steps[..index].last().map(|step| &*step.place.names);
             self.marks.push(self.stack.mark());
-            let address = Address::new(*address, place.offset);
-            place.names.push_to(&mut self.stack, address.as_text(), caller);
+            place.names.push_to(&mut self.stack, room.format(*address, place.offset), caller);
         }
         &self.stack
     }

@@ -86,38 +86,37 @@ impl Function {
     }
 }
 
-/// An entry of the `addrs` column: `11f8` or `11f8+0x1e`.
+/// Room for an entry of the `addrs` column: `11f8` or `11f8+0x1e`.
 pub struct Address {
     text: [u8; 36],
     len: usize,
 }
 
 impl Address {
+    pub fn new() -> Address {
+        Address { text: [0; 36], len: 0 }
+    }
+
     #[inline]
-    pub fn new(address: u64, offset: Option<u32>) -> Address {
-        let mut new = Address { text: [0; 36], len: 0 };
-        new.append_hex(address);
+    pub fn format(&mut self, address: u64, offset: Option<u32>) -> Text<'_> {
+        self.len = 0;
+        self.append_hex(address);
         if let Some(offset) = offset {
-            new.text[new.len..][..3].copy_from_slice(b"+0x");
-            new.len += 3;
-            new.append_hex(offset.into());
+            self.text[self.len..][..3].copy_from_slice(b"+0x");
+            self.len += 3;
+            self.append_hex(offset.into());
         }
-        new
+        Text::from_encoded(&self.text[..self.len])
     }
 
     /// Writes all 16 digits, the zeros last, since that takes no branch.
-    #[inline]
+    #[inline(always)]
     fn append_hex(&mut self, number: u64) {
         let zeros = (number | 1).leading_zeros() / 4;
         let number = number << (4 * zeros);
         self.text[self.len..][..8].copy_from_slice(&hex_digits((number >> 32) as u32));
         self.text[self.len + 8..][..8].copy_from_slice(&hex_digits(number as u32));
         self.len += 16 - zeros as usize;
-    }
-
-    #[inline]
-    pub fn as_text(&self) -> Text<'_> {
-        Text::from_encoded(&self.text[..self.len])
     }
 }
 
@@ -142,9 +141,9 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for bits in (0..64).cycle().take(2000) {
             let (address, offset) = (rng.u64(..) >> bits, rng.u32(..) >> (bits / 2));
-            assert_eq!(Address::new(address, None).as_text(), &*format!("{address:x}"));
+            assert_eq!(Address::new().format(address, None), &*format!("{address:x}"));
             let both = format!("{address:x}+0x{offset:x}");
-            assert_eq!(Address::new(address, Some(offset)).as_text(), &*both);
+            assert_eq!(Address::new().format(address, Some(offset)), &*both);
         }
     }
 }
