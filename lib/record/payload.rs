@@ -64,11 +64,8 @@ pub fn missing(name: &[u8]) -> String {
 /// call as `0xfffffffffffffffe`, so hex in the range of error codes is negative.
 pub fn integer(value: &[u8]) -> Option<i64> {
     match value.strip_prefix(b"0x") {
-        Some(hex) if number::is_hex(hex) => {
-            let number = u64::from_str_radix(hex.to_str().ok()?, 16).ok()?.cast_signed();
-            Some(number).filter(|number| *number >= -4095)
-        }
-        _ => number::parse(value),
+        Some(hex) => Some(number::parse_hex(hex)?.cast_signed()).filter(|number| *number >= -4095),
+        None => number::parse(value),
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::record::number;
+
 /// A build id as perf keeps it: cut or padded with zeros to 20 bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct BuildId([u8; 20]);
@@ -14,7 +16,7 @@ impl BuildId {
     }
 
     pub fn from_hex(text: &[u8]) -> Option<BuildId> {
-        let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
+        let byte = |pair| number::parse_hex(pair).map(|byte| byte as u8);
         BuildId::new(&text.chunks(2).map(byte).collect::<Option<Vec<u8>>>()?)
     }
 

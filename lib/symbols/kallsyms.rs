@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::table::{Binding, End, SymbolTable};
+use crate::record::number;
 
 /// No function is this long, so an address further past a symbol is not in it.
 const LONGEST: u64 = 1 << 20;
@@ -63,7 +64,5 @@ fn parse_line(line: &[u8]) -> Option<(u64, u8, &[u8])> {
 
 /// A hexadecimal number, with or without `0x`.
 pub(super) fn hex(word: &[u8]) -> Option<u64> {
-    let digits = word.strip_prefix(b"0x").unwrap_or(word);
-    let add = |sum: u64, &digit: &u8| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?));
-    digits.iter().try_fold(0, add).filter(|_| (1..=16).contains(&digits.len()))
+    number::parse_hex(word.strip_prefix(b"0x").unwrap_or(word))
 }

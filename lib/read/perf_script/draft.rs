@@ -3,13 +3,12 @@
 use super::chain::Chain;
 use super::frame::{Printed, SourceNote};
 use super::header::{Header, HeaderFields, Proof};
-use super::line::hex;
 use super::period;
 use super::side_band::SideBand;
 use super::tail::Tail;
 use super::words::is_blank;
 use crate::io::Result;
-use crate::record::{Sample, Text};
+use crate::record::{Sample, Text, number};
 
 /// The buffered text starts with this sample's first line.
 pub(super) struct OpenSample {
@@ -142,7 +141,7 @@ impl OpenSample {
             (root.symbol.of(text), root.dso.of(text)),
             (b"(cookie)", _) | (b"", b"cookie")
         );
-        let cookie = is_cookie.then(|| hex(root.address.of(text)))??;
+        let cookie = is_cookie.then(|| number::parse_hex(root.address.of(text)))??;
         self.chain.drop_root();
         Some(cookie)
     }

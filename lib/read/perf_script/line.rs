@@ -8,6 +8,7 @@ use super::header::{Header, HeaderFields, Proof};
 use super::known::KnownHeaders;
 use super::trailer;
 use super::words::Word;
+use crate::record::number;
 
 pub(super) enum LineKind<'a> {
     Blank,
@@ -154,11 +155,7 @@ impl Context {
 #[inline]
 fn user_chain(line: &[u8]) -> Option<(&[u8], u64)> {
     let (lead, cookie) = line.trim_ascii_end().strip_suffix(b"]")?.rsplit_once_str(" ")?;
-    Some((lead.strip_suffix(b"DEFERRED CALLCHAIN [cookie:")?, hex(cookie)?))
-}
-
-pub(super) fn hex(digits: &[u8]) -> Option<u64> {
-    u64::from_str_radix(digits.to_str().ok()?, 16).ok()
+    Some((lead.strip_suffix(b"DEFERRED CALLCHAIN [cookie:")?, number::parse_hex(cookie)?))
 }
 
 /// Tells `#2 worker`, a thread, from `# a comment`.

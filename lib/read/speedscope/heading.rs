@@ -57,7 +57,7 @@ impl<'a> ProfileHeading<'a> {
             [b"Process", pid, b"Thread", tid] => (number::parse(pid), tid),
             _ => return,
         };
-        let hex = |digits: &[u8]| i64::from_str_radix(digits.to_str().ok()?, 16).ok();
+        let hex = |digits: &[u8]| i64::try_from(number::parse_hex(digits)?).ok();
         (self.pid, self.tid) =
             (pid, tid.strip_prefix(b"0x").map_or_else(|| number::parse(tid), hex));
         self.thread = name.strip_suffix(b"\"").unwrap_or(name);

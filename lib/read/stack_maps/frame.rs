@@ -129,7 +129,7 @@ impl<'a> Printed<'a> {
 
 fn parse_offset(text: &[u8]) -> Option<u64> {
     match text.strip_prefix(b"0x") {
-        Some(digits) => u64::from_str_radix(digits.to_str().ok()?, 16).ok(),
+        Some(digits) => number::parse_hex(digits),
         None => number::parse(text),
     }
 }

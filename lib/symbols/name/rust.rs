@@ -51,10 +51,8 @@ fn escaped(code: &[u8]) -> Option<u8> {
         b"BP" => b'*',
         b"SP" => b'@',
         b"C" => b',',
-        [b'u', hex @ ..] if hex.len() == 2 && number::is_hex(hex) => {
-            u8::from_str_radix(hex.to_str().ok()?, 16)
-                .ok()
-                .filter(|byte| matches!(byte, b' '..=b'~'))?
+        [b'u', hex @ ..] if hex.len() == 2 => {
+            Some(number::parse_hex(hex)? as u8).filter(|byte| matches!(byte, b' '..=b'~'))?
         }
         _ => return None,
     })
