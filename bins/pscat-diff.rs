@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::diff::{
-    self, Collector, Comparison, Costs, Gate, Method, Pairs, RunReader, Runs, Scale, fraction,
+    self, Collector, Comparison, Costs, Gate, Gated, Method, Pairs, RunReader, Runs, Scale,
 };
 use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::TableFormat;
@@ -22,6 +22,12 @@ struct Options {
     folded: bool,
     gate: bool,
     thresholds: Gate,
+}
+
+impl Gated for Options {
+    fn thresholds(&mut self) -> &mut Gate {
+        &mut self.thresholds
+    }
 }
 
 impl Weighs for Options {
@@ -71,30 +77,13 @@ const DIFF: Tool<Options> = Tool {
         .choices(TableFormat::WORDS),
         Flag::switch("folded", "print stacks for a differential flame graph", |o| o.folded = true),
         Flag::switch("gate", "print only regressions, and then exit 3", |o| o.gate = true),
-        Flag::value("sigmas", "N", "a regression is N times the noise (3),", |o, v| {
-            v.amount().map(|sigmas| o.thresholds.sigmas = sigmas)
-        }),
-        Flag::value("min-share", "PERCENT", "this much of the total (1 to 2),", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_share = Some(share))
-        }),
-        Flag::value(
-            "min-kernel",
-            "PERCENT",
-            "or this much if it is in the kernel (10),",
-            |o, v| fraction(&v).map(|share| o.thresholds.min_kernel = share),
-        ),
-        Flag::value("min-growth", "PERCENT", "and this much of its own cost (10 or 5)", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_growth = Some(share))
-        }),
-        Flag::value("min-runs", "N", "the gate needs N baselines (3),", |o, v| {
-            v.integer().map(|runs| o.thresholds.min_runs = runs)
-        }),
-        Flag::value("min-samples", "N", "N samples in each run (100),", |o, v| {
-            v.integer().map(|samples| o.thresholds.min_samples = samples)
-        }),
-        Flag::value("min-size", "PERCENT", "and this much of the usual total (20)", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_size = share)
-        }),
+        Gate::sigmas_flag("a regression is N times the noise (3),"),
+        Gate::min_share_flag("this much of the total (1 to 2),"),
+        Gate::min_kernel_flag("or this much if it is in the kernel (10),"),
+        Gate::min_growth_flag("and this much of its own cost (10 or 5)"),
+        Gate::min_runs_flag("the gate needs N baselines (3),"),
+        Gate::min_samples_flag("N samples in each run (100),"),
+        Gate::min_size_flag("and this much of the usual total (20)"),
     ],
 };
 

@@ -1,7 +1,7 @@
 //! pscat-trend: show each function's cost over many runs, or raise an alarm if it has risen.
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::summary::diff::{self, Costs, Gate, Method, RunReader, Runs, Scale, fraction};
+use pscat::summary::diff::{self, Costs, Gate, Gated, Method, RunReader, Runs, Scale};
 use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::TableFormat;
 use pscat::summary::trend::{self, History, Trend};
@@ -27,6 +27,12 @@ impl Default for Options {
             gate: false,
             thresholds: trend::thresholds(),
         }
+    }
+}
+
+impl Gated for Options {
+    fn thresholds(&mut self) -> &mut Gate {
+        &mut self.thresholds
     }
 }
 
@@ -68,30 +74,13 @@ const TREND: Tool<Options> = Tool {
         )
         .choices(TableFormat::WORDS),
         Flag::switch("gate", "print only what has risen, and then exit 3", |o| o.gate = true),
-        Flag::value("sigmas", "N", "a trend is N times its noise (5),", |o, v| {
-            v.amount().map(|sigmas| o.thresholds.sigmas = sigmas)
-        }),
-        Flag::value("min-share", "PERCENT", "this much of the total (1),", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_share = Some(share))
-        }),
-        Flag::value(
-            "min-kernel",
-            "PERCENT",
-            "or this much if it is in the kernel (10),",
-            |o, v| fraction(&v).map(|share| o.thresholds.min_kernel = share),
-        ),
-        Flag::value("min-growth", "PERCENT", "and this much of its own cost (10)", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_growth = Some(share))
-        }),
-        Flag::value("min-runs", "N", "the gate needs N runs (5),", |o, v| {
-            v.integer().map(|runs| o.thresholds.min_runs = runs)
-        }),
-        Flag::value("min-samples", "N", "N samples in each (100),", |o, v| {
-            v.integer().map(|samples| o.thresholds.min_samples = samples)
-        }),
-        Flag::value("min-size", "PERCENT", "and this much of the usual total (20)", |o, v| {
-            fraction(&v).map(|share| o.thresholds.min_size = share)
-        }),
+        Gate::sigmas_flag("a trend is N times its noise (5),"),
+        Gate::min_share_flag("this much of the total (1),"),
+        Gate::min_kernel_flag("or this much if it is in the kernel (10),"),
+        Gate::min_growth_flag("and this much of its own cost (10)"),
+        Gate::min_runs_flag("the gate needs N runs (5),"),
+        Gate::min_samples_flag("N samples in each (100),"),
+        Gate::min_size_flag("and this much of the usual total (20)"),
     ],
 };
 
