@@ -42,9 +42,7 @@ const EXPORT: Tool<Options> = Tool {
         .choices(&ExportFormat::WORDS),
         Weighing::event_flag("write only this event (default: all; gecko: the first)"),
         Options::SAMPLES_FLAG,
-        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
-            o.guard = Guard::Off
-        }),
+        Guard::flag(|o| o.guard = Guard::Off),
     ],
 };
 
@@ -53,12 +51,12 @@ fn main() -> std::process::ExitCode {
 }
 
 fn export(Options { format, weighing, guard }: Options, session: &Session) -> Result<()> {
+    guard.check(format.is_csv())?;
     cli::refuse([
         (
             weighing.samples && !format.is_profile(),
             "--samples has no effect without --format pprof, gecko or speedscope",
         ),
-        (guard == Guard::Off && !format.is_csv(), "--no-formula-guard is only for CSV"),
         (
             format == ExportFormat::Pprof && std::io::stdout().is_terminal(),
             "a pprof profile is binary; add `> FILE.pb.gz`",

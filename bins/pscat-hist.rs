@@ -1,9 +1,10 @@
 //! pscat-hist: show how the values of each group are distributed.
 
-use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::cli::{Flag, Role, Session, Tool};
 use pscat::summary::hist::{Distributions, Order};
 use pscat::summary::key::{Key, Keys, Printer};
 use pscat::summary::table::TableFormat;
+use pscat::summary::table::csv::Guard;
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
@@ -14,7 +15,7 @@ struct Options {
     limit: Option<usize>,
     histogram: bool,
     format: TableFormat,
-    unguarded: bool,
+    guard: Guard,
     weighing: Weighing,
 }
 
@@ -72,9 +73,7 @@ const HIST: Tool<Options> = Tool {
             |o: &mut Options, v| TableFormat::parse(&v).map(|format| o.format = format),
         )
         .choices(TableFormat::WORDS),
-        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
-            o.unguarded = true
-        }),
+        Guard::flag(|o| o.guard = Guard::Off),
         Weighing::event_flag("take the values of this event alone"),
     ],
 };
@@ -84,10 +83,7 @@ fn main() -> std::process::ExitCode {
 }
 
 fn summarize(o: Options, session: &Session) -> Result<()> {
-    cli::refuse([(
-        o.unguarded && o.format != TableFormat::Csv,
-        "--no-formula-guard is only for CSV",
-    )])?;
+    let format = o.format.with_guard(o.guard)?;
     let keys = if o.keys.is_given() { o.keys } else { Keys::new([Key::Event]) };
     let events = if keys.has(&Key::Event) { Events::all } else { Events::one };
     let mut events = events(o.weighing).grouped_by(&keys);
@@ -96,7 +92,6 @@ fn summarize(o: Options, session: &Session) -> Result<()> {
     events.warn(session.diagnostics());
     groups.warn(session.diagnostics());
 
-    let format = if o.unguarded { TableFormat::UnguardedCsv } else { o.format };
     let printer = Printer { out: session.out(), format, keys: &keys, limit: o.limit.unwrap_or(25) };
     if o.histogram {
         printer.histograms(groups, o.order)

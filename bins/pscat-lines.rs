@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use pscat::cli::{self, Flag, Pattern, Role, Tool, Value};
 use pscat::summary::lines::{self, Costs, Layout, View};
 use pscat::summary::table::TableFormat;
+use pscat::summary::table::csv::Guard;
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::symbols::Search;
 use pscat::{Error, Records, Result, tally};
@@ -20,7 +21,7 @@ struct Options {
     context: Option<usize>,
     limit: Option<usize>,
     format: TableFormat,
-    unguarded: bool,
+    guard: Guard,
     weighing: Weighing,
 }
 
@@ -52,9 +53,7 @@ const LINES: Tool<Options> = Tool {
         Flag::value("limit", "N", "show N functions (default 25; 0 for all)", set_limit).short('n'),
         Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
             .choices(TableFormat::WORDS),
-        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
-            o.unguarded = true
-        }),
+        Guard::flag(|o| o.guard = Guard::Off),
         Weighing::event_flag("add up this event (default: the first met)"),
         Options::SAMPLES_FLAG,
     ],
@@ -90,13 +89,13 @@ fn check(o: &Options) -> Result<()> {
         (is_asm && !o.source_path.is_empty(), "--asm shows no source; leave out --source-path"),
         (!is_asm && o.objdump.is_some(), "--objdump needs --asm"),
         (o.context.is_some() && o.format != TableFormat::Table, "--context is only for the table"),
-        (o.unguarded && o.format != TableFormat::Csv, "--no-formula-guard is only for CSV"),
     ])
 }
 
 fn main() -> std::process::ExitCode {
     LINES.run(|o, session| {
         check(&o)?;
+        let format = o.format.with_guard(o.guard)?;
         let Some((regex, paths)) = session.paths().split_first() else {
             return Err(Error::usage("name the functions to show, or . for all"));
         };
@@ -105,7 +104,7 @@ fn main() -> std::process::ExitCode {
         let paths = if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() };
         let layout = Layout {
             view: o.view,
-            format: if o.unguarded { TableFormat::UnguardedCsv } else { o.format },
+            format,
             limit: o.limit.unwrap_or(25),
             context: o.context,
             source_path: o.source_path,

@@ -6,6 +6,7 @@ use pscat::cli::{self, Flag, Role, Session, Tool, Value};
 use pscat::io::valid_unicode;
 use pscat::summary::key::{Key, Keys, Printer};
 use pscat::summary::table::TableFormat;
+use pscat::summary::table::csv::Guard;
 use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Error, Record, Result, tally};
@@ -16,7 +17,7 @@ struct Options {
     sort: Option<Sort>,
     limit: Option<usize>,
     format: TableFormat,
-    unguarded: bool,
+    guard: Guard,
     weighing: Weighing,
     ratio: Weighing,
     per: Weighing,
@@ -64,9 +65,7 @@ const TOP: Tool<Options> = Tool {
         Flag::value("limit", "N", "print N rows (default 25; 0 for all)", set_limit).short('n'),
         Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
             .choices(TableFormat::WORDS),
-        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", |o| {
-            o.unguarded = true
-        }),
+        Guard::flag(|o| o.guard = Guard::Off),
         Weighing::event_flag("add up this event (default: the first met)"),
         Options::SAMPLES_FLAG,
         Flag::value("ratio", "EVENT", "rank by the sum of this event", |o, v| o.ratio.set_event(v)),
@@ -111,7 +110,6 @@ fn check(o: &Options, paths: &[PathBuf]) -> Result<()> {
     let lost_interval = o.timeline && o.interval.is_none() && paths.iter().any(is_interval);
     cli::refuse([
         (lost_interval, "an interval needs an equals sign, as in --timeline=10ms"),
-        (o.unguarded && o.format != TableFormat::Csv, "--no-formula-guard is only for CSV"),
         (ratio != o.per.event.is_some(), "--ratio and --per need each other"),
         (ratio && listing || o.summary && o.timeline, "choose --ratio, --summary or --timeline"),
         (ratio && o.ratio.event == o.per.event, "--ratio and --per name the same event"),
@@ -130,7 +128,7 @@ fn main() -> std::process::ExitCode {
         check(&o, session.paths())?;
         let (keys, budget) = (&o.keys, tally::budget(session.memory()));
         let limit = o.limit.unwrap_or(25);
-        let format = if o.unguarded { TableFormat::UnguardedCsv } else { o.format };
+        let format = o.format.with_guard(o.guard)?;
         let printer = Printer { out: session.out(), format, keys, limit };
         if o.ratio.event.is_some() {
             return ratios(&o, &printer, budget, session);

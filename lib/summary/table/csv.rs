@@ -4,12 +4,27 @@
 
 use bstr::ByteSlice;
 
+use crate::cli::{self, Flag};
+use crate::io::Result;
+
 /// Whether names are kept from running as formulas. `--no-formula-guard` turns that off.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Guard {
     #[default]
     On,
     Off,
+}
+
+impl Guard {
+    /// The row for `--no-formula-guard` in a table of flags.
+    pub const fn flag<O>(turn_off: fn(&mut O)) -> Flag<O> {
+        Flag::switch("no-formula-guard", "in CSV, put no ' before a cell such as =A1", turn_off)
+    }
+
+    /// Refuses the flag where it would have no effect.
+    pub fn check(self, is_csv: bool) -> Result<()> {
+        cli::refuse([(self == Guard::Off && !is_csv, "--no-formula-guard is only for CSV")])
+    }
 }
 
 /// Appends one cell, without a comma.

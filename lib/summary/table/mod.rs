@@ -51,6 +51,12 @@ impl TableFormat {
         ])
     }
 
+    /// Applies `--no-formula-guard`, which only CSV allows.
+    pub fn with_guard(self, guard: csv::Guard) -> Result<TableFormat> {
+        guard.check(self == TableFormat::Csv)?;
+        Ok(if guard == csv::Guard::Off { TableFormat::UnguardedCsv } else { self })
+    }
+
     /// Whether figures are rounded to be read, and there is a footer.
     pub fn is_for_people(self) -> bool {
         matches!(self, TableFormat::Table | TableFormat::Markdown)
