@@ -34,6 +34,36 @@ fn a_jitdump_file_names_an_address_by_the_time_of_the_sample() {
 }
 
 #[test]
+fn a_forked_process_keeps_the_code_that_its_parent_had_then() {
+    let mut perf = PerfData::new().with_monotonic_times();
+    perf.map(7, 0x9000, 0x1000, 0, "/app/jit-7.dump").map(7, 0x1000, 0x1000, 0, "//anon");
+    perf.time = 12;
+    perf.fork(7, 8, 8);
+    perf.time = 22;
+    perf.fork(8, 9, 9).fork(7, 10, 10);
+    for pid in [7, 8, 9, 10] {
+        perf.sample(pid, &[0x1004]);
+    }
+    // Code that is nowhere else can only be in memory that the two share.
+    perf.time = 35;
+    perf.sample(8, &[0x1204]);
+    let names = cut(&sh(WITH_DUMP).stdin(perf.pipe()).stdout(), &[12]);
+    assert_eq!(names, ["second", "first", "first", "second", "second"]);
+}
+
+#[test]
+fn a_forked_process_names_its_own_code_in_memory_that_it_has_inherited() {
+    let mut perf = PerfData::new();
+    perf.map(7, 0x1000, 0x1000, 0, "//anon").fork(7, 8, 8).fork(8, 9, 9);
+    for pid in [7, 8, 9] {
+        perf.sample(pid, &[0x1044, 0x1004]);
+    }
+    let run = sh("pscat-data --symfs .").file("perf-7.map", "1000 20 old\n1040 20 parents\n");
+    let out = run.file("perf-8.map", "1040 20 childs\n").stdin(perf.pipe()).stdout();
+    assert_eq!(cut(&out, &[12]), ["old;parents", "old;childs", "old;childs"]);
+}
+
+#[test]
 fn on_another_clock_a_reused_address_gets_no_name() {
     let (out, told) = sh(WITH_DUMP).stdin(over_time(PerfData::new(), &[0x1104, 0x1004])).warns();
     assert_eq!(cut(&out, &[12]), ["[unknown];stays"; 4]);

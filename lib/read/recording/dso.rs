@@ -149,9 +149,9 @@ impl Dso {
         }
     }
 
-    pub fn of_jit(pid: i32) -> Dso {
-        let kind = Kind::Jit(Box::new(Jit::new(pid).into()));
-        Dso::new(format!("/tmp/perf-{pid}.map").as_bytes(), kind)
+    pub fn of_jit(jit: Jit) -> Dso {
+        let name = format!("/tmp/perf-{}.map", jit.pid());
+        Dso::new(name.as_bytes(), Kind::Jit(Box::new(jit.into())))
     }
 
     pub fn of_one_function(name: &[u8], function: &[u8], range: Range<u64>) -> Dso {
@@ -208,6 +208,12 @@ impl Dso {
             self.forget_places();
         }
         has_changed
+    }
+
+    /// Compiled code as it is at `time`, whatever happens to it later. `None` without a jitdump.
+    pub fn frozen_at(&self, time: Option<u64>, context: &Context<'_>) -> Option<Dso> {
+        self.advance(time, context);
+        self.jit()?.borrow().frozen().map(Dso::of_jit)
     }
 
     fn forget_places(&self) {

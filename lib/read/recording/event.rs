@@ -48,6 +48,7 @@ pub struct Fork {
     pub parent_tid: i32,
     /// False if perf made the event up for a task that was already running.
     pub is_new: bool,
+    pub time: Option<u64>,
 }
 
 /// When and where something happened.

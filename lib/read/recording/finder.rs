@@ -59,13 +59,13 @@ fn in_memory<'a>(
         let offset = address.wrapping_add(program.bias);
         program.dso.binary(context).is_some_and(|binary| binary.is_program_code(offset))
     });
-    if mapped.dso.jit().is_some() && program.is_none() {
+    let is_own = process.jit.as_deref().is_some_and(|own| std::ptr::eq(own, mapped.dso));
+    if is_own && program.is_none() {
         return mapped;
     }
-    // Some compilers map a memfd twice, so that no page can be both written and run.
-    let jit = [Some(mapped.dso), process.jit.as_deref(), process.parents_jit.as_deref()];
-    let mut jit = jit.into_iter().flatten().filter(|dso| dso.jit().is_some());
-    match jit.find(|jit| jit.has_name(address, context)) {
+    // A forked process may compile into memory that it has inherited. And some compilers map a
+    // memfd twice, so that no page can be both written and run.
+    match process.jits().find(|jit| jit.has_name(address, context)) {
         Some(dso) => Code { dso, bias: 0 },
         None => program.unwrap_or(mapped),
     }

@@ -16,6 +16,22 @@ impl Jit {
         Jit { process: JitProcess { pid, ..JitProcess::default() }, code: None }
     }
 
+    pub fn pid(&self) -> i32 {
+        self.process.pid
+    }
+
+    /// That of a process which this one forks, for the code that it goes on to compile itself.
+    pub fn child(&self, pid: i32) -> Jit {
+        Jit { process: JitProcess { pid, dump: None, ..self.process }, code: None }
+    }
+
+    /// See [`JitCode::frozen`].
+    pub fn frozen(&self) -> Option<Jit> {
+        let code = self.code.as_ref()?.as_ref().ok()?.frozen()?;
+        // With no dump to its name, it is never advanced.
+        Some(Jit { code: Some(Ok(code)), ..self.child(self.pid()) })
+    }
+
     /// Learns from one of the process's maps. Returns whether its names have to be found again.
     pub fn note(&mut self, map: &Map<'_>) -> bool {
         let process = &mut self.process;

@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::dso::{Dso, Host, KERNEL, Kind, SymbolBase, VDSO32};
+use super::dso::{Context, Dso, Host, KERNEL, Kind, SymbolBase, VDSO32};
 use super::event::{Fork, Map, Mode};
+use super::jit::Jit;
 use crate::record::TextBuf;
 use crate::symbols::{BuildId, RangeMap};
 
@@ -16,6 +17,9 @@ const LINGERING: usize = 1024;
 
 /// A program is mapped first, and then its most important libraries.
 const MOST_NEW_FILES: usize = 8;
+
+/// How many forks back a process looks for compiled code.
+const GENERATIONS: usize = 4;
 
 #[derive(Clone)]
 pub struct Mapping {
@@ -36,13 +40,20 @@ pub struct Process {
     former: Option<Maps>,
     /// One for all of its anonymous code.
     pub jit: Option<Rc<Dso>>,
-    /// That of the process from which it has the maps that it was forked with.
-    pub parents_jit: Option<Rc<Dso>>,
+    inherited: InheritedCode,
     /// The first file that it mapped.
     pub program: Option<Mapping>,
     threads: usize,
     /// Some of the files that it has mapped since they were last asked for.
     new_files: Vec<Rc<Dso>>,
+}
+
+/// The compiled code of the processes that one was forked from, the nearest first.
+#[derive(Default)]
+struct InheritedCode {
+    at_fork: Vec<Rc<Dso>>,
+    /// For memory that they share, and for JIT maps, which have no times.
+    now: Vec<Rc<Dso>>,
 }
 
 pub struct Thread {
@@ -75,6 +86,32 @@ impl Process {
             let (_, mapping) = self.former.as_ref()?.get(address)?;
             Some((address..address, mapping))
         })
+    }
+
+    /// Its own compiled code, and then what it has inherited.
+    #[inline]
+    pub fn jits(&self) -> impl Iterator<Item = &Dso> {
+        let InheritedCode { at_fork, now } = &self.inherited;
+        self.jit.iter().chain(at_fork).chain(now).map(|dso| &**dso)
+    }
+
+    /// The process `pid` that it forks at `time`.
+    fn child(&self, pid: i32, time: Option<u64>, context: &Context<'_>) -> Process {
+        let frozen = self.jit.as_ref().and_then(|jit| jit.frozen_at(time, context)).map(Rc::new);
+        let before = |own: Option<&Rc<Dso>>, older: &[Rc<Dso>]| {
+            own.into_iter().chain(older).take(GENERATIONS).cloned().collect()
+        };
+        let own = self.jit.as_ref().and_then(|dso| dso.jit()).map(|jit| jit.borrow().child(pid));
+        Process {
+            maps: Rc::clone(&self.maps),
+            jit: own.map(|jit| Dso::of_jit(jit).into()),
+            inherited: InheritedCode {
+                at_fork: before(frozen.as_ref(), &self.inherited.at_fork),
+                now: before(self.jit.as_ref(), &self.inherited.now),
+            },
+            program: self.program.clone(),
+            ..Process::default()
+        }
     }
 }
 
@@ -131,20 +168,20 @@ impl Machine {
     pub fn exec(&mut self, pid: i32, tid: i32, name: &[u8]) {
         let process = self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
         process.former = Some(std::mem::take(&mut process.maps));
-        (process.jit, process.parents_jit, process.program) = (None, None, None);
+        (process.jit, process.inherited, process.program) = Default::default();
     }
 
-    pub fn fork(&mut self, Fork { pid, tid, parent_pid, parent_tid, is_new }: Fork) {
+    pub fn fork(&mut self, fork: Fork, context: &Context<'_>) {
+        let Fork { pid, tid, parent_pid, parent_tid, is_new, time } = fork;
         let name = self.thread(parent_tid).and_then(|parent| parent.name.clone());
-        let maps = self.process(parent_pid).filter(|_| is_new).map(|it| Rc::clone(&it.maps));
-        let parent = self.process(parent_pid).filter(|_| is_new);
-        let parents_jit = parent.and_then(|it| it.jit.clone().or_else(|| it.parents_jit.clone()));
-        let program = parent.and_then(|parent| parent.program.clone());
-        let process = self.start_thread(pid, tid, name);
         if pid == tid && pid != parent_pid {
-            (process.parents_jit, process.program) = (parents_jit, program);
-            (process.maps, process.former, process.jit) = (maps.unwrap_or_default(), None, None);
+            let parent = self.process(parent_pid).filter(|_| is_new);
+            let child = parent.map(|parent| parent.child(pid, time, context)).unwrap_or_default();
+            // The threads of an earlier process with this id may linger.
+            let process = self.processes.entry(pid).or_default();
+            *process = Process { threads: process.threads, ..child };
         }
+        self.start_thread(pid, tid, name);
     }
 
     /// Returns the thread that has now been forgotten, if any.
@@ -209,7 +246,7 @@ impl Machine {
             ["//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[stack", "[heap]"];
         let process = self.processes.entry(map.pid).or_default();
         let is_anonymous = ANONYMOUS.iter().any(|name| map.name.starts_with(name.as_bytes()));
-        let jit = process.jit.get_or_insert_with(|| Dso::of_jit(map.pid).into());
+        let jit = process.jit.get_or_insert_with(|| Dso::of_jit(Jit::new(map.pid)).into());
         jit.note(map);
         let mapping = if is_anonymous && !host.symbols.contains_key(map.name) {
             Mapping { dso: Rc::clone(jit), bias: 0 }

@@ -90,7 +90,8 @@ impl<'a> Replay<'a> {
             Event::Fork(fork) => {
                 report.forks += 1;
                 self.totals.remove(&Some(fork.tid));
-                machine.fork(fork);
+                let Replay { settings, host, library, .. } = self;
+                self.machine.fork(fork, &Context { settings, host, library });
             }
             Event::Exit { tid } => {
                 report.exits += 1;

@@ -83,7 +83,7 @@ impl StackBuilder {
     ) {
         let process = taken.pid.and_then(|pid| machine.process(pid));
         let mut finder = Finder::new(process);
-        for jit in process.iter().flat_map(|it| [&it.jit, &it.parents_jit]).flatten() {
+        for jit in process.into_iter().flat_map(Process::jits) {
             if jit.advance(taken.time, context) {
                 self.forget();
             }

@@ -130,6 +130,11 @@ impl JitDump {
         has_replaced
     }
 
+    /// The code that is in place now, without the changes to come.
+    pub(super) fn frozen(&self) -> JitDump {
+        JitDump { code: self.code.clone(), ..JitDump::default() }
+    }
+
     /// Whether [`JitDump::advance`] would change anything.
     pub fn is_due(&self, time: u64) -> bool {
         self.pending.front().is_some_and(|change| !self.is_timed || change.time <= time)

@@ -44,6 +44,7 @@ pub struct JitCode {
 
 /// A file that may still be written to. It is not kept open, since there may be more processes
 /// than descriptors.
+#[derive(Clone)]
 struct Growing {
     path: PathBuf,
     /// How long it was at the last look.
@@ -129,6 +130,12 @@ impl JitCode {
             file.if_grown().and_then(|opened| dump.read(opened, file.len));
         }
         dump.is_due(time) && (dump.advance(time) | std::mem::take(&mut self.has_missed))
+    }
+
+    /// A copy of what the dump has put in place so far, which is not to be advanced.
+    pub fn frozen(&self) -> Option<JitCode> {
+        let dump = self.dump.as_ref().map(|(file, dump)| (file.clone(), dump.frozen()))?;
+        Some(JitCode { map: None, dump: Some(dump), ..*self })
     }
 
     pub fn find(&mut self, address: u64) -> Option<Symbol<'_>> {

@@ -76,6 +76,7 @@ impl<'a> RawRecord<'a> {
                 Event::Comm { pid, tid, name: fields.name(), is_exec: flag(misc::COMM_EXEC) }
             }
             FORK => Event::Fork(Fork {
+                time: origin.time,
                 pid: fields.i32()?,
                 parent_pid: fields.i32()?,
                 tid: fields.i32()?,

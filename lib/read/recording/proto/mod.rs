@@ -190,7 +190,7 @@ impl FirstPass {
         } else if let Some(messages::Task { pid, ppid, tid, ptid }) = event.fork {
             let [pid, tid, parent_pid, parent_tid] = [pid, tid, ppid, ptid].map(id);
             let is_new = !flag(misc::FORK_MADE_UP);
-            replay.apply(Event::Fork(Fork { pid, tid, parent_pid, parent_tid, is_new }))
+            replay.apply(Event::Fork(Fork { pid, tid, parent_pid, parent_tid, is_new, time: None }))
         } else if let Some(task) = event.exit {
             replay.apply(Event::Exit { tid: id(task.tid) })
         } else if let Some(lost) = event.lost {
