@@ -3,6 +3,8 @@
 mod synthetic;
 mod util;
 
+use std::os::unix::fs::MetadataExt;
+
 use synthetic::{KERNEL, PerfData};
 use util::{Script, assert_contains, cut, data, sh};
 
@@ -69,6 +71,21 @@ fn two_files_at_one_path_get_a_warning() {
         perf.map_inode(8, BASE, second, "/spin").sample(8, &[BASE + 0x198]);
         let told = script("pscat-data --symfs $R").stdin(perf.pipe()).run().stderr;
         assert_eq!(told.contains("/spin was replaced"), is_other, "{second:?}: {told}");
+    }
+}
+
+#[test]
+fn a_program_that_is_newer_than_its_recording_gets_a_warning() {
+    let directory = tempfile::tempdir().unwrap();
+    let program = directory.path().join("spin");
+    std::fs::copy(data("recordings/spin"), &program).unwrap();
+    let inode = program.metadata().unwrap().ino();
+    let mut perf = PerfData::new();
+    perf.map_inode(7, BASE, [1, inode, 9], program.to_str().unwrap()).sample(7, &[BASE + 0x198]);
+    for (written, is_newer) in [("1 hour ago", true), ("1 hour", false)] {
+        let run = script(&format!("touch -d '{written}' perf.data; pscat-data perf.data"));
+        let told = run.file("perf.data", perf.pipe()).run().stderr;
+        assert_eq!(told.contains("/spin was replaced"), is_newer, "{written}: {told}");
     }
 }
 

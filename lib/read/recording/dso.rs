@@ -5,6 +5,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 
@@ -54,6 +55,8 @@ pub struct Host {
     pub is_foreign: bool,
     /// Whether its times are those of `CLOCK_MONOTONIC`, as in a jitdump file.
     pub has_monotonic_times: bool,
+    /// When its file was last written, if it is read from one.
+    pub recorded: Option<SystemTime>,
 }
 
 impl Host {
@@ -251,8 +254,8 @@ impl Dso {
         let Some(SymbolSource::File(binary)) = self.source.get() else { return None };
         let path = self.name.as_text().decode();
         let is_unchecked = binary.path() == as_path(&path) && !host.build_ids.contains_key(&*path);
-        let is_doubtful =
-            self.inodes.are_several() || is_unchecked && self.inodes.is_replaced_at(binary.path());
+        let is_doubtful = self.inodes.are_several()
+            || is_unchecked && self.inodes.is_replaced_at(binary.path(), host.recorded);
         let is_sampled = self.places.borrow().iter().any(|places| !places.is_empty());
         (is_doubtful && is_sampled).then(|| printable(&path))
     }

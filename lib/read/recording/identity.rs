@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 #[derive(Clone, Copy)]
 pub struct Inode {
@@ -40,10 +41,14 @@ impl Inodes {
     }
 
     /// Whether the file that is now at `path` has taken the place of the one that was mapped.
-    pub fn is_replaced_at(&self, path: &Path) -> bool {
+    /// A linker's new file often gets the old one's number, and then only its time tells.
+    pub fn is_replaced_at(&self, path: &Path, recorded: Option<SystemTime>) -> bool {
         self.last.get().zip(path.metadata().ok()).is_some_and(|(mapped, now)| {
-            now.dev() == rustix::fs::makedev(mapped.major, mapped.minor)
-                && now.ino() != mapped.number
+            if now.ino() == mapped.number {
+                recorded.is_some() && now.modified().ok() > recorded
+            } else {
+                now.dev() == rustix::fs::makedev(mapped.major, mapped.minor)
+            }
         })
     }
 }

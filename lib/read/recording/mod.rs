@@ -163,9 +163,12 @@ impl Reader for Recordings {
         let directory = input.path().filter(|path| path.is_dir());
         let kallsyms = directory.map(|directory| directory.join("kcore_dir/kallsyms"));
         let parts = directory.map(perf_data::parts).transpose().map_err(at)?;
+        let file = input.file().and_then(|file| file.metadata().ok()).filter(|it| it.is_file());
+        let recorded = file.and_then(|file| file.modified().ok());
         let mut data = PerfData::new(input, parts.unwrap_or_default()).map_err(at)?;
         let mut play = |replay: &mut Replay<'_>| {
             replay.host.kernel.kallsyms.clone_from(&kallsyms);
+            replay.host.recorded = recorded;
             data.play(replay)
         };
         while self.replay(&place, &diagnostics, sink, &mut play)? {}
