@@ -52,6 +52,19 @@ fn rules_may_use_expressions_and_any_register() {
 
 #[test]
 #[ignore = "needs gcc and perf"]
+fn a_stack_that_was_interrupted_at_a_null_pointer_is_not_taken_for_whole() {
+    let run = sh("cp $DATA/stacks/* .; gcc -O2 frames.c mill.c -o app
+        perf record -q -N -o perf.data -e cpu-clock:u -F 999 --call-graph dwarf ./app null
+        pscat-data --stats perf.data");
+    let outcome = run.run();
+    let handled = outcome.text().matches("on_fault;by_r9").count();
+    let (_, rest) = outcome.stderr.split_once("ended_early=").unwrap();
+    let early: usize = rest.split_whitespace().next().unwrap().parse().unwrap();
+    assert!(handled > 10 && early >= handled, "{handled}: {}", outcome.stderr);
+}
+
+#[test]
+#[ignore = "needs gcc and perf"]
 fn each_function_is_unwound_by_the_table_that_has_it_or_not_at_all() {
     const BARE: &str = "gcc -O2 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer -c";
     for (build, flags, expected) in [

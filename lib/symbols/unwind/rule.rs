@@ -80,8 +80,9 @@ impl UnwindRule {
             return Caller::None;
         }
         match self.restore(registers, stack) {
-            Ok(0) => Caller::None,
+            // A call through a null pointer is interrupted at address 0.
             Ok(address) if self.is_signal => Caller::At(Position::Running(address)),
+            Ok(0) => Caller::None,
             Ok(address) => Caller::At(Position::Calling(address)),
             Err(Lack::AboveTheCopy) => Caller::PastTheCopy,
             Err(Lack::OffTheStack | Lack::Other) => Caller::Unknown,

@@ -1,5 +1,6 @@
 /* Frames that are found by an expression, or from a register that a callee has saved. */
 #include <signal.h>
+#include <stdlib.h>
 
 void mill(void);
 void by_rbx(void (*callee)(void));
@@ -41,12 +42,14 @@ __attribute__((noipa)) int realigned(int n, int b, int c, int d, int e, int f, i
 
 static void nothing(void) {}
 static void on_signal(int number) { by_r9(300000000); keep(0, 0); }
+static void on_fault(int number) { by_r9(300000000); _Exit(0); }
 
 int main(int n, char **arguments) {
     signal(SIGUSR1, on_signal);
     if (arguments[1][0] == 'r') realigned(16, n, n, n, n, n, n, mill);
     if (arguments[1][0] == 'b') by_rbx(clobber);
     if (arguments[1][0] == 's') raise(SIGUSR1);
+    if (arguments[1][0] == 'n') signal(SIGSEGV, on_fault), by_rbx(0);
     /* Samples fall on every instruction of the prologue and the epilogue. */
     if (arguments[1][0] == 'e')
         for (volatile char grown[n], *p = grown; n < 40000000; n++) *p = realigned(16, n, n, n, n, n, n, nothing);
