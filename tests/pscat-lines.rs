@@ -189,6 +189,17 @@ fn code_that_cannot_be_had_is_listed_by_address() {
 }
 
 #[test]
+fn without_the_code_an_address_that_recurs_still_counts_once() {
+    let input = records([
+        "value=7 stack=f;f;f addrs=1a;1a;1a",
+        "value=2 stack=f addrs=1a",
+        "value=1 stack=f;f addrs=-;-",
+    ]);
+    let (table, _) = sh("pscat-lines --asm --format tsv f").stdin(input).warns();
+    assert_eq!(columns(&table, &[5, 6, 8]), [" 1 1", "0x1a 9 9"]);
+}
+
+#[test]
 fn a_missing_or_failing_objdump_is_an_error() {
     for (objdump, said) in [("./absent", "install binutils"), ("false", "false failed on ./spin")] {
         let script = format!("{SPIN}; pscat-lines --asm --symfs . --objdump {objdump} churn in");

@@ -57,7 +57,8 @@ pub struct Site {
 pub enum Activity {
     /// The address starts an instruction. If the same samples also have a call from this function
     /// just after it, that may be the same instruction, which must then count only once.
-    Running { next_call: Option<u8> },
+    /// A call may also be about to return to this very address.
+    Running { next_call: Option<u8>, is_returned_to: bool },
     /// The byte before the address is part of a call.
     Calling,
 }
@@ -119,9 +120,12 @@ impl Costs {
             if !self.matches(frame) {
                 continue;
             }
-            let activity = match depth >= innermost || interrupted.contains(&depth) {
-                true => Activity::Running { next_call: next_call(frame, &frames[..depth]) },
-                false => Activity::Calling,
+            let activity = if depth >= innermost {
+                running(frame, &frames[..innermost])
+            } else if interrupted.contains(&depth) {
+                running(frame, &frames[..interrupted.start])
+            } else {
+                Activity::Calling
             };
             let (function, line, site) = self.intern(frame, activity);
             // An instruction is the function's own even if it came from one that was inlined.
@@ -175,10 +179,12 @@ impl Costs {
             (function, LineCost { file: source.file.decode().into(), number, cost })
         });
         let kind = match activity {
-            Activity::Running { next_call } => next_call.unwrap_or(0),
-            Activity::Calling => u8::MAX,
+            Activity::Running { next_call, is_returned_to } => {
+                [next_call.unwrap_or(0), is_returned_to.into()]
+            }
+            Activity::Calling => [u8::MAX, 0],
         };
-        set_key(key, &[&owner, &[kind], frame.address.as_encoded()]);
+        set_key(key, &[&owner, &kind, frame.address.as_encoded()]);
         let site = self.sites.table.intern(key, || {
             let (address, offset) = (address(frame), number::parse_hex(frame.offset.as_encoded()));
             let is_inlined = frame.inlined;
@@ -283,9 +289,11 @@ fn last_call(frames: &[Frame<'_>]) -> usize {
     frames.windows(2).rposition(is_call).map_or(0, |caller| caller + 1)
 }
 
-/// How far after `running` the nearest of `callers` in the same function is, if it is near.
-fn next_call(running: &Frame<'_>, callers: &[Frame<'_>]) -> Option<u8> {
-    let same = callers.iter().filter(|it| it.symbol == running.symbol && it.dso == running.dso);
-    let distances = same.filter_map(|caller| address(caller)?.checked_sub(address(running)?));
-    distances.filter(|it| (1..=LONGEST_INSTRUCTION).contains(it)).min().map(|it| it as u8)
+/// The activity of `frame`, which is running, with what `callers` in the same function have near it.
+fn running(frame: &Frame<'_>, callers: &[Frame<'_>]) -> Activity {
+    let same = callers.iter().filter(|it| it.symbol == frame.symbol && it.dso == frame.dso);
+    let distances = same.clone().filter_map(|it| address(it)?.checked_sub(address(frame)?));
+    let nearest = distances.filter(|it| (1..=LONGEST_INSTRUCTION).contains(it)).min();
+    let is_returned_to = same.into_iter().any(|caller| caller.address == frame.address);
+    Activity::Running { next_call: nearest.map(|it| it as u8), is_returned_to }
 }

@@ -141,7 +141,7 @@ fn share_out(stretch: &Stretch<'_>, instructions: &[Instruction]) -> Option<BTre
         let addresses = instructions.get(place).map(|it| &it.addresses)?;
         let is_counted_as_call = match site.activity {
             Activity::Running { .. } if addresses.start != byte => return None,
-            Activity::Running { next_call: Some(distance) } => {
+            Activity::Running { next_call: Some(distance), .. } => {
                 u64::from(distance) <= addresses.end - byte
             }
             _ => false,
@@ -159,7 +159,9 @@ fn bare_rows<'a>(sites: impl IntoIterator<Item = &'a Site>) -> Vec<ListedRow> {
     for site in sites {
         let same = rows.pop_if(|row| row.address == site.address);
         let before = same.and_then(|row| row.cost).unwrap_or_default();
-        let cost = Cost { own: before.own + site.cost.own, total: before.total + site.cost.total };
+        let is_counted = matches!(site.activity, Activity::Running { is_returned_to: true, .. });
+        let total = before.total + if is_counted { 0 } else { site.cost.total };
+        let cost = Cost { own: before.own + site.cost.own, total };
         rows.push(ListedRow { cost: Some(cost), address: site.address, ..ListedRow::default() });
     }
     rows
