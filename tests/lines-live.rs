@@ -127,6 +127,24 @@ fn a_stripped_program_has_the_same_instructions() {
 }
 
 #[test]
+#[ignore = "needs perf, cc, go and objdump"]
+fn the_calls_of_a_stripped_program_are_shown_as_instructions() {
+    for (build, function) in [
+        ("cc -O1 -s -no-pie main.c mill.c -o app", r"^\[unknown\]$"),
+        ("CGO_ENABLED=0 go build -ldflags '-s -w' -o app total.go", "^main.main$"),
+    ] {
+        let table = sh(format!(
+            "cp $DATA/stacks/* .; {build}
+            perf record -q -N -o perf.data -e cpu-clock:u -F 999 --call-graph dwarf ./app
+            {OURS} perf.data | pscat-lines --quiet --asm --format tsv '{function}'"
+        ));
+        let rows = cut(&table.stdout(), &[2, 10]);
+        let own: Vec<_> = rows.iter().filter_map(|row| Some(row.split_once("/app ")?.1)).collect();
+        assert!(own.iter().any(|text| text.starts_with("call")) && !own.contains(&""), "{rows:?}");
+    }
+}
+
+#[test]
 #[ignore = "needs perf, cc and objdump"]
 fn a_program_that_was_edited_and_built_again_is_noticed() {
     let recording = Recording::new("", "-g");

@@ -112,9 +112,15 @@ impl Binary {
         self.code.elf.bytes.len() as u64
     }
 
-    /// The end of the symbol that begins at `start`, if a symbol table has it.
+    /// The end of the symbol that begins at `start`, if a table has it.
     pub fn symbol_end(&self, start: u64) -> Option<u64> {
-        self.symbols().end_of(start).or_else(|| self.stubs().end_of(start))
+        let in_go = || self.go()?.end_of(start);
+        self.symbols().end_of(start).or_else(in_go).or_else(|| self.stubs().end_of(start))
+    }
+
+    /// The start of the function at `address`, by its unwinding rules, which stripping leaves.
+    pub fn function_start(&self, address: u64) -> Option<u64> {
+        self.eh_frame()?.function_start(address)
     }
 
     /// Whether only the functions that it exports have names.
@@ -209,10 +215,13 @@ impl Binary {
             Some(GoFrame::SwitchesStacks) => return None,
             None => {}
         }
-        let eh_frame = self.eh_frame.get_or_init(|| FrameTable::of_eh_frame(elf));
-        (eh_frame.as_ref().and_then(|table| table.rule(address)))
+        (self.eh_frame().and_then(|table| table.rule(address)))
             .or_else(|| self.debug_frame().rule(address))
             .or_else(|| unwind::without_table(elf, address))
+    }
+
+    fn eh_frame(&self) -> Option<&FrameTable<EhFrame<Slice>>> {
+        self.eh_frame.get_or_init(|| FrameTable::of_eh_frame(&self.code.elf)).as_ref()
     }
 
     fn debug_frame(&self) -> &FrameTable<DebugFrame<Slice>> {

@@ -48,6 +48,8 @@ pub(super) struct GoTable {
 
 struct GoFunction {
     start: u64,
+    /// Where the next one starts.
+    end: u64,
     record: &'static [u8],
 }
 
@@ -97,6 +99,11 @@ impl GoTable {
         Some(Symbol { name, start: function.start, is_sized: true, unbroken: 0 })
     }
 
+    /// The end of the function that begins at `start`.
+    pub fn end_of(&self, start: u64) -> Option<u64> {
+        self.function(start).filter(|function| function.start == start).map(|function| function.end)
+    }
+
     pub fn line(&self, address: u64) -> Option<FileLine> {
         let function = self.function(address)?;
         let file = usize::try_from(self.value(&function, FILES, address)?).ok()?;
@@ -119,9 +126,10 @@ impl GoTable {
     fn function(&self, address: u64) -> Option<GoFunction> {
         let offset = usize::try_from(address.checked_sub(self.text)?).ok()?;
         let below = self.starts.partition_point(|entry| number(entry, 0) <= Some(offset));
-        let entry = self.starts[..below].last().filter(|_| below < self.starts.len())?;
+        let entry = self.starts[..below].last()?;
+        let end = self.text.checked_add(number(self.starts.get(below)?, 0)? as u64)?;
         let start = self.text.checked_add(number(entry, 0)? as u64).filter(|it| *it <= address)?;
-        Some(GoFunction { start, record: self.records.get(number(entry, 4)?..)? })
+        Some(GoFunction { start, end, record: self.records.get(number(entry, 4)?..)? })
     }
 
     /// The value at `address` in the list whose offset is at `field` in the function's record.

@@ -78,6 +78,12 @@ pub fn list(function: &FunctionCost, programs: &mut Programs, layout: &Layout) -
         let runs = visible(costs.keys().copied(), instructions.len(), Some(margin));
         listing.runs.extend(runs.into_iter().map(|run| run.map(row).collect()));
     }
+    if unplaced.iter().any(|site| site.address.is_some()) {
+        listing.doubts.push(format!(
+            "{path} does not say where some calls begin, so the last rows have the addresses of \
+            the records; install its debug symbols"
+        ));
+    }
     if !unplaced.is_empty() {
         listing.runs.push(bare_rows(unplaced));
     }
@@ -91,7 +97,7 @@ pub fn list(function: &FunctionCost, programs: &mut Programs, layout: &Layout) -
 }
 
 /// Sorts the sites into stretches of code. The rest have no address, or are calls from code
-/// without symbols, in which there is no telling where an instruction starts.
+/// without symbols or unwinding rules, in which there is no telling where an instruction starts.
 fn divide<'a>(
     program: &Program,
     sites: &'a [Site],
@@ -121,10 +127,15 @@ fn divide<'a>(
                 last.addresses.end = last.addresses.end.max(end);
                 last.sites.push((byte, site));
             }
-            (_, None) if site.activity == Activity::Calling => unplaced.push(site),
             (_, None) => {
+                let is_call = site.activity == Activity::Calling;
+                let start = if is_call { program.instruction_before(byte) } else { Some(byte) };
+                let Some(start) = start else {
+                    unplaced.push(site);
+                    continue;
+                };
                 let sites = vec![(byte, site)];
-                stretches.push(Stretch { addresses: byte..end, is_function: false, sites });
+                stretches.push(Stretch { addresses: start..end, is_function: false, sites });
             }
         }
     }

@@ -70,6 +70,11 @@ impl Program {
         Some(start..self.binary.symbol_end(start)?)
     }
 
+    /// The start of an instruction at or before `address`, in code without symbols.
+    pub fn instruction_before(&self, address: u64) -> Option<u64> {
+        self.binary.function_start(address)
+    }
+
     /// The innermost source line of `address`.
     pub fn line_at(&self, address: u64) -> Option<FileLine> {
         self.scopes(address).pop()?.line

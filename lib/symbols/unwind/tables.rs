@@ -3,8 +3,8 @@
 use std::cell::{OnceCell, RefCell};
 
 use gimli::{
-    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EhFrameHdr, LittleEndian,
-    ParsedEhFrameHdr, RegisterRule, UnwindContext, UnwindSection,
+    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EhFrameHdr, FrameDescriptionEntry,
+    LittleEndian, ParsedEhFrameHdr, RegisterRule, UnwindContext, UnwindSection,
 };
 
 use super::registers::{COUNT, number};
@@ -62,8 +62,7 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
 
     pub fn rule(&self, address: u64) -> Option<UnwindRule> {
         let FrameTable { section, bases, .. } = self;
-        let offset = self.entry_offset(address)?.into();
-        let entry = section.fde_from_offset(bases, offset, S::cie_from_offset).ok()?;
+        let entry = self.entry(address)?;
         let scratch = &mut self.scratch.borrow_mut();
         let row = entry.unwind_info_for_address(section, bases, scratch, address).ok()?;
         let recipe = |own: u16, rule: &RegisterRule<usize>| {
@@ -95,6 +94,18 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
         };
         let is_signal = entry.is_signal_trampoline();
         Some(UnwindRule { cfa, return_address, changed: changed.collect(), is_signal })
+    }
+
+    /// The first instruction of the function that `address` is in.
+    pub fn function_start(&self, address: u64) -> Option<u64> {
+        // The entry for a signal's stub starts a byte early.
+        self.entry(address).filter(|it| !it.is_signal_trampoline()).map(|it| it.initial_address())
+    }
+
+    fn entry(&self, address: u64) -> Option<FrameDescriptionEntry<Slice>> {
+        let offset = self.entry_offset(address)?.into();
+        let entry = self.section.fde_from_offset(&self.bases, offset, S::cie_from_offset).ok()?;
+        entry.contains(address).then_some(entry)
     }
 
     /// Where the entry is that may cover `address`.
