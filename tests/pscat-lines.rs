@@ -124,7 +124,21 @@ fn a_moved_tree_is_found_and_files_of_one_name_are_not_mixed_up() {
     }
     let (table, warning) = run("--source-path flat").warns();
     assert_eq!(columns(&table, &[5, 9]), ["1 ", "1 JS", "1 "]);
-    assert_contains(&warning, "flat/util.c may be build/net/util.c rather than /build/disk/util.c");
+    assert_contains(
+        &warning,
+        "flat/util.c may be /build/net/util.c rather than /build/disk/util.c",
+    );
+}
+
+#[test]
+fn a_header_is_one_file_however_its_path_is_spelled() {
+    let input = records([
+        "value=3 stack=f sources=net/../h.h:1",
+        "value=4 stack=f;f sources=disk/../h.h:1;./h.h:1",
+        "value=5 stack=f sources=disk/../h.h:2",
+    ]);
+    let run = sh("mkdir net; pscat-lines --format tsv f").file("h.h", "one\ntwo\n");
+    assert_eq!(columns(&run.stdin(input).stdout(), &[5, 7, 9]), ["7 7 one", "5 5 two"]);
 }
 
 #[test]

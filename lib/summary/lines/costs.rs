@@ -1,14 +1,17 @@
 //! Adds samples up by function, by source line and by address.
 
 use std::cmp::Reverse;
+use std::os::unix::ffi::OsStrExt;
 
 use super::View;
+use super::files::without_dots;
 use crate::cli::Pattern;
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Error, Result, printable, quote};
 use crate::record::{Column, Frame, Record, SourceLine, dso, number};
 use crate::summary::ledger::Ledger;
 use crate::summary::{Totals, Weighing};
+use crate::symbols::as_path;
 use crate::tally::KeyTable;
 
 /// No processor has a longer instruction.
@@ -70,6 +73,10 @@ pub struct Costs {
     totals: Totals,
     /// Whether each symbol matches.
     verdicts: KeyTable<bool>,
+    /// For each spelling of a file, its number in `files`.
+    spellings: KeyTable<u32>,
+    /// By their paths without dots: the spelling that came first.
+    files: KeyTable<Vec<u8>>,
     functions: Accounts<FunctionCost>,
     /// These two also hold the number of their function.
     lines: Accounts<(u32, LineCost)>,
@@ -96,6 +103,8 @@ impl Costs {
             budget,
             totals: Totals::new(weighing),
             verdicts: KeyTable::new(),
+            spellings: KeyTable::new(),
+            files: KeyTable::new(),
             functions: Accounts::new(),
             lines: Accounts::new(),
             sites: Accounts::new(),
@@ -146,7 +155,8 @@ impl Costs {
         self.lines.close_sample(weight);
         self.sites.close_sample(weight);
         // Names are held twice, and everything once more when it is sorted.
-        if 3 * (self.functions.size() + self.lines.size() + self.sites.size()) > self.budget {
+        let accounts = self.functions.size() + self.lines.size() + self.sites.size();
+        if 3 * (accounts + self.spellings.size()) > self.budget {
             return Err(Error::invalid(
                 "the functions that match have too many lines and addresses to hold; \
                 narrow the pattern, or raise --memory",
@@ -174,10 +184,14 @@ impl Costs {
         // Compilers give the line 0 to code that belongs to none.
         let number = source.line.filter(|line| *line > 0);
         let (owner, digits) = (function.to_ne_bytes(), number.unwrap_or(0).to_ne_bytes());
-        set_key(key, &[&owner, &digits, source.file.as_encoded()]);
-        let line = (self.lines.table).intern(key, || {
-            (function, LineCost { file: source.file.decode().into(), number, cost })
+        let spelling = self.spellings.intern(source.file.as_encoded(), || {
+            let name = source.file.decode();
+            self.files.intern(without_dots(as_path(&name)).as_os_str().as_bytes(), || name.to_vec())
         });
+        let file = self.spellings[spelling];
+        set_key(key, &[&owner, &digits, &file.to_ne_bytes()]);
+        let line = (self.lines.table)
+            .intern(key, || (function, LineCost { file: self.files[file].clone(), number, cost }));
         let kind = match activity {
             Activity::Running { next_call, is_returned_to } => {
                 [next_call.unwrap_or(0), is_returned_to.into()]

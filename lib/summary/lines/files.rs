@@ -81,21 +81,28 @@ pub fn show(path: &Path) -> String {
     printable(path.as_os_str().as_bytes())
 }
 
+/// `path` without `.` and `..`. It tells two spellings of a file from two files, but is not for
+/// opening, since `..` may follow a symbolic link.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+    }
+    plain
+}
+
 /// The longest end of `name` that is in one of `directories`, or else `name` itself.
 fn find(name: &[u8], directories: &[PathBuf]) -> Option<Found> {
     // V8 names a module by its URL, which is percent-encoded as our text is.
     let name =
         name.strip_prefix(b"file://").map_or(name.into(), |it| Text::from_encoded(it).decode());
     let given = Path::new(OsStr::from_bytes(&name));
-    let mut parts = Vec::new();
-    for part in given.components() {
-        match part {
-            Component::Normal(part) => parts.push(part),
-            Component::ParentDir => drop(parts.pop()),
-            _ => {}
-        }
-    }
-    let recorded: PathBuf = parts.iter().collect();
+    let recorded = without_dots(given);
+    let parts: Vec<_> = recorded.iter().filter(|part| *part != "/" && *part != "..").collect();
     let moved = (0..parts.len()).flat_map(|dropped| {
         let end: PathBuf = parts[dropped..].iter().collect();
         let shared_parts = parts.len() - dropped;
