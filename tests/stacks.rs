@@ -7,7 +7,7 @@ mod util;
 
 use std::collections::BTreeSet;
 
-use util::{cut, sh};
+use util::{assert_contains, cut, sh};
 
 /// The records of `./app`, which `build` makes, with `argument`.
 fn records(build: &str, argument: &str, flags: &str) -> String {
@@ -110,6 +110,21 @@ fn inlined_frames_are_found_wherever_the_debug_information_is() {
         assert_eq!(stacks(&out, "stir"), ["_start;main;mill;grind;stir"], "{build}");
         let lines = "main.c:2;mill.c:7;mill.c:6;mill.c:4";
         assert!(cut(&out, &[15]).iter().any(|sources| sources.ends_with(lines)), "{build}");
+    }
+}
+
+#[test]
+#[ignore = "needs gcc, dwz and perf"]
+fn a_missing_part_of_the_debug_information_is_named() {
+    for (build, part) in
+        [("; cp app twin; dwz -m shared app twin", "shared"), ("-gsplit-dwarf", "app-mill.dwo")]
+    {
+        let run = sh(format!(
+            "cp $DATA/stacks/* .; gcc -O1 main.c mill.c -o app -g {build}; rm {part}
+            perf record -q -N -o perf.data -e cpu-clock:u -F 999 ./app
+            pscat-data perf.data"
+        ));
+        assert_contains(&run.warns().1, &format!("/{part} is missing or of another build"));
     }
 }
 

@@ -10,6 +10,7 @@ use gimli::{DebugFrame, EhFrame};
 
 use super::dwarf::{Detail, Dwarf, Scope, Slice, SplitFiles, leak};
 use super::elf::{Damage, Elf};
+use super::file::as_path;
 use super::go::{GoFrame, GoTable};
 use super::plt;
 use super::table::{Symbol, SymbolTable};
@@ -23,18 +24,30 @@ pub(super) struct ElfFile {
     pub elf: Elf<'static>,
 }
 
-/// Messages about damaged files, each kept once.
+/// Messages about files, each kept once.
 #[derive(Clone, Default)]
-pub(super) struct Faults(pub Rc<RefCell<BTreeSet<String>>>);
+pub(super) struct Faults {
+    pub damaged: Rc<RefCell<BTreeSet<String>>>,
+    /// About the files that debug information refers to, and that were not found.
+    pub absent: Rc<RefCell<BTreeSet<String>>>,
+}
 
 impl Faults {
     pub fn check<T>(&self, path: &Path, result: Result<T, Damage>) -> Option<T> {
         let note = |Damage { offset, what }| {
             let path = printable(path.as_os_str().as_encoded_bytes());
             let message = format!("{path}: byte {offset}: {what}; replace the file");
-            self.0.borrow_mut().insert(message);
+            self.damaged.borrow_mut().insert(message);
         };
         result.map_err(note).ok()
+    }
+
+    pub fn note_absent(&self, part: &Path) {
+        let part = printable(part.as_os_str().as_encoded_bytes());
+        self.absent.borrow_mut().insert(format!(
+            "{part} is missing or of another build, so some debug information is left out; \
+            put it beside its program"
+        ));
     }
 }
 
@@ -237,9 +250,14 @@ impl Binary {
         let ElfFile { path, elf } = &*self.debug;
         let load = || {
             let shared = self.shared_debug.as_ref().map(|file| &file.elf);
-            let is_whole = shared.is_some() || elf.shared_debug_link().is_none();
-            let loaded = (elf.has_dwarf() && is_whole).then(|| Dwarf::load(elf, shared));
-            self.faults.check(path, loaded?)
+            if !elf.has_dwarf() {
+                return None;
+            }
+            if let (None, Some((name, _))) = (shared, elf.shared_debug_link()) {
+                self.faults.note_absent(&path.with_file_name(as_path(name)));
+                return None;
+            }
+            self.faults.check(path, Dwarf::load(elf, shared))
         };
         let ready = || self.dwarf_ahead.take()?.join().ok()?;
         self.dwarf.get_or_init(|| ready().or_else(load).map(RefCell::new)).as_ref()

@@ -107,7 +107,12 @@ impl Library {
 
     /// What was found wrong with files since the last call.
     pub fn take_faults(&self) -> impl Iterator<Item = String> + use<> {
-        self.faults.0.take().into_iter()
+        self.faults.damaged.take().into_iter()
+    }
+
+    /// The parts of debug information that were not found, since the last call.
+    pub fn take_absent_parts(&self) -> BTreeSet<String> {
+        self.faults.absent.take()
     }
 
     /// Why servers gave no answer, since the last call.
@@ -117,7 +122,10 @@ impl Library {
 
     pub fn binary(&mut self, wanted: &Wanted) -> Result<Rc<Binary>, Missing> {
         if let Some(known) = self.binaries.get(wanted) {
-            self.faults.0.borrow_mut().extend(self.early_faults.remove(wanted).unwrap_or_default());
+            self.faults
+                .damaged
+                .borrow_mut()
+                .extend(self.early_faults.remove(wanted).unwrap_or_default());
             return known.clone();
         }
         let found = self.find(wanted).map(Rc::new);
@@ -131,9 +139,9 @@ impl Library {
         if self.search.may_fetch || self.binaries.contains_key(wanted) {
             return None;
         }
-        let earlier = self.faults.0.take();
+        let earlier = self.faults.damaged.take();
         let found = self.binary(wanted);
-        self.early_faults.insert(wanted.clone(), self.faults.0.replace(earlier));
+        self.early_faults.insert(wanted.clone(), self.faults.damaged.replace(earlier));
         found.ok()
     }
 

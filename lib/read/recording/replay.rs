@@ -134,6 +134,7 @@ impl<'a> Replay<'a> {
         report.nameless = counters.unknown.as_ref().map_or(0, |counter| counter.samples);
         report.counters = counters.list.into_iter().chain(counters.unknown).collect();
         report.faults.extend(library.take_faults());
+        report.absent_parts = library.take_absent_parts();
         report.fetch_failures = library.take_fetch_failures();
         report.doubtful.extend(machine.files().filter_map(|file| file.doubtful_path(&host)));
         report

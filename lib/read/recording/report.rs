@@ -43,6 +43,8 @@ pub struct RecordingReport {
     pub(super) doubtful: BTreeSet<String>,
     /// Why debuginfod servers gave no answer.
     pub(super) fetch_failures: BTreeSet<String>,
+    /// Messages about the parts of debug information that were not found.
+    pub(super) absent_parts: BTreeSet<String>,
     /// Messages about damaged ELF files.
     pub(super) faults: Vec<String>,
 }
@@ -91,6 +93,7 @@ impl RecordingReport {
             );
             warn("files that were replaced", &text);
         }
+        self.absent_parts.iter().for_each(|text| warn("missing debug files", text));
         self.fetch_failures.iter().for_each(|text| warn("debuginfod", text));
         for undecoded in &self.undecoded {
             let what = match undecoded {

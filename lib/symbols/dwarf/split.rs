@@ -40,18 +40,21 @@ impl SplitFiles {
             sections.make_dwo(skeleton.dwarf);
             Some(sections)
         });
-        packaged.chain(loose).find_map(|sections| {
+        let found = packaged.chain(loose).find_map(|sections| {
             let headers = sections.units().map_while(Result::ok);
             let mut units = headers.filter_map(|header| sections.unit(header).ok());
             let mut unit = units.find(|unit| unit.dwo_id == Some(id))?;
             unit.copy_relocated_attributes(skeleton.unit);
             Some((sections, unit))
-        })
+        });
+        if let (None, Some((_, built))) = (&found, names(skeleton)) {
+            self.faults.note_absent(&built);
+        }
+        found
     }
 
     fn places(&self, skeleton: UnitRef<'_, Slice>) -> Option<Vec<PathBuf>> {
-        let name = as_path(skeleton.attr_string(skeleton.dwo_name().ok()??).ok()?.slice());
-        let built = as_path(skeleton.comp_dir.map_or(&[], |dir| dir.slice())).join(name);
+        let (name, built) = names(skeleton)?;
         let mut places = Vec::from_iter(self.symfs.as_ref().map(|root| under(root, &built)));
         places.push(built);
         for program in &self.programs {
@@ -75,6 +78,12 @@ impl SplitFiles {
     fn open(&self, path: &Path) -> Option<Elf<'static>> {
         self.faults.check(path, Elf::parse(file::map_until_exit(path)?))?
     }
+}
+
+/// The name that `skeleton` has for its `.dwo` file, and where the compiler put that.
+fn names(skeleton: UnitRef<'_, Slice>) -> Option<(&'static Path, PathBuf)> {
+    let name = as_path(skeleton.attr_string(skeleton.dwo_name().ok()??).ok()?.slice());
+    Some((name, as_path(skeleton.comp_dir.map_or(&[], |dir| dir.slice())).join(name)))
 }
 
 /// No section is left out, since a package's index points into all of them.
