@@ -17,7 +17,8 @@ pub fn remedy(column: Column) -> &'static str {
         Column::Event => "use `perf script -F+event,+ip,+sym,+dso`",
         Column::Comm => "use `perf script -F+comm,+ip,+sym,+dso`",
         Column::Category => "pipe them through pscat-cat",
-        Column::Symbol | Column::Stack | Column::Addrs | Column::Dso | Column::Dsos => {
+        Column::Addrs => "use `perf script -F+ip,+sym,+dso`, and do not merge them",
+        Column::Symbol | Column::Stack | Column::Dso | Column::Dsos => {
             "use `perf script -F+ip,+sym,+dso`"
         }
         Column::Sources => "use `perf script -F+srcline,+ip,+sym,+dso`",
