@@ -47,6 +47,24 @@ fn the_verdict_says_how_the_machine_compared() {
 }
 
 #[test]
+fn a_steady_machine_is_not_blamed_for_a_function_that_drifts() {
+    for seed in 0..20 {
+        let mut nights = Nights::new(seed);
+        let mut run = |night: i32| {
+            let means = [("f", 2000.0 * 1.04f64.powi(night)), ("g", 1400.0), ("h", 1100.0)];
+            records(means.map(|(name, mean)| {
+                let count = (mean + nights.normal() * mean.sqrt()).round();
+                format!("event=cpu-clock value={count}000 count={count} stack={name}")
+            }))
+        };
+        let runs: Vec<String> = (0..15).map(&mut run).collect();
+        let text = diff("", &runs[..14], &runs[14..]).stdout();
+        let figure = text.split_once("\nmachine").unwrap().1.split([':', '%']).nth(1).unwrap();
+        assert!(figure.trim().parse::<f64>().unwrap() < 7.0, "{seed}: {text}");
+    }
+}
+
+#[test]
 fn what_a_function_calls_is_discounted_too() {
     let mut nights = Nights::new(2);
     let bases = nights.unchanged(14);

@@ -53,6 +53,8 @@ struct Witness {
     doubt: f64,
     /// The slowness of each run according to the other witnesses.
     others_say: Vec<f64>,
+    /// The variance that their own noise gives `others_say`.
+    others_noise: f64,
 }
 
 /// Slowness is a logarithm: at 0.1, the same work costs about 10% more than usual.
@@ -132,6 +134,10 @@ impl MachineSpeed {
                 weights[index] = own;
             }
         }
+        let precision: f64 = self.witnesses.iter().map(Witness::precision).sum();
+        for witness in &mut self.witnesses {
+            witness.others_noise = 1.0 / (precision - witness.precision());
+        }
     }
 
     fn fit_witnesses(&mut self, usual: Range<usize>) {
@@ -181,6 +187,7 @@ impl Witness {
             sensitivity: 1.0,
             doubt: Sensitivity::ASSUMED.variance,
             others_say: vec![0.0; costs.len()],
+            others_noise: 0.0,
         })
     }
 
@@ -189,15 +196,25 @@ impl Witness {
         self.logs[run] / self.sensitivity
     }
 
+    /// One over the variance of its views.
+    fn precision(&self) -> f64 {
+        self.sensitivity.powi(2) / self.variance
+    }
+
     /// How much its view of `run` counts, if the rest have agreed on `slowness`.
     fn weight(&self, run: usize, slowness: f64) -> f64 {
         let dissent = (self.logs[run] - self.sensitivity * slowness).powi(2) / self.variance;
-        self.sensitivity.powi(2) / self.variance / (1.0 + dissent / DISSENT.powi(2)).powi(2)
+        self.precision() / (1.0 + dissent / DISSENT.powi(2)).powi(2)
     }
 
     fn fit(&mut self, usual: Range<usize>) {
         let (logs, slowness) = (&self.logs[usual.clone()], deviations(&self.others_say[usual]));
-        let sensitivity = Sensitivity::given(logs, &slowness, self.variance);
+        // On a steady machine, what the others say is mostly their own noise, which no witness
+        // follows. It would seem not to feel the machine, and its least wobble would count large.
+        let noise = self.others_noise * (logs.len() - 1) as f64;
+        let real_part = (1.0 - noise / sum_of_squares(&slowness)).max(0.0);
+        let real: Vec<f64> = slowness.iter().map(|slowness| slowness * real_part).collect();
+        let sensitivity = Sensitivity::given(logs, &real, self.variance);
         (self.sensitivity, self.doubt) = (sensitivity.value.max(0.1), sensitivity.variance);
         let assumed = ASSUMED_RUNS * (self.sampling + ASSUMED_NOISE.powi(2));
         let squares = unexplained(logs, &slowness, self.sensitivity) + assumed;
