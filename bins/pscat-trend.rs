@@ -98,6 +98,9 @@ fn main() -> std::process::ExitCode {
             [only] if only.is_dir() => History::by_date(&runs),
             _ => History::as_read(&runs),
         };
+        if let Some(warning) = &history.warning {
+            session.diagnostics().warn("dates", warning);
+        }
         let Options { format, limit, .. } = o;
         let printer = Printer { out: session.out(), format, keys: &o.method.keys, limit };
         let trend = Trend::new(costs, &history, &o.thresholds)?;

@@ -59,6 +59,29 @@ fn a_run_is_named_by_its_tags_and_a_directory_is_ordered_by_them() {
         since(&rising, &|run| format!("date=2026-01-{};commit=c", 30 - run)),
         "-50 2026-01-22 c"
     );
+    assert_eq!(since(&rising, &|run| format!("commit=c{}", run / 3)), "100 c3");
+    assert_eq!(since(&rising, &|run| format!("commit=c{}", run / 4)), "100 c2 (10.rec)");
+}
+
+#[test]
+fn a_run_without_a_date_draws_a_warning_if_the_others_are_out_of_order() {
+    let dated = |days: [u32; 3]| {
+        exact(&[1; 4], |run| days.get(run).map_or("-".into(), |day| format!("date=2026-01-0{day}")))
+    };
+    trend("", &dated([1, 2, 3])).stdout();
+    assert_contains(&trend("", &dated([2, 1, 3])).warns().1, "runs/4.rec: no date tag");
+}
+
+#[test]
+fn a_drift_that_compounds_has_its_whole_size_and_its_true_start() {
+    for (calm, factor, wanted) in [(1, 1.04, 110.7), (30, 1.04, 110.7), (8, 0.95, -62.3)] {
+        let mut costs = vec![100_000; calm];
+        costs.extend((1..20).map(|night| (1e5 * f64::powi(factor, night)) as u32));
+        let table = trend("--format tsv -n 1", &exact(&costs, untagged)).stdout();
+        let size: f64 = cut(&table, &[7])[1].parse().unwrap();
+        assert!((size - wanted).abs() < 0.1, "{table}");
+        assert_eq!(cut(&table, &[6, 8])[1], format!("drift {}.rec", calm + 1));
+    }
 }
 
 #[test]
@@ -148,6 +171,8 @@ fn unusable_runs_never_look_like_good_news() {
     let outcome = trend("", &runs).run();
     assert_eq!(outcome.status, 1);
     assert_contains(&outcome.text(), "4 runs, from 2.rec");
+    runs[0].clear();
+    assert_contains(&trend("", &runs).fails(1), "1.rec: no samples");
 }
 
 #[test]

@@ -22,7 +22,7 @@ impl Trends {
         let (history, thresholds) = (History::by_date(runs), trend::thresholds());
         let trend = Trend::new(costs, &history, &thresholds)?;
         let mut html = String::from("<section id=\"trend\">\n<h2>Trend</h2>\n");
-        for line in trend.footer() {
+        for line in trend.footer().into_iter().chain(history.warning.clone()) {
             html += &format!("<p class=\"note\">{}</p>\n", escaped(line));
         }
         html += "<table>\n<tr><th class=\"name\">Function</th><th class=\"wide\">First</th>\

@@ -5,6 +5,8 @@
 mod print;
 mod shape;
 
+use std::collections::HashSet;
+
 pub use self::print::cells;
 pub use self::shape::{FEWEST_RUNS, Finding, Shape};
 use super::diff::stats::{mean, median};
@@ -28,6 +30,8 @@ pub struct History<'a> {
     order: Vec<usize>,
     /// In that order.
     labels: Vec<String>,
+    /// Says so if the runs could not be put in the order of their dates, and are not in it.
+    pub warning: Option<String>,
 }
 
 /// One group, or the total, over a [`History`].
@@ -55,27 +59,45 @@ impl<'a> History<'a> {
         let dates: Vec<&str> = runs.all().map(|run| run.date.as_deref().unwrap_or("")).collect();
         let mut order: Vec<usize> = (0..dates.len()).collect();
         let (news, bases) = order.split_at_mut(runs.new_count());
+        let mut obstacle = None;
         for side in [news, bases] {
-            if side.iter().all(|&run| sorts_as_text(dates[run])) {
+            let (dated, undated): (Vec<usize>, Vec<usize>) =
+                side.iter().partition(|&&run| sorts_as_text(dates[run]));
+            if undated.is_empty() {
                 side.sort_by_key(|&run| dates[run]);
+            } else if !dated.is_sorted_by_key(|&run| dates[run]) {
+                obstacle = runs.all().nth(undated[0]);
             }
         }
         order.rotate_left(runs.new_count());
-        History::new(runs, order)
+        let warning = obstacle.map(|Run { name, .. }| {
+            format!(
+                "{name}: no date tag like 2026-12-25, so the runs are not in the order of their \
+                dates; tag that run too, or move it away"
+            )
+        });
+        History { warning, ..History::new(runs, order) }
     }
 
     fn new(runs: &'a Runs, order: Vec<usize>) -> History<'a> {
         let all: Vec<&Run> = runs.all().collect();
         let file_name = |run: &'a Run| run.name.rsplit('/').next().unwrap_or_default();
-        let label = |run: &'a Run| match (&run.date, &run.commit) {
-            (Some(date), Some(commit)) => format!("{date} {commit}"),
-            (Some(tag), None) | (None, Some(tag)) => tag.clone(),
-            _ if all.iter().filter(|other| file_name(other) == file_name(run)).count() > 1 => {
-                run.name.clone()
-            }
-            _ => file_name(run).into(),
+        let file = |run: &'a Run| {
+            let is_shared = all.iter().filter(|it| file_name(it) == file_name(run)).count() > 1;
+            if is_shared { &run.name } else { file_name(run) }
         };
-        History { runs, labels: order.iter().map(|&run| label(all[run])).collect(), order }
+        let mut seen = HashSet::new();
+        let mut label = |run: &'a Run| {
+            let tags = match (&run.date, &run.commit) {
+                (Some(date), Some(commit)) => format!("{date} {commit}"),
+                (Some(tag), None) | (None, Some(tag)) => tag.clone(),
+                (None, None) => return file(run).into(),
+            };
+            // Tags alone stand for the first run that has them.
+            if seen.insert(tags.clone()) { tags } else { format!("{tags} ({})", file(run)) }
+        };
+        let labels = order.iter().map(|&run| label(all[run])).collect();
+        History { runs, order, labels, warning: None }
     }
 
     /// Fails if silence about these runs would mean nothing.

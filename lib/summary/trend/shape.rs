@@ -8,6 +8,9 @@
 //! Both are fitted by least squares at every run where they could begin. A long series may hold
 //! several changes, which neither shape fits, so the same is done for ever shorter stretches that
 //! end with the last run.
+//!
+//! A cost that grows by the same share in each run is a curve, of which a line fits only the end.
+//! So a drift, once found, is also measured as such a curve.
 
 use crate::summary::diff::stats::{
     LASTING, burst_allowance, dependence, deviations, dot, mean, median, sum_of_squares,
@@ -34,6 +37,13 @@ pub struct Finding {
     pub start: usize,
     /// From the old level to that of the last run. It has no margin.
     pub shift: Shift,
+}
+
+/// What a drift adds from one run to the next.
+#[derive(Clone, Copy)]
+enum Pace {
+    SameAmount,
+    SameShare,
 }
 
 impl Shape {
@@ -88,29 +98,58 @@ pub fn find(costs: &[RunCost], matter: impl Fn(&Finding) -> bool) -> Option<Find
 fn clearest(costs: &[RunCost], from: usize, matter: impl Fn(&Finding) -> bool) -> Option<Finding> {
     let whole = Some(costs.len() - from).filter(|length| *length >= FEWEST_RUNS);
     let shorter = |length: &usize| Some(length * 2 / 3).filter(|next| *next >= SHORTEST_STRETCH);
-    let findings = std::iter::successors(whole, shorter).filter_map(|length| {
-        let skipped = costs.len() - length;
-        fit(&costs[skipped..]).map(|finding| Finding { start: skipped + finding.start, ..finding })
-    });
-    findings
-        .filter(matter)
-        .reduce(|best, next| if next.sigmas() > best.sigmas() { next } else { best })
+    let findings = |pace: Pace| {
+        let fit_last = move |length: usize| {
+            let skipped = costs.len() - length;
+            let finding = fit(&costs[skipped..], pace)?;
+            Some(Finding { start: skipped + finding.start, ..finding })
+        };
+        std::iter::successors(whole, shorter).filter_map(fit_last).filter(&matter)
+    };
+    let clearer = |best: Finding, next: Finding| {
+        if next.sigmas() > best.sigmas() { next } else { best }
+    };
+    let best = findings(Pace::SameAmount).reduce(clearer)?;
+    if best.shape == Shape::Step {
+        return Some(best);
+    }
+    let is_alike = |curve: &Finding| {
+        curve.shape == Shape::Drift && curve.shift.amount * best.shift.amount > 0.0
+    };
+    Some(findings(Pace::SameShare).filter(is_alike).fold(best, clearer))
 }
 
-/// The shape that fits best, unless the last runs belie it.
-fn fit(costs: &[RunCost]) -> Option<Finding> {
-    let values = each(costs, |run| run.cost);
-    let (count, centred) = (values.len(), deviations(&values));
-    let (shape, start) = best_shape(&centred)?;
+/// The shape that fits `values` best, its start, and how far along it each run is, from 0 to 1.
+fn outline(values: &[f64], pace: Pace) -> Option<(Shape, usize, Vec<f64>)> {
+    if let Pace::SameShare = pace {
+        let logs = values.iter().map(|value| (*value > 0.0).then(|| value.ln()));
+        let logs: Vec<f64> = logs.collect::<Option<_>>()?;
+        let (shape, start, line) = outline(&logs, Pace::SameAmount)?;
+        let growth = slope(&deviations(&line), &logs);
+        let curve = line.iter().map(|along| (growth * along).exp_m1() / growth.exp_m1());
+        return Some((shape, start, curve.collect()));
+    }
+    let (shape, start) = best_shape(&deviations(values))?;
     let progress = |run: usize| match shape {
         _ if run < start => 0.0,
         Shape::Step => 1.0,
-        Shape::Drift => (run + 1 - start) as f64 / (count - start) as f64,
+        Shape::Drift => (run + 1 - start) as f64 / (values.len() - start) as f64,
     };
-    let progress: Vec<f64> = (0..count).map(progress).collect();
+    Some((shape, start, (0..values.len()).map(progress).collect()))
+}
+
+/// How many times `values` hold `pattern`, whose mean is zero.
+fn slope(pattern: &[f64], values: &[f64]) -> f64 {
+    dot(pattern, values) / sum_of_squares(pattern)
+}
+
+/// The shape that fits best, unless the last runs belie it.
+fn fit(costs: &[RunCost], pace: Pace) -> Option<Finding> {
+    let values = each(costs, |run| run.cost);
+    let (count, centred) = (values.len(), deviations(&values));
+    let (shape, start, progress) = outline(&values, pace)?;
     let pattern = deviations(&progress);
-    let rise = |values: &[f64]| dot(&pattern, values) / sum_of_squares(&pattern);
-    let amount = rise(&centred);
+    let amount = slope(&pattern, &centred);
     let base = mean(&values) - amount * mean(&progress);
     if (median(&values[count - 3..]) - base) / amount < 0.5 {
         return None;
@@ -122,7 +161,7 @@ fn fit(costs: &[RunCost]) -> Option<Finding> {
     let sampling = mean(&each(costs, RunCost::sampling_variance));
     let of_rise = (seen * dependence(&rest)).max(sampling) / sum_of_squares(&pattern);
     let noise = (of_rise + LASTING * (seen - sampling).max(0.0)).sqrt();
-    let kernel = rise(&each(costs, |run| run.kernel));
+    let kernel = slope(&pattern, &each(costs, |run| run.kernel));
     // What rounding leaves of an old level of zero.
     let base = if base.abs() < 1e-9 * amount.abs() { 0.0 } else { base };
     Some(Finding { shape, start, shift: Shift { base, amount, kernel, noise, margin: f64::NAN } })
