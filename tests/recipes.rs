@@ -1,8 +1,8 @@
-//! The scripts in man/examples.
+//! The scripts in man/examples, and the manual's recipe for CI.
 
 mod util;
 
-use util::{Script, assert_contains, root, sh};
+use util::{Script, assert_contains, read, root, sh};
 
 /// Stands in for perf: `record` runs the command, `evlist` prints the file `events`, and `script`
 /// prints the file `text`.
@@ -255,6 +255,22 @@ fn a_directory_of_the_first_release_carries_on() {
 }
 
 #[test]
+fn only_a_last_night_of_the_first_release_that_regressed_is_accepted() {
+    let accepted = |nights_since: &str| {
+        let script = format!(
+            "today=$nightly nightly=$DATA/frozen/nightly-0.1.sh KEEP=9
+            night true; night true; night true; cp text usual; slower
+            night true > /dev/null || cp usual text
+            {nights_since}
+            nightly=$today; accept; history | wc -l; ls 'my dir' | grep -c regressed || :"
+        );
+        nights(&script).stdout()
+    };
+    assert_eq!(accepted(""), "4\n0\n");
+    assert_eq!(accepted("night true; night true"), "5\n1\n");
+}
+
+#[test]
 fn the_first_event_recorded_is_gated_and_drawn_unless_the_gate_is_told_otherwise() {
     // The event that is listed second has the first sample and sorts first. It never changes.
     for (flags, status, heading) in [
@@ -293,6 +309,30 @@ fn the_nightly_script_works_with_the_real_perf() {
     assert_contains(&out, "checksum");
     assert!(out.ends_with("status 1\n"), "{out}");
     assert_contains(&out, "nightly.sh: false failed with status 1");
+}
+
+#[test]
+#[ignore = "needs perf, git, make and a C compiler"]
+fn the_recipe_for_two_commits_tells_a_slower_one_and_stops_at_a_crash() {
+    let manual = read(root("man/pscat-intro.7"));
+    let lines = manual.lines().skip_while(|line| *line != ".Ss Two commits in CI");
+    let block = lines.skip_while(|line| !line.starts_with(".Bd")).skip(1);
+    let recipe: Vec<&str> = block.take_while(|line| *line != ".Ed").collect();
+    let source = "void extra(void) { for (volatile int i = 0; i < 2e8; i++); }
+        int main(void) { for (volatile int i = 0; i < 1e8; i++); /* change */ }";
+    let after = |change: &str| {
+        let script = format!(
+            "git init -q; git add bench.c
+            commit() {{ git -c user.name=test -c user.email=test@example.org commit -qam $1; }}
+            commit old; git update-ref refs/remotes/origin/main HEAD
+            sed -i 's|/. change ./|{change}|' bench.c; commit new
+            sh recipe 2>&1 | cat > log || echo status $?
+            grep -s -c '^| `*extra' comment.md || :"
+        );
+        sh(script).file("bench.c", source).file("recipe", recipe.join("\n")).stdout()
+    };
+    assert_eq!(after("extra();"), "status 3\n1\n");
+    assert_eq!(after("return 7;"), "status 7\n");
 }
 
 /// Runs `command OUTPUT EVENT FILE...` on the recordings of five hosts, and compares it with one pipeline over them.

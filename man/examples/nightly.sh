@@ -6,7 +6,8 @@
 # DIR gets history/, one merged file for each run, and report.html for the latest. Before any alarm
 # the command runs again, and the script speaks only if that run agrees. A run that regressed is
 # kept as regressed.rec.gz, outside the history. An alarm, also for slow drift, repeats until the
-# code is fixed or the new cost is accepted, which keeps the history:
+# code is fixed or the new cost is accepted. That keeps the history, but nothing is compared again
+# until there are MIN_RUNS later runs:
 #
 #     nightly.sh --accept /var/lib/profiles/db
 #
@@ -206,10 +207,15 @@ trap 'exit 1' HUP INT TERM
 # --- Accept
 
 if $accepting; then
-    our_runs | tail -n 1 > "$work/accepted" && mv -f "$work/accepted" "$accepted" || exit 1
-    # A run that regressed starts the new normal, unless a good one has come since.
+    good=$(our_runs | tail -n 1)
+    echo "$good" > "$work/accepted" && mv -f "$work/accepted" "$accepted" || exit 1
+    # A run that regressed starts the new normal, unless a good one has come since. The list does
+    # not have the first release's files in order of age, so their times are compared too.
     last=$(awk '$3 ~ /\.rec\.gz$/ { last = $3 } END { print last }' "$made")
-    case $last in regressed*) if is_ours "$last"; then keep "$dir/$last"; fi ;; esac
+    # shellcheck disable=SC3013 # every sh has -nt
+    case $last in regressed*)
+        if is_ours "$last" && ! [ "$dir/$good" -nt "$dir/$last" ]; then keep "$dir/$last"; fi ;;
+    esac
     exit 0
 fi
 
