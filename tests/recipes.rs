@@ -327,7 +327,7 @@ fn the_recipe_for_two_commits_tells_a_slower_one_and_stops_at_a_crash() {
             commit old; git update-ref refs/remotes/origin/main HEAD
             sed -i 's|/. change ./|{change}|' bench.c; commit new
             sh recipe 2>&1 | cat > log || echo status $?
-            grep -s -c '^| `*extra' comment.md || :"
+            grep -s -c '| `*extra`* |$' comment.md || :"
         );
         sh(script).file("bench.c", source).file("recipe", recipe.join("\n")).stdout()
     };
