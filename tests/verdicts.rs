@@ -34,6 +34,26 @@ fn a_regression_is_found_under_noise_that_is_as_large() {
     assert!(found >= 35 && false_alarms <= 1, "{found} found, {false_alarms} false");
 }
 
+/// A run on a machine whose clock varies too, which slows all functions alike.
+fn with_varying_clock(nights: &mut Nights, work: impl Fn(&str) -> f64) -> String {
+    let clock = (0.1 * nights.normal()).exp();
+    nights.run(|name| clock * work(name))
+}
+
+#[test]
+fn a_machine_that_slows_in_two_ways_hides_little_and_is_seldom_blamed_on_the_code() {
+    let (mut found, mut false_alarms) = (0, 0);
+    for seed in 0..40 {
+        let mut nights = Nights::new(seed);
+        let mut run = |factor| with_varying_clock(&mut nights, only("digest", factor));
+        let runs: Vec<String> = (0..19).map(|_| run(1.0)).collect();
+        let (bases, unchanged) = runs.split_at(14);
+        false_alarms += unchanged.chunks(1).filter(|new| gate("", bases, new) != NONE).count();
+        found += usize::from(gate("", bases, &[run(1.2)]) == ["digest"]);
+    }
+    assert!(found >= 30 && false_alarms <= 1, "{found} found, {false_alarms} false");
+}
+
 #[test]
 fn the_verdict_says_how_the_machine_compared() {
     let mut nights = Nights::new(1);
@@ -48,7 +68,7 @@ fn the_verdict_says_how_the_machine_compared() {
 
 #[test]
 fn a_steady_machine_is_not_blamed_for_a_function_that_drifts() {
-    for seed in 0..20 {
+    let seen = |seed| {
         let mut nights = Nights::new(seed);
         let mut run = |night: i32| {
             let means = [("f", 2000.0 * 1.04f64.powi(night)), ("g", 1400.0), ("h", 1100.0)];
@@ -60,8 +80,11 @@ fn a_steady_machine_is_not_blamed_for_a_function_that_drifts() {
         let runs: Vec<String> = (0..15).map(&mut run).collect();
         let text = diff("", &runs[..14], &runs[14..]).stdout();
         let figure = text.split_once("\nmachine").unwrap().1.split([':', '%']).nth(1).unwrap();
-        assert!(figure.trim().parse::<f64>().unwrap() < 7.0, "{seed}: {text}");
-    }
+        figure.trim().parse::<f64>().unwrap()
+    };
+    // Sampling alone gives the two steady functions together a noise of 2%.
+    let percent = ((0..40).map(|seed| seen(seed).powi(2)).sum::<f64>() / 40.0).sqrt();
+    assert!(percent < 3.0, "{percent}");
 }
 
 #[test]

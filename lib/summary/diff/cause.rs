@@ -13,6 +13,10 @@ use std::f64::consts::TAU;
 
 /// The code is blamed if that makes the rises this many times as likely.
 const ODDS: f64 = 20.0;
+/// It takes these odds if the rise is an ordinary one, of at most this many times the machine's
+/// spread. Such nights are so common that the lower odds would often be met by chance.
+const ODDS_IF_ORDINARY: f64 = 1000.0;
+const ORDINARY: f64 = 2.0;
 /// No machine is believed to take twice as long as usual.
 const MOST_SLOWNESS: f64 = std::f64::consts::LN_2;
 /// Even the steadiest machine is assumed to vary this much more than it has.
@@ -41,6 +45,7 @@ pub(super) fn is_code_slower(movements: &[Movement], shift: f64, spread: f64) ->
     if shift > MOST_SLOWNESS {
         return true;
     }
+    let needed = if shift > ORDINARY * spread { ODDS } else { ODDS_IF_ORDINARY };
     let spread = spread + LEAST_SPREAD;
     // Machines have rare, deep slumps, so this is Student's t with two degrees of freedom.
     let chance_of_slump = (2.0 + (shift / spread).powi(2)).powf(-1.5) / spread;
@@ -53,7 +58,7 @@ pub(super) fn is_code_slower(movements: &[Movement], shift: f64, spread: f64) ->
             let chance = STEP * (-sigmas * sigmas / 2.0).exp() / TAU.sqrt() * chance_of_code(rise);
             (fit(movements, slowness, rise, unevenness) + chance.ln() - by_machine).exp()
         });
-        odds.sum::<f64>() > ODDS
+        odds.sum::<f64>() > needed
     })
 }
 

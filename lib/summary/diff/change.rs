@@ -1,8 +1,9 @@
 //! How one group differs between the baselines and the new runs, and how sure that is.
 
+use super::conditions::{Conditions, Discounted};
 use super::costs::each;
 use super::stats::{self, LASTING, REGULAR, dependence, deviations, mean, sum_of_squares};
-use super::{RunCost, Runs, Scale, Sensitivity};
+use super::{RunCost, Runs, Scale};
 use crate::tally::Sums;
 
 /// The real numbers are divided as the [`Scale`] says.
@@ -183,26 +184,27 @@ impl Yardstick {
         [deviations(news), deviations(bases)].concat()
     }
 
-    /// `slowness` is that of the machine in each run, with a mean of zero in the baselines.
-    pub fn measure(&self, costs: &[RunCost], slowness: Option<&[f64]>) -> Change {
+    /// The `conditions` have a mean of zero in the baselines.
+    pub fn measure(&self, costs: &[RunCost], conditions: Option<&Conditions>) -> Change {
         let (news, bases) = costs.split_at(self.news);
         let [base, new] = [bases, news].map(|side| mean(&each(side, |run| run.cost)));
         let sums = [bases, news].map(|side| side.iter().map(|run| run.weight).sum());
         let mut variance = self.variance(costs);
         let noise = variance.noise();
         let mut net = self.shift(costs, &variance);
-        if let Some(slowness) = slowness {
-            let sensitivity = Sensitivity::of(costs, slowness, |series| self.within_sides(series));
-            let discounted = sensitivity.discount(costs, slowness);
+        if let Some(conditions @ Conditions { slowness, evenness }) = conditions {
+            let Discounted { costs: discounted, to_slowness, to_evenness } =
+                conditions.discount(costs, |series| self.within_sides(series));
             let left = self.variance(&discounted);
             let (shift, has_varied) = (mean(&slowness[..self.news]), variance.squares > 0.0);
             // A group that the discount makes no steadier does not follow the machine, as far as
             // the baselines go.
             let is_beyond_baselines = slowness[self.news..].iter().all(|&base| base < shift);
             if left.squares < variance.squares || is_beyond_baselines {
-                let discount = sensitivity.variance * (shift * base).powi(2);
-                variance =
-                    Variance { freedom: left.freedom - sensitivity.learnt, discount, ..left };
+                let doubt = to_slowness.variance * shift.powi(2)
+                    + to_evenness.variance * mean(&evenness[..self.news]).powi(2);
+                let freedom = left.freedom - to_slowness.learnt - to_evenness.learnt;
+                variance = Variance { freedom, discount: doubt * base.powi(2), ..left };
                 net = self.shift(&discounted, &variance);
             }
             if self.news == 1 && has_varied {

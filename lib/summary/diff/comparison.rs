@@ -2,9 +2,9 @@
 
 use super::cause::is_code_slower;
 use super::change::Yardstick;
-use super::machine::LEEWAY;
+use super::machine::{BELIEVED, LEEWAY};
 use super::stats::{mean, sum_of_squares};
-use super::{Change, Costs, MachineSpeed, RunCost, Runs, Shift};
+use super::{Change, Conditions, Costs, MachineSpeed, RunCost, Runs, Shift};
 use crate::io::Result;
 use crate::summary::key::Ranking;
 
@@ -32,8 +32,6 @@ impl Speed {
     }
 }
 
-/// The machine is readily believed to stray by this many standard deviations of its speed.
-const BELIEVED: f64 = 3.0;
 /// A rise of more than this is put down either to the machine or to the code, whole.
 const LARGE_RISE: f64 = 0.1;
 
@@ -88,10 +86,14 @@ impl<'a> Comparison<'a> {
         let Comparison { runs, costs, yardstick, discount, .. } = self;
         let mut ranking = Ranking::new(costs.spare_budget());
         costs.each_group(runs, |name, costs| {
-            let slowness = discount
-                .as_ref()
-                .map(|discount| discount.believed(discount.machine.slowness_without(name), runs));
-            let change = yardstick.measure(costs, slowness.as_deref());
+            let conditions = discount.as_ref().map(|discount| {
+                let Conditions { slowness, evenness } = discount.machine.conditions_without(name);
+                Conditions {
+                    slowness: discount.believed(slowness, runs),
+                    evenness: evenness.clone(),
+                }
+            });
+            let change = yardstick.measure(costs, conditions.as_ref());
             let size = change.amount(runs).abs();
             if size == 0.0 || !wanted(&change) {
                 return Ok(());
@@ -129,7 +131,9 @@ impl Discount {
             return gross;
         }
         let slowness = self.believed(self.machine.slowness(), runs);
-        let discounted = yardstick.measure(&RunCost::totals(runs), Some(&slowness));
+        // Evenness only moves cost between the functions.
+        let conditions = Conditions::without_evenness(slowness);
+        let discounted = yardstick.measure(&RunCost::totals(runs), Some(&conditions));
         if self.speed.is_discounted() {
             return discounted;
         }

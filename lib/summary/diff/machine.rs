@@ -10,12 +10,17 @@
 //! Slowness and sensitivities are fitted in turn. A witness counts for more the steadier it is,
 //! and for next to nothing in a run where it disagrees with the rest, as one that regressed does.
 //! No function is a witness in its own case.
+//!
+//! A machine slows in more than one way. A neighbour on the same core hits some functions much
+//! harder than others, and a lower clock hits all alike. The sensitivities are those of the usual
+//! mix, and a run's *evenness* is how far what they leave unexplained leans toward the second.
 
 use std::ops::Range;
 
 use super::cause::Movement;
+use super::conditions::{Conditions, Sensitivity, unexplained};
 use super::costs::each;
-use super::stats::{LASTING, REGULAR, deviations, dot, mean, median, sum_of_squares};
+use super::stats::{LASTING, deviations, dot, mean, median, sum_of_squares};
 use super::{Costs, RunCost, Runs};
 use crate::io::Result;
 
@@ -23,6 +28,8 @@ const MOST_WITNESSES: usize = 40;
 /// Of two that disagree, there is no telling which one changed.
 const FEWEST_WITNESSES: usize = 3;
 const FEWEST_RUNS: usize = 3;
+/// A second slope would fit fewer runs too well to leave a measure of their noise.
+const FEWEST_RUNS_FOR_EVENNESS: usize = 8;
 /// In a witness's median run.
 const FEWEST_SAMPLES: f64 = 10.0;
 
@@ -30,11 +37,13 @@ const FEWEST_SAMPLES: f64 = 10.0;
 /// much conviction as this many runs would give.
 const ASSUMED_NOISE: f64 = 0.05;
 const ASSUMED_RUNS: f64 = 4.0;
-/// How far sensitivities are assumed to lie from 1.
-const SENSITIVITY_SPREAD: f64 = 0.5;
+/// How far evenness is assumed to lie from 0.
+const EVENNESS_SPREAD: f64 = 0.1;
 /// A witness that is this many times its noise from the rest keeps a quarter of its weight.
 const DISSENT: f64 = 2.0;
 
+/// The machine is readily believed to stray by this many standard deviations.
+pub const BELIEVED: f64 = 3.0;
 /// Slowness that is believed of any machine, however steady it has been.
 pub const LEEWAY: f64 = 0.02;
 
@@ -51,16 +60,16 @@ struct Witness {
     sensitivity: f64,
     /// The variance of `sensitivity`.
     doubt: f64,
-    /// The slowness of each run according to the other witnesses.
-    others_say: Vec<f64>,
-    /// The variance that their own noise gives `others_say`.
+    /// According to the other witnesses.
+    others_say: Conditions,
+    /// The variance that their own noise gives that slowness.
     others_noise: f64,
 }
 
-/// Slowness is a logarithm: at 0.1, the same work costs about 10% more than usual.
 pub struct MachineSpeed {
     witnesses: Vec<Witness>,
-    slowness: Vec<f64>,
+    /// According to all of them.
+    conditions: Conditions,
 }
 
 impl MachineSpeed {
@@ -87,29 +96,33 @@ impl MachineSpeed {
             return Ok(None);
         }
         let slowness = (0..runs.all().count()).map(|run| first_guess(&witnesses, run)).collect();
-        let mut machine = MachineSpeed { witnesses, slowness };
+        let conditions = Conditions::without_evenness(slowness);
+        let mut machine = MachineSpeed { witnesses, conditions };
         for _ in 0..2 {
             machine.fit_slowness();
             machine.fit_witnesses(usual.clone());
         }
         machine.fit_slowness();
+        if usual.len() >= FEWEST_RUNS_FOR_EVENNESS {
+            machine.fit_evenness(usual);
+        }
         Ok(Some(machine))
     }
 
     /// For each run, according to all witnesses.
     pub fn slowness(&self) -> &[f64] {
-        &self.slowness
+        &self.conditions.slowness
     }
 
-    /// For each run, according to the witnesses other than the group `name`.
-    pub fn slowness_without(&self, name: &[u8]) -> &[f64] {
+    /// According to the witnesses other than the group `name`.
+    pub fn conditions_without(&self, name: &[u8]) -> &Conditions {
         let witness = self.witnesses.iter().find(|witness| witness.name == name);
-        witness.map_or(&self.slowness, |witness| &witness.others_say)
+        witness.map_or(&self.conditions, |witness| &witness.others_say)
     }
 
     /// How each witness moved in the first `news` runs, if the others are the usual ones.
     pub(super) fn movements(&self, news: usize) -> Vec<Movement> {
-        let bases = self.slowness.len() - news;
+        let bases = self.slowness().len() - news;
         let share_of_noise = (1.0 / news as f64 + 1.0 / bases as f64).max(LASTING);
         let movement = |witness: &Witness| Movement {
             rise: mean(&witness.logs[..news]),
@@ -121,16 +134,18 @@ impl MachineSpeed {
     }
 
     fn fit_slowness(&mut self) {
-        for (run, slowness) in self.slowness.iter_mut().enumerate() {
+        for (run, slowness) in self.conditions.slowness.iter_mut().enumerate() {
             let views: Vec<f64> = self.witnesses.iter().map(|witness| witness.view(run)).collect();
             let mut weights = Vec::new();
             for _ in 0..3 {
-                weights = self.witnesses.iter().map(|it| it.weight(run, *slowness)).collect();
+                let weight = |it: &Witness| it.precision() * it.credit(run, *slowness);
+                weights = self.witnesses.iter().map(weight).collect();
                 *slowness = dot(&weights, &views) / weights.iter().sum::<f64>();
             }
             for (index, witness) in self.witnesses.iter_mut().enumerate() {
                 let own = std::mem::take(&mut weights[index]);
-                witness.others_say[run] = dot(&weights, &views) / weights.iter().sum::<f64>();
+                witness.others_say.slowness[run] =
+                    dot(&weights, &views) / weights.iter().sum::<f64>();
                 weights[index] = own;
             }
         }
@@ -146,8 +161,46 @@ impl MachineSpeed {
         let cost: f64 = self.witnesses.iter().map(|witness| witness.usual).sum();
         let typical: f64 = self.witnesses.iter().map(|it| it.sensitivity * it.usual / cost).sum();
         self.witnesses.iter_mut().for_each(|witness| witness.sensitivity /= typical);
-        self.slowness.iter_mut().for_each(|slowness| *slowness *= typical);
+        self.conditions.slowness.iter_mut().for_each(|slowness| *slowness *= typical);
     }
+
+    fn fit_evenness(&mut self, usual: Range<usize>) {
+        let mut witnesses: Vec<&Witness> = self.witnesses.iter().collect();
+        self.conditions.evenness = evenness(&witnesses, &self.conditions.slowness, usual.clone());
+        let without = |index: usize| {
+            let own = witnesses.remove(index);
+            let evenness = evenness(&witnesses, &own.others_say.slowness, usual.clone());
+            witnesses.insert(index, own);
+            evenness
+        };
+        let by_others: Vec<Vec<f64>> = (0..self.witnesses.len()).map(without).collect();
+        for (witness, evenness) in self.witnesses.iter_mut().zip(by_others) {
+            witness.others_say.evenness = evenness;
+        }
+    }
+}
+
+/// For each run, according to `witnesses`, which have agreed on `slowness`. It is kept to the range
+/// that the `usual` runs make credible, since code that is slower all over is even too.
+fn evenness(witnesses: &[&Witness], slowness: &[f64], usual: Range<usize>) -> Vec<f64> {
+    // What the witnesses would give as the slowness if all of them rose by 1.
+    let taken_for_slowness = witnesses.iter().map(|it| it.sensitivity / it.variance).sum::<f64>()
+        / witnesses.iter().map(|it| it.precision()).sum::<f64>();
+    let of_run = |(run, &slowness): (usize, &f64)| {
+        let (mut sum, mut precision) = (0.0, EVENNESS_SPREAD.powi(-2));
+        for witness in witnesses {
+            let part = 1.0 - witness.sensitivity * taken_for_slowness;
+            let weight = witness.credit(run, slowness) / witness.variance;
+            sum += weight * part * witness.miss(run, slowness);
+            precision += weight * part * part;
+        }
+        sum / precision
+    };
+    let seen: Vec<f64> = slowness.iter().enumerate().map(of_run).collect();
+    let usual = &seen[usual];
+    let spread = (sum_of_squares(&deviations(usual)) / (usual.len() - 1) as f64).sqrt();
+    let (level, limit) = (mean(usual), BELIEVED * spread);
+    seen.iter().map(|evenness| (evenness - level).max(-limit).min(limit)).collect()
 }
 
 /// The weighted median of the witnesses' views, which no minority can move far.
@@ -185,8 +238,8 @@ impl Witness {
             sampling,
             variance: sampling + ASSUMED_NOISE.powi(2),
             sensitivity: 1.0,
-            doubt: Sensitivity::ASSUMED.variance,
-            others_say: vec![0.0; costs.len()],
+            doubt: Sensitivity::TO_SLOWNESS.variance,
+            others_say: Conditions::without_evenness(vec![0.0; costs.len()]),
             others_noise: 0.0,
         })
     }
@@ -201,78 +254,29 @@ impl Witness {
         self.sensitivity.powi(2) / self.variance
     }
 
-    /// How much its view of `run` counts, if the rest have agreed on `slowness`.
-    fn weight(&self, run: usize, slowness: f64) -> f64 {
-        let dissent = (self.logs[run] - self.sensitivity * slowness).powi(2) / self.variance;
-        self.precision() / (1.0 + dissent / DISSENT.powi(2)).powi(2)
+    /// What `slowness` does not explain of its cost in `run`.
+    fn miss(&self, run: usize, slowness: f64) -> f64 {
+        self.logs[run] - self.sensitivity * slowness
+    }
+
+    /// How far it is believed about `run`, from 0 to 1, if the rest have agreed on `slowness`.
+    fn credit(&self, run: usize, slowness: f64) -> f64 {
+        let dissent = self.miss(run, slowness).powi(2) / self.variance;
+        (1.0 + dissent / DISSENT.powi(2)).powi(-2)
     }
 
     fn fit(&mut self, usual: Range<usize>) {
-        let (logs, slowness) = (&self.logs[usual.clone()], deviations(&self.others_say[usual]));
+        let logs = &self.logs[usual.clone()];
+        let slowness = deviations(&self.others_say.slowness[usual]);
         // On a steady machine, what the others say is mostly their own noise, which no witness
         // follows. It would seem not to feel the machine, and its least wobble would count large.
         let noise = self.others_noise * (logs.len() - 1) as f64;
         let real_part = (1.0 - noise / sum_of_squares(&slowness)).max(0.0);
         let real: Vec<f64> = slowness.iter().map(|slowness| slowness * real_part).collect();
-        let sensitivity = Sensitivity::given(logs, &real, self.variance);
+        let sensitivity = Sensitivity::TO_SLOWNESS.given(logs, &real, self.variance);
         (self.sensitivity, self.doubt) = (sensitivity.value.max(0.1), sensitivity.variance);
         let assumed = ASSUMED_RUNS * (self.sampling + ASSUMED_NOISE.powi(2));
         let squares = unexplained(logs, &slowness, self.sensitivity) + assumed;
         self.variance = (squares / (logs.len() as f64 - 2.0 + ASSUMED_RUNS)).max(self.sampling);
     }
-}
-
-/// How much a group feels the machine: 1 if as much as the program as a whole.
-#[derive(Clone, Copy)]
-pub struct Sensitivity {
-    pub value: f64,
-    pub variance: f64,
-    /// How far the value comes from the runs rather than from the assumption, from 0 to 1. It is
-    /// also the degrees of freedom that it has used up.
-    pub learnt: f64,
-}
-
-impl Sensitivity {
-    const ASSUMED: Sensitivity =
-        Sensitivity { value: 1.0, variance: SENSITIVITY_SPREAD * SENSITIVITY_SPREAD, learnt: 0.0 };
-
-    /// That of a group with these `costs`. `detrend` takes out of a series what a change in the
-    /// code could explain.
-    pub fn of(
-        costs: &[RunCost],
-        slowness: &[f64],
-        detrend: impl Fn(&[f64]) -> Vec<f64>,
-    ) -> Sensitivity {
-        if costs.iter().any(|run| run.cost <= 0.0) {
-            return Sensitivity::ASSUMED;
-        }
-        let (logs, slowness) = (detrend(&each(costs, |run| run.cost.ln())), detrend(slowness));
-        if sum_of_squares(&slowness) == 0.0 {
-            return Sensitivity::ASSUMED;
-        }
-        let slope = dot(&logs, &slowness) / sum_of_squares(&slowness);
-        let seen = unexplained(&logs, &slowness, slope) / (logs.len() as f64 - 3.0).max(1.0);
-        let sampling = mean(&each(costs, |run| run.sampling_variance() / run.cost.powi(2)));
-        Sensitivity::given(&logs, &slowness, seen.max(REGULAR * sampling).max(1e-8))
-    }
-
-    /// The slope of `logs` against `slowness`, pulled toward 1 as far as `noise`, a variance,
-    /// leaves it in doubt.
-    fn given(logs: &[f64], slowness: &[f64], noise: f64) -> Sensitivity {
-        let (assumed, evidence) = (SENSITIVITY_SPREAD.powi(-2), sum_of_squares(slowness) / noise);
-        let variance = 1.0 / (evidence + assumed);
-        let value = (dot(logs, slowness) / noise + assumed) * variance;
-        Sensitivity { value: value.max(0.0), variance, learnt: evidence * variance }
-    }
-
-    /// What `costs` would have been at a slowness of zero.
-    pub fn discount(self, costs: &[RunCost], slowness: &[f64]) -> Vec<RunCost> {
-        let factors = slowness.iter().map(|slowness| (-self.value * slowness).exp());
-        costs.iter().zip(factors).map(|(cost, factor)| cost.times(factor)).collect()
-    }
-}
-
-/// The sum of the squares of what is left of `logs` after `slope` times `slowness`.
-fn unexplained(logs: &[f64], slowness: &[f64], slope: f64) -> f64 {
-    logs.iter().zip(slowness).map(|(log, slowness)| (log - slope * slowness).powi(2)).sum()
 }

@@ -7,6 +7,7 @@
 mod cause;
 mod change;
 mod comparison;
+mod conditions;
 mod costs;
 mod files;
 mod flags;
@@ -19,12 +20,13 @@ pub(super) mod stats;
 
 pub use self::change::{Change, Shift};
 pub use self::comparison::{Comparison, Speed};
+pub(super) use self::conditions::Conditions;
 pub use self::costs::Costs;
 pub(super) use self::costs::{RunCost, each};
 pub use self::files::{base_files, run_files};
 pub use self::flags::Gated;
 pub use self::gate::{Gate, fraction};
-pub(super) use self::machine::{LEEWAY, MachineSpeed, Sensitivity};
+pub(super) use self::machine::{LEEWAY, MachineSpeed};
 pub use self::pairs::Pairs;
 pub use self::runs::{Cost, Run, Runs, Scale};
 use self::runs::{RunWeigher, Side};

@@ -10,9 +10,7 @@ use std::collections::HashSet;
 pub use self::print::cells;
 pub use self::shape::{FEWEST_RUNS, Finding, Shape};
 use super::diff::stats::{mean, median};
-use super::diff::{
-    Costs, Gate, LEEWAY, MachineSpeed, Run, RunCost, Runs, Sensitivity, Shift, each,
-};
+use super::diff::{Conditions, Costs, Gate, LEEWAY, MachineSpeed, Run, RunCost, Runs, Shift, each};
 use super::key::Ranking;
 use crate::io::{Error, Result, plural};
 use crate::tally::Sums;
@@ -153,9 +151,12 @@ impl<'a> Trend<'a> {
             let costs = history.arrange(costs);
             let finding = match &machine {
                 Some(machine) => {
-                    let slowness = believed(&history.arrange(machine.slowness_without(name)));
-                    let sensitivity = Sensitivity::of(&costs, &slowness, from_run_to_run);
-                    shape::find(&sensitivity.discount(&costs, &slowness), &matters)
+                    let Conditions { slowness, evenness } = machine.conditions_without(name);
+                    let conditions = Conditions {
+                        slowness: believed(&history.arrange(slowness)),
+                        evenness: believed(&history.arrange(evenness)),
+                    };
+                    shape::find(&conditions.discount(&costs, from_run_to_run).costs, &matters)
                 }
                 None => shape::find(&costs, &matters),
             };
@@ -211,12 +212,12 @@ fn matters(gate: &Gate, runs: &Runs) -> impl Fn(&Finding) -> bool + use<> {
     }
 }
 
-/// Slowness from its usual level, as far as its swings from one run to the next make it credible.
+/// A condition from its usual level, as far as its swings from one run to the next make it credible.
 /// Beyond that, it is more likely that most of the code has changed.
-fn believed(slowness: &[f64]) -> Vec<f64> {
-    let swings: Vec<f64> = from_run_to_run(slowness).into_iter().map(f64::abs).collect();
-    let (usual, limit) = (median(slowness), 9.0 * median(&swings) + LEEWAY);
-    slowness.iter().map(|slowness| (slowness - usual).max(-limit).min(limit)).collect()
+fn believed(condition: &[f64]) -> Vec<f64> {
+    let swings: Vec<f64> = from_run_to_run(condition).into_iter().map(f64::abs).collect();
+    let (usual, limit) = (median(condition), 9.0 * median(&swings) + LEEWAY);
+    condition.iter().map(|condition| (condition - usual).max(-limit).min(limit)).collect()
 }
 
 /// Differences, which steps and drifts hardly touch, scaled to have the variance of the values.
