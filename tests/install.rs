@@ -24,10 +24,13 @@ const RESULTS: &str = r#"
     for case in "$DATA"/perf-script/*.txt; do $run "$bin"/pscat --quiet "$case"; done
 "#;
 
-/// What `script` prints. It must succeed, and may use `$ROOT` and `$VERSION`.
+/// What `script` prints. It must succeed, and may use `$ROOT`, `$VERSION` and `$BUILDS`, which is
+/// the folder that the Makefile builds in.
 #[track_caller]
 fn output(script: &str) -> String {
-    let outcome = sh(script).env("ROOT", root("")).env("VERSION", VERSION).run();
+    let builds = root(option_env!("CARGO_TARGET_DIR").unwrap_or("target"));
+    let outcome =
+        sh(script).env("ROOT", root("")).env("VERSION", VERSION).env("BUILDS", builds).run();
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     outcome.text()
 }
@@ -76,7 +79,7 @@ fn make_install_honours_prefix_and_destdir() {
 #[test]
 #[ignore = "needs make, readelf, zstd, and a build of its own"]
 fn the_tarball_runs_where_it_is_unpacked_and_needs_no_library() {
-    let unpack = r#"name=pscat-tools-$VERSION-$(uname -m); tar -xzf "$ROOT/target/$name.tar.gz"
+    let unpack = r#"name=pscat-tools-$VERSION-$(uname -m); tar -xzf "$BUILDS/$name.tar.gz"
         bin=$name/bin run="#;
     let listing = check(&format!(
         r#"make -C "$ROOT" dist PROFILE=quick >&2; {unpack}
@@ -94,7 +97,7 @@ fn the_tarball_runs_where_it_is_unpacked_and_needs_no_library() {
 fn the_tarball_for_aarch64_gives_the_same_results() {
     assert_same_results(
         r#"make -C "$ROOT" dist-aarch64 PROFILE=quick >&2
-        name=pscat-tools-$VERSION-aarch64; tar -xzf "$ROOT/target/$name.tar.gz"
+        name=pscat-tools-$VERSION-aarch64; tar -xzf "$BUILDS/$name.tar.gz"
         bin=$name/bin run=qemu-aarch64"#,
     );
 }
@@ -106,7 +109,7 @@ fn the_debian_package_is_clean_and_installs_and_uninstalls() {
     // apart from it, against this machine.
     let listing = check(
         r#"make -C "$ROOT" deb >&2
-        deb=$ROOT/target/pscat-tools_${VERSION}_$(dpkg --print-architecture).deb
+        deb=$BUILDS/pscat-tools_${VERSION}_$(dpkg --print-architecture).deb
         lintian --fail-on error,warning "$deb" >&2
         depends=$(dpkg-deb --field "$deb" Depends); echo "Depends: $depends"
         dpkg-checkbuilddeps -I -d "$depends" "$ROOT"/.debian/control
@@ -133,17 +136,16 @@ fn the_debian_package_is_clean_and_installs_and_uninstalls() {
 #[test]
 #[ignore = "needs the release build"]
 fn the_tools_of_the_main_pipeline_stay_under_3_mb() {
-    let script = r#"make -C "$1" >&2; cd "$1"/target/release
+    let script = r#"make -C "$ROOT" >&2; cd "$BUILDS"/release
         ls pscat psfilter pscat-fold pscat-cat alloc-fold | xargs -I @ find @ -size +2929k"#;
-    let outcome = sh(script).arg(root("")).run();
-    assert_eq!((outcome.status, outcome.text()), (0, String::new()), "{}", outcome.stderr);
+    assert_eq!(output(script), "");
 }
 
 #[test]
 #[ignore = "needs git, and a build of its own"]
 fn cargo_installs_from_git_and_from_the_packaged_crate() {
     let install =
-        r#"cargo install --debug --locked --root "$PWD/root" --target-dir "$ROOT/target/install""#;
+        r#"cargo install --debug --locked --root "$PWD/root" --target-dir "$BUILDS/install""#;
     check(&format!(r#"{install} --git "file://$ROOT" pscat-tools; bin=root/bin"#));
     check(&format!(
         r#"cargo package --manifest-path "$ROOT/Cargo.toml" --no-verify --allow-dirty --target-dir packed
