@@ -72,6 +72,25 @@ fn a_regression_is_mailed_with_its_function_and_kept_out_of_the_history() {
 }
 
 #[test]
+fn the_mail_holds_the_whole_verdict_in_any_format() {
+    for (format, start) in [
+        ("table", "base"),
+        ("markdown", "| base | new |"),
+        ("tsv", "symbol\tbase\t"),
+        ("csv", "symbol,base,"),
+        ("json", "[\n{\"symbol\":\"checksum\","),
+    ] {
+        let script = format!(
+            "GATE_FLAGS='--format {format}'; night true; night true; night true; slower
+            night true | sed 1,2d || :"
+        );
+        let mail = nights(&script).stdout();
+        assert!(mail.trim_start().starts_with(start), "{format}: {mail}");
+        assert!(mail.contains("checksum") && !mail.contains("stdin"), "{format}: {mail}");
+    }
+}
+
+#[test]
 fn an_alarm_needs_a_second_run_that_agrees() {
     let script = "night true; night true; night true; cp text usual; slower; cp text slow
         tonight() { night sh -c 'echo >> ran' || echo status $?; wc -l < ran; history | wc -l; }

@@ -366,7 +366,8 @@ status=0
 if [ -n "$alarm" ] && do_runs_agree; then
     status=3
     printf '%s\n\n' "$title"
-    "$alarm" | LC_ALL=C sed '1,2d; s/<stdin>/this run/'
+    # The title replaces the heading, in the formats that have one. Markdown escapes < and >.
+    "$alarm" | LC_ALL=C sed -e '1{N;/\n$/d;}' -e 's/\\*<stdin\\*>/this run/'
     printf '\nA second run agreed. To accept this: %s --accept "%s"\nSee %s\n' "$0" "$dir" "$report"
 fi
 if [ "$alarm" != regression ]; then
