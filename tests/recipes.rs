@@ -163,6 +163,33 @@ fn a_history_that_perf_script_read_keeps_its_functions() {
 }
 
 #[test]
+#[ignore = "needs perf and a C compiler"]
+fn stacks_that_cannot_be_unwound_do_not_fail_the_night() {
+    let source = "int main(void) { for (volatile int i = 0; i < 1e8; i++); }";
+    let script = r#"rm bin/*; cc -O2 -fno-asynchronous-unwind-tables spin.c -o spin
+        export RECORD_FLAGS='-e cpu-clock -F 499 --call-graph dwarf,1024'
+        perf record -q -o spin.data $RECORD_FLAGS ./spin
+        pscat-data spin.data 2>&1 > /dev/null | grep -c 'ends early'
+        GATE_FLAGS='--min-samples 1' sh "$nightly" 'my dir' ./spin; history | wc -l"#;
+    assert_eq!(nights(script).file("spin.c", source).stdout(), "1\n1\n");
+}
+
+#[test]
+fn warnings_that_cost_no_sample_do_not_fail_the_night() {
+    let warnings = "\
+        pscat-data: a: the stack ends early in 1 sample (0.1%), for lack of sound unwinding rules\n\
+        pscat-data: a: the deferred call chains of 1 sample never came, so their user frames\n\
+        pscat-data: a: call chains from --call-graph lbr are left out; use `perf script | pscat`\n\
+        pscat-data: a: only x86-64 and aarch64 stacks are unwound; use `perf script | pscat`\n\
+        pscat-data: a: raw data that no format describes is left out; use `perf script | pscat`\n\
+        pscat-data: a: /b was replaced, so some of its names may be those of another build\n\
+        pscat-data: a: b.dwo is missing or of another build, so some debug information is left\n\
+        pscat-data: 2 more warnings about files that were replaced\n\
+        pscat-data: 1 more warning about missing debug files\n";
+    assert_eq!(nights("night true; history | wc -l").file("warning", warnings).stdout(), "1\n");
+}
+
+#[test]
 fn a_failed_stage_is_noticed_and_changes_nothing() {
     for (damage, command, cause) in [
         (":", "false", "nightly.sh: false failed with status 1"),

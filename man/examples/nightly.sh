@@ -235,6 +235,18 @@ check() {
     fail "$(cat "$work/failed"); the history is unchanged"
 }
 
+# Missing samples would look like an improvement. Any warning may mean that, except for those
+# about names, callers and payloads.
+may_lack_samples() {
+    grep -a '^pscat-data: ' "$work/log" | grep -aqvF \
+        -e 'pscat-data: no symbols for ' \
+        -e 'some debug information is left' -e 'about missing debug files' \
+        -e 'was replaced, so some of its names' -e 'about files that were replaced' \
+        -e ': the stack ends early in ' -e ' stacks are unwound;' \
+        -e ': the deferred call chains of ' -e ': call chains from --call-graph lbr ' \
+        -e ': raw data that no format describes '
+}
+
 # Whether inlined functions are to have frames of their own. It must stay as the history has it, or
 # their costs would seem to move. Runs without a date were read by perf script, which showed such
 # frames for some programs and not for others.
@@ -267,10 +279,7 @@ record() {
     stage pscat-data "$inlining" --tag "date=$(date +%F)" ${COMMIT:+"--tag=commit=$COMMIT"} \
         "$work/perf.data" | stage pscat-cat > "$work/run.rec"
     check
-    # Any warning but this one means that samples are missing, which would look like an improvement.
-    if grep -a '^pscat-data: ' "$work/log" | grep -aqv '^pscat-data: no symbols for '; then
-        echo "the recording is not whole" > "$work/failed"
-    fi
+    if may_lack_samples; then echo "the recording is not whole" > "$work/failed"; fi
     check
     [ -s "$work/run.rec" ] || fail "the recording has no samples; the history is unchanged"
     stage pscat-fold --merge "$work/run.rec" | stage gzip > "$work/run.rec.gz"
