@@ -17,6 +17,7 @@ mod respell;
 mod sample;
 mod separators;
 mod source;
+pub mod span;
 mod stack;
 mod tags;
 mod text;

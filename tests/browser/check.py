@@ -18,6 +18,7 @@ def check_in_any(browser: Browser) -> None:
     figures.check_comparison(browser)
     figures.check_negative_sums(browser)
     figures.check_large(browser)
+    figures.check_waits(browser)
     figures.check_pruned(browser)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from browsers import Browser
-from profiles import large, page, record, sh
+from profiles import large, page, record, sh, waits
 
 
 def top(records: str, flags: str = "") -> dict[str, list[str]]:
@@ -56,12 +56,12 @@ def selected(browser: Browser, name: str) -> str:
     return f"< {name}.rec {browser.text('#command')}"
 
 
-def check_selection(browser: Browser) -> None:
-    records = selected(browser, "large")
+def check_selection(browser: Browser, name: str = "large") -> None:
+    records = selected(browser, name)
     wanted = top(records)
     show_all(browser, "#functions")
     rows = browser.rows("#functions")
-    assert {name: figures for name, *figures in rows} == wanted, records
+    assert {row[0]: row[1:] for row in rows} == wanted, records
     assert [row[0] for row in rows[:25]] == list(wanted)[:25]
     assert shown_calls(browser, "f2") == calls(records, "f2"), records
     footer = sh(f"{records} | pscat-top")
@@ -98,6 +98,25 @@ def check_large(browser: Browser) -> None:
     browser.open(path, urlencode({"event": "alloc_bytes"} | nameless))
     assert browser.text("#totals dt") == "alloc_bytes"
     check_selection(browser)
+
+
+def check_waits(browser: Browser) -> None:
+    sleep = record("main;nap", 10**9, time="10.0", event="wall_ns", comm="app")
+    browser.open(page("sleep", [sleep]), urlencode({"time": "10.2,10.399999999"}))
+    assert browser.rows("#functions")[0][-1] == "200000000"
+    caption = browser.text(".axis")
+    assert "A bar is 25.0ms; the tallest is 25.0ms." in caption, caption
+
+    # The second has too many waits in each tick for the page, so its ticks are joined.
+    for name, threads, waits_each in [("waits", 3, 40), ("crowd", 2000, 3)]:
+        path = waits(name, threads, waits_each)
+        assert path.stat().st_size < 5_000_000
+        browser.open(path)
+        assert browser.text("#notice") == ""
+        box = browser.box(".timeline")
+        browser.drag(box["y"] + 20, box["x"] + 200, box["x"] + 700)
+        assert "--time" in browser.text("#command")
+        check_selection(browser, name)
 
 
 def check_pruned(browser: Browser) -> None:

@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
@@ -43,6 +44,27 @@ def small() -> Path:
             record(f"main;[unknown];{LONG}", 1502, time="3.0", comm="io"),
         ],
     )
+
+
+def waits(name: str, threads: int, waits_each: int) -> Path:
+    """Threads whose waits follow one another, some short and some for much of the time."""
+    rng = random.Random(1)
+    records = []
+    for thread in range(threads):
+        edges = sorted(rng.sample(range(10**11, 13 * 10**10), waits_each + 1))
+        for start, end in pairwise(edges):
+            records.append(
+                record(
+                    f"main;f{rng.randrange(4)};f{rng.randrange(10, 300)}",
+                    end - start,
+                    time=f"{start // 10**9}.{start % 10**9:09}",
+                    event="wall_ns",
+                    comm=f"t{thread % 5}",
+                    category=rng.choice(["sleeping", "runnable"]),
+                )
+            )
+    rng.shuffle(records)
+    return page(name, records)
 
 
 def large(name: str, samples: int, rare_name_bytes: int = 0) -> Path:

@@ -5,7 +5,7 @@ mod spread;
 
 use self::spread::{Bin, Bucket, Spread};
 use crate::io::{Diagnostics, Error, Result};
-use crate::record::{Record, Text, event};
+use crate::record::{Record, Text, event, span};
 use crate::summary::key::{Groups, Key, Keys, Ranking};
 use crate::summary::{Totals, Weighing};
 use crate::tally::KeyTable;
@@ -64,7 +64,8 @@ impl Distributions {
 
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        if record.count() != Some(1) {
+        // The later part of a wait that a window has cut counts for nothing, but is one value.
+        if record.count() != Some(1) && !(record.count() == Some(0) && span::of(record).is_some()) {
             return Err(merged(record));
         }
         let event = if self.keys.has(&Key::Event) { record.event() } else { Text::default() };

@@ -34,7 +34,7 @@ pub struct Groups<const N: usize> {
     /// Takes over when those two are full.
     spilled: Tally<N>,
     budget: usize,
-    interval: u64,
+    time: u64,
     /// The parts of the current record's name that all its frames share, each ended by a tab.
     shared: Vec<u8>,
 }
@@ -56,7 +56,7 @@ impl<const N: usize> Groups<N> {
             ledger: Ledger::default(),
             spilled: Tally::new(budget / 4),
             budget,
-            interval: 1,
+            time: 0,
             shared: Vec::new(),
         }
     }
@@ -70,10 +70,9 @@ impl<const N: usize> Groups<N> {
         self
     }
 
-    /// Rounds [`Key::Time`] down to a multiple of `nanos` from now on. Its part of a name is 20
-    /// decimal digits.
-    pub fn set_interval(&mut self, nanos: u64) {
-        self.interval = nanos.max(1);
+    /// Sets the [`Key::Time`] of the next records. Its part of a name is 20 decimal digits.
+    pub fn set_time(&mut self, nanos: u64) {
+        self.time = nanos;
     }
 
     /// Adds `leaf` to the group of the record's leaf, and `callers`, if given, once to each other
@@ -183,14 +182,14 @@ impl<const N: usize> Groups<N> {
             && record.pid().is_none()
             && record.tid().is_some()
             && record.tag("process").is_none();
-        let Groups { keys, had, shared, processes, threads, interval, .. } = self;
+        let Groups { keys, had, shared, processes, threads, time, .. } = self;
         processes.iter_mut().for_each(|names| names.learn_process(record));
         threads.iter_mut().for_each(|names| names.learn_thread(record));
         shared.clear();
         for (key, had) in keys.as_slice().iter().zip(had).filter(|(key, _)| key.column().is_none())
         {
             let start = shared.len();
-            push_shared(key, record, *interval, shared);
+            push_shared(key, record, *time, shared);
             *had |= shared.len() > start;
             shared.push(b'\t');
         }

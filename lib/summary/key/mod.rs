@@ -41,7 +41,7 @@ pub enum Key {
     Tag(Vec<u8>),
     /// A field of a tracepoint's payload.
     Field(Vec<u8>),
-    /// The time, rounded down as [`Groups::set_interval`] says. `--by` does not offer it.
+    /// The time that [`Groups::set_time`] gives. `--by` does not offer it.
     Time,
 }
 

@@ -78,7 +78,7 @@ fn with_lasting_names<T>(frame: Frame<'_>, visit: impl FnOnce(Frame<'_>) -> T) -
 }
 
 /// Appends the part for a key that is the same for all frames.
-pub(super) fn push_shared(key: &Key, record: &Record<'_>, interval: u64, out: &mut Vec<u8>) {
+pub(super) fn push_shared(key: &Key, record: &Record<'_>, time: u64, out: &mut Vec<u8>) {
     let mut id = |id: Option<i64>| id.into_iter().for_each(|id| push_number(id, out));
     let text = match key {
         Key::Symbol | Key::Dso | Key::Source | Key::Address => return,
@@ -86,9 +86,8 @@ pub(super) fn push_shared(key: &Key, record: &Record<'_>, interval: u64, out: &m
         Key::Tid => return id(record.tid()),
         Key::Cpu => return id(record.cpu().map(i64::from)),
         Key::Time => {
-            let Some(time) = record.time() else { return };
             let mut buffer = itoa::Buffer::new();
-            let digits = buffer.format(time.nanos() - time.nanos() % interval);
+            let digits = buffer.format(time);
             return out.extend(std::iter::repeat_n(b'0', 20 - digits.len()).chain(digits.bytes()));
         }
         Key::Comm => record.comm(),

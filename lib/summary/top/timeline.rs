@@ -2,20 +2,23 @@
 //!
 //! The interval that suits a recording is known only at its end. Until then samples are added up
 //! in the largest power of ten that the interval for the span so far allows. The span only grows,
-//! so each of those buckets lies inside one of the final ones.
+//! so each of those buckets lies inside one of the final ones. A [`span`] is shared among the
+//! buckets that it covers.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use bstr::ByteSlice;
 
-use crate::io::{Diagnostics, Result, plural};
-use crate::record::{Record, Time, number};
+use crate::io::{Diagnostics, Error, Result, plural};
+use crate::record::{Record, Time, Unit, number, span};
 use crate::summary::key::{Groups, Key, Keys};
 use crate::summary::{Totals, Weighing};
 use crate::tally::Tally;
 
 /// A longer run of empty buckets is handed over as one.
 const LONGEST_GAP: u64 = 100;
+/// The most buckets that one span may cover.
+const LONGEST_SPAN: u64 = 1_000_000;
 
 pub struct Timeline {
     /// Weight and samples, by time and then the caller's keys.
@@ -25,6 +28,8 @@ pub struct Timeline {
     axis: Option<Axis>,
     interval: Option<u64>,
     most_buckets: u64,
+    /// Whether the weights are the values, so that those of spans are their lengths.
+    spreads: bool,
     /// The largest power of ten, up to a second, that divides all times.
     step: u64,
     untimed: u64,
@@ -97,6 +102,7 @@ impl Timeline {
             axis: None,
             interval: interval.filter(|interval| *interval > 0),
             most_buckets: most_buckets.max(4),
+            spreads: !weighing.samples,
             step: 1_000_000_000,
             untimed: 0,
             budget,
@@ -112,14 +118,40 @@ impl Timeline {
         };
         let interval = self.interval.unwrap_or(1);
         let axis = self.axis.get_or_insert(Axis { earliest: time, latest: time, interval });
+        let span = span::of(record).filter(|_| self.spreads);
         axis.include(time);
+        span.iter().for_each(|span| axis.include(span.end - 1));
         if self.interval.is_none() {
             axis.fit(self.most_buckets);
         }
-        self.step = common_step(self.step, time);
+        let interval = self.interval.unwrap_or(axis.lasting_interval());
         self.totals.add(record, weight);
-        self.groups.set_interval(self.interval.unwrap_or(axis.lasting_interval()));
+        if let Some(span) = span {
+            return self.spread(record, span, interval);
+        }
+        self.step = common_step(self.step, time);
+        self.groups.set_time(time - time % interval);
         self.groups.add(record, [weight, samples.into()], None)
+    }
+
+    fn spread(&mut self, record: &Record<'_>, mut span: Range<u64>, interval: u64) -> Result<()> {
+        if (span.end - span.start) / interval > LONGEST_SPAN {
+            return Err(Error::invalid(format!(
+                "this wait of {} is over the limit of a million rows; choose a longer interval",
+                Unit::Nanoseconds.show(record.value().into())
+            )));
+        }
+        // A bucket's range must reach its last nanosecond, or psfilter would cut the span short.
+        self.step = 1;
+        let mut samples = record.count().unwrap_or(1);
+        while !span.is_empty() {
+            let bucket = span.start - span.start % interval;
+            let end = span.end.min(bucket.saturating_add(interval));
+            self.groups.set_time(bucket);
+            self.groups.add(record, [end - span.start, samples].map(i128::from), None)?;
+            (span.start, samples) = (end, 0);
+        }
+        Ok(())
     }
 
     /// `None` if no record had a time.

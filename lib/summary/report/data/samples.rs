@@ -1,4 +1,8 @@
 //! The samples of every event, by stack, category and time.
+//!
+//! A [`span`] may cover thousands of ticks, so only its two ends are tallied. It opens at the start
+//! of the stretch of time that it begins in and closes at the start of the one that it ends in, and
+//! the weights there make up the difference. What lies between is filled in when the ticks are known.
 
 use serde_json::json;
 
@@ -6,7 +10,7 @@ use super::frames::{self, FrameNames, FramePusher, shell_word};
 use super::pack;
 use super::tree::{PageTree, Portion, Ticks};
 use crate::io::{Diagnostics, Error, Result, plural, printable, quote};
-use crate::record::{Record, Text, Time, event};
+use crate::record::{Record, Text, Time, event, span};
 use crate::summary::report::palette::{Hue, Palette};
 use crate::summary::top::Axis;
 use crate::summary::{Totals, Weighing};
@@ -22,8 +26,9 @@ const MOST_TICKS: u64 = 2000;
 pub(in crate::summary::report) struct Samples {
     weighing: Weighing,
     pusher: FramePusher,
-    /// Weight and samples. Each stack ends with its [`Circumstances`].
-    stacks: Stacks<2>,
+    /// Weight, samples, and spans opened less spans closed. Each stack ends with its
+    /// [`Circumstances`].
+    stacks: Stacks<3>,
     /// By decoded base name. The first is the one that the page opens with.
     events: KeyTable<EventSums>,
     /// The samples of the events that there was no room for.
@@ -99,16 +104,30 @@ impl Samples {
             self.crowded_out += samples;
             return Ok(());
         };
-        self.events[event].add(record, weight);
-        let circumstances = Circumstances {
-            event: event as u8,
-            category: self.category(record.category().as_encoded()),
-            time: record.time().map(|time| self.round(time.nanos())),
+        let span = span::of(record).filter(|_| !self.weighing.samples);
+        self.events[event].add(record, weight, span.as_ref().map(|span| span.end));
+        let (event, category) = (event as u8, self.category(record.category().as_encoded()));
+        let at = |time| Circumstances { event, category, time };
+        let Some(span) = span else {
+            let time = record.time().map(|time| self.round(time.nanos()));
+            return self.tally(record, at(time), [weight, samples, 0]);
         };
+        // Both ends must be on the axis before either is rounded for good.
+        self.round(span.start);
+        let (last, first) = (self.round(span.end - 1), self.round(span.start));
+        if first == last {
+            return self.tally(record, at(Some(first)), [weight, samples, 0]);
+        }
+        self.tally(record, at(Some(first)), [-i128::from(span.start - first), samples, 1])?;
+        self.tally(record, at(Some(last)), [i128::from(span.end - last), 0, -1])
+    }
+
+    #[inline]
+    fn tally(&mut self, record: &Record<'_>, at: Circumstances, sums: [i128; 3]) -> Result<()> {
         self.pusher.push_thread(record, &mut self.stacks);
         self.pusher.push_functions(record, &mut self.stacks)?;
-        self.pusher.push_suffix(&circumstances.to_bytes(), &mut self.stacks);
-        self.stacks.add([weight, samples])
+        self.pusher.push_suffix(&at.to_bytes(), &mut self.stacks);
+        self.stacks.add(sums)
     }
 
     /// Leaves out all of the event of `record`, which cannot be added up.
@@ -175,25 +194,33 @@ impl Samples {
         let Samples { stacks, events, axis, .. } = self;
         let mut tree = PageTree::new(axis.map(Ticks::new));
         let mut negatives = NegativeStacks::default();
-        let has_negatives = events[0].magnitude != events[0].totals.weight;
-        stacks.finish(|stack, [weight, samples]| {
+        // How many spans are open, and since when. All close before the next stack or category.
+        let (mut open, mut since) = (0, 0);
+        stacks.finish(|stack, [weight, samples, opened]| {
             let (stack, suffix) = frames::split_suffix(stack);
             let Circumstances { event, category, time } = Circumstances::from_bytes(suffix);
             let sums = &events[event.into()];
-            if has_negatives && event == 0 {
-                negatives.add(stack, weight, diagnostics);
+            let has_negatives = sums.magnitude != sums.totals.weight;
+            let mut add = |tree: &mut PageTree, time, weight: i128, samples: i128| {
+                if has_negatives && event == 0 {
+                    negatives.add(stack, weight, diagnostics);
+                }
+                if sums.fault.is_none() {
+                    let size = if has_negatives { weight.abs() } else { weight };
+                    let (tick, weight, samples) = (tree.tick(time), weight as f64, samples as f64);
+                    let portion =
+                        Portion { event, category, tick, weight, samples, ..Portion::default() };
+                    tree.add(stack, portion, size as f64 / sums.magnitude.max(1) as f64);
+                }
+            };
+            let now = time.unwrap_or(0);
+            while open > 0 && since < now {
+                let end = tree.end_of_tick(since).min(now);
+                add(&mut tree, Some(since), open * i128::from(end - since), 0);
+                since = end;
             }
-            if sums.fault.is_none() {
-                let portion = Portion {
-                    event,
-                    category,
-                    tick: tree.tick(time),
-                    weight: weight as f64,
-                    samples: samples as f64,
-                    ..Portion::default()
-                };
-                tree.add(stack, portion, weight.abs() as f64 / sums.magnitude.max(1) as f64);
-            }
+            (open, since) = (open + opened, now);
+            add(&mut tree, time, weight, samples);
             Ok(())
         })?;
         negatives.end_stack(diagnostics);
@@ -240,8 +267,9 @@ impl EventSums {
         self.span.is_some() && (self.untimed_samples != 0 || self.untimed_weight != 0)
     }
 
+    /// `end` is the time at which the record ends, if it is a span.
     #[inline]
-    fn add(&mut self, record: &Record<'_>, weight: i128) {
+    fn add(&mut self, record: &Record<'_>, weight: i128, end: Option<u64>) {
         self.totals.add(record, weight);
         self.magnitude += weight.abs();
         let Some(time) = record.time().map(Time::nanos) else {
@@ -250,7 +278,7 @@ impl EventSums {
             return;
         };
         let span = self.span.take().unwrap_or(time..=time);
-        self.span = Some(time.min(*span.start())..=time.max(*span.end()));
+        self.span = Some(time.min(*span.start())..=end.unwrap_or(time).max(*span.end()));
     }
 }
 

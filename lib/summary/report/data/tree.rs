@@ -92,6 +92,13 @@ impl PageTree {
         time.zip(self.ticks).map_or(0, |timed| tick(timed) as u16 + 1)
     }
 
+    /// The time at which the tick that holds `time` ends.
+    pub fn end_of_tick(&self, time: u64) -> u64 {
+        self.ticks.map_or(u64::MAX, |Ticks { start, interval, .. }| {
+            time.saturating_add(interval - (time - start) % interval)
+        })
+    }
+
     /// Adds samples that are `share` of their event. Stacks come in byte order, with a `;` after
     /// each frame.
     pub fn add(&mut self, stack: &[u8], portion: Portion, share: f64) {
