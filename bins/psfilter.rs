@@ -2,7 +2,7 @@
 
 use pscat::Result;
 use pscat::cli::{Flag, Role, Session, Tool};
-use pscat::filter::select::{Criteria, Selector};
+use pscat::filter::select::{Criteria, Selector, each_record_with_origin};
 
 const PSFILTER: Tool<Criteria> = Tool {
     name: "psfilter",
@@ -39,7 +39,9 @@ const PSFILTER: Tool<Criteria> = Tool {
         Flag::value("time", "A,B", "from A to B; either may be left out", |c, v| {
             c.window.add_ranges(&v)
         }),
-        Flag::switch("relative", "count times from the first sample", |c| c.window.relative = true),
+        Flag::switch("relative", "count times from the earliest sample", |c| {
+            c.window.relative = true
+        }),
         Flag::value("symbol", "REGEX", "the leaf's function matches", |c, v| c.symbols.add(&v)),
         Flag::value("dso", "REGEX", "the leaf's file matches", |c, v| c.dsos.add(&v)),
         Flag::value("focus", "REGEX", "some frame's function, file or source matches", |c, v| {
@@ -58,10 +60,12 @@ fn main() -> std::process::ExitCode {
 }
 
 fn filter(criteria: Criteria, session: &Session) -> Result<()> {
-    let mut selector = Selector::new(criteria, session.diagnostics())?;
-    session.each_record(|record| {
-        // The line is copied as it is, so the columns that were not looked at are untouched.
-        if selector.keeps(record)? { session.out().write_line(record.as_bytes()) } else { Ok(()) }
-    })?;
+    let needs_origin = criteria.window.needs_origin();
+    let (mut selector, out) = (Selector::new(criteria, session.diagnostics())?, session.out());
+    if needs_origin {
+        each_record_with_origin(session, |record, origin| selector.copy(record, origin, out))?;
+    } else {
+        session.each_record(|record| selector.copy(record, 0, out))?;
+    }
     if session.has_failed() { Ok(()) } else { selector.finish() }
 }

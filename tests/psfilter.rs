@@ -228,3 +228,106 @@ fn a_window_that_was_meant_otherwise_gets_advice() {
     assert_contains(&sh("psfilter --time 10%/2").fails(2), "percentages");
     assert_eq!(kept("--time ' 1,2  501, '", &input), "2");
 }
+
+#[test]
+fn a_wait_is_cut_to_the_window_and_a_latency_is_not() {
+    let input = records([
+        "time=10.0 value=1000000000 event=wall_ns stack=nap",
+        "time=10.0 value=1000000000 event=syscall_ns stack=nap",
+    ]);
+    for (flags, wanted) in [
+        ("--time 10.2,10.399999999", "10.200000000 200000000 0"),
+        ("--start 10.5", "10.500000000 500000000 0"),
+        ("--end 10", "10.000000000 1 1|10.0 1000000000 1"),
+        ("--time '9,10.4 10.3,12'", "10.0 1000000000 1|10.0 1000000000 1"),
+        ("--time '10.1,10.1 10.9,'", "10.100000000 1 0|10.900000000 100000000 0"),
+        (
+            "-v --event wall_ns --time 10.2,10.399999999",
+            "10.000000000 200000000 1|10.400000000 600000000 0|10.0 1000000000 1",
+        ),
+        ("--quiet --start 11", ""),
+    ] {
+        let kept = sh(format!("psfilter {flags}")).stdin(&input).stdout();
+        assert_eq!(cut(&kept, &[1, 5, 6]).join("|"), wanted, "{flags}");
+    }
+    let histogram = sh("psfilter --start 10.5 | pscat-hist --format tsv").stdin(&input).stdout();
+    assert_contains(&histogram, "1\t500000000\t");
+}
+
+#[test]
+fn each_row_of_a_timeline_of_waits_is_what_its_window_selects() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let waits: Vec<(u64, u64)> =
+        (0..60).map(|n| (rng.u64(..1000), rng.u64(..[900_000_000, 5000][n % 2]))).collect();
+    let input = records(waits.iter().map(|(millis, nanos)| {
+        format!("time=7.{millis:03} value={nanos} event=wall_ns stack=f{}", millis % 3)
+    }));
+    for interval in ["", "=170ms"] {
+        let timeline = format!("pscat-top --timeline{interval} --format tsv in | tail -n +2");
+        let rows = sh(format!("cat > in; {timeline} | cut -f 2,4")).stdin(&input).stdout();
+        let windows = format!(
+            r#"cat > in; {timeline} | cut -f 1 | while read -r window; do
+                psfilter --quiet --time "$window" in |
+                    awk -F '\t' '{{ v += $5; n += $6 }} END {{ printf "%.0f\t%d\n", v, n }}'
+            done"#
+        );
+        assert_eq!(sh(windows).stdin(&input).stdout(), rows);
+        let sum = |column| cut(&rows, &[column]).iter().map(|n| n.parse::<u64>().unwrap()).sum();
+        assert_eq!((waits.iter().map(|(_, nanos)| nanos).sum::<u64>(), 60), (sum(1), sum(2)));
+    }
+    assert_contains(&sh("pscat-top --timeline=1ns").stdin(&input).fails(1), "a million rows");
+}
+
+#[test]
+fn relative_times_count_from_the_earliest_sample() {
+    let input = |event: &str| {
+        records([
+            "time=9.0 value=0 count=0 event=lost".into(),
+            format!("time=10.5 value=2 event={event}"),
+            format!("time=10.0 value=1 event={event}"),
+        ])
+    };
+    for flags in ["--relative --end 100ms", "--duration 100ms"] {
+        for (event, script) in [
+            ("cycles", format!("cat > in; psfilter {flags} in")),
+            ("cycles", format!("cat > in; psfilter {flags} < in")),
+            ("cycles", format!("cat > in; psfilter {flags} <(head -n 2 in) <(tail -n 1 in)")),
+            ("wall_ns", format!("cat | psfilter {flags}")),
+        ] {
+            assert_eq!(
+                cut(&sh(&script).stdin(input(event)).stdout(), &[5]),
+                ["0", "1"],
+                "{script}"
+            );
+        }
+        let refusal = sh(format!("cat | psfilter {flags} > out")).stdin(input("cycles")).fails(1);
+        assert_contains(&refusal, "<stdin>:3: this record is earlier than the first");
+    }
+    // The writer ends only when the reader has had the first record.
+    let live = "cat > in; mkfifo seen
+        { cat in; cat seen; } | timeout 60 psfilter --relative --end 1 | { head -n 1; : > seen; }";
+    assert_eq!(sh(live).stdin(record("time=5")).stdout(), record("time=5"));
+}
+
+#[test]
+fn losses_pass_every_test_but_that_of_time() {
+    let input = records([
+        "value=1 time=1 cpu=0 comm=db event=cycles stack=f",
+        "value=2 time=2 event=lost tags=loss=overflow",
+        "value=3 time=3 cpu=1 comm=sh event=cycles stack=g",
+        "value=4 event=lost tags=loss=cut",
+    ]);
+    for (flags, wanted) in [
+        ("--cpu 0 --comm db --event cycles --focus f", "1 2 4"),
+        ("-v --ignore f", "1 2 4"),
+        ("--time 2,3", "2 3 4"),
+        ("--start 2.5", "3 4"),
+        ("-v --time 2,3", "1 4"),
+        ("-v --time 2,3 --comm db", "1 2 3 4"),
+        ("--event lost", "2 4"),
+    ] {
+        assert_eq!(kept(flags, &input), wanted, "{flags}");
+    }
+    let (_, warning) = sh("psfilter --comm none").stdin(&input).warns();
+    assert_contains(&warning, "nothing matched; the input has 2 records");
+}

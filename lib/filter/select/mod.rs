@@ -1,20 +1,24 @@
-//! Keeps or drops whole records, and explains itself when it keeps none.
+//! Keeps or drops records, cuts spans to a window, and explains itself when it keeps none.
 
 mod advice;
 mod criteria;
+mod origin;
 mod survey;
 mod window;
 
 pub use self::advice::{ranges, remedy};
 pub use self::criteria::{Criteria, Patterns};
+pub use self::origin::each_record_with_origin;
 use self::survey::ColumnValues;
-use crate::io::{Diagnostics, Error, Result};
-use crate::record::{Column, Record, Text, event, payload};
+use self::window::Times;
+use crate::io::{Diagnostics, Error, Output, Result};
+use crate::record::{Column, Loss, Record, Text, event, payload, span};
 
 pub struct Selector {
     criteria: Criteria,
     diagnostics: Diagnostics,
-    first_time: Option<u64>,
+    /// The times at which a record that passes the other tests is kept. Set by the first record.
+    kept_times: Option<Times>,
     /// Kept until a record passes. That one had every column asked for, so there is then
     /// nothing left to explain.
     survey: Option<ColumnValues>,
@@ -31,25 +35,85 @@ impl Selector {
         Ok(Selector {
             criteria,
             diagnostics: diagnostics.clone(),
-            first_time: None,
+            kept_times: None,
             survey: Some(ColumnValues::default()),
             kept_any: false,
             warned_of_tid: false,
         })
     }
 
+    /// Copies to `out` what is kept of `record`. A line is copied as it is, so the columns that
+    /// were not looked at are untouched. `origin` is the earliest time, if the window needs that.
     #[inline]
-    pub fn keeps(&mut self, record: &Record<'_>) -> Result<bool> {
-        let passes =
-            self.numbers_pass(record)? && self.names_pass(record) && self.stack_passes(record)?;
-        let keeps = passes != self.criteria.invert;
-        self.kept_any |= keeps;
-        if passes && keeps {
+    pub fn copy(&mut self, record: &Record<'_>, origin: u64, out: &Output) -> Result<()> {
+        if Loss::is_one(record) {
+            return self.copy_loss(record, origin, out);
+        }
+        let time = match self.criteria.window.is_given() {
+            true => Some(record.time().ok_or_else(|| lacks(Column::Time))?.nanos()),
+            false => None,
+        };
+        let invert = self.criteria.invert;
+        let span = time.and_then(|_| span::of(record));
+        // The other tests cost more, and an instant outside the window needs none of them.
+        let is_outside = span.is_none()
+            && time.is_some_and(|time| self.kept_times(origin).contains(time) == invert);
+        let passes = self.numbers_pass(record)?
+            && !is_outside
+            && self.names_pass(record)
+            && self.stack_passes(record)?;
+        let mut is_kept = false;
+        if let Some(span) = span.filter(|_| passes) {
+            for part in self.kept_times(origin).parts_of(span.clone()) {
+                is_kept = true;
+                match part == span {
+                    true => out.write_line(record.as_bytes())?,
+                    false => out.with(|out| span::write_part(record, part, out))?,
+                }
+            }
+        } else if passes != invert {
+            is_kept = true;
+            out.write_line(record.as_bytes())?;
+        }
+        self.kept_any |= is_kept;
+        if passes && is_kept {
             self.survey = None;
         } else if let Some(survey) = &mut self.survey {
             survey.add(&self.criteria, record)?;
         }
-        Ok(keeps)
+        Ok(())
+    }
+
+    /// The samples that a loss stands for might have passed any test but that of time.
+    #[cold]
+    fn copy_loss(&mut self, record: &Record<'_>, origin: u64, out: &Output) -> Result<()> {
+        let Criteria { window, invert, events, .. } = &self.criteria;
+        if !invert && events.is_given() && events.admit(record.event(), event::selects) {
+            self.kept_any = true;
+            self.survey = None;
+        }
+        let time_decides = window.is_given() && !(*invert && self.has_other_tests());
+        match record.time().filter(|_| time_decides) {
+            Some(time) if !self.kept_times(origin).contains(time.nanos().max(origin)) => Ok(()),
+            _ => out.write_line(record.as_bytes()),
+        }
+    }
+
+    #[inline]
+    fn kept_times(&mut self, origin: u64) -> &Times {
+        self.kept_times.get_or_insert_with(|| {
+            let inside = self.criteria.window.times(origin);
+            if self.criteria.invert { inside.inverted() } else { inside }
+        })
+    }
+
+    /// Whether anything but the time is tested.
+    fn has_other_tests(&self) -> bool {
+        let c = &self.criteria;
+        [&c.pids, &c.tids, &c.cpus].iter().any(|ids| ids.is_given())
+            || [&c.comms, &c.events, &c.categories].iter().any(|names| names.is_given())
+            || [&c.symbols, &c.dsos, &c.focus, &c.ignore].iter().any(|it| it.is_given())
+            || !(c.tags.is_empty() && c.fields.is_empty())
     }
 
     /// Fails if a column that was asked for never came, and warns if nothing was kept.
@@ -67,10 +131,7 @@ impl Selector {
     /// all of them are looked at even after one has failed.
     #[inline]
     fn numbers_pass(&mut self, record: &Record<'_>) -> Result<bool> {
-        let Criteria { pids, tids, cpus, window, .. } = &self.criteria;
-        let lacks = |column: Column| {
-            Error::invalid(format!("this record has no {}; {}", column.name(), remedy(column)))
-        };
+        let Criteria { pids, tids, cpus, .. } = &self.criteria;
         let mut passes = true;
         if cpus.is_given() {
             passes &= cpus.contains(record.cpu().ok_or_else(|| lacks(Column::Cpu))?.into());
@@ -86,10 +147,6 @@ impl Selector {
         }
         if tids.is_given() {
             passes &= tids.contains(record.tid().ok_or_else(|| lacks(Column::Tid))?);
-        }
-        if window.is_given() {
-            let time = record.time().ok_or_else(|| lacks(Column::Time))?.nanos();
-            passes &= window.contains(time, *self.first_time.get_or_insert(time));
         }
         Ok(passes)
     }
@@ -115,6 +172,11 @@ impl Selector {
             && (!focus.is_given() || any_frame(focus, record)?)
             && (!ignore.is_given() || !any_frame(ignore, record)?))
     }
+}
+
+#[cold]
+fn lacks(column: Column) -> Error {
+    Error::invalid(format!("this record has no {}; {}", column.name(), remedy(column)))
 }
 
 fn any_frame(patterns: &Patterns, record: &Record<'_>) -> Result<bool> {

@@ -138,7 +138,7 @@ impl ColumnValues {
             parts.extend((!seen.is_empty()).then(|| format!("{name} {seen}")));
         }
         if self.span.is_some_and(|(first, _)| criteria.window.seems_relative(first.nanos())) {
-            parts.push("--relative counts from the first sample".into());
+            parts.push("--relative counts from the earliest sample".into());
         }
         format!("nothing matched; the input has {}", parts.join("; "))
     }

@@ -1,6 +1,6 @@
 //! Selection by time, in whole nanoseconds and with both ends included.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use crate::cli::{self, Value};
 use crate::io::{Error, Result};
@@ -12,7 +12,7 @@ pub struct TimeWindow {
     pub durations: Vec<u64>,
     /// From `--time`.
     ranges: Vec<RangeInclusive<i128>>,
-    /// Whether the times above count from the first sample.
+    /// Whether the times above count from the earliest sample.
     pub relative: bool,
 }
 
@@ -66,25 +66,74 @@ impl TimeWindow {
             && self.ranges.is_empty())
     }
 
-    /// Whether `time` is inside, given the time of the first sample.
-    #[inline]
-    pub(super) fn contains(&self, time: u64, first: u64) -> bool {
-        let origin = if self.relative { i128::from(first) } else { 0 };
-        let (time, first) = (i128::from(time) - origin, i128::from(first) - origin);
-        let duration = self.durations.iter().max().map(|&duration| i128::from(duration));
-        let is_within =
-            |distance: i128| distance >= 0 && duration.is_none_or(|most| distance <= most);
-        let mut since_starts = self.starts.iter().map(|&start| time - i128::from(start));
-        let mut until_ends = self.ends.iter().map(|&end| i128::from(end) - time);
-        // A duration runs from the start, else up to the end, else from the first sample.
-        let is_inside = match (self.starts.is_empty(), self.ends.is_empty()) {
-            (false, no_end) => {
-                since_starts.any(is_within) && (no_end || until_ends.any(|left| left >= 0))
-            }
-            (true, false) => until_ends.any(is_within),
-            (true, true) => duration.is_none() || is_within(time - first),
+    /// Whether the window depends on the time of the earliest sample.
+    pub fn needs_origin(&self) -> bool {
+        self.relative
+            || (self.starts.is_empty() && self.ends.is_empty() && !self.durations.is_empty())
+    }
+
+    /// The times that are inside, given that of the earliest sample.
+    pub(super) fn times(&self, earliest: u64) -> Times {
+        // Beyond any time, with room to add to it.
+        const NEVER: i128 = 1 << 100;
+        let origin = if self.relative { i128::from(earliest) } else { 0 };
+        let absolute = |time: &u64| origin + i128::from(*time);
+        let duration = self.durations.iter().max().map_or(NEVER, |&duration| duration.into());
+        let (starts, ends) = (self.starts.iter().map(absolute), self.ends.iter().map(absolute));
+        // A duration runs from the start, else up to the end, else from the earliest sample.
+        let bounds: Vec<(i128, i128)> = if !self.starts.is_empty() {
+            let end = ends.max().unwrap_or(NEVER);
+            starts.map(|start| (start, end.min(start + duration))).collect()
+        } else if !self.ends.is_empty() {
+            ends.map(|end| (end - duration, end)).collect()
+        } else {
+            vec![(earliest.into(), i128::from(earliest) + duration)]
         };
-        is_inside
-            && (self.ranges.is_empty() || self.ranges.iter().any(|range| range.contains(&time)))
+        let always = [-NEVER..=NEVER];
+        let ranges = if self.ranges.is_empty() { &always[..] } else { &self.ranges };
+        let shared = bounds.iter().flat_map(|&(first, last)| {
+            ranges.iter().map(move |range| {
+                let [from, to] = [range.start(), range.end()].map(|it| it.saturating_add(origin));
+                first.max(from)..last.min(to) + 1
+            })
+        });
+        Times::new(shared.collect())
+    }
+}
+
+/// Stretches of time in rising order, of which no two touch.
+pub(super) struct Times(Vec<Range<i128>>);
+
+impl Times {
+    fn new(mut ranges: Vec<Range<i128>>) -> Times {
+        ranges.retain(|range| !range.is_empty());
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            if touches {
+                kept.end = kept.end.max(next.end);
+            }
+            touches
+        });
+        Times(ranges)
+    }
+
+    /// All other times.
+    pub fn inverted(&self) -> Times {
+        let starts = [i128::MIN].into_iter().chain(self.0.iter().map(|range| range.end));
+        let ends = self.0.iter().map(|range| range.start).chain([i128::MAX]);
+        Times::new(starts.zip(ends).map(|(start, end)| start..end).collect())
+    }
+
+    #[inline]
+    pub fn contains(&self, time: u64) -> bool {
+        self.0.iter().any(|range| range.contains(&time.into()))
+    }
+
+    /// The parts of `span` that are inside.
+    pub fn parts_of(&self, span: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let clamp = move |time: i128| time.clamp(span.start.into(), span.end.into()) as u64;
+        let parts = self.0.iter().map(move |range| clamp(range.start)..clamp(range.end));
+        parts.filter(|part| !part.is_empty())
     }
 }
