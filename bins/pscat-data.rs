@@ -1,5 +1,6 @@
 //! pscat-data: turn perf.data files and perfprofd records into records, with symbols.
 
+use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 
 use pscat::Result;
@@ -60,7 +61,7 @@ const DATA: Tool<Options> = Tool {
             o.settings.weight = Some(Weight::new(v.into_bytes()));
             Ok(())
         }),
-        Flag::switch("switches", "write context switches and losses too", |o| {
+        Flag::switch("switches", "write context switches too", |o| {
             o.settings.switches = true;
         }),
         Flag::switch("merge", "write each distinct stack once, with its sums", |o| o.merge = true),
@@ -76,6 +77,13 @@ fn main() -> std::process::ExitCode {
     DATA.run(convert)
 }
 
+/// Whether standard input is a pipe or a file, rather than a terminal or `/dev/null`.
+fn is_stdin_given(session: &Session) -> Result<bool> {
+    let stdin = session.open("-".as_ref())?;
+    let kind = stdin.file().and_then(|file| file.metadata().ok()).map(|it| it.file_type());
+    Ok(kind.is_some_and(|kind| kind.is_fifo() || kind.is_socket() || kind.is_file()))
+}
+
 fn convert(options: Options, session: &Session) -> Result<()> {
     let Options { mut settings, symfs, kallsyms, debuginfod, merge, jobs } = options;
     settings.search = Search::new(symfs, kallsyms.as_deref())?;
@@ -87,7 +95,7 @@ fn convert(options: Options, session: &Session) -> Result<()> {
         jobs => jobs.unwrap_or(1),
     };
     let paths = match session.paths() {
-        [] if session.open("-".as_ref())?.has_content() => &["-".into()],
+        [] if is_stdin_given(session)? => &["-".into()],
         [] => &["perf.data".into()],
         paths => paths,
     };

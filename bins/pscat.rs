@@ -26,9 +26,7 @@ const PSCAT: Tool<Options> = Tool {
             o.reader.weight = Some(Weight::new(v.into_bytes()));
             Ok(())
         }),
-        Flag::switch("switches", "write context switches and losses too", |o| {
-            o.reader.switches = true
-        }),
+        Flag::switch("switches", "write context switches too", |o| o.reader.switches = true),
         Flag::value("jobs", "N", "parse on N threads; 0 for all CPUs", |o: &mut Options, v| {
             v.integer().map(|jobs| o.jobs = Some(jobs))
         })

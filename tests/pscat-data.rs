@@ -19,6 +19,10 @@ fn recording(name: &str) -> Vec<u8> {
     std::fs::read(data("recordings").join(name)).unwrap()
 }
 
+fn count_samples(records: &str) -> usize {
+    cut(records, &[7]).iter().filter(|event| *event != "lost").count()
+}
+
 /// Some columns of the records of a recording that comes through a pipe.
 #[track_caller]
 fn columns(recording: Vec<u8>, columns: &[usize]) -> Vec<String> {
@@ -77,7 +81,7 @@ fn losses_and_missing_symbols_are_reported_with_their_share() {
 #[test]
 fn stats_give_the_counts_and_the_state_of_the_device() {
     let (out, stats) = sh(format!("pscat-data --quiet --stats < {PHONE}-nested.pb")).warns();
-    assert_eq!(out.lines().count(), 10);
+    assert_eq!(out.lines().count(), 11);
     assert_contains(&stats, "samples=10 mapped=8 maps=6 forks=3 exits=1 lost_records=7");
     assert_contains(&stats, "event=cpu-cycles samples=9 weight=9000\n");
     assert_contains(&stats, "did_remap=1 display_on=1\n");
@@ -165,7 +169,6 @@ fn a_file_reads_the_same_by_default_through_a_pipe_and_compressed() {
     let plain = run("SPIN perf.data");
     assert_contains(&plain, "\tprocess=spin\n");
     for script in [
-        "SPIN",
         "SPIN < /dev/null",
         "mv perf.data a; echo stale > perf.data; cat a | SPIN",
         "gzip perf.data; SPIN perf.data.gz",
@@ -174,8 +177,8 @@ fn a_file_reads_the_same_by_default_through_a_pipe_and_compressed() {
     ] {
         assert_eq!(run(script), plain, "{script}");
     }
-    assert_contains(&run("SPIN --tag host=a"), "\tprocess=spin;host=a\n");
-    assert_contains(&sh("pscat-data").fails(1), "perf.data: No such file");
+    assert_contains(&run("SPIN --tag host=a perf.data"), "\tprocess=spin;host=a\n");
+    assert_contains(&sh("pscat-data < /dev/null").fails(1), "perf.data: No such file");
 }
 
 #[test]
@@ -259,7 +262,7 @@ fn a_process_outlives_its_main_thread_and_is_forgotten_after_its_last() {
 }
 
 #[test]
-fn a_file_that_was_cut_short_gives_the_samples_that_it_has() {
+fn a_file_that_was_cut_short_gives_the_samples_that_it_has_and_fails() {
     let mut perf = PerfData::new();
     (0..3).for_each(|_| _ = perf.sample(7, &[1]));
     let mut unfinished = perf.file();
@@ -272,10 +275,11 @@ fn a_file_that_was_cut_short_gives_the_samples_that_it_has() {
         (unfinished, 3, "perf did not finish this file"),
         (without_end(recording("pointers.data"), 900), 0, "after its samples"),
     ] {
-        let (out, warning) = sh(SPIN).stdin(bytes).warns();
+        let outcome = sh(SPIN).stdin(bytes).run();
         let whole = read(data("recordings/pointers.rec")).lines().count();
-        assert_eq!(out.lines().count(), if samples == 0 { whole } else { samples }, "{warning}");
-        assert_contains(&warning, message);
+        let expected = (1, if samples == 0 { whole } else { samples });
+        assert_eq!((outcome.status, count_samples(&outcome.text())), expected, "{message}");
+        assert_contains(&outcome.stderr, message);
     }
 }
 
@@ -305,7 +309,7 @@ fn a_false_length_is_an_error_with_its_offset_after_the_samples_before_it() {
     ] {
         let outcome = sh("pscat-data").stdin(bytes).run();
         assert_contains(&outcome.stderr, message);
-        assert_eq!((outcome.status, outcome.text().lines().count()), (1, samples), "{message}");
+        assert_eq!((outcome.status, count_samples(&outcome.text())), (1, samples), "{message}");
     }
 }
 
@@ -409,6 +413,6 @@ fn pscat_import_fails_on_a_cut_recording_after_its_samples() {
     let cut = r#"head -c -300 "$DATA"/recordings/pipe.data | "#;
     let (read, imported) =
         (sh(format!("{cut} pscat-data -")).run(), sh(format!("{cut} pscat-import")).run());
-    assert_eq!((read.status, imported.status), (0, 1));
+    assert_eq!((read.status, imported.status), (1, 1));
     assert!(!read.stdout.is_empty() && read.stdout == imported.stdout);
 }

@@ -165,6 +165,7 @@ fn old_simpleperf_frames_and_tracing_data_are_read() {
 
 #[test]
 fn a_message_from_perf_costs_nothing_wherever_it_lands() {
+    const LOSS: &str = "-\t-\t-\t-\t0\t0\tlost\t-\t-\t-\t-\t-\t-\t-\t-\tloss=overflow\n";
     let clean = format!("{APP}{WORK}{MAIN}\n").repeat(2);
     let wanted = sh("pscat").stdin(&clean).stdout();
     for (message, losses) in [
@@ -180,7 +181,7 @@ fn a_message_from_perf_costs_nothing_wherever_it_lands() {
         let outcome = script.run();
         assert_eq!(
             (outcome.status, outcome.text()),
-            (0, wanted.repeat(clean.len() + 1)),
+            (0, (wanted.clone() + &LOSS.repeat(losses)).repeat(clean.len() + 1)),
             "{}",
             outcome.stderr
         );
@@ -205,7 +206,7 @@ fn stray_text_is_reported_and_the_sample_stays_whole() {
 #[test]
 fn frames_whose_first_line_is_gone_are_reported() {
     let (records, warnings) = sh("pscat").stdin(format!("{MAIN}\n{APP}{WORK}\n")).warns();
-    assert_eq!(cut(&records, &[12]), ["work"]);
+    assert_eq!(cut(&records, &[12, 16]), ["work -", "- loss=overflow;missed=1"]);
     assert_contains(&warnings, "<stdin>:1:");
 }
 
@@ -223,8 +224,11 @@ fn a_last_line_that_is_cut_short_is_never_misread() {
         let first = line.len() - line.trim_start().len() + 1;
         for len in first..line.trim_end().len() {
             let (records, warning) = sh("pscat").stdin(format!("{start}{}", &line[..len])).warns();
-            let wanted = ["1001001 work", "1001001 main"];
-            assert_eq!(cut(&records, &[5, 12]), wanted[..if line == APP { 1 } else { 2 }], "{len}");
+            let mut wanted = vec!["1001001 work -", "0 - loss=cut"];
+            if line == WORK {
+                wanted.insert(1, "1001001 [truncated];main -");
+            }
+            assert_eq!(cut(&records, &[5, 12, 16]), wanted, "{len}");
             assert_contains(&warning, &format!("<stdin>:{}:", start.lines().count() + 1));
             assert_contains(&warning, "cut short");
         }

@@ -159,7 +159,7 @@ fn both_readers_write_switches_and_losses_alike() {
     let wanted = [
         "1 1 switch-out - trace=preempt=1",
         "1 1 switch-in - -",
-        "1 36 lost - -",
+        "1 36 lost - loss=overflow;missed=36",
         "1 1 switch-out - trace=next_pid=8 next_tid=9",
         "1 1 switch-in - trace=prev_pid=-1 prev_tid=-1",
     ];

@@ -37,7 +37,7 @@ pub struct Import {
 
 fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
     let ImportOptions { srcline, search, .. } = options;
-    let settings = Settings { search, srcline, fails_if_cut: true, ..Settings::default() };
+    let settings = Settings { search, srcline, ..Settings::default() };
     vec![
         Box::new(PerfText::default()),
         Box::new(Recordings::new(settings, SharedFindings::default())),

@@ -1,5 +1,6 @@
-//! The records that `--switches` adds, which both of perf's readers write alike.
+//! The records of context switches and losses, which both of perf's readers write alike.
 
+use crate::record::loss::{Cause, Loss};
 use crate::record::{Sample, payload};
 
 /// A thread leaves a CPU, or comes onto one.
@@ -31,7 +32,10 @@ impl Switch {
             Direction::In => ("switch-in", "prev"),
             Direction::Out | Direction::Preempted => ("switch-out", "next"),
         };
-        start(sample, event, 1);
+        sample.event.set(event);
+        (sample.value, sample.count) = (1, Some(1));
+        sample.stack.clear();
+        sample.tags.clear();
         let preempt = if self.direction == Direction::Preempted { "preempt=1" } else { "" };
         match self.other {
             Some(OtherThread { pid, tid }) => {
@@ -44,19 +48,21 @@ impl Switch {
     }
 }
 
-/// Makes `sample`, which has its time and its CPU, say that `count` records were lost before it.
-pub fn describe_loss(count: u64, sample: &mut Sample) {
-    start(sample, "lost", i64::try_from(count).unwrap_or(i64::MAX));
+/// The loss of samples that were taken and then dropped.
+pub fn overflow(missed: Option<u64>) -> Loss {
+    Loss { cause: Cause::Overflow, missed, length: None }
+}
+
+/// Makes `sample` the record of `loss`. Under `--switches` an overflow is a sample in its own
+/// right, whose value is the number lost.
+pub fn describe_loss(loss: Loss, has_switches: bool, sample: &mut Sample) {
+    loss.describe(sample);
+    if let (true, Cause::Overflow, Some(missed)) = (has_switches, loss.cause, loss.missed) {
+        (sample.value, sample.count) = (i64::try_from(missed).unwrap_or(i64::MAX), Some(1));
+    }
 }
 
 /// Whether `sample` is one of these records.
 pub fn is_added(sample: &Sample) -> bool {
     matches!(sample.event.as_text().as_encoded(), b"switch-in" | b"switch-out" | b"lost")
-}
-
-fn start(sample: &mut Sample, event: &str, value: i64) {
-    sample.event.set(event);
-    sample.value = value;
-    sample.stack.clear();
-    sample.tags.clear();
 }

@@ -50,6 +50,12 @@ impl PerfData {
         self
     }
 
+    /// As `perf record -c PERIOD` makes it.
+    pub fn with_period(mut self, period: u64) -> PerfData {
+        self.attr[16..24].copy_from_slice(&period.to_le_bytes());
+        self
+    }
+
     /// As `perf record -k mono` makes it.
     pub fn with_monotonic_times(mut self) -> PerfData {
         self.attr[43] |= 2;

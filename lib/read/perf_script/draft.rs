@@ -8,7 +8,7 @@ use super::side_band::SideBand;
 use super::tail::Tail;
 use super::words::is_blank;
 use crate::io::Result;
-use crate::record::{Sample, Text, number};
+use crate::record::{Frame, Sample, Text, marker, number};
 
 /// The buffered text starts with this sample's first line.
 pub(super) struct OpenSample {
@@ -31,6 +31,8 @@ pub(super) struct OpenSample {
     pub is_interrupted: bool,
     /// Whether an empty line ended it.
     pub ends_like_chain: bool,
+    /// Whether the text ends in the middle of its call chain.
+    is_truncated: bool,
 }
 
 impl OpenSample {
@@ -47,6 +49,7 @@ impl OpenSample {
             tracing: None,
             is_interrupted: false,
             ends_like_chain: false,
+            is_truncated: false,
         }
     }
 
@@ -58,7 +61,7 @@ impl OpenSample {
         (self.line, self.len) = (number, line.len());
         self.is_indented = line.first().is_some_and(is_blank);
         self.chain.clear();
-        (self.user_chain, self.ends_like_chain) = (None, false);
+        (self.user_chain, self.ends_like_chain, self.is_truncated) = (None, false, false);
         (self.tracing, self.side_band, self.is_interrupted) = (None, None, false);
     }
 
@@ -126,8 +129,10 @@ impl OpenSample {
         self.chain.frames.last_mut().or(self.tail.frame.as_mut())
     }
 
+    /// Drops the frame in which the text ends.
     pub fn drop_last_frame(&mut self) {
-        if self.chain.frames.pop().is_none() {
+        self.is_truncated = self.chain.frames.pop().is_some();
+        if !self.is_truncated {
             self.tail.frame = None;
         }
     }
@@ -189,7 +194,7 @@ impl OpenSample {
     }
 
     #[inline]
-    pub fn fill(&mut self, text: &[u8], sample: &mut Sample) -> Result<()> {
+    pub fn fill(&mut self, text: &[u8], has_switches: bool, sample: &mut Sample) -> Result<()> {
         let header = self.header.unwrap_or_default();
         (sample.time, sample.cpu) = (header.time, header.cpu);
         (sample.pid, sample.tid) = (header.pid, header.id);
@@ -202,7 +207,7 @@ impl OpenSample {
         sample.comm.set(header.comm.of(text));
         sample.category.copy_from(Text::default());
         if let Some(side_band) = &self.side_band {
-            side_band.describe(sample);
+            side_band.describe(has_switches, sample);
             return Ok(());
         }
         sample.tags.clear();
@@ -210,6 +215,11 @@ impl OpenSample {
             sample.tags.push("trace", payload);
         }
         self.chain.fill(text, self.tail.frame, &mut sample.stack);
+        if self.is_truncated {
+            let inner = std::mem::take(&mut sample.stack);
+            sample.stack.push(Frame { symbol: marker::TRUNCATED, ..Frame::default() });
+            sample.stack.extend(inner.frames());
+        }
         Ok(())
     }
 }

@@ -18,6 +18,7 @@ mod header;
 mod known;
 mod last_callers;
 mod line;
+mod losses;
 mod notice;
 pub mod parallel;
 mod period;
@@ -33,14 +34,17 @@ use std::time::Duration;
 
 use self::chain::Chain;
 use self::draft::OpenSample;
-use self::frame::Printed;
+use self::frame::{Printed, usual_dso};
 use self::header::{Header, HeaderFields, Proof};
 use self::known::KnownHeaders;
 use self::line::{Context, LineKind};
+use self::losses::{PendingLosses, Told};
 pub use self::reader::{LoneId, PerfText};
 use self::side_band::SideBand;
 use super::complaints::Complaints;
+use super::switches::describe_loss;
 use crate::io::{Buffer, Error, Input, Place, Result, quote};
+use crate::record::loss::Loss;
 use crate::record::{Record, Sample};
 
 /// How long a one-line sample from a live stream waits for a source line that may follow it.
@@ -51,8 +55,9 @@ const KEPT_CALLERS: usize = 4 << 20;
 
 /// Reads samples from the text of `perf script`, with any choice of fields.
 ///
-/// A lone id is taken for the tid. Lines that cannot be read and notices of lost samples are
-/// warnings; see [`Input::on_warning`].
+/// A lone id is taken for the tid. Where samples are missing, one with the event `lost`, the value 0
+/// and the count 0 stands for them. Those and the lines that cannot be read are also warnings; see
+/// [`Input::on_warning`].
 pub struct PerfScript {
     // Whatever is carried from one sample to the next must also be in `piece::Between`.
     buffer: Buffer,
@@ -71,11 +76,13 @@ pub struct PerfScript {
     /// Set from a line of one of perf's messages until the next line of ours.
     interruption: Option<Interruption>,
     complaints: Complaints,
+    /// Whatever changes these also warns, so a piece that is parsed out of turn never does.
+    losses: PendingLosses,
     had_text: bool,
     /// Whether frames name their files, once there has been a frame.
     has_files: Option<bool>,
     had_sources: bool,
-    /// Whether context switches and losses are read as samples.
+    /// Whether context switches are read as samples.
     wants_switches: bool,
     /// What was read last.
     part: ChainPart,
@@ -114,6 +121,7 @@ impl PerfScript {
             headers: KnownHeaders::default(),
             interruption: None,
             complaints: Complaints::default(),
+            losses: PendingLosses::default(),
             had_text: false,
             has_files: None,
             had_sources: false,
@@ -136,7 +144,12 @@ impl PerfScript {
 
     fn read_part(&mut self, sample: &mut Sample) -> Result<bool> {
         self.part = ChainPart::Whole;
+        let mut is_between = true;
         loop {
+            if self.losses.left_out > 0 && is_between && self.complaints.has_found_sample() {
+                let loss = self.losses.take_left_out();
+                return Ok(self.fill_loss(loss, sample));
+            }
             if self.empty_samples > 0 {
                 self.empty_samples -= 1;
                 *sample = Sample::default();
@@ -159,12 +172,25 @@ impl PerfScript {
                 self.empty_samples = std::mem::take(&mut self.context.blanks) / 2;
                 false
             } else {
-                return self.no_samples().map_or(Ok(false), Err);
+                self.no_samples().map_or(Ok(()), Err)?;
+                self.losses.is_cut &= !self.buffer.input().was_interrupted();
+                let loss = self.losses.take_last();
+                return Ok(self.fill_loss(loss, sample));
             };
             if done {
                 return Ok(true);
             }
+            is_between = !self.is_open;
         }
+    }
+
+    /// Returns whether there is a loss.
+    #[cold]
+    fn fill_loss(&self, loss: Option<Loss>, sample: &mut Sample) -> bool {
+        let Some(loss) = loss else { return false };
+        *sample = Sample::default();
+        describe_loss(loss, self.wants_switches, sample);
+        true
     }
 
     /// The first line of the sample that was read last.
@@ -259,7 +285,8 @@ impl PerfScript {
         let earlier = self.interruption.take().filter(|earlier| earlier.prefix <= text.len());
         let interruption = match (earlier, notice::find(text, earlier.map(|e| e.prefix))) {
             (_, Some(found)) => {
-                if found.notice.is_loss {
+                if let Some(told) = found.notice.loss {
+                    self.losses.add_message(told, &text[found.start..]);
                     self.warn_of_loss(&text[found.start..]);
                 }
                 if found.is_guess {
@@ -326,6 +353,7 @@ impl PerfScript {
         match kind {
             LineKind::Header(header) if is_last && self.is_cut_short(&header, line) => {
                 self.complaints.cut_short(input, self.number, line);
+                self.losses.is_cut = true;
             }
             LineKind::Header(_) | LineKind::LoneFrame => {
                 let header = if let LineKind::Header(header) = kind { Some(header) } else { None };
@@ -370,14 +398,18 @@ impl PerfScript {
             LineKind::Blank if self.draft.is_interrupted => {}
             LineKind::Blank | LineKind::Trailer => return self.close_chain(sample),
             LineKind::SideBand(header, record) => {
-                if record.starts_with(b"PERF_RECORD_LOST") {
+                let is_loss = SideBand::is_loss(record);
+                if is_loss {
                     self.warn_of_loss(record);
                 }
-                let is_wanted = self.wants_switches && SideBand::is_one(record);
+                let is_wanted = is_loss || self.wants_switches && SideBand::is_switch(record);
                 let side_band = is_wanted.then(|| SideBand::parse(record)).flatten();
-                if is_wanted && side_band.is_none() {
-                    self.complaints.unreadable(input, self.number, line);
+                match side_band {
+                    None if is_loss => self.losses.add_message(Told::Uncounted, record),
+                    None if is_wanted => self.complaints.unreadable(input, self.number, line),
+                    _ => {}
                 }
+                let side_band = side_band.filter(|it| self.losses.add_line(*it, header.time));
                 let done = self.close(sample)?;
                 if let Some(side_band) = side_band {
                     let line = self.open(range);
@@ -389,10 +421,16 @@ impl PerfScript {
             LineKind::TracingField(key, value) => self.draft.add_tracing(key, value),
             LineKind::Rule => self.context.in_banner ^= true,
             LineKind::Ignored => {}
-            LineKind::Unreadable if is_last => self.complaints.cut_short(input, self.number, line),
+            LineKind::Unreadable if is_last => {
+                self.complaints.cut_short(input, self.number, line);
+                self.losses.is_cut = true;
+            }
             LineKind::Unreadable => {
                 self.complaints.unreadable(input, self.number, line);
                 self.draft.is_interrupted = self.draft.header().is_some();
+                if usual_dso(line).is_some() && (!self.is_open || self.draft.is_one_line()) {
+                    self.losses.add_stray_frame(self.number, line);
+                }
             }
         }
         Ok(false)
@@ -427,6 +465,7 @@ impl PerfScript {
             self.has_files.get_or_insert(false);
         } else if self.has_files != Some(false) {
             self.draft.drop_last_frame();
+            self.losses.is_cut = true;
             let what = "leaving out the frame on the last line, which is cut short";
             self.complaints.add(self.buffer.input(), self.number, what, line);
         }
@@ -474,7 +513,9 @@ impl PerfScript {
             let what = "a frame of this sample names no file, so its line may be damaged";
             self.complaints.add(input, draft.line, what, frame.symbol.of(text));
         }
-        draft.fill(text, sample).map_err(|err| err.at(input.place_at(self.sample_line)))?;
+        draft
+            .fill(text, self.wants_switches, sample)
+            .map_err(|err| err.at(input.place_at(self.sample_line)))?;
         Ok(true)
     }
 }

@@ -15,6 +15,7 @@
 use bstr::ByteSlice;
 
 use super::frame::usual_dso;
+use super::losses::Told;
 
 /// One line of a message.
 #[derive(Clone, Copy)]
@@ -25,30 +26,30 @@ pub(super) struct Notice {
     closing: &'static str,
     /// Whether perf prints an empty line after it.
     pub then_blank: bool,
-    /// Whether it says that samples are missing.
-    pub is_loss: bool,
+    /// What it says about missing samples.
+    pub loss: Option<Told>,
 }
 
 const fn line(opening: &'static str, closing: &'static str) -> Notice {
-    Notice { opening, closing, then_blank: false, is_loss: false }
+    Notice { opening, closing, then_blank: false, loss: None }
 }
 
 const fn paragraph(opening: &'static str, closing: &'static str) -> Notice {
     Notice { then_blank: true, ..line(opening, closing) }
 }
 
-const fn loss(notice: Notice) -> Notice {
-    Notice { is_loss: true, ..notice }
+const fn loss(told: Told, notice: Notice) -> Notice {
+    Notice { loss: Some(told), ..notice }
 }
 
 const NOTICES: &[Notice] = &[
     line("Warning:", "Warning:"),
-    loss(paragraph("Processed ", " chunks!")),
-    loss(paragraph("Processed ", "%!")),
-    loss(paragraph("AUX data ", "!")),
-    loss(paragraph("", " events were discarded for this reason.")),
-    loss(line("", " samples with id not present in the header")),
-    loss(line("", " unprocessable samples recorded.")),
+    loss(Told::Uncounted, paragraph("Processed ", " chunks!")),
+    loss(Told::Share, paragraph("Processed ", "%!")),
+    loss(Told::Uncounted, paragraph("AUX data ", "!")),
+    loss(Told::LeftOut, paragraph("", " events were discarded for this reason.")),
+    loss(Told::LeftOut, line("", " samples with id not present in the header")),
+    loss(Told::LeftOut, line("", " unprocessable samples recorded.")),
     paragraph("Check IO/CPU overload!", "overload!"),
     paragraph("Found ", " unknown events!"),
     paragraph("Found invalid callchains!", "callchains!"),

@@ -38,6 +38,7 @@ impl Between {
         let is_between = !script.is_open
             && script.interruption.is_none()
             && script.empty_samples == 0
+            && script.losses.left_out == 0
             && script.complaints.has_found_sample();
         is_between.then(|| Between {
             context: script.context.clone(),

@@ -19,7 +19,7 @@ pub enum LoneId {
 pub struct PerfText {
     pub lone_id: LoneId,
     pub weight: Option<Weight>,
-    /// Whether context switches and losses become records.
+    /// Whether context switches become records, and an overflow has its size as its value.
     pub switches: bool,
 }
 

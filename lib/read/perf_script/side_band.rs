@@ -14,20 +14,33 @@ use crate::record::{Sample, number};
 #[derive(Clone, Copy)]
 pub(super) enum SideBand {
     Switch(Switch),
+    /// A buffer was full.
     Lost(u64),
+    /// The hardware dropped samples. Without a time, this is the total of all that a counter lost.
+    LostSamples(u64),
 }
 
 impl SideBand {
-    /// Whether `text`, which starts with `PERF_RECORD_`, is meant to be one of these.
-    pub fn is_one(text: &[u8]) -> bool {
-        text.starts_with(b"PERF_RECORD_SWITCH") || text.starts_with(b"PERF_RECORD_LOST ")
+    /// Whether `text`, which starts with `PERF_RECORD_`, is meant to be a loss.
+    pub fn is_loss(text: &[u8]) -> bool {
+        text.starts_with(b"PERF_RECORD_LOST")
+    }
+
+    pub fn is_switch(text: &[u8]) -> bool {
+        text.starts_with(b"PERF_RECORD_SWITCH")
     }
 
     pub fn parse(text: &[u8]) -> Option<SideBand> {
         let mut words = text.split(u8::is_ascii_whitespace).filter(|it| !it.is_empty()).peekable();
         let name = words.next()?;
-        if name == b"PERF_RECORD_LOST" {
-            return number::parse(words.next_back()?).map(SideBand::Lost);
+        if SideBand::is_loss(name) {
+            let count = number::parse(words.next_back()?.rsplit_str(":").next()?)?;
+            let is_of_samples = name.starts_with(b"PERF_RECORD_LOST_SAMPLES");
+            return Some(if is_of_samples {
+                SideBand::LostSamples(count)
+            } else {
+                SideBand::Lost(count)
+            });
         }
         let direction = match words.next()? {
             b"IN" => Direction::In,
@@ -49,10 +62,12 @@ impl SideBand {
         Some(SideBand::Switch(Switch { direction, other }))
     }
 
-    pub fn describe(&self, sample: &mut Sample) {
+    pub fn describe(&self, has_switches: bool, sample: &mut Sample) {
         match self {
             SideBand::Switch(switch) => switch.describe(sample),
-            SideBand::Lost(count) => switches::describe_loss(*count, sample),
+            SideBand::Lost(count) | SideBand::LostSamples(count) => {
+                switches::describe_loss(switches::overflow(Some(*count)), has_switches, sample);
+            }
         }
     }
 }

@@ -6,7 +6,17 @@ use foldhash::HashMap;
 use super::tracepoint::Tracepoint;
 use crate::record::{TextBuf, UNKNOWN};
 
+const SOFTWARE: u32 = 1;
 pub const TRACEPOINT: u32 = 2;
+
+/// How often a counter is sampled.
+#[derive(Clone, Copy)]
+pub enum Rate {
+    /// Once in so many events.
+    Period(u64),
+    /// So many times a second.
+    Frequency(u64),
+}
 
 pub struct Counter {
     pub name: TextBuf,
@@ -14,6 +24,8 @@ pub struct Counter {
     pub code: (u32, u64),
     /// The weight of a sample that does not carry one.
     pub period: u64,
+    /// The nanoseconds between its samples, if its settings fix them.
+    pub interval: Option<u64>,
     /// Whether each thread has a total of its own.
     pub is_per_thread: bool,
     pub samples: u64,
@@ -26,6 +38,8 @@ pub struct Counters {
     /// Stands for all that the recording does not describe, once one has been met.
     pub unknown: Option<Counter>,
     pub ids: CounterIds,
+    /// The samples that simpleperf dropped itself, as its header says.
+    pub dropped: u64,
     tracepoints: HashMap<u64, Tracepoint>,
 }
 
@@ -49,10 +63,22 @@ impl CounterIds {
 
 impl Counter {
     /// Named by its numbers, until the recording gives a better name.
-    pub fn new(kind: u32, config: u64, fixed_period: Option<u64>) -> Counter {
-        let period = fixed_period.filter(|period| *period > 0).unwrap_or(1);
+    pub fn new(kind: u32, config: u64, rate: Rate) -> Counter {
+        let is_clock = kind == SOFTWARE && config <= 1;
+        let (period, interval) = match rate {
+            Rate::Period(period) => (period.max(1), Some(period).filter(|_| is_clock)),
+            Rate::Frequency(frequency) => (1, 1_000_000_000u64.checked_div(frequency)),
+        };
         let name = TextBuf::new(default_name(kind, config));
-        Counter { name, code: (kind, config), period, is_per_thread: false, samples: 0, weight: 0 }
+        Counter {
+            name,
+            code: (kind, config),
+            period,
+            interval,
+            is_per_thread: false,
+            samples: 0,
+            weight: 0,
+        }
     }
 
     #[inline]
@@ -76,7 +102,8 @@ impl Counters {
 
     #[inline]
     pub fn get_mut(&mut self, id: Option<u64>) -> &mut Counter {
-        let unknown = || Counter { name: UNKNOWN.into(), ..Counter::new(u32::MAX, 0, None) };
+        let unknown =
+            || Counter { name: UNKNOWN.into(), ..Counter::new(u32::MAX, 0, Rate::Period(1)) };
         match self.ids.find(id) {
             Some(index) => &mut self.list[index],
             None => self.unknown.get_or_insert_with(unknown),
@@ -108,16 +135,16 @@ impl Counters {
 }
 
 fn default_name(kind: u32, config: u64) -> String {
-    const HARDWARE: &str = "cycles instructions cache-references cache-misses branches \
+    const IN_HARDWARE: &str = "cycles instructions cache-references cache-misses branches \
         branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles";
-    const SOFTWARE: &str = "cpu-clock task-clock page-faults context-switches cpu-migrations \
+    const IN_SOFTWARE: &str = "cpu-clock task-clock page-faults context-switches cpu-migrations \
         minor-faults major-faults alignment-faults emulation-faults dummy \
         bpf-output cgroup-switches";
     // On a hybrid processor the upper half says which kind of core.
     let known = |names: &str| names.split(' ').nth(config as u32 as usize).map(String::from);
     let name = match kind {
-        0 => known(HARDWARE),
-        1 => known(SOFTWARE),
+        0 => known(IN_HARDWARE),
+        SOFTWARE => known(IN_SOFTWARE),
         TRACEPOINT => Some(format!("tracepoint/config={config}/")),
         4 => Some(format!("r{config:x}")),
         _ => None,

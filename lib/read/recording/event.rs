@@ -21,6 +21,7 @@ pub enum Event<'a> {
     Fork(Fork),
     Exit {
         tid: i32,
+        time: Option<u64>,
     },
     /// The kernel compiled a function, such as a BPF program.
     KernelCode {
@@ -39,6 +40,18 @@ pub enum Event<'a> {
     /// The hardware dropped samples. Without a time, this is instead the total of all that a
     /// counter lost, which perf adds at the end.
     LostSamples(u64, Origin),
+    /// The kernel stopped a counter that interrupted too often.
+    Throttle(Throttle),
+    Unthrottle(Throttle),
+}
+
+pub struct Throttle {
+    pub time: u64,
+    /// That of the counter, as in its samples.
+    pub id: u64,
+    /// That of the thread's own copy of the counter, if it has one.
+    pub stream: u64,
+    pub origin: Origin,
 }
 
 pub struct Fork {

@@ -27,6 +27,7 @@ mod replay;
 mod report;
 mod stack;
 mod sums;
+mod throttle;
 mod tracepoint;
 mod unwind;
 
@@ -54,9 +55,7 @@ pub struct Settings {
     pub guess_frames: bool,
     /// Whether to count what each file holds, on standard error.
     pub stats: bool,
-    /// Whether a file that was cut short is an error, rather than cause for a warning.
-    pub fails_if_cut: bool,
-    /// Whether context switches and losses become records.
+    /// Whether context switches become records, and an overflow has its size as its value.
     pub switches: bool,
     pub weight: Option<Weight>,
     /// If the samples are going to be merged, the memory in which to add them up beforehand. They
@@ -119,12 +118,9 @@ impl Recordings {
         if goes_on(&result) {
             result = replay.flush().and(result);
         }
-        let mut report = replay.finish(place);
+        let report = replay.finish(place);
         if let Some(sums) = self.sums.as_mut().filter(|_| goes_on(&result) && !self.keeps_sums) {
             result = sums.flush(sink).and(result);
-        }
-        if let Some(cut) = report.cut.take_if(|_| self.settings.fails_if_cut && result.is_ok()) {
-            result = Err(Error::unreadable(cut));
         }
         if goes_on(&result) {
             report.warn(diagnostics);
@@ -172,7 +168,7 @@ impl Reader for Recordings {
             data.play(replay)
         };
         while self.replay(&place, &diagnostics, sink, &mut play)? {}
-        Ok(())
+        data.take_cut().map_or(Ok(()), |cut| Err(at(cut)))
     }
 
     fn finish(&mut self, diagnostics: &Diagnostics, _: Sink<'_>) -> Result<()> {
@@ -185,7 +181,12 @@ impl Reader for Recordings {
 
 /// Plays what is not a perf.data file, and looks like `format`.
 fn play_proto(mut input: Input, format: Option<Format>, replay: &mut Replay<'_>) -> Result<()> {
+    let is_stdin =
+        input.path().is_none_or(|path| path.as_os_str() == "-") && input.file().is_some();
     match input.peek(2)? {
+        [] if is_stdin => Err(Error::unreadable(
+            "the input is empty; did the command before it fail? To read perf.data, name that file",
+        )),
         [] => Err(Error::unreadable("the recording is empty; did perf record fail?")),
         start if proto::could_start(start) => {
             let result = proto::read(input, replay);

@@ -11,10 +11,12 @@ use super::machine::{Machine, Mapping};
 use super::report::{RecordingReport, Undecoded};
 use super::stack::StackBuilder;
 use super::sums::StackSums;
+use super::throttle::Throttles;
 use crate::format::Sink;
 use crate::io::{Error, Place, Result};
 use crate::read::deferred::{Deferral, Joiner};
-use crate::read::switches::describe_loss;
+use crate::read::switches::{describe_loss, overflow};
+use crate::record::loss::Loss;
 use crate::record::{Sample, Text, TextBuf, Time, payload};
 use crate::symbols::Library;
 
@@ -30,6 +32,7 @@ pub struct Replay<'a> {
     stacks: StackBuilder,
     sums: Option<&'a mut StackSums>,
     ahead: ReadAhead,
+    throttles: Throttles,
     /// The last reading of each counter id, by thread if each has its own.
     totals: HashMap<Option<i32>, HashMap<u64, u64>>,
     sample: Sample,
@@ -61,6 +64,7 @@ impl<'a> Replay<'a> {
             stacks: StackBuilder::new(),
             sums,
             ahead: ReadAhead::default(),
+            throttles: Throttles::new(),
             totals: HashMap::default(),
             sample: Sample::default(),
             joiner: Joiner::default(),
@@ -93,35 +97,59 @@ impl<'a> Replay<'a> {
                 let Replay { settings, host, library, .. } = self;
                 self.machine.fork(fork, &Context { settings, host, library });
             }
-            Event::Exit { tid } => {
+            Event::Exit { tid, time } => {
                 report.exits += 1;
                 if let forgotten @ Some(_) = machine.exit(tid) {
                     self.totals.remove(&forgotten);
                 }
                 self.joiner.give_up(Some(tid.into()), self.sink)?;
+                let losses = self.throttles.exit(tid, time);
+                self.write_losses(losses)?;
             }
             Event::KernelCode { range, name } => machine.kernel_code(range, name),
+            Event::Switch(..) if !self.settings.switches => return Ok(()),
             Event::Switch(switch, origin) => {
                 return self.write_added(origin, |sample| switch.describe(sample));
+            }
+            Event::Throttle(throttle) => {
+                let counter = self.counters.ids.find(Some(throttle.id));
+                let interval = counter.and_then(|index| self.counters.list[index].interval);
+                let loss = self.throttles.begin(&throttle, interval);
+                return self.write_losses(loss);
+            }
+            Event::Unthrottle(throttle) => {
+                let loss = self.throttles.end(&throttle);
+                return self.write_losses(loss);
             }
             Event::LostSamples(count, Origin { time: None, .. }) => {
                 report.lost_in_all += u128::from(count);
             }
             Event::LostSamples(count, origin) => {
                 report.lost_samples += u128::from(count);
-                return self.write_added(origin, |sample| describe_loss(count, sample));
+                return self.write_overflow(origin, count);
             }
             Event::LostRecords(count, origin) => {
                 report.lost_records += u128::from(count);
-                return self.write_added(origin, |sample| describe_loss(count, sample));
+                return self.write_overflow(origin, count);
             }
         }
         self.stacks.forget();
         Ok(())
     }
 
-    /// Writes the samples that still wait for their user frames.
+    /// Writes the samples that still wait for their user frames, and the losses that only the end
+    /// of the recording shows.
     pub fn flush(&mut self) -> Result<()> {
+        let losses = self.throttles.finish();
+        self.write_losses(losses)?;
+        // A buffer that stays full to the end has no room for the record that says so.
+        let untold = self.report.lost_in_all.saturating_sub(self.report.lost_records);
+        self.report.lost_samples += u128::from(self.counters.dropped);
+        for count in
+            [untold.try_into().unwrap_or(u64::MAX), self.counters.dropped, self.report.strays]
+        {
+            self.write_overflow(Origin::default(), count)?;
+        }
         self.joiner.finish(self.sink)
     }
 
@@ -145,6 +173,7 @@ impl<'a> Replay<'a> {
             self.stacks.forget();
             sums.flush(self.sink)?;
         }
+        self.throttles.note_sample(taken);
         self.follow(taken);
         if self.add_to_same_sums(taken) {
             return Ok(());
@@ -266,15 +295,25 @@ impl<'a> Replay<'a> {
         })
     }
 
-    /// Writes one of the records that `--switches` adds.
+    fn write_overflow(&mut self, origin: Origin, count: u64) -> Result<()> {
+        self.write_losses((count > 0).then(|| (origin, overflow(Some(count)))))
+    }
+
+    fn write_losses(&mut self, losses: impl IntoIterator<Item = (Origin, Loss)>) -> Result<()> {
+        let has_switches = self.settings.switches;
+        losses.into_iter().try_for_each(|(origin, loss)| {
+            self.write_added(origin, |sample| describe_loss(loss, has_switches, sample))
+        })
+    }
+
+    /// Writes a context switch or a loss.
     fn write_added(&mut self, origin: Origin, describe: impl FnOnce(&mut Sample)) -> Result<()> {
-        if !self.settings.switches {
-            return Ok(());
-        }
         self.place(origin);
         describe(&mut self.sample);
         self.tag_process(origin.pid);
-        self.joiner.add(&self.sample, None, self.sink)
+        let result = self.joiner.add(&self.sample, None, self.sink);
+        self.sample.count = Some(1);
+        result
     }
 
     /// Fills in the time, the CPU and the thread.

@@ -61,9 +61,6 @@ pub enum Undecoded {
 impl RecordingReport {
     pub(super) fn warn(&self, diagnostics: &Diagnostics) {
         let warn = |kind, text: &str| diagnostics.warn(kind, format_args!("{}: {text}", self.name));
-        if let Some(cut) = &self.cut {
-            warn("files that were cut short", cut);
-        }
         self.damaged.iter().for_each(|damage| warn("damaged headers", damage));
         let lost = [(self.lost_records, "record"), (self.lost_samples, "sample")];
         let lost: Vec<_> = lost.iter().filter(|it| it.0 > 0).map(|it| plural(it.0, it.1)).collect();

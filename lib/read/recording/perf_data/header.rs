@@ -248,7 +248,7 @@ impl FileHeader {
                 }
             }
             DIR_FORMAT => self.has_parts = true,
-            simpleperf::META_INFO => simpleperf::add_event_names(bytes, &mut to.counters)?,
+            simpleperf::META_INFO => simpleperf::add_meta_info(bytes, &mut to.counters)?,
             simpleperf::FILES | simpleperf::FILES_AS_PROTOBUF => {
                 simpleperf::add_files(feature, bytes, &mut to.host)?
             }

@@ -2,7 +2,7 @@
 
 use super::fields::Fields;
 use super::record::{RawRecord, SAMPLE};
-use crate::read::recording::counters::Counter;
+use crate::read::recording::counters::{Counter, Rate};
 use crate::read::recording::event::{Mode, Origin, RawSample, Readings, UserState};
 use crate::read::recording::report::Undecoded;
 
@@ -78,8 +78,8 @@ impl Layout {
             has_trailers: flags & SAMPLE_ID_ALL != 0,
             is_off_cpu: false,
         };
-        let period = (flags & FREQ == 0).then(|| word(16));
-        let counter = Counter::new(word(0) as u32, word(8), period);
+        let rate = if flags & FREQ == 0 { Rate::Period } else { Rate::Frequency };
+        let counter = Counter::new(word(0) as u32, word(8), rate(word(16)));
         (layout, Counter { is_per_thread: flags & INHERIT != 0, ..counter })
     }
 

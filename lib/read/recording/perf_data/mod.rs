@@ -46,6 +46,8 @@ pub struct PerfData {
     len: Option<u64>,
     /// Why it ends there, if reading failed.
     failure: Option<Error>,
+    /// How the first recording that ends too soon does so.
+    cut: Option<String>,
     /// The files beside it, if it is the header of a directory.
     parts: Box<dyn Iterator<Item = Result<Input>>>,
 }
@@ -54,7 +56,20 @@ impl PerfData {
     pub fn new(mut input: Input, parts: Vec<PathBuf>) -> Result<PerfData> {
         let (is_pipe, open) = (header::is_pipe(input.peek(16)?)?, input.opener());
         let parts = Box::new(parts.into_iter().map(move |part| open(&part)));
-        Ok(PerfData { window: Window::new(input), is_pipe, len: None, failure: None, parts })
+        Ok(PerfData {
+            window: Window::new(input),
+            is_pipe,
+            len: None,
+            failure: None,
+            cut: None,
+            parts,
+        })
+    }
+
+    /// The error for an input in which some recording was cut short. It waits for the end, so that
+    /// the recordings after that one are played. Ctrl-C is how a live recording ends, and no cut.
+    pub fn take_cut(&mut self) -> Option<Error> {
+        self.cut.take().filter(|_| !self.window.input().was_interrupted()).map(Error::unreadable)
     }
 
     /// Plays the next recording, and returns whether another follows.
@@ -67,6 +82,7 @@ impl PerfData {
         }
         let Stream { header, mut sorter, replay } = stream;
         sorter.finish(&mut |bytes| deliver(&header, bytes, replay))?;
+        self.cut = self.cut.take().or(replay.report.cut.take());
         let counters = header.layouts.iter().zip(&replay.counters.list);
         let sampled = counters.filter(|(_, counter)| counter.samples > 0);
         replay.report.undecoded.extend(sampled.filter_map(|(layout, _)| layout.undecoded()));

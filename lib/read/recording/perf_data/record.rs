@@ -1,7 +1,7 @@
 //! The records in which the kernel reports maps, tasks and losses.
 
 use super::fields::Fields;
-use crate::read::recording::event::{Event, Fork, Map, Mode, Origin, misc};
+use crate::read::recording::event::{Event, Fork, Map, Mode, Origin, Throttle, misc};
 use crate::read::recording::identity::Inode;
 use crate::read::switches::{Direction, OtherThread, Switch};
 use crate::symbols::BuildId;
@@ -10,6 +10,8 @@ pub const MMAP: u32 = 1;
 pub const LOST: u32 = 2;
 pub const COMM: u32 = 3;
 pub const EXIT: u32 = 4;
+pub const THROTTLE: u32 = 5;
+pub const UNTHROTTLE: u32 = 6;
 pub const FORK: u32 = 7;
 pub const SAMPLE: u32 = 9;
 pub const MMAP2: u32 = 10;
@@ -83,7 +85,14 @@ impl<'a> RawRecord<'a> {
                 parent_tid: fields.i32()?,
                 is_new: !flag(misc::FORK_MADE_UP),
             }),
-            EXIT => Event::Exit { tid: fields.u64().and_then(|_pids| fields.i32())? },
+            EXIT => {
+                Event::Exit { tid: fields.u64().and_then(|_pids| fields.i32())?, time: origin.time }
+            }
+            THROTTLE | UNTHROTTLE => {
+                let (time, id, stream) = (fields.u64()?, fields.u64()?, fields.u64()?);
+                let event = if self.kind == THROTTLE { Event::Throttle } else { Event::Unthrottle };
+                event(Throttle { time, id, stream, origin })
+            }
             LOST => Event::LostRecords(fields.u64().and_then(|_id| fields.u64())?, origin),
             LOST_SAMPLES if !flag(misc::LOST_BY_FILTER) => {
                 Event::LostSamples(fields.u64()?, origin)

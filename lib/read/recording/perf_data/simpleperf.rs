@@ -118,11 +118,17 @@ impl SampledFile {
     }
 }
 
-/// Takes in [`META_INFO`]: keys and values. One has a line `name,type,config` for each event.
-pub fn add_event_names(bytes: &[u8], counters: &mut Counters) -> Option<()> {
+/// Takes in [`META_INFO`]: keys and values. One has a line `name,type,config` for each event,
+/// and another counts the samples that simpleperf had no room for.
+pub fn add_meta_info(bytes: &[u8], counters: &mut Counters) -> Option<()> {
     let mut fields = Fields(bytes);
     while !fields.0.is_empty() {
         let (key, value) = (fields.terminated()?, fields.terminated()?);
+        if key == b"record_stat" {
+            let mut counts = value.split_str(",");
+            let lost = counts.find_map(|it| it.strip_prefix(b"userspace_lost_samples="));
+            counters.dropped = lost.and_then(number::parse).unwrap_or(0);
+        }
         for line in value.lines().filter(|_| key == b"event_type_info") {
             let mut parts = line.rsplitn_str(3, ",");
             let (config, kind) = (number::parse(parts.next()?)?, number::parse(parts.next()?)?);

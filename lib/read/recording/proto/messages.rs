@@ -21,6 +21,8 @@ pub struct Attr {
     pub config: u64,
     #[prost(uint64, tag = "4")]
     pub sample_period: u64,
+    #[prost(uint64, tag = "5")]
+    pub sample_freq: u64,
     #[prost(bool, tag = "9")]
     pub inherit: bool,
     #[prost(bool, tag = "18")]
@@ -56,6 +58,8 @@ pub struct Event {
     pub fork: Option<Task>,
     #[prost(message, optional, tag = "6")]
     pub lost: Option<Lost>,
+    #[prost(message, optional, tag = "7")]
+    pub throttle: Option<Throttle>,
     #[prost(message, optional, tag = "9")]
     pub exit: Option<Task>,
     #[prost(uint64, optional, tag = "10")]
@@ -155,12 +159,41 @@ pub struct Task {
 pub struct Lost {
     #[prost(uint64, tag = "2")]
     pub count: u64,
+    #[prost(message, optional, tag = "3")]
+    pub origin: Option<SampleInfo>,
 }
 
 #[derive(Message)]
 pub struct LostSamples {
     #[prost(uint64, tag = "1")]
     pub count: u64,
+    #[prost(message, optional, tag = "2")]
+    pub origin: Option<SampleInfo>,
+}
+
+#[derive(Message)]
+pub struct Throttle {
+    #[prost(uint64, tag = "1")]
+    pub time: u64,
+    #[prost(uint64, tag = "2")]
+    pub id: u64,
+    #[prost(uint64, tag = "3")]
+    pub stream: u64,
+    #[prost(message, optional, tag = "4")]
+    pub origin: Option<SampleInfo>,
+}
+
+/// When and where an event other than a sample happened.
+#[derive(Message)]
+pub struct SampleInfo {
+    #[prost(uint32, optional, tag = "1")]
+    pub pid: Option<u32>,
+    #[prost(uint32, optional, tag = "2")]
+    pub tid: Option<u32>,
+    #[prost(uint64, optional, tag = "3")]
+    pub time: Option<u64>,
+    #[prost(uint32, optional, tag = "5")]
+    pub cpu: Option<u32>,
 }
 
 #[derive(Message)]

@@ -12,9 +12,9 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use prost::Message;
 
-use super::counters::Counter;
+use super::counters::{Counter, Rate};
 use super::dso::DeviceSymbols;
-use super::event::{Event, Fork, Map, Mode, Origin, RawSample, Readings, misc};
+use super::event::{Event, Fork, Map, Mode, Origin, RawSample, Readings, Throttle, misc};
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
@@ -35,7 +35,8 @@ const SYMBOLS: u64 = 33;
 const DEVICE_STATE: [&str; 6] =
     ["display_on", "sys_load_average", "camera_active", "booting", "on_charger", "cpu_utilization"];
 
-/// The type in the header of an event that holds a hardware trace.
+// Types in the header of an event.
+const UNTHROTTLE: u32 = 6;
 const AUXTRACE: u32 = 71;
 
 /// Whether a record could start with these bytes, if its fields are not in the usual order.
@@ -126,8 +127,12 @@ impl FirstPass {
             ATTRS => {
                 let messages::FileAttr { attr, ids } = decode(bytes, at)?;
                 let attr = attr.unwrap_or_default();
-                let period = (!attr.freq).then_some(attr.sample_period);
-                let counter = Counter::new(attr.kind, attr.config, period);
+                let rate = if attr.freq {
+                    Rate::Frequency(attr.sample_freq)
+                } else {
+                    Rate::Period(attr.sample_period)
+                };
+                let counter = Counter::new(attr.kind, attr.config, rate);
                 to.counters.add(Counter { is_per_thread: attr.inherit, ..counter }, ids);
             }
             EVENT_TYPES => {
@@ -176,7 +181,11 @@ impl FirstPass {
     fn play(&self, event: messages::Event, replay: &mut Replay<'_>) -> Result<()> {
         let messages::Header { kind, misc } = event.header.unwrap_or_default();
         let (id, flag) = (u32::cast_signed, |bit: u32| misc & bit != 0);
-        let origin = Origin { time: event.timestamp.filter(|time| *time > 0), ..Origin::default() };
+        let origin = |info: Option<messages::SampleInfo>| {
+            let messages::SampleInfo { pid, tid, time, cpu } = info.unwrap_or_default();
+            let time = time.or(event.timestamp).filter(|time| *time > 0);
+            Origin { pid: pid.map(id), tid: tid.map(id), time, cpu }
+        };
         if kind == AUXTRACE {
             replay.report.undecoded.insert(Undecoded::Trace);
         }
@@ -192,11 +201,14 @@ impl FirstPass {
             let is_new = !flag(misc::FORK_MADE_UP);
             replay.apply(Event::Fork(Fork { pid, tid, parent_pid, parent_tid, is_new, time: None }))
         } else if let Some(task) = event.exit {
-            replay.apply(Event::Exit { tid: id(task.tid) })
+            replay.apply(Event::Exit { tid: id(task.tid), time: event.timestamp })
         } else if let Some(lost) = event.lost {
-            replay.apply(Event::LostRecords(lost.count, origin))
+            replay.apply(Event::LostRecords(lost.count, origin(lost.origin)))
         } else if let Some(lost) = event.lost_samples {
-            replay.apply(Event::LostSamples(lost.count, origin))
+            replay.apply(Event::LostSamples(lost.count, origin(lost.origin)))
+        } else if let Some(messages::Throttle { time, id, stream, origin: info }) = event.throttle {
+            let event = if kind == UNTHROTTLE { Event::Unthrottle } else { Event::Throttle };
+            replay.apply(event(Throttle { time, id, stream, origin: origin(info) }))
         } else {
             Ok(())
         }
