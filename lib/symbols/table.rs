@@ -234,11 +234,7 @@ impl SymbolTable {
 fn sort_by_start(entries: &mut [TableSymbol]) {
     let sort = |entries: &mut [TableSymbol]| entries.sort_by_key(|entry| entry.start);
     if entries.len() >= FEWEST_SHARED && !entries.is_sorted_by_key(|entry| entry.start) {
-        let (first, second) = entries.split_at_mut(entries.len() / 2);
-        std::thread::scope(|scope| {
-            _ = std::thread::Builder::new().spawn_scoped(scope, || sort(first));
-            sort(second);
-        });
+        crate::tally::sort_halves(entries, sort);
     }
     sort(entries);
 }

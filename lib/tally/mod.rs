@@ -27,6 +27,7 @@ pub use last_stack::LastStack;
 pub use memory::budget;
 pub use prefix::{common_end_len, common_len, is_same};
 pub use recent::{Recall, Recent};
+pub use sort::sort_halves;
 pub use sorter::Sorter;
 pub use stacks::Stacks;
 pub use sums::{Sums, add};

@@ -5,21 +5,25 @@ use std::cmp::Ordering;
 /// Fewer items are sorted in less time than it takes to start a thread.
 const FEWEST_SHARED: usize = 4096;
 
-/// Sorts half of `items` on another thread. The tool before this one has ended by now, so its core
-/// is free.
+/// Sorts `items` in place. The tool before this one has ended by now, so its core is free.
 pub(super) fn sort_by<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) {
     if items.len() < FEWEST_SHARED {
         return items.sort_unstable_by(compare);
     }
-    let (low, _, high) = items.select_nth_unstable_by(items.len() / 2, &compare);
+    items.select_nth_unstable_by(items.len() / 2, &compare);
+    sort_halves(items, |half| half.sort_unstable_by(&compare));
+}
+
+/// Calls `sort` for each half of `items`, on two threads if a second can be had.
+pub fn sort_halves<T: Send>(items: &mut [T], sort: impl Fn(&mut [T]) + Sync) {
+    let (low, high) = items.split_at_mut(items.len() / 2);
     let is_done = std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().spawn_scoped(scope, || low.sort_unstable_by(&compare));
-        high.sort_unstable_by(&compare);
+        let thread = std::thread::Builder::new().spawn_scoped(scope, || sort(low));
+        sort(high);
         thread.is_ok()
     });
     if !is_done {
-        low.sort_unstable_by(compare);
+        sort(low);
     }
 }
 
