@@ -122,7 +122,8 @@ fn a_thread_is_followed_from_its_birth_to_its_end_and_its_id_is_used_again() {
 }
 
 /// Runs threads on three CPUs at random. Returns the events of the whole system, and the true
-/// nanoseconds of each thread and state between its first switch and its last.
+/// nanoseconds of each thread and state from its first switch to its last, or to the end if it is
+/// then waiting.
 fn simulate(seed: u64) -> (Vec<String>, BTreeMap<String, u64>) {
     let (mut rng, mut events, mut truth) = (Rng::with_seed(seed), Vec::new(), BTreeMap::new());
     let (mut cpus, mut now) = ([0u32; 3], 0);
@@ -157,7 +158,130 @@ fn simulate(seed: u64) -> (Vec<String>, BTreeMap<String, u64>) {
             }
         }
     }
+    events.push(at(now, 0, "cycles", ""));
+    for (tid, past) in states.into_iter().filter(|(_, past)| past[0].0 != "running") {
+        let mut end = now;
+        for (state, since) in past.into_iter().rev() {
+            *truth.entry(format!("{tid} {state}")).or_default() += end - since;
+            end = since;
+        }
+    }
     (events, truth)
+}
+
+/// The events as perf records them in a PID namespace, whose threads have the ids `host`.
+fn with_host_ids(events: &[String], host: fn(u32) -> u32) -> Vec<String> {
+    let change = |word: &str| match word.split_once("pid=") {
+        Some((side, tid)) if tid != "0" => format!("{side}pid={}", host(tid.parse().unwrap())),
+        _ => word.into(),
+    };
+    events.iter().map(|event| event.split(' ').map(change).collect::<Vec<_>>().join(" ")).collect()
+}
+
+#[test]
+fn in_a_pid_namespace_waits_keep_their_stacks_wakers_and_ids() {
+    let input = [
+        wake("wakeup_new", 0, 1, 7, ""),
+        wake("wakeup_new", 1, 1, 9, ""),
+        at(4, 7, "switch-in", ""),
+        at(5, 9, "switch-in", ""),
+        switch(9, 7, "D", 99, "main;lock"),
+        at(10, 7, "switch-out", ""),
+        wake("waking", 110, 8, 7, UNLOCK),
+        at(130, 7, "switch-in", ""),
+    ];
+    let wanted = [
+        "7 4 - state=runnable",
+        "7 100 main;lock state=uninterruptible;waker=t8;waker_tid=8;waker_function=hold",
+        "7 20 main;lock state=runnable",
+    ];
+    let input = with_host_ids(&input, |tid| tid + 5000);
+    assert_eq!(wait("--off-cpu", &input, &[4, 5, 12, 16]).0, wanted);
+
+    // A thread outside the namespace has the id 0 in its records.
+    let outside = switch(0, 7, "S", 0, "f").replace("\t1\t7\t", "\t0\t0\t");
+    let input = [outside, switch(9, 0, "R", 7, "-")];
+    assert_eq!(wait("--off-cpu", &input, &[3, 4, 5, 8]).0, ["- - 9 t7"]);
+    let calls = [(1, "raw_syscalls:sys_enter"), (9, "raw_syscalls:sys_exit")];
+    let (calls, warning) = wait("--syscalls", &calls.map(|(at, e)| traced(at, 0, e, "id=0")), &[5]);
+    assert!(calls.is_empty());
+    assert_contains(&warning, "1 outside perf's PID namespace");
+}
+
+#[test]
+fn a_wait_that_outlasts_the_recording_is_written_unless_its_thread_may_have_ended() {
+    let end = at(1000, 1, "cycles", "");
+    let mut input = vec![switch(0, 7, "D", 0, "stuck"), switch(0, 8, "S", 0, "woken")];
+    input.extend([switch(0, 9, "S", 0, "f"), switch(5, 0, "R", 9, "-"), switch(6, 9, "Z", 0, "g")]);
+    input.extend([wake("wakeup", 900, 0, 8, ""), end.clone()]);
+    let wanted = [
+        "5 f state=sleeping;wakeup=unseen",
+        "1000 stuck state=uninterruptible;open=1",
+        "900 woken state=sleeping",
+        "100 woken state=runnable;open=1",
+    ];
+    assert_eq!(wait("--off-cpu", &input, &[5, 12, 16]).0, wanted);
+
+    // A recording of whole CPUs has the last switch of a thread, which looks like any other.
+    let leaves = |tags| [at(0, 7, "switch-out", tags), end.clone()];
+    assert_eq!(wait("", &leaves(""), &[5]).0, ["1000"]);
+    let (spans, warnings) = wait("", &leaves("tags=trace=next_pid=0 next_tid=0"), &[5]);
+    assert!(spans.is_empty());
+    assert_contains(&warnings, "1 with no end in the recording (1.00us so far)");
+
+    let enter = |tid, id| traced(1, tid, "raw_syscalls:sys_enter", &format!("id={id}"));
+    let exit = traced(0, 6, "raw_syscalls:sys_exit", "id=56 ret=0");
+    let calls = [exit, enter(7, 202), enter(8, 59), enter(9, 60), end.clone()];
+    let futex = "999 trace=id=202;syscall=futex;open=1";
+    assert_eq!(wait("--syscalls --arch x86_64", &calls, &[5, 16]).0, [futex]);
+
+    let pairs = |from: &str, to: &str| {
+        let event = |at, name| traced(at, 7, name, "0xff10 (ret=0)");
+        let input = [event(0, to), event(1, from), event(2, from), event(3, from), end.clone()];
+        wait(&format!("--from {from} --to {to}"), &input, &[5])
+    };
+    assert_eq!(pairs("lock:contention_begin", "lock:contention_end").0, ["999"]);
+    assert_contains(&pairs("p:f", "p:f__return").1, "(999ns so far), 2 within those");
+}
+
+#[test]
+fn a_wake_up_just_before_the_switch_ends_the_sleep() {
+    let run = |before: &[String], after: &[String]| {
+        let mut input = vec![at(0, 7, "switch-in", "")];
+        input.extend_from_slice(before);
+        input.extend([switch(100_000, 7, "S", 0, "f"), at(100_000, 7, "switch-out", "")]);
+        input.extend_from_slice(after);
+        input.push(at(100_900, 7, "switch-in", ""));
+        wait("--off-cpu", &input, &[5, 16]).0.join(" ").replace("state=", "")
+    };
+    let waking = |nanos, by| wake("waking", nanos, by, 7, UNLOCK);
+    let wakeup = |nanos| wake("wakeup", nanos, 0, 7, "");
+    let at_once = "0 sleeping;waker=t8;waker_tid=8;waker_function=hold 900 runnable";
+    assert_eq!(run(&[waking(98_000, 8)], &[]), at_once);
+    assert_eq!(run(&[waking(98_000, 8)], &[wakeup(100_005)]), at_once);
+    // These kept the thread from an earlier sleep.
+    let unseen = "900 sleeping;wakeup=unseen";
+    assert_eq!(run(&[waking(10, 8)], &[]), unseen);
+    assert_eq!(run(&[waking(98_000, 7)], &[]), unseen);
+    assert_eq!(run(&[waking(98_000, 8), wakeup(99_000)], &[]), unseen);
+    assert_contains(&run(&[waking(98_000, 8)], &[waking(100_600, 9)]), "600 sleeping;waker=t9;");
+}
+
+#[test]
+fn no_loss_is_paired_across_and_each_is_passed_on() {
+    for tags in ["loss=overflow;missed=3;host=a", "loss=throttled;missed=3;length=9", "loss=cut"] {
+        let loss = record(&format!("event=lost|value=0|count=0|tags={tags}"));
+        for (flags, start, end) in [
+            ("--off-cpu", "switch-out", "switch-in"),
+            ("--syscalls", "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"),
+            ("--from a:b --to a:c", "a:b", "a:c"),
+        ] {
+            let input = [traced(1, 7, start, "id=0"), loss.clone(), traced(9, 7, end, "id=0")];
+            let (records, warnings) = wait(flags, &input, &[5, 6, 7, 16]);
+            assert_eq!(records, [format!("0 0 lost {tags}")]);
+            assert_contains(&warnings, "1 broken by lost events");
+        }
+    }
 }
 
 #[test]
@@ -177,6 +301,11 @@ fn every_nanosecond_of_a_simulated_system_is_accounted_for() {
         };
         assert_eq!(sums(&events), truth, "seed {seed}");
         assert_eq!(sums(&without("\tswitch-")), truth, "seed {seed} without switch records");
+        // The host's ids are the namespace's in another order, so that any mistake shows.
+        for input in [events.clone(), without("\tswitch-")] {
+            let input = with_host_ids(&input, |tid| tid % 11 + 1);
+            assert_eq!(sums(&input), truth, "seed {seed} in a namespace");
+        }
         for tid in 1..12 {
             let on_disk = truth.remove(&format!("{tid} uninterruptible")).unwrap();
             *truth.get_mut(&format!("{tid} sleeping")).unwrap() += on_disk;
@@ -202,13 +331,13 @@ fn what_is_open_or_broken_is_counted_and_never_guessed() {
         event(3000, 5, "switch-out"),
     ];
     let (spans, warnings) = wait("--off-cpu", &input, &[4, 5]);
-    assert_eq!(spans, ["3 3", "4 8"]);
-    assert_contains(&warnings, "perf lost 12 events, and up to 1 duration that ended meanwhile");
+    assert_eq!(spans, ["3 3", "0 0", "4 8", "1 2000"]);
+    assert_contains(&warnings, "up to 1 duration that ended while perf was losing events");
     assert_contains(&warnings, "the waits have no stacks");
     assert_contains(
         &warnings,
-        "left out 5 waits: 1 with no start in the recording, 2 with no end in the recording \
-        (2.00us so far), 1 broken by lost events, 1 with an event missing\n",
+        "left out 3 waits: 1 with no start in the recording, 1 broken by lost events, \
+        1 with an event missing\n",
     );
 }
 
@@ -225,23 +354,29 @@ fn running_time_is_never_counted_twice() {
     let late = [at(0, 7, "switch-in", ""), at(5, 7, "switch-out", "").replace("1.0", "3.0")];
     let late = [&late[..], &[clock(9, "cpu-clock").replace("1.0", "3.0")]].concat();
     let (spans, warnings) = wait("", &late, &[9, 5]);
-    assert_eq!(spans, ["running 2000000005"]);
+    assert_eq!(spans, ["running 2000000005", "sleeping 4"]);
     assert_contains(&warnings, "left out 1 clock sample that began too late");
 }
 
 #[test]
 fn a_sample_that_came_late_weighs_the_periods_that_passed() {
-    let run = |event: &str| {
-        let clock = |nanos| at(nanos, 7, event, "value=100|stack=work");
-        let mut input = vec![at(0, 7, "switch-in", ""), clock(40), clock(230), clock(770)];
+    let run = |event: &str, first_file: &str| {
+        let clock = |nanos| at(nanos, 7, event, "value=100|stack=work|dsos=app");
+        let first = clock(40).replace("app", first_file);
+        let mut input = vec![at(0, 7, "switch-in", ""), first, clock(230), clock(770)];
         input.extend([at(800, 7, "switch-out", ""), at(5000, 7, "switch-in", ""), clock(5040)]);
         input.extend([lost(6000, 0), clock(7000)]);
-        let mut spans = wait("", &input, &[5, 16]).0;
+        let (mut spans, warnings) = wait("", &input, &[5, 16]);
         spans.retain(|span| span.contains("running"));
-        spans.join(" ").replace("state=running", "")
+        (spans.join(" ").replace("state=running", ""), warnings)
     };
-    assert_eq!(run("cpu-clock"), "100  100  500 ;periods=5 100  100 ");
-    assert_eq!(run("cpu-clock:u"), "100  100  100  100  100 ");
+    let kernel = "[kernel.kallsyms]";
+    assert_eq!(run("cpu-clock", kernel).0, "100  100  500 ;periods=5 100  100 ");
+    assert_eq!(run("cpu-clock:u", kernel).0, "100  100  100  100  100 ");
+    // With --all-user the event has its plain name, and the gap was spent in the kernel.
+    let (spans, warnings) = run("cpu-clock", "app");
+    assert_eq!(spans, "100  100  100  100  100 ");
+    assert_contains(&warnings, "400ns of running time has no samples");
 }
 
 #[test]
@@ -267,6 +402,9 @@ fn input_that_cannot_be_timed_is_an_error_that_says_what_to_type() {
         ("", at(1, 7, "cpu-clock", ""), "-F+period"),
         ("", at(1, 7, "sched:sched_switch", ""), "-F+trace"),
         ("--syscalls", traced(1, 7, "raw_syscalls:sys_enter", "id=0"), "-e raw_syscalls:sys_exit"),
+        ("", at(1, 7, "sched:sched_switch", "value=40"), "without -F and -c"),
+        ("--syscalls", at(1, 7, "raw_syscalls:sys_exit", "value=40"), "without -F and -c"),
+        ("--from a:b --to a:c", at(1, 7, "a:b", "value=40"), "only one \"a:b\" in 40"),
         ("--from a:b --to a:c", traced(1, 7, "a:b", "x=1"), "`perf record -e a:b -e a:c -g"),
         ("--from a:b --to a:c --key y", traced(1, 7, "a:b", "x=1"), "field \"y\"; it has \"x\""),
     ] {
@@ -284,7 +422,6 @@ fn a_recording_that_gives_coarse_or_partial_times_is_warned_about() {
     let warnings = |input: &[String]| wait("--from a:b --to a:c", input, &[5]).1;
     assert_eq!(warnings(&pair("")), "");
     assert_contains(&warnings(&pair("").map(|line| line.replace("000\t", "\t"))), "--ns");
-    assert_contains(&warnings(&pair("value=40|tags=trace=x=1")), "without -F and -c");
     let user_only = [at(1, 7, "cpu-clock:u", "value=9"), at(2, 7, "switch-out", "")];
     assert_contains(&wait("", &user_only, &[5]).1, "did not run in the kernel");
 }
@@ -316,7 +453,7 @@ fn system_calls_get_their_names_and_results() {
         "2 syscall_ns main;at13 trace=id=9999;syscall=syscall_9999;ret=-38",
     ];
     assert_eq!(calls, wanted);
-    assert_contains(&warnings, "left out 3 system calls: 1 with no start in the recording, 1 with");
+    assert_contains(&warnings, "left out 2 system calls: 1 with no start in the recording, 1 with");
 
     let call = |stack| [at(1, 7, enter, stack), traced(2, 7, exit, "id=83 ret=0")];
     let name = |flags, stack| wait(flags, &call(stack), &[16]).0.concat();
@@ -340,15 +477,15 @@ fn a_system_call_that_both_kinds_of_event_show_is_timed_once() {
 }
 
 #[test]
-fn calls_nest_within_their_thread_until_events_are_lost() {
+fn a_recursive_call_counts_once_until_events_are_lost() {
     let [call, back] =
         ["p:f", "p:f__return"].map(|event| move |at, tid| traced(at, tid, event, "x"));
     let mut input = vec![call(0, 7), call(1, 7), call(2, 8), back(5, 7), back(9, 7), back(12, 8)];
     input.extend([call(20, 7), lost(21, 0), call(22, 7), back(24, 7), back(30, 7)]);
     let (pairs, warnings) = wait("--from p:f --to p:f__return", &input, &[4, 5, 7, 16]);
-    let wanted = [(7, 4, 2), (7, 9, 1), (8, 10, 1), (7, 2, 1)];
-    let show = |(tid, nanos, depth)| format!("{tid} {nanos} duration_ns trace=x;depth={depth}");
-    assert_eq!(pairs, wanted.map(show));
+    let show = |(tid, nanos)| format!("{tid} {nanos} duration_ns trace=x;depth=1");
+    let loss = "0 0 lost loss=overflow;missed=12".into();
+    assert_eq!(pairs, [show((7, 9)), show((8, 10)), loss, show((7, 2))]);
     assert_contains(&warnings, "1 broken by lost events");
 }
 

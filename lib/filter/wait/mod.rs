@@ -1,7 +1,7 @@
 //! From pairs of events to durations.
 //!
-//! [`Stopwatch`] does what all kinds of pair need: it checks the order of the records, notes where
-//! events were lost, and tells what was left out. A [`Pairing`] knows which event ends which.
+//! [`Stopwatch`] does what all kinds of pair need: it checks the order of the records, notes and
+//! passes on losses, and tells what was left out. A [`Pairing`] knows which event ends which.
 
 mod pairs;
 mod start;
@@ -18,7 +18,8 @@ use self::start::WaitWriter;
 pub use self::syscalls::{Arch, Syscalls};
 pub use self::wall::{OnCpu, Wall};
 use crate::io::{Diagnostics, Error, Output, Result, Seen, plural, quote};
-use crate::record::{Column, Record, Time, payload};
+use crate::record::loss::Cause;
+use crate::record::{Column, Loss, Record, Sample, Time, payload};
 use crate::tally::KeyTable;
 
 /// A hash map that is quick for small keys. Its order must not reach the output.
@@ -47,7 +48,8 @@ pub trait Pairing {
         out: &mut WaitWriter,
     ) -> Result<()>;
 
-    /// Reports what could not be timed. Fails if the events that it needs were not there.
+    /// Writes what is known to be still open at `end`, and reports what could not be timed.
+    /// Fails if the events that it needs were not there.
     fn finish(self, end: Moment, out: &mut WaitWriter, diagnostics: &Diagnostics) -> Result<()>;
 }
 
@@ -73,20 +75,19 @@ pub struct Stopwatch<P: Pairing> {
     /// By event as written.
     parts: KeyTable<Option<P::Meaning>>,
     now: Moment,
+    /// The time of the last record, whether or not it plays a part.
+    latest: Time,
     has_records: bool,
     has_nanoseconds: Option<bool>,
-    /// The first event that is needed each time and was recorded only now and then.
-    sampled: Option<String>,
     left_out: u64,
     left_out_events: Seen,
-    losses: Losses,
+    late_losses: LateLosses,
 }
 
 /// perf tells of a loss only when the CPU's buffer has room again. The durations written since
 /// that CPU's last record may have had events of their own lost, and are too late to take back.
 #[derive(Default)]
-struct Losses {
-    events: u64,
+struct LateLosses {
     /// For each CPU, how many durations had been written by its last record.
     written: Map<u32, u64>,
     /// How many had been written by the last loss.
@@ -101,31 +102,32 @@ impl<P: Pairing> Stopwatch<P> {
             out: WaitWriter::new(out),
             parts: KeyTable::new(),
             now: Moment { time: Time::new(0, 0), losses: 0 },
+            latest: Time::new(0, 0),
             has_records: false,
             has_nanoseconds: None,
-            sampled: None,
             left_out: 0,
             left_out_events: Seen::default(),
-            losses: Losses::default(),
+            late_losses: LateLosses::default(),
         }
     }
 
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
         self.has_records = true;
-        if record.event().as_encoded() == b"lost" {
-            self.lose(record);
+        self.latest = self.latest.max(record.time().unwrap_or(self.latest));
+        if let Some(loss) = Loss::of(record) {
+            self.lose(loss, record)?;
         } else if let Some(part) = self.part(record) {
             self.advance(record)?;
-            if record.value() > 1 && self.sampled.is_none() && P::is_needed_each_time(part) {
-                self.sampled = Some(quote(record.event().decode()));
+            if record.value() > 1 && P::is_needed_each_time(part) {
+                refuse_sampled(record)?;
             }
             self.pairing.add(part, record, self.now, &mut self.out)?;
         } else {
             self.left_out = self.left_out.saturating_add(record.count().unwrap_or(1));
         }
         if let Some(cpu) = record.cpu() {
-            self.losses.written.insert(cpu, self.out.durations());
+            self.late_losses.written.insert(cpu, self.out.durations());
         }
         Ok(())
     }
@@ -173,13 +175,22 @@ impl<P: Pairing> Stopwatch<P> {
     }
 
     #[cold]
-    fn lose(&mut self, record: &Record<'_>) {
-        let Losses { events, written, judged, doubtful } = &mut self.losses;
-        let sound = record.cpu().and_then(|cpu| written.get(&cpu)).map_or(0, |count| *count);
-        *doubtful += self.out.durations() - sound.max(*judged);
-        *judged = self.out.durations();
-        *events = events.saturating_add(record.value().unsigned_abs());
+    fn lose(&mut self, loss: Loss, record: &Record<'_>) -> Result<()> {
+        let LateLosses { written, judged, doubtful } = &mut self.late_losses;
+        if loss.cause == Cause::Overflow && record.time().is_some() {
+            let sound = record.cpu().and_then(|cpu| written.get(&cpu)).map_or(0, |count| *count);
+            *doubtful += self.out.durations() - sound.max(*judged);
+            *judged = self.out.durations();
+        }
         self.now.losses += 1;
+        // Under `--switches` it came with a value, which must not be added to the durations.
+        let mut sample = Sample::default();
+        sample.load_without_frames(record);
+        loss.describe(&mut sample);
+        for (key, value) in record.tags().filter(|(key, _)| !Loss::is_own_tag(*key)) {
+            sample.tags.push_encoded(key, value);
+        }
+        sample.write(self.out.uncounted())
     }
 
     pub fn finish(mut self, diagnostics: &Diagnostics) -> Result<()> {
@@ -194,25 +205,31 @@ impl<P: Pairing> Stopwatch<P> {
         if self.has_nanoseconds == Some(false) {
             warn("the times are rounded, and so are the durations; use `perf script --ns`".into());
         }
-        if let Some(event) = &self.sampled {
+        if self.late_losses.doubtful > 0 {
             warn(format!(
-                "{event} has periods above 1, so events may be missing and the pairs wrong; \
-                record without -F and -c, and write cpu-clock/freq=999/ for a clock"
+                "up to {} that ended while perf was losing events may be too long; \
+                give `perf record` a larger -m",
+                plural(self.late_losses.doubtful, "duration")
             ));
         }
-        if self.now.losses > 0 {
-            let doubt = match self.losses.doubtful {
-                0 => String::new(),
-                count => format!(
-                    ", and up to {} that ended meanwhile may be too long",
-                    plural(count, "duration")
-                ),
-            };
-            let events = plural(self.losses.events, "event");
-            warn(format!("perf lost {events}{doubt}; give `perf record` a larger -m"));
-        }
-        self.pairing.finish(self.now, &mut self.out, diagnostics)
+        self.pairing.finish(Moment { time: self.latest, ..self.now }, &mut self.out, diagnostics)
     }
+}
+
+/// Fails for a record whose period shows that perf kept only some of its events.
+#[cold]
+fn refuse_sampled(record: &Record<'_>) -> Result<()> {
+    let event = record.event().decode();
+    // These give a time as their period, and none is skipped.
+    if event.starts_with(b"sched:sched_stat_") {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "perf kept only one {} in {}, so starts and ends cannot be paired; \
+        record without -F and -c, and write cpu-clock/freq=999/ for a clock",
+        quote(event),
+        record.value()
+    )))
 }
 
 /// The payload of a tracepoint's record, for [`payload::fields`].

@@ -1,13 +1,13 @@
 //! Any two events that the user names.
 
-use super::start::{Span, Start, WaitWriter};
+use super::start::{OPEN_TAG, Span, Start, WaitWriter, push_open, push_plain};
 use super::syscalls::push_ret;
 use super::unpaired::Unpaired;
 use super::{Map, Moment, Pairing, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result, printable, quote};
-use crate::record::{Record, Tags, event, number, payload};
+use crate::record::{Record, Tags, event, number, payload, span};
 
-const OWN_TAGS: &[&str] = &["depth", "ret"];
+const OWN_TAGS: &[&str] = &["depth", "ret", OPEN_TAG];
 
 /// A flush has no sector. The kernel gives it 0 when it is issued, and this when it is complete.
 const NO_SECTOR: &[u8] = b"18446744073709551615";
@@ -21,7 +21,7 @@ pub enum PairEvent {
 /// What it means if something starts while another with its key is open.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Again {
-    /// A call within a call, which ends first.
+    /// A call within a call, which ends first. Its time is part of the outer one's.
     Nested,
     /// The same wait, as when a thread stops spinning for a mutex and goes to sleep.
     Continued,
@@ -30,16 +30,14 @@ enum Again {
 }
 
 /// What is open under one key.
-#[derive(Default)]
 struct Pile {
-    /// Oldest first, and never empty.
-    open: Vec<Open>,
-    is_ambiguous: bool,
-}
-
-struct Open {
+    /// The oldest start.
     since: Moment,
     start: Start,
+    /// How many starts await their ends. Never 0.
+    open: u64,
+    /// How many there have been after the oldest.
+    later: u64,
 }
 
 pub struct Pairs {
@@ -109,42 +107,48 @@ impl Pairs {
     }
 
     fn open(&mut self, record: &Record<'_>, now: Moment) {
-        let pile = self.piles.entry(self.key.clone()).or_default();
-        if pile.open.last().is_some_and(|last| now.since(last.since).is_none()) {
-            self.unpaired.broken += std::mem::take(pile).open.len() as u64;
+        match self.piles.get_mut(&self.key).filter(|pile| now.since(pile.since).is_some()) {
+            Some(_) if self.again == Again::Continued => {}
+            Some(pile) => (pile.open, pile.later) = (pile.open + 1, pile.later + 1),
+            None => {
+                let pile =
+                    Pile { since: now, start: Start::of(record, OWN_TAGS), open: 1, later: 0 };
+                if let Some(broken) = self.piles.insert(self.key.clone(), pile) {
+                    self.unpaired.broken += 1 + broken.later;
+                }
+            }
         }
-        match self.again {
-            Again::Continued if !pile.open.is_empty() => return,
-            Again::Ambiguous => pile.is_ambiguous |= !pile.open.is_empty(),
-            _ => {}
-        }
-        pile.open.push(Open { since: now, start: Start::of(record, OWN_TAGS) });
     }
 
     fn close(&mut self, text: &[u8], now: Moment, out: &mut WaitWriter) -> Result<()> {
-        let found = self.piles.get_mut(&self.key).and_then(|pile| Some((pile.open.pop()?, pile)));
-        let Some((Open { since, start }, pile)) = found else {
+        if let Some(pile) = self.piles.get_mut(&self.key).filter(|pile| pile.open > 1) {
+            pile.open -= 1;
+            return Ok(());
+        }
+        let Some(pile) = self.piles.remove(&self.key) else {
             self.unpaired.without_start += 1;
             return Ok(());
         };
-        let (depth, is_ambiguous) = (pile.open.len() + 1, pile.is_ambiguous);
-        if depth == 1 {
-            self.piles.remove(&self.key);
-        }
-        match now.since(since) {
-            None => self.unpaired.broken += 1,
-            Some(_) if is_ambiguous => self.unpaired.overlapping += 1,
+        match now.since(pile.since) {
+            None => self.unpaired.broken += 1 + pile.later,
+            Some(_) if self.again == Again::Ambiguous && pile.later > 0 => {
+                self.unpaired.overlapping += 1 + pile.later;
+            }
             Some(nanos) => {
                 self.tags.clear();
                 if self.again == Again::Nested {
-                    self.tags.push("depth", itoa::Buffer::new().format(depth));
+                    push_plain(&mut self.tags, "depth", "1");
                 }
                 push_ret(payload::get(text, "ret"), &mut self.tags);
-                let (event, time, tags) = ("duration_ns", since.time, &self.tags);
-                out.write(&start, &Span { event, time, nanos, category: "", tags })?;
+                self.write(&pile, nanos, out)?;
             }
         }
         Ok(())
+    }
+
+    fn write(&self, pile: &Pile, nanos: u64, out: &mut WaitWriter) -> Result<()> {
+        let (event, time) = (span::DURATION, pile.since.time);
+        out.write(&pile.start, &Span { event, time, nanos, category: "", tags: &self.tags })
     }
 }
 
@@ -180,7 +184,12 @@ impl Pairing for Pairs {
         Ok(())
     }
 
-    fn finish(mut self, end: Moment, _: &mut WaitWriter, diagnostics: &Diagnostics) -> Result<()> {
+    fn finish(
+        mut self,
+        end: Moment,
+        out: &mut WaitWriter,
+        diagnostics: &Diagnostics,
+    ) -> Result<()> {
         if !(self.has_starts && self.has_ends) {
             let missing = quote(if self.has_starts { &self.to } else { &self.from });
             let [from, to] = [&self.from, &self.to].map(|event| printable(event));
@@ -190,8 +199,23 @@ impl Pairing for Pairs {
                 record with `perf record {scope}-e {from} -e {to} -g COMMAND`"
             )));
         }
-        for open in self.piles.values().flat_map(|pile| &pile.open) {
-            self.unpaired.leave_open(open.since, end);
+        let mut piles: Vec<(Vec<u8>, Pile)> = self.piles.drain().collect();
+        piles.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        self.tags.clear();
+        push_open(&mut self.tags);
+        for (_, pile) in piles {
+            match (end.since(pile.since), self.again) {
+                // A thread cannot end while it waits for a lock of the kernel's. It can in a call.
+                (Some(nanos), Again::Continued) => self.write(&pile, nanos, out)?,
+                (None, _) => self.unpaired.broken += 1 + pile.later,
+                (Some(_), again) => {
+                    self.unpaired.leave_open(pile.since, end);
+                    match again {
+                        Again::Nested => self.unpaired.inside_untimed += pile.later,
+                        _ => self.unpaired.overlapping += pile.later,
+                    }
+                }
+            }
         }
         self.unpaired.warn("pair", diagnostics);
         Ok(())

@@ -6,6 +6,8 @@ use crate::record::{Column, Record, Tags, Text, TextBuf, Time, Unit, number};
 /// The columns from `symbol` to `sources` of a record without frames.
 const NO_FRAMES: &[u8] = b"-\t-\t-\t-\t-\t-";
 
+pub const OPEN_TAG: &str = "open";
+
 /// What a duration's record takes from the record that began it.
 #[derive(Default)]
 pub struct Start {
@@ -127,6 +129,11 @@ impl WaitWriter {
     pub(super) fn durations(&self) -> u64 {
         self.durations
     }
+}
+
+/// Adds the tag of a duration that had not ended when the recording did.
+pub fn push_open(tags: &mut Tags) {
+    push_plain(tags, OPEN_TAG, "1");
 }
 
 /// Adds a tag in which nothing needs encoding, such as a number or a word of our own.

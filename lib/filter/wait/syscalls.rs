@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::start::{Span, Start, WaitWriter, push_plain};
+use super::start::{OPEN_TAG, Span, Start, WaitWriter, push_open, push_plain};
 use super::unpaired::Unpaired;
 use super::{Map, Moment, Pairing, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result};
-use crate::record::{Record, Tags, event, payload};
+use crate::record::{Record, Tags, event, payload, span};
 use crate::tally::KeyTable;
 
-const OWN_TAGS: &[&str] = &["syscall", "ret"];
+const OWN_TAGS: &[&str] = &["syscall", "ret", OPEN_TAG];
 
 /// The id in the exit of `rt_sigreturn`, which has replaced the registers by then.
 const NO_ID: i64 = -1;
@@ -73,7 +73,8 @@ struct Call {
 
 pub struct Syscalls {
     arch: Option<Arch>,
-    names: KeyTable<()>,
+    /// For each name, whether the exit of such a call has been met.
+    names: KeyTable<bool>,
     /// Whether a `raw_syscalls` event has been met. Any `syscalls:*` then only repeat those.
     has_raw: bool,
     has_entries: bool,
@@ -150,17 +151,38 @@ impl Syscalls {
             self.unpaired.miss_end(call.since, now);
             return Ok(());
         };
+        self.set_name_tag(call.which);
+        push_ret(ret, &mut self.tags);
+        self.write(&call, nanos, out)?;
+        self.spare = call.start;
+        Ok(())
+    }
+
+    #[inline]
+    fn set_name_tag(&mut self, which: Which) {
         let mut tags = std::mem::take(&mut self.tags);
         tags.clear();
-        match call.which {
-            Which::Number(_) => push_plain(&mut tags, "syscall", self.name(call.which)),
-            Which::Name(_) => tags.push("syscall", self.name(call.which)),
+        match which {
+            Which::Number(_) => push_plain(&mut tags, "syscall", self.name(which)),
+            Which::Name(_) => tags.push("syscall", self.name(which)),
         }
-        push_ret(ret, &mut tags);
         self.tags = tags;
-        let (event, time) = ("syscall_ns", call.since.time);
-        self.spare = call.start;
-        out.write(&self.spare, &Span { event, time, nanos, category: "", tags: &self.tags })
+    }
+
+    #[inline]
+    fn write(&self, call: &Call, nanos: u64, out: &mut WaitWriter) -> Result<()> {
+        let (event, time) = (span::SYSCALL, call.since.time);
+        out.write(&call.start, &Span { event, time, nanos, category: "", tags: &self.tags })
+    }
+
+    /// Whether the recording would have the exit of this call if it had ended. Even a thread that
+    /// is killed leaves its call first, but one that runs another program may change its id.
+    fn would_show_exit(&self, which: Which) -> bool {
+        let is_recorded = match which {
+            Which::Number(_) => true,
+            Which::Name(name) => self.names[name] && !self.has_raw,
+        };
+        is_recorded && !self.name(which).starts_with(b"execve")
     }
 }
 
@@ -180,7 +202,7 @@ impl Pairing for Syscalls {
         let event = event::base_name(event);
         let mut named = |prefix: &str| {
             let name = event.strip_prefix(prefix.as_bytes())?;
-            Some(Tracepoints::Named(self.names.intern(name, || ())))
+            Some(Tracepoints::Named(self.names.intern(name, || false)))
         };
         let part = match &*event {
             b"raw_syscalls:sys_enter" => SyscallEvent::Enter(Tracepoints::Raw),
@@ -188,6 +210,9 @@ impl Pairing for Syscalls {
             _ => (named("syscalls:sys_enter_").map(SyscallEvent::Enter))
                 .or_else(|| named("syscalls:sys_exit_").map(SyscallEvent::Exit))?,
         };
+        if let SyscallEvent::Exit(Tracepoints::Named(name)) = part {
+            self.names[name] = true;
+        }
         self.has_raw |= matches!(
             part,
             SyscallEvent::Enter(Tracepoints::Raw) | SyscallEvent::Exit(Tracepoints::Raw)
@@ -218,20 +243,42 @@ impl Pairing for Syscalls {
                 Which::Number(id.ok_or_else(|| lacks_field(record, b"id"))?)
             }
         };
+        // The idle threads make no calls, so this id stands for all threads that have none.
+        if record.tid() == Some(0) {
+            self.unpaired.outside_namespace += u64::from(matches!(part, SyscallEvent::Enter(_)));
+            return Ok(());
+        }
         match part {
             SyscallEvent::Enter(_) => self.enter(which, record, now),
             SyscallEvent::Exit(_) => self.exit(which, next(b"ret"), tid_of(record)?, now, out),
         }
     }
 
-    fn finish(mut self, end: Moment, _: &mut WaitWriter, diagnostics: &Diagnostics) -> Result<()> {
+    fn finish(
+        mut self,
+        end: Moment,
+        out: &mut WaitWriter,
+        diagnostics: &Diagnostics,
+    ) -> Result<()> {
         if !(self.has_entries && self.has_exits) {
             return Err(Error::invalid(
                 "the input lacks the entries or exits of system calls; record with \
                 `perf record -e raw_syscalls:sys_enter -e raw_syscalls:sys_exit -g COMMAND`",
             ));
         }
-        self.open.values().for_each(|call| self.unpaired.leave_open(call.since, end));
+        let mut calls: Vec<(i64, Call)> = self.open.drain().collect();
+        calls.sort_unstable_by_key(|(tid, _)| *tid);
+        for (_, call) in calls {
+            match end.since(call.since).filter(|_| self.would_show_exit(call.which)) {
+                None => self.unpaired.leave_open(call.since, end),
+                Some(0) => {}
+                Some(nanos) => {
+                    self.set_name_tag(call.which);
+                    push_open(&mut self.tags);
+                    self.write(&call, nanos, out)?;
+                }
+            }
+        }
         self.unpaired.warn("system call", diagnostics);
         Ok(())
     }

@@ -8,7 +8,8 @@ use crate::record::Unit;
 pub struct Unpaired {
     /// Ends whose start is not in the recording.
     pub without_start: u64,
-    /// Starts that were still open when the recording ended, and how long they had lasted.
+    /// Starts without an end that may not have lasted to the end of the recording, and the time
+    /// from them to that.
     still_open: u64,
     open_nanos: i128,
     /// Those during which events were lost.
@@ -17,6 +18,10 @@ pub struct Unpaired {
     pub mismatched: u64,
     /// Those that were open together under one key.
     pub overlapping: u64,
+    /// Calls within a call that was not timed.
+    pub inside_untimed: u64,
+    /// Those of threads that have no id where perf ran.
+    pub outside_namespace: u64,
 }
 
 impl Unpaired {
@@ -51,6 +56,8 @@ impl Unpaired {
             (self.broken, "broken by lost events"),
             (self.mismatched, "with an event missing"),
             (self.overlapping, "open together under one key"),
+            (self.inside_untimed, "within those"),
+            (self.outside_namespace, "outside perf's PID namespace"),
         ];
         let all: u64 = reasons.iter().map(|(count, _)| count).sum();
         let given = reasons.iter().filter(|(count, _)| *count > 0);

@@ -10,16 +10,16 @@
 //! so it takes the switch records to see them come back. Where a recording has those, they give
 //! all the times, and the `sched_switch` just before a `switch-out` gives its stack and state.
 
+mod clock;
+mod ids;
 mod running;
 mod thread;
 mod threads;
 mod waker;
 
-use bstr::ByteSlice;
-
 pub use self::running::OnCpu;
-use self::thread::State;
-use self::threads::{Switch, Threads};
+use self::thread::{State, Switch};
+use self::threads::Threads;
 use super::start::WaitWriter;
 use super::{Moment, Pairing, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result, plural};
@@ -45,43 +45,16 @@ pub enum WallEvent {
     Redundant,
 }
 
-/// Where a clock takes samples.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Modes {
-    All,
-    User,
-    Kernel,
-}
-
-impl Modes {
-    fn of(event: &[u8]) -> Modes {
-        let modifiers = event.rfind_byteset(b":/").map_or(&b""[..], |at| &event[at..]);
-        match (modifiers.contains(&b'u'), modifiers.contains(&b'k')) {
-            (true, false) => Modes::User,
-            (false, true) => Modes::Kernel,
-            _ => Modes::All,
-        }
-    }
-}
-
 pub struct Wall {
     threads: Threads,
     /// The base name of the first clock. A second would count the same time again.
     clock: Option<Vec<u8>>,
-    clock_modes: Modes,
     has_sched_switch: bool,
-    has_switch_records: bool,
 }
 
 impl Wall {
     pub fn new(on_cpu: OnCpu) -> Wall {
-        Wall {
-            threads: Threads::new(on_cpu),
-            clock: None,
-            clock_modes: Modes::All,
-            has_sched_switch: false,
-            has_switch_records: false,
-        }
+        Wall { threads: Threads::new(on_cpu), clock: None, has_sched_switch: false }
     }
 
     fn sched_switch(
@@ -100,13 +73,36 @@ impl Wall {
             payload::integer(value).ok_or_else(|| lacks_field(record, name))
         };
         let comm = next(b"prev_comm")?;
-        let tid = id(next(b"prev_pid")?, b"prev_pid")?;
-        let switch = Switch { record, tid, comm, state: State::parse(next(b"prev_state")?) };
-        if self.has_switch_records {
+        let host_id = id(next(b"prev_pid")?, b"prev_pid")?;
+        let state = State::parse(next(b"prev_state")?);
+        let key = self.threads.identify(host_id, record.tid());
+        let switch = Switch { record, key, comm, state };
+        if state.is_none() {
+            self.threads.ids.forget(host_id);
+        }
+        if self.threads.has_switch_records {
             return self.threads.announce(&switch, now, out);
         }
         self.threads.leave(&switch, now, out)?;
-        self.threads.arrive(id(next(b"next_pid")?, b"next_pid")?, None, now, out)
+        let next_key = self.threads.ids.key(id(next(b"next_pid")?, b"next_pid")?);
+        self.threads.arrive(next_key, None, now, out)
+    }
+
+    /// `waking` is the waker's record, if `record` is that.
+    fn wake(
+        &mut self,
+        record: &Record<'_>,
+        waking: Option<&Record<'_>>,
+        now: Moment,
+    ) -> Result<()> {
+        let key = self.threads.ids.key(woken_id(record)?);
+        // Without `sched_switch` nothing tells whether the id is of another namespace.
+        if !self.has_sched_switch
+            && !self.threads.has_name(key, payload::get(&payload_of(record), "comm"))
+        {
+            return Ok(());
+        }
+        self.threads.wake(key, waking, now)
     }
 
     fn warn_about_stacks(&self, diagnostics: &Diagnostics) {
@@ -126,10 +122,16 @@ impl Wall {
     }
 }
 
-/// The thread that a wake-up is for.
-fn woken_tid(record: &Record<'_>) -> Result<i64> {
+/// The host's id for the thread that a wake-up is for.
+fn woken_id(record: &Record<'_>) -> Result<i64> {
     let tid = payload::get(&payload_of(record), "pid").and_then(payload::integer);
     tid.ok_or_else(|| lacks_field(record, b"pid"))
+}
+
+/// The key of the thread whose switch record this is. One that has ended has the id -1.
+#[inline]
+fn own_key(record: &Record<'_>) -> Result<i64> {
+    Ok(tid_of(record)?.max(0))
 }
 
 impl Pairing for Wall {
@@ -152,10 +154,9 @@ impl Pairing for Wall {
             _ => name.starts_with(b"sched:sched_stat_").then_some(WallEvent::Redundant)?,
         };
         match part {
-            WallEvent::Clock => self.clock_modes = Modes::of(event),
+            WallEvent::Clock => self.threads.running.coverage.set_event(event),
             WallEvent::SchedSwitch => self.has_sched_switch = true,
-            WallEvent::SwitchOut | WallEvent::SwitchIn if !self.has_switch_records => {
-                self.has_switch_records = true;
+            WallEvent::SwitchOut | WallEvent::SwitchIn if !self.threads.has_switch_records => {
                 self.threads.expect_switch_records();
             }
             _ => {}
@@ -177,19 +178,18 @@ impl Pairing for Wall {
     ) -> Result<()> {
         match part {
             WallEvent::Clock => {
-                let tid = record.tid().filter(|_| self.clock_modes == Modes::All);
-                let unsampled = tid.and_then(|tid| self.threads.sample(tid, now));
+                let unsampled = record.tid().and_then(|tid| self.threads.sample(tid, now));
                 self.threads.running.add_sample(record, unsampled.unwrap_or(0), now, out)
             }
             WallEvent::SchedSwitch => self.sched_switch(record, now, out),
-            WallEvent::SwitchOut => self.threads.switch_out(tid_of(record)?, record, now, out),
-            WallEvent::SwitchIn => self.threads.arrive(tid_of(record)?, Some(record), now, out),
-            WallEvent::Waking => self.threads.wake(woken_tid(record)?, Some(record), now),
-            WallEvent::Wakeup => self.threads.wake(woken_tid(record)?, None, now),
+            WallEvent::SwitchOut => self.threads.switch_out(own_key(record)?, record, now, out),
+            WallEvent::SwitchIn => self.threads.arrive(own_key(record)?, Some(record), now, out),
+            WallEvent::Waking => self.wake(record, Some(record), now),
+            WallEvent::Wakeup => self.wake(record, None, now),
             WallEvent::WakeupNew => {
                 let text = payload_of(record);
                 let comm = payload::get(&text, "comm").unwrap_or_default();
-                self.threads.create(woken_tid(record)?, comm, now);
+                self.threads.create(woken_id(record)?, comm, now);
                 Ok(())
             }
             WallEvent::Redundant => Ok(()),
@@ -202,9 +202,8 @@ impl Pairing for Wall {
         out: &mut WaitWriter,
         diagnostics: &Diagnostics,
     ) -> Result<()> {
-        self.threads.finish(end, out)?;
-        let Threads { timed, unpaired, running, .. } = &self.threads;
-        if !self.has_switch_records && (*timed == 0 || unpaired.mismatched > timed / 10) {
+        let Threads { timed, unpaired, has_switch_records, .. } = &self.threads;
+        if !has_switch_records && (*timed == 0 || unpaired.mismatched > timed / 10) {
             let fault = match self.has_sched_switch {
                 true => "threads leave the CPU and are not seen to come back, so waits are missing",
                 false => "the input has no context switches",
@@ -212,17 +211,10 @@ impl Pairing for Wall {
             let message = format!("{fault}; record with {RECORD}, and read with {READ}");
             return Err(Error::invalid(message));
         }
+        self.threads.finish(end, out)?;
         self.warn_about_stacks(diagnostics);
-        running.warn(diagnostics);
-        if self.clock_modes != Modes::All && running.is_sampled() {
-            let place = if self.clock_modes == Modes::User { "in" } else { "outside" };
-            let message = format_args!(
-                "the clock did not run {place} the kernel, so the time there is missing; \
-                record without the clock to measure all running time"
-            );
-            diagnostics.warn("the recording", message);
-        }
-        unpaired.warn("wait", diagnostics);
+        self.threads.running.warn(diagnostics);
+        self.threads.unpaired.warn("wait", diagnostics);
         Ok(())
     }
 }

@@ -4,12 +4,13 @@
 //! switch out, and has none. Nothing says which kind of recording this is until a clock sample
 //! comes, so the first measured runs are held back.
 
+use super::clock::Coverage;
 use super::thread::{DROPPED_TAGS, State};
 use crate::filter::wait::Moment;
 use crate::filter::wait::start::{Start, WaitWriter};
 use crate::filter::wait::unpaired::Unpaired;
 use crate::io::{Diagnostics, Error, Result, plural};
-use crate::record::{Record, Tags};
+use crate::record::{Record, Tags, Time};
 
 /// After this much running without a sample, in time or in records, there is taken to be no clock.
 const HELD_NANOS: u64 = 1_000_000_000;
@@ -31,6 +32,7 @@ enum Basis {
 
 pub struct Running {
     basis: Basis,
+    pub coverage: Coverage,
     pub unpaired: Unpaired,
     /// Clock samples that came after runs had been written.
     late_samples: u64,
@@ -44,19 +46,11 @@ impl Running {
             OnCpu::Included => Basis::Undecided { held: Vec::new(), nanos: 0 },
             OnCpu::LeftOut => Basis::Unwanted,
         };
-        let (unpaired, start, tags) = Default::default();
-        Running { basis, unpaired, late_samples: 0, start, tags }
-    }
-
-    pub fn is_sampled(&self) -> bool {
-        matches!(self.basis, Basis::Samples)
+        let (coverage, unpaired, start, tags) = Default::default();
+        Running { basis, coverage, unpaired, late_samples: 0, start, tags }
     }
 
     /// `unsampled` is how long the thread is known to have been running without a sample.
-    ///
-    /// The clock's timer cannot fire while the host of a virtual machine has taken the CPU away, or
-    /// while interrupts are off. It then fires once, where the thread was held up, and perf gives
-    /// that sample one period however many have passed.
     #[inline]
     pub fn add_sample(
         &mut self,
@@ -84,11 +78,14 @@ impl Running {
             return Ok(());
         }
         self.start.set(record, DROPPED_TAGS);
-        let (periods, mut more) = ((unsampled / period).max(1), Tags::default());
+        let (periods, mut more) =
+            (self.coverage.periods(record, period, unsampled)?, Tags::default());
+        let mut time = now.time;
         if periods > 1 {
+            time = Time::new(time.nanos() - (periods - 1) * period, 9);
             more.push("periods", itoa::Buffer::new().format(periods));
         }
-        let span = State::Running.span(now.time, periods * period, &more, &mut self.tags);
+        let span = State::Running.span(time, periods * period, &more, &mut self.tags);
         out.uncounted().with(|out| self.start.write_to(&span, out))?
     }
 
@@ -128,8 +125,10 @@ impl Running {
     }
 
     pub fn warn(&self, diagnostics: &Diagnostics) {
-        if !matches!(self.basis, Basis::Switches) {
-            return;
+        match self.basis {
+            Basis::Switches => {}
+            Basis::Samples => return self.coverage.warn(diagnostics),
+            Basis::Unwanted | Basis::Undecided { .. } => return,
         }
         let remedy = match self.late_samples {
             0 => "add `-e cpu-clock` for those".into(),

@@ -1,12 +1,29 @@
 //! What one thread is doing, and the records of its wait.
 
+use super::waker;
 use crate::filter::wait::Moment;
-use crate::filter::wait::start::{Span, Start, WaitWriter, push_plain};
+use crate::filter::wait::start::{OPEN_TAG, Span, Start, WaitWriter, push_open, push_plain};
 use crate::io::Result;
-use crate::record::{Tags, Time, payload};
+use crate::record::{Record, Tags, Time, payload, span};
 
 /// The tags that a record of `wall_ns` does not take from the input.
-pub const DROPPED_TAGS: &[&str] = &[payload::TAG, "state"];
+pub const DROPPED_TAGS: &[&str] = &[payload::TAG, "state", OPEN_TAG];
+
+/// How many nanoseconds before its switch a wake-up can come and still end the sleep. One that
+/// came earlier kept the thread from sleeping at all. Where all wake-ups are recorded, the lack of
+/// a later one bears this out, and more time is allowed.
+const EARLIEST_WAKE: u64 = 20_000;
+const EARLIEST_WAKE_OF_ALL: u64 = 1_000_000;
+
+/// A `sched_switch`, as it concerns the thread that leaves the CPU.
+pub struct Switch<'a> {
+    pub record: &'a Record<'a>,
+    /// See [`super::ids`].
+    pub key: i64,
+    pub comm: &'a [u8],
+    /// `None` if the thread has ended.
+    pub state: Option<State>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -43,7 +60,7 @@ impl State {
         tags.clear();
         push_plain(tags, "state", self.name());
         tags.append(more);
-        Span { event: "wall_ns", time, nanos, category: self.name(), tags }
+        Span { event: span::WALL, time, nanos, category: self.name(), tags }
     }
 }
 
@@ -71,6 +88,10 @@ pub struct Thread {
     pub announced: Option<(Moment, State)>,
     /// When its sleep ended, if that was recorded.
     pub woken: Option<Time>,
+    /// A wake-up that came while it was on a CPU, and may be for the sleep that it was going into.
+    pub woken_early: Option<Time>,
+    /// Whether its last switch may have been its end, for all that the recording says.
+    pub may_have_ended: bool,
     /// The tags that say who woke it.
     pub waker: Tags,
     /// The start and length of a new thread's first wait, until a record of its own gives its pid.
@@ -78,6 +99,53 @@ pub struct Thread {
 }
 
 impl Thread {
+    /// Takes the place where it leaves the CPU from `switch`.
+    #[inline]
+    pub fn stop_at(&mut self, switch: &Switch<'_>) {
+        self.start.set(switch.record, DROPPED_TAGS);
+        // A thread is recorded without its name if it has ended, with the id -1, and if it is
+        // outside the namespace, with the id 0.
+        if self.start.tid != Some(switch.key) {
+            self.start.comm.set(switch.comm);
+            self.start.tid = Some(switch.key).filter(|key| *key > 0);
+            self.start.pid = self.start.pid.filter(|pid| *pid != 0);
+        }
+    }
+
+    /// Forgets the wake-ups that are not for the sleep that starts `now`.
+    #[inline]
+    pub fn start_sleep(&mut self, now: Moment, has_all_wakes: bool) {
+        let most = if has_all_wakes { EARLIEST_WAKE_OF_ALL } else { EARLIEST_WAKE };
+        self.woken = None;
+        self.woken_early.take_if(|woken| now.time.nanos() - woken.nanos() > most);
+    }
+
+    /// Ends the sleep of this thread, whose key is `key`. `waking` is as for `Threads::wake`.
+    #[inline]
+    pub fn wake(&mut self, key: i64, waking: Option<&Record<'_>>, now: Moment) -> Result<()> {
+        match (self.announced, self.phase) {
+            (Some((_, state)), _) | (None, Phase::Off(_, state)) => {
+                if state == State::Runnable || self.woken.is_some() {
+                    return Ok(());
+                }
+                if waking.is_none() && self.woken_early.is_some() {
+                    self.woken = self.woken_early;
+                    return Ok(());
+                }
+                self.woken = Some(now.time);
+            }
+            // A waker on another CPU does not wait for the thread to leave its own. If the
+            // wake-up is completed before the switch, the thread did not go to sleep.
+            (None, Phase::On(_)) => {
+                let is_other = waking.is_some_and(|waker| waker.tid() != Some(key));
+                self.woken_early = is_other.then_some(now.time);
+            }
+            _ => return Ok(()),
+        }
+        self.waker.clear();
+        waking.map_or(Ok(()), |record| waker::push_tags(record, &mut self.waker))
+    }
+
     /// Writes the wait that began at `time` in `state`. If the thread is known to have been woken,
     /// the rest of the wait was for a CPU. `tags` is room to work in.
     #[inline]
@@ -107,6 +175,24 @@ impl Thread {
                 out.write(&self.start, &State::Runnable.span(woken, nanos - asleep, &none, tags))
             }
         }
+    }
+
+    /// Writes the wait that began at `time` in `state`, and had not ended after `nanos`.
+    pub fn write_open_wait(
+        &self,
+        state: State,
+        time: Time,
+        nanos: u64,
+        out: &mut WaitWriter,
+    ) -> Result<()> {
+        let (mut open, mut tags) = Default::default();
+        push_open(&mut open);
+        let Some(woken) = self.woken.map(|woken| woken.max(time)) else {
+            return out.write(&self.start, &state.span(time, nanos, &open, &mut tags));
+        };
+        let asleep = woken.nanos() - time.nanos();
+        out.write(&self.start, &state.span(time, asleep, &self.waker, &mut tags))?;
+        out.write(&self.start, &State::Runnable.span(woken, nanos - asleep, &open, &mut tags))
     }
 
     /// Writes the first wait if it is held, under the name and ids that the thread now has.
