@@ -3,15 +3,17 @@
 
 mod util;
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use util::{Outcome, assert_contains, cut, read, sh};
 
-/// `records` reads perf.data by both routes, into `data.rec` and `script.rec`.
+/// `records` reads perf.data by both routes, into `data.rec` and `script.rec`. `record` runs perf
+/// under `$within`, and on the clock that the programs read.
 const SETUP: &str = r#"
     exec < /dev/null; export PERF_BUILDID_DIR=$PWD/cache
     build() { cc -O1 -g -fno-omit-frame-pointer -pthread "$DATA/live/$1.c" -o "$1"; }
-    record() { timeout 120 perf record -q -N -m 4096 -o perf.data "$@"; }
+    record() { timeout 120 ${within-} perf record -q -N -k mono -m 4096 -o perf.data "$@"; }
     records() {
         pscat-data --quiet --switches > data.rec
         perf script --no-inline --show-switch-events --show-lost-events --ns \
@@ -21,28 +23,26 @@ const SETUP: &str = r#"
 
 /// `record_all RECORDER...` records the whole system while `waits` runs.
 ///
-/// Some machines report no event while certain threads of their own are on the CPU. So it tries
-/// again until every turn of the client and the server is seen to begin. It also adds a thousand
-/// switches, since a few such gaps would be more than the tenth that pscat-wait puts up with.
+/// Some machines report no event while certain threads of their own are on the CPU. So it writes
+/// to `gaps` each thread and stretch of time in which perf shows no start for one of its turns. It
+/// also adds a thousand switches, since a few such gaps would be more than the tenth that
+/// pscat-wait puts up with.
 const WHOLE_SYSTEM: &str = r#"
-    turns_begin() {
-        perf script --hide-call-graph | awk '
+    record_all() {
+        "$@" -- sh -c './waits calls > clocks && perf bench sched pipe -l 500 > /dev/null'
+        perf script --ns -F time,trace | sort -s -n | awk -v OFS='\t' '
             match($0, /prev_pid=[0-9]+/) {
-                tid = substr($0, RSTART + 9, RLENGTH - 9)
-                if (/prev_comm=(client|server) / && !is_running[tid]) is_missing = 1
-                is_running[tid] = 0
+                tid = substr($0, RSTART + 9, RLENGTH - 9); now = $1; gsub(/[.:]/, "", now)
+                if (!is_running[tid] && match($0, /prev_comm=(client|server) /))
+                    print substr($0, RSTART + 10, 6), "-", (tid in left) ? left[tid] : 0, now
+                is_running[tid] = 0; left[tid] = now
             }
             match($0, /next_pid=[0-9]+/) { is_running[substr($0, RSTART + 9, RLENGTH - 9)] = 1 }
-            END { exit is_missing }'
-    }
-    record_all() {
-        for _ in $(seq 10); do
-            "$@" -- sh -c './waits > clocks && perf bench sched pipe -l 500 > /dev/null'
-            if turns_begin; then return; fi
-        done
-        echo "each of ten recordings lacked a switch" >&2; return 1
+        ' > gaps
     }
 "#;
+
+const IN_CONTAINER: &str = "within='unshare --pid --fork --mount-proc';";
 
 const WALL: &str = "-e cpu-clock/period=200000/ -e sched:sched_switch -e sched:sched_waking \
     --switch-events --call-graph dwarf,2048";
@@ -81,23 +81,62 @@ fn assert_near(ours: f64, theirs: f64, percent: f64, what: &str) {
     assert!(off.abs() <= percent, "{what}: {ours} ns against {theirs}");
 }
 
-/// Holds the records in `name` to what waits.c printed for the functions of `threads`.
-fn assert_clocks_agree(outcome: &Outcome, name: &str, threads: &[&str]) {
+/// Holds the records in `name` to the sums that waits.c printed for its functions.
+fn assert_clocks_agree(outcome: &Outcome, name: &str) {
     let (records, clocks) = (file(outcome, name), file(outcome, "clocks"));
     assert_eq!(clocks.lines().count(), 5);
     println!("{name}: {} ns in late samples", sum(&records, |row| row[15].contains("periods=")));
     for line in clocks.lines() {
         let [thread, function, nanos] = line.split('\t').collect::<Vec<_>>()[..] else { panic!() };
-        if threads.contains(&thread) {
-            let ours = sum(&records, |row| row[7] == thread && is_under(row, function));
-            // Without a clock event, running time has no stack. Any of it may be this function's,
-            // and it reaches milliseconds when a virtual machine's host takes the CPU away.
-            let unplaced =
-                sum(&records, |row| row[7] == thread && row[8] == "running" && row[11] == "-");
-            assert!(unplaced < ours, "{name}: {unplaced} ns of {thread} have no stack");
-            let theirs: f64 = nanos.parse().unwrap();
-            let nearest = theirs.clamp(ours, ours + unplaced);
-            assert_near(nearest, theirs, 2.0, &format!("{name}: {function}"));
+        let ours = sum(&records, |row| row[7] == thread && is_under(row, function));
+        assert_near(ours, nanos.parse().unwrap(), 2.0, &format!("{name}: {function}"));
+    }
+}
+
+/// The thread, function and nanoseconds on each line of `calls` or `gaps`.
+fn stretches(text: &str) -> Vec<(&str, &str, Range<u64>)> {
+    let rows = text.lines().map(|line| line.split('\t').collect::<Vec<_>>());
+    let nanos = |text: &str| text.parse().unwrap();
+    rows.map(|row| (row[0], row[1].trim_end_matches("()"), nanos(row[2])..nanos(row[3]))).collect()
+}
+
+/// The nanoseconds in `a` that are also in `b`.
+fn overlap(a: &Range<u64>, b: &Range<u64>) -> u64 {
+    a.end.min(b.end).saturating_sub(a.start.max(b.start))
+}
+
+/// The nanoseconds that a record covers.
+fn span(row: &[&str]) -> Range<u64> {
+    let start: u64 = row[0].replace('.', "").parse().unwrap();
+    start..start + row[4].parse::<u64>().unwrap()
+}
+
+/// Holds `data`, from a recording without a clock event, to the times of each call in waits.c.
+/// Nothing there is sampled, so a call's time is accounted for to the nanosecond, however busy
+/// the machine is.
+fn assert_calls_agree(outcome: &Outcome) {
+    let [records, calls, gaps] = ["data", "calls", "gaps"].map(|name| file(outcome, name));
+    let rows: Vec<Vec<&str>> = records.lines().map(|line| line.split('\t').collect()).collect();
+    let (mut calls, gaps) = (stretches(&calls), stretches(&gaps));
+    assert_eq!(calls.len(), 25);
+    calls.retain(|call| !gaps.iter().any(|gap| gap.0 == call.0 && overlap(&gap.2, &call.2) > 0));
+    assert!(calls.len() >= 5, "perf missed too many switches: {gaps:?}");
+    for (thread, function, times) in calls {
+        let during = |keep: &dyn Fn(&[&str]) -> bool| -> u64 {
+            let kept = rows.iter().filter(|row| row[7] == thread && keep(row));
+            kept.map(|row| overlap(&span(row), &times)).sum()
+        };
+        let (what, length) = (format!("{function} at {times:?}"), times.end - times.start);
+        assert_eq!(during(&|_| true), length, "{what}");
+        // It can be preempted just outside the function, but it sleeps only inside.
+        assert_eq!(during(&|row| row[8] == "sleeping" && !is_under(row, function)), 0, "{what}");
+        let running = during(&|row| row[8] == "running");
+        // The server's functions compute until their thread's own clock says this much.
+        match function {
+            "hold_lock" => assert!(running > 19_600_000, "{what} ran for {running} ns"),
+            "send_reply" => assert!(running > 9_800_000, "{what} ran for {running} ns"),
+            "nap" => assert!(during(&|row| row[8] == "sleeping") > 0, "{what}"),
+            _ => {}
         }
     }
 }
@@ -109,7 +148,7 @@ fn one_program(before: &str) {
         pscat-wait data.rec > data; pscat-wait script.rec > script"
     ));
     for name in ["data", "script"] {
-        assert_clocks_agree(&outcome, name, &["client", "server"]);
+        assert_clocks_agree(&outcome, name);
         let records = file(&outcome, name);
         let asleep = |function: &str, tag: &str| {
             sum(&records, |row| {
@@ -139,6 +178,30 @@ fn so_it_does_on_a_busy_machine() {
 }
 
 #[test]
+#[ignore = "needs perf, cc and unshare"]
+fn so_it_does_in_a_container() {
+    one_program(IN_CONTAINER);
+}
+
+#[test]
+#[ignore = "needs perf and cc"]
+fn a_thread_that_stays_blocked_waits_until_the_end() {
+    let outcome = run(&format!(
+        "build deadlock; mkfifo go done; ./deadlock <> go 1<> done & trap \"kill $!\" EXIT
+        record {WALL} -p $! -- sh -c 'echo > go; head -n 1 done'
+        pscat-data --switches > all; pscat-wait all > data"
+    ));
+    let records = file(&outcome, "data");
+    let open = records.lines().map(|line| line.split('\t').collect::<Vec<_>>());
+    let open: Vec<_> =
+        open.filter(|row| row[15].contains("open=1") && row[7] != "deadlock").collect();
+    let [row] = &open[..] else { panic!("{open:?}") };
+    assert!(row[7..9] == ["stuck", "sleeping"] && is_under(row, "stuck"), "{row:?}");
+    let last = cut(&file(&outcome, "all"), &[1]).pop().unwrap();
+    assert_eq!(span(row).end.to_string(), last.replace('.', ""));
+}
+
+#[test]
 #[ignore = "needs perf and cc"]
 fn a_running_process_can_be_attached_to() {
     let outcome = run(&format!(
@@ -148,19 +211,33 @@ fn a_running_process_can_be_attached_to() {
         record {WALL} -p $! -- sh -c 'echo > go; cat done'
         pscat-data --switches | pscat-wait > data"
     ));
-    assert_clocks_agree(&outcome, "data", &["client", "server"]);
+    assert_clocks_agree(&outcome, "data");
 }
 
 #[test]
 #[ignore = "needs perf and cc"]
 fn the_whole_system_needs_sched_switch_alone() {
+    whole_system("");
+}
+
+#[test]
+#[ignore = "needs perf, cc and unshare"]
+fn so_it_does_from_inside_a_container() {
+    whole_system(IN_CONTAINER);
+}
+
+fn whole_system(before: &str) {
     let outcome = run(&format!(
-        "{WHOLE_SYSTEM} build waits
+        "{WHOLE_SYSTEM} build waits; {before}
         record_all record -a -e sched:sched_switch --call-graph dwarf,1024
         pscat-data --quiet | sort -s -n -k 1,1 | pscat-wait > data"
     ));
-    assert_clocks_agree(&outcome, "data", &["client"]);
+    assert_calls_agree(&outcome);
     assert_contains(&outcome.stderr, "running time is from the switches");
+    let mut threads = cut(&file(&outcome, "data"), &[8, 4]);
+    threads.retain(|thread| thread.starts_with("client "));
+    threads.dedup();
+    assert_eq!(threads.len(), 1, "{threads:?}");
 }
 
 #[test]
@@ -169,50 +246,49 @@ fn perf_sched_record_agrees_with_timehist() {
     let outcome = run(&format!(
         "{WHOLE_SYSTEM} build waits
         record_all perf sched record -q -N -m 4096 -o perf.data
-        perf sched timehist -s > summary; perf sched timehist > switches
+        perf sched timehist > switches
         pscat-data --quiet | sort -s -n -k 1,1 | pscat-wait > data
         perf script --ns -F+pid | pscat | sort -s -n -k 1,1 | pscat-wait > script"
     ));
-    let (summary, switches) = (file(&outcome, "summary"), file(&outcome, "switches"));
-    for name in ["data", "script"] {
+    let [switches, gaps] = ["switches", "gaps"].map(|name| file(&outcome, name));
+    let gaps = stretches(&gaps);
+    for (name, comm) in
+        ["data", "script"].into_iter().flat_map(|it| [(it, "client"), (it, "server")])
+    {
         let records = file(&outcome, name);
-        let threads = cut(&records, &[8, 4, 3]);
-        for comm in ["client", "server"] {
-            let ids = threads.iter().find_map(|ids| ids.strip_prefix(&format!("{comm} "))).unwrap();
-            let (tid, pid) = ids.split_once(' ').unwrap();
-            // The figure at `index` after `client[812/811]`, on each line that has the thread.
-            let millis = |table: &str, index: usize| -> Vec<f64> {
-                let task = format!("[{tid}/{pid}]");
-                let figures = table.lines().filter_map(|line| Some(line.split_once(&task)?.1));
-                figures
-                    .map(|it| it.split_whitespace().nth(index).unwrap().parse().unwrap())
-                    .collect()
-            };
-            // timehist sees neither a thread's wait for its first turn, nor its last wait and run,
-            // whose switch has the id -1.
-            let mut rows: Vec<Vec<&str>> =
-                records.lines().map(|line| line.split('\t').collect()).collect();
-            rows.retain(|row| row[3] == tid);
-            rows.sort_by(|a, b| a[0].parse::<f64>().unwrap().total_cmp(&b[0].parse().unwrap()));
-            let turns = rows.split_inclusive(|row| row[8] == "running");
-            let their_waits = millis(&switches, 0);
-            let (mut ran, mut waited) = (0.0, 0.0);
-            for (turn, row) in (turns.take(their_waits.len()).enumerate())
-                .flat_map(|(turn, rows)| rows.iter().map(move |row| (turn, row)))
-            {
-                let nanos: f64 = row[4].parse().unwrap();
-                match row[8] {
-                    "running" => ran += nanos,
-                    _ if turn > 0 => waited += nanos,
-                    _ => {}
-                }
+        let mut rows: Vec<Vec<&str>> = records.lines().map(|it| it.split('\t').collect()).collect();
+        let named = rows.iter().find(|row| row[7] == comm).unwrap().clone();
+        rows.retain(|row| row[3] == named[3]);
+        // timehist has a line for each turn: `4.000123 [0001] client[812/811] 30.1 0.004 0.020`
+        // gives its end in seconds, and the wait before it, a part of that, and its length in ms.
+        let task = format!("[{}/{}]", named[3], named[2]);
+        let nanos = |text: &str, index: usize| -> u64 {
+            1000 * text
+                .split_whitespace()
+                .nth(index)
+                .unwrap()
+                .replace('.', "")
+                .parse::<u64>()
+                .unwrap()
+        };
+        let turns: Vec<[u64; 3]> = (switches.lines().filter_map(|line| line.split_once(&task)))
+            .map(|(head, tail)| [nanos(head, 0), nanos(tail, 0), nanos(tail, 2)])
+            .collect();
+        let mut compared = 0;
+        for (before, [end, waited, ran]) in turns.iter().zip(&turns[1..]) {
+            let times = before[0]..*end;
+            if gaps.iter().any(|gap| gap.0 == comm && overlap(&gap.2, &times) > 1000) {
+                continue;
             }
-            let theirs = their_waits.iter().sum::<f64>() * 1e6;
-            assert_near(waited, theirs, 0.1, &format!("{name}: {comm} waiting"));
-            // timehist prints whole microseconds, which is coarse for the client's runs.
-            let theirs = millis(&summary, 2)[0] * 1e6;
-            assert_near(ran, theirs, 0.1 + 1e5 / theirs, &format!("{name}: {comm} running"));
+            for (is_running, theirs) in [(true, ran), (false, waited)] {
+                let kept = rows.iter().filter(|row| (row[8] == "running") == is_running);
+                let ours: u64 = kept.map(|row| overlap(&span(row), &times)).sum();
+                // It prints whole microseconds.
+                assert!(ours.abs_diff(*theirs) < 2000, "{name}: {times:?}: {ours} for {theirs}");
+            }
+            compared += 1;
         }
+        assert!(compared >= 3, "perf missed too many switches: {gaps:?}");
     }
 }
 
@@ -292,7 +368,7 @@ fn block_requests_are_paired_by_sector() {
 
 #[test]
 #[ignore = "needs perf and cc"]
-fn a_uprobe_is_paired_with_its_return_at_each_depth() {
+fn a_recursive_function_is_timed_by_its_outermost_calls() {
     let outcome = run(r#"build nested; group=pscat_test_$$
         trap 'perf probe -d "$group:*"' EXIT
         perf probe -q -x ./nested -a "$group:in=descend" -a "$group:out=descend%return ret=\$retval:s32"
@@ -302,17 +378,10 @@ fn a_uprobe_is_paired_with_its_return_at_each_depth() {
         done"#);
     for name in ["data", "script"] {
         let records = file(&outcome, name);
-        let at = |tags: &str| values(&records, |row| row[15].ends_with(tags));
-        for (tags, least) in
-            [("depth=1;ret=3", 60e6), ("depth=2;ret=2", 40e6), ("depth=3;ret=1", 20e6)]
-        {
-            assert!(
-                at(tags).len() == 5 && at(tags).iter().all(|nanos| *nanos >= least),
-                "{records}"
-            );
-        }
+        let calls = values(&records, |row| row[15].ends_with("ret=3"));
+        assert!(calls.len() == 5 && calls.iter().all(|nanos| *nanos >= 60e6), "{records}");
         let own: f64 = file(&outcome, "clock").trim().parse().unwrap();
-        assert!(at("depth=1;ret=3").iter().sum::<f64>() <= own);
+        assert!(sum(&records, |_| true) <= own, "{records}");
     }
 }
 
