@@ -15,6 +15,9 @@ pub const LIMIT: usize = 16 << 20;
 /// Large enough to make system calls rare, small enough to stay in the processor's cache.
 const READ_SIZE: usize = 128 << 10;
 
+/// No text has these. A crash leaves zeros where the file system had not yet written the data.
+const ZEROS: [u8; 4] = [0; 4];
+
 pub struct Buffer {
     input: Input,
     bytes: Vec<u8>,
@@ -144,7 +147,10 @@ impl Buffer {
             let message = "a line or sample is over the limit of 16 MiB; is this the right file?";
             return Err(Error::unreadable(message).at(self.input.place_at(line)));
         }
-        self.failure.take().map_or_else(|| self.read_more(), Err)
+        match self.failure.take() {
+            Some(failure) => Err(failure.at(self.input.place_at(line))),
+            None => self.read_more(),
+        }
     }
 
     fn read_more(&mut self) -> Result<bool> {
@@ -167,7 +173,27 @@ impl Buffer {
         self.pending.end += added;
         self.total += added as u64;
         self.at_end = got == 0;
+        if memchr::memchr(0, &self.bytes[len..len + added]).is_some() {
+            self.stop_at_zeros(len);
+        }
         Ok(got > 0)
+    }
+
+    /// Looks for a block of zeros in the text after the first `old_len` bytes, or across that
+    /// point. The lines before one are still read.
+    #[cold]
+    fn stop_at_zeros(&mut self, old_len: usize) {
+        let start = old_len.saturating_sub(ZEROS.len());
+        if let Some(at) = memchr::memmem::find(&self.pending()[start..], &ZEROS) {
+            // What was pending before stays so. It cannot end a line, which is all that counts.
+            let end = (start + at).max(old_len);
+            self.total -= (self.pending.len() - end) as u64;
+            self.pending.end = end;
+            self.failure = Some(Error::unreadable(
+                "the file is damaged by a block of zero bytes, as a crash leaves, so the rest is \
+                not read; restore it or record again",
+            ));
+        }
     }
 }
 
