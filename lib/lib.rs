@@ -37,8 +37,12 @@
 //! # Ok::<(), pscat::Error>(())
 //! ```
 //!
-//! What this page lists keeps working in every later release. The hidden modules exist for the
-//! package's own binaries and may change at any time.
+//! A sample of the event `lost`, with the value and count 0, stands for samples that are missing.
+//!
+//! A program that follows this page keeps working in later releases. That is broken only where
+//! users gain, and `CHANGELOG.md` then gives the upgrade step. Records that a release wrote open
+//! whole in every later one. The hidden modules exist for the package's own binaries and may change
+//! at any time.
 
 // In layers: each module uses only those above it.
 #[doc(hidden)]

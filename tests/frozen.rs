@@ -1,5 +1,6 @@
-//! The compatibility promise. Add to `tests/data/frozen`, and to this file, but change nothing
-//! that is there unless it is a wrong result.
+//! The two promises. The files in `tests/data/frozen` were stored by a release, and the programs
+//! below follow its documentation, so neither changes. A transcript changes only together with an
+//! upgrade step in CHANGELOG.md.
 //!
 //! In a transcript, `$ ` starts a command, the lines after it are its standard output, and
 //! `? ` gives its status. Messages, and tables meant for people, may be reworded.
