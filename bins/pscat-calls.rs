@@ -1,11 +1,12 @@
 //! pscat-calls: show who calls each function, and what it calls.
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::format::Format;
 use pscat::summary::calls::{
     self, Builder, Edges, Graph, GraphFormat, GraphSample, Options, Snapshots, Sort, Tree,
 };
 use pscat::summary::{Weighing, Weighs};
-use pscat::{Result, tally};
+use pscat::{Record, Records, Result, tally};
 
 const FORMATS: &[(&str, GraphFormat)] = &[
     ("table", GraphFormat::Table),
@@ -60,7 +61,7 @@ const CALLS: Tool<Options> = Tool {
             |o: &mut Options, v| v.one_of(FORMATS).map(|format| o.format = format),
         )
         .choices(&["table", "markdown", "json", "dot", "callgrind"]),
-        Weighing::event_flag("show this event (default: the first met)"),
+        Weighing::event_flag("show this event (default: the main one)"),
         Options::SAMPLES_FLAG,
         Flag::switch("dsos", "tell functions apart by their files too", |o| o.dsos = true),
         Flag::value("snapshot", "FILE", "read pickled timer snapshots, not records", |o, v| {
@@ -73,7 +74,6 @@ const CALLS: Tool<Options> = Tool {
 fn main() -> std::process::ExitCode {
     CALLS.run(|options, session| {
         check(&options)?;
-        options.peek.iter().for_each(|peek| peek.warn(session.diagnostics()));
         if options.tree { show_tree(&options, session) } else { show_functions(&options, session) }
     })
 }
@@ -129,7 +129,12 @@ fn read_records(
     mut visit: impl FnMut(&GraphSample<'_>) -> Result<()>,
 ) -> Result<Graph> {
     let mut builder = Builder::new(options);
-    session.each_record(|record| builder.add(record)?.map_or(Ok(()), |sample| visit(&sample)))?;
+    session.each_input(&[Format::RECORDS], |input| {
+        let place = input.place();
+        let add = |record: &Record<'_>| builder.add(record)?.map_or(Ok(()), |it| visit(&it));
+        Records::new(input)?.for_each(add)?;
+        builder.end_input().map_err(|err| err.at(place))
+    })?;
     Ok(builder.finish(session.diagnostics()))
 }
 
@@ -137,9 +142,9 @@ fn read_records(
 fn read_snapshots(options: &Options, session: &Session, edges: &mut Edges) -> Result<Graph> {
     let mut snapshots = Snapshots::new(options, session.diagnostics());
     for path in options.snapshots.iter().chain(session.paths()) {
-        session.carry_on(session.read(path, &[pscat::format::Format::SNAPSHOT], |input| {
-            snapshots.read(input, edges)
-        }))?;
+        session.carry_on(
+            session.read(path, &[Format::SNAPSHOT], |input| snapshots.read(input, edges)),
+        )?;
     }
     Ok(snapshots.finish())
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
+use pscat::record::Loss;
 use pscat::summary::categories::Breakdown;
 use pscat::summary::table::TableFormat;
 use pscat::summary::{Events, Weighing, Weighs};
@@ -67,7 +68,7 @@ const CAT: Tool<Options> = Tool {
             },
         )
         .choices(&["table", "markdown"]),
-        Weighing::event_flag("report on this event (default: the first met)"),
+        Weighing::event_flag("report on this event (default: the main one)"),
         Options::SAMPLES_FLAG,
     ],
 };
@@ -137,9 +138,12 @@ fn load(sources: &[RuleSource], session: &Session) -> Result<Rules> {
 
 fn label(matcher: &mut Matcher, options: &Options, session: &Session) -> Result<()> {
     let write = if options.explain { category::write_explained } else { category::write_labelled };
-    session.each_record(|record| match matcher.first_match(record)? {
-        Some(rule) => session.out().with(|out| write(record, rule, out)),
-        None => session.out().write_line(record.as_bytes()),
+    session.each_record(|record| {
+        let rule = if Loss::is_one(record) { None } else { matcher.first_match(record)? };
+        match rule {
+            Some(rule) => session.out().with(|out| write(record, rule, out)),
+            None => session.out().write_line(record.as_bytes()),
+        }
     })
 }
 
@@ -149,12 +153,11 @@ fn report(
     format: TableFormat,
     session: &Session,
 ) -> Result<()> {
-    let mut breakdown = Breakdown::new(&weighing, tally::budget(session.memory()));
-    let mut events = Events::one(weighing).of_stacks();
-    session.each_record(events.weighed(|record, weight| {
+    let mut events = Events::one(weighing).of_stacks().with_footer(true);
+    let start = || Breakdown::new(tally::budget(session.memory()));
+    let breakdown = session.summarize(&mut events, start, |breakdown, record, weighed| {
         let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
-        breakdown.add(record, category, weight)
-    }))?;
-    events.warn(session.diagnostics());
-    breakdown.write(format, session.out())
+        breakdown.add(record, category, weighed.weight)
+    })?;
+    breakdown.write(&events, format, session.out())
 }

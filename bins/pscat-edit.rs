@@ -61,7 +61,6 @@ fn main() -> std::process::ExitCode {
 }
 
 fn edit(steps: Vec<Step>, session: &Session) -> Result<()> {
-    steps.iter().for_each(|step| step.warn(session.diagnostics()));
     let mut editor = Editor::new(steps);
     session.each_record(|record| match editor.edit(record)? {
         Edited::Dropped => Ok(()),

@@ -3,9 +3,10 @@
 use std::io::IsTerminal;
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::summary::export::{self, ExportFormat};
+use pscat::record::Loss;
+use pscat::summary::export::{ExportFormat, Exporter, Gecko, Pprof, Profile, Speedscope};
 use pscat::summary::table::csv::Guard;
-use pscat::summary::{Weighing, Weighs};
+use pscat::summary::{Events, Weighing, Weighs};
 use pscat::{Result, tally};
 
 #[derive(Default)]
@@ -40,7 +41,7 @@ const EXPORT: Tool<Options> = Tool {
             |o: &mut Options, v| ExportFormat::parse(&v).map(|format| o.format = format),
         )
         .choices(&ExportFormat::WORDS),
-        Weighing::event_flag("write only this event (default: all; gecko: the first)"),
+        Weighing::event_flag("write only this event (default: all; gecko: the main one)"),
         Options::SAMPLES_FLAG,
         Guard::flag(|o| o.guard = Guard::Off),
     ],
@@ -62,16 +63,43 @@ fn export(Options { format, weighing, guard }: Options, session: &Session) -> Re
             "a pprof profile is binary; add `> FILE.pb.gz`",
         ),
     ])?;
-    let mut events = format.events(weighing.clone());
-    let options = export::Options { weighing, guard, budget: tally::budget(session.memory()) };
-    let mut exporter = format.start(&options, session.out(), session.diagnostics())?;
-    if format.is_profile() {
-        session.each_record(events.weighed(|record, weight| exporter.add(record, weight)))?;
-    } else {
-        session.each_record(|record| {
-            if events.keeps(record) { exporter.add(record, record.value().into()) } else { Ok(()) }
-        })?;
+    let (budget, samples) = (tally::budget(session.memory()), weighing.samples);
+    if let Some(list) = format.start_list(guard, session.out(), session.diagnostics())? {
+        return write_list(list, format, weighing, session);
     }
+    match format {
+        ExportFormat::Pprof => {
+            write_profile(|| Pprof::new(samples, budget), Events::all(weighing), session)
+        }
+        // A Gecko profile has no way to keep events apart.
+        ExportFormat::Gecko => {
+            write_profile(|| Gecko::new(samples, budget), Events::one(weighing), session)
+        }
+        _ => write_profile(|| Speedscope::new(budget), Events::all(weighing), session),
+    }
+}
+
+fn write_list(
+    mut list: Box<dyn Exporter>,
+    format: ExportFormat,
+    weighing: Weighing,
+    session: &Session,
+) -> Result<()> {
+    let mut events = Events::all(weighing);
+    session.each_record(|record| {
+        let is_kept = format.holds_losses() && Loss::is_one(record) || events.keeps(record)?;
+        if is_kept { list.add(record) } else { Ok(()) }
+    })?;
     events.warn(session.diagnostics());
-    exporter.finish()
+    list.finish()
+}
+
+fn write_profile<P: Profile>(
+    start: impl Fn() -> P,
+    events: Events,
+    session: &Session,
+) -> Result<()> {
+    let mut events = events.of_stacks();
+    let profile = session.summarize(&mut events, start, P::add)?;
+    profile.write(&events, session.out(), session.diagnostics())
 }

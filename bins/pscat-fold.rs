@@ -2,6 +2,7 @@
 
 use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::record::Loss;
 use pscat::summary::fold::{Folder, Root, Style, folded};
 use pscat::summary::merge::{Keep, Merger};
 use pscat::summary::{Events, Weighing, Weighs};
@@ -28,7 +29,7 @@ const FOLD: Tool<Options> = Tool {
     operands: "[FILE]...",
     example: "perf script | pscat | pscat-fold --all | flamegraph.pl > cpu.svg",
     flags: &[
-        Weighing::event_flag("fold this event (default: the first met)").alias("event-filter"),
+        Weighing::event_flag("fold this event (default: the main one)").alias("event-filter"),
         Options::SAMPLES_FLAG,
         Flag::switch("pid", "add the pid to the thread name", |o| o.style.pid = true),
         Flag::switch("tid", "add the pid and the tid", |o| o.style.tid = true),
@@ -77,14 +78,13 @@ fn main() -> std::process::ExitCode {
 fn fold(options: Options, session: &Session) -> Result<()> {
     let events = if options.style.roots.contains(&Root::Event) { Events::all } else { Events::one };
     let mut events = events(options.weighing).of_stacks();
-    let mut folder = Folder::new(options.style);
-    let mut stacks = Stacks::new(tally::budget(session.memory()));
-    session.each_record(|record| {
-        let Some(weight) = events.weigh(record)? else { return Ok(()) };
-        folder.push(record, &mut stacks)?;
-        stacks.add([weight])
-    })?;
-    events.warn(session.diagnostics());
+    let budget = tally::budget(session.memory());
+    let start = || (Folder::new(options.style.clone()), Stacks::new(budget));
+    let (folder, stacks) =
+        session.summarize(&mut events, start, |(folder, stacks), record, it| {
+            folder.push(record, stacks)?;
+            stacks.add([it.weight])
+        })?;
     folder.finish(session.diagnostics());
     folded::write(stacks, session.out(), session.diagnostics())
 }
@@ -106,7 +106,9 @@ fn merge(Options { style, weighing, .. }: Options, session: &Session) -> Result<
         Keep { cpu: style.roots.contains(&Root::Cpu), pid: style.pid || style.tid, tid: style.tid };
     let mut events = Events::all(weighing);
     let mut merger = Merger::new(keep, tally::budget(session.memory()));
-    session.each_record(|record| if events.keeps(record) { merger.add(record) } else { Ok(()) })?;
+    session.each_record(|record| {
+        if Loss::is_one(record) || events.keeps(record)? { merger.add(record) } else { Ok(()) }
+    })?;
     events.warn(session.diagnostics());
     merger.finish(session.out())
 }

@@ -85,17 +85,15 @@ fn main() -> std::process::ExitCode {
 fn summarize(o: Options, session: &Session) -> Result<()> {
     let format = o.format.with_guard(o.guard)?;
     let keys = if o.keys.is_given() { o.keys } else { Keys::new([Key::Event]) };
-    let events = if keys.has(&Key::Event) { Events::all } else { Events::one };
-    let mut events = events(o.weighing).grouped_by(&keys);
-    let mut groups = Distributions::new(&keys, tally::budget(session.memory()));
-    session.each_record(events.weighed(|record, _| groups.add(record)))?;
-    events.warn(session.diagnostics());
+    let mut events = Events::for_keys(o.weighing, &keys).with_footer(format.is_for_people());
+    let start = || Distributions::new(&keys, tally::budget(session.memory()));
+    let groups = session.summarize(&mut events, start, |groups, record, _| groups.add(record))?;
     groups.warn(session.diagnostics());
 
     let printer = Printer { out: session.out(), format, keys: &keys, limit: o.limit.unwrap_or(25) };
     if o.histogram {
-        printer.histograms(groups, o.order)
+        printer.histograms(groups, &events, o.order)
     } else {
-        printer.percentiles(groups, o.order)
+        printer.percentiles(groups, &events, o.order)
     }
 }

@@ -1,16 +1,15 @@
 //! pscat-lines: show what each source line or instruction of a function costs.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use pscat::cli::{self, Flag, Pattern, Role, Tool, Value};
+use pscat::cli::{self, Flag, Role, Tool, Value};
 use pscat::summary::lines::{self, Costs, Layout, View};
 use pscat::summary::table::TableFormat;
 use pscat::summary::table::csv::Guard;
 use pscat::summary::{Events, Weighing, Weighs};
 use pscat::symbols::Search;
-use pscat::{Error, Records, Result, tally};
+use pscat::{Error, Result, tally};
 
 #[derive(Default)]
 struct Options {
@@ -54,7 +53,7 @@ const LINES: Tool<Options> = Tool {
         Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
             .choices(TableFormat::WORDS),
         Guard::flag(|o| o.guard = Guard::Off),
-        Weighing::event_flag("add up this event (default: the first met)"),
+        Weighing::event_flag("add up this event (default: the main one)"),
         Options::SAMPLES_FLAG,
     ],
 };
@@ -96,12 +95,10 @@ fn main() -> std::process::ExitCode {
     LINES.run(|o, session| {
         check(&o)?;
         let format = o.format.with_guard(o.guard)?;
-        let Some((regex, paths)) = session.paths().split_first() else {
+        let Some(regex) = session.subject() else {
             return Err(Error::usage("name the functions to show, or . for all"));
         };
-        let pattern = Pattern::selecting(regex.as_os_str().as_bytes())?;
-        pattern.warn(session.diagnostics());
-        let paths = if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() };
+        let pattern = regex.pattern()?;
         let layout = Layout {
             view: o.view,
             format,
@@ -110,18 +107,14 @@ fn main() -> std::process::ExitCode {
             source_path: o.source_path,
             search: Search::new(o.symfs, None)?,
             objdump: o.objdump.unwrap_or("objdump".into()),
-            recorded: oldest(&paths),
+            recorded: oldest(&session.inputs()),
         };
 
-        let mut costs = Costs::new(pattern, o.view, &o.weighing, tally::budget(session.memory()));
-        let mut events = Events::one(o.weighing).of_stacks();
-        for path in paths {
-            let add = events.weighed(|record, weight| costs.add(record, weight));
-            session.carry_on(session.read_records(&path, |it| Records::new(it)?.for_each(add)))?;
-        }
-        events.warn(session.diagnostics());
-        costs.warn(session.diagnostics());
-        lines::write(&costs, &layout, session.out(), session.diagnostics())
+        let mut events = Events::one(o.weighing).of_stacks().with_footer(format.is_for_people());
+        let start = || Costs::new(pattern.clone(), o.view, tally::budget(session.memory()));
+        let costs = session.summarize(&mut events, start, Costs::add)?;
+        costs.warn(&events.main_totals(), session.diagnostics());
+        lines::write(&costs, &events, &layout, session.out(), session.diagnostics())
     })
 }
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::format::Format;
 use pscat::summary::diff::{self, Collector, Costs, Diff, Method, RunReader, Runs, Scale};
 use pscat::summary::report::{self, Changes, ComparedStacks, Drawing, PageLayout, Report, Trends};
 use pscat::summary::{Events, Weighing, Weighs};
-use pscat::{Result, tally};
+use pscat::{Records, Result, tally};
 
 #[derive(Default)]
 struct Options {
@@ -69,13 +70,18 @@ fn main() -> std::process::ExitCode {
             (o.shares && o.per_tag.is_some(), "choose --shares or --per-tag"),
             (is_scaled && o.bases.is_empty(), "--shares and --per-tag need --base"),
             (!o.news.is_empty() && o.bases.is_empty(), "--new needs --base"),
+            // In `--base before/*.rec after.rec`, the shell gives `--base` only the first file.
+            (
+                session.paths().len() > 1 && o.bases.iter().any(|base| !base.is_dir()),
+                "--base takes one name; give it a directory of baselines, or give each its own \
+                --base, and pipe in a new run that is in several files",
+            ),
             (!o.news.is_empty() && o.svg, "--svg draws one new run; leave out --new"),
             (
                 !o.news.is_empty() && !session.paths().is_empty(),
                 "give each run its own --base or --new",
             ),
         ])?;
-        warn_of_spilled_bases(&o.bases, session);
         let news = diff::run_files(&o.news, session.diagnostics())?;
         let new_files = if o.news.is_empty() { session.paths() } else { &news };
         let bases = diff::base_files(&o.bases, new_files, session.diagnostics())?;
@@ -93,9 +99,13 @@ fn write_page(o: &Options, bases: &[PathBuf], news: &[PathBuf], session: &Sessio
     let (mut diff, mut reader) = (None, None);
     if o.news.is_empty() {
         diff = compares.then(|| start_diff(o, collectors, session));
-        session.each_record(|record| {
-            report.add(record)?;
-            diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
+        session.each_input(&[Format::RECORDS], |input| {
+            let place = input.place();
+            Records::new(input)?.for_each(|record| {
+                report.add(record)?;
+                diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
+            })?;
+            report.end_input().map_err(|err| err.at(place))
         })?;
     } else {
         let reader = reader.insert(RunReader::new(&method(o), collectors, session.diagnostics()));
@@ -121,20 +131,22 @@ fn write_page(o: &Options, bases: &[PathBuf], news: &[PathBuf], session: &Sessio
 
 fn draw(o: &Options, bases: &[PathBuf], session: &Session) -> Result<()> {
     let (budget, title) = (tally::budget(session.memory()), o.title.as_deref());
-    let mut drawing = Drawing::new(&o.weighing, budget);
-    let mut diff =
-        (!o.bases.is_empty()).then(|| start_diff(o, ComparedStacks::new(budget / 2), session));
     let mut events = Events::one(o.weighing.clone()).of_stacks();
-    session.each_record(events.weighed(|record, weight| match &mut diff {
-        Some(diff) => diff.add(record),
-        None => drawing.add(record, weight),
-    }))?;
-    events.warn(session.diagnostics());
-    if events.kept().is_none() {
+    let start = || {
+        let diff =
+            (!o.bases.is_empty()).then(|| start_diff(o, ComparedStacks::new(budget / 2), session));
+        (Drawing::new(budget), diff)
+    };
+    let (drawing, diff) =
+        session.summarize(&mut events, start, |(drawing, diff), record, weighed| match diff {
+            Some(diff) => diff.add(record),
+            None => drawing.add(record, weighed),
+        })?;
+    if events.main().is_none() {
         return if session.has_failed() { Ok(()) } else { Err(report::no_samples()) };
     }
     let Some(diff) = diff else {
-        return drawing.write(title, session.out(), session.diagnostics());
+        return drawing.write(&events, title, session.out(), session.diagnostics());
     };
     let (runs, stacks) = read_bases(diff.end_new_run(session.diagnostics())?, bases, session)?;
     Drawing::write_changes(&runs, stacks, title, session.out(), session.diagnostics())
@@ -166,16 +178,4 @@ fn read_bases<C: Collector>(
         session.carry_on(session.read_records(path, |input| baselines.read(input)))?;
     }
     baselines.finish()
-}
-
-/// In `--base before/*.rec after.rec`, the shell gives `--base` only the first of those files.
-fn warn_of_spilled_bases(bases: &[PathBuf], session: &Session) {
-    let files = session.paths().len();
-    if files > 1 && bases.iter().any(|base| !base.is_dir()) {
-        let message = format_args!(
-            "--base takes one name, so {files} files were added up as the new run; use --base DIR \
-            for several baselines, or pipe in a new run that is in several files"
-        );
-        session.warn("baselines", message);
-    }
 }

@@ -9,7 +9,7 @@ use pscat::summary::table::TableFormat;
 use pscat::summary::table::csv::Guard;
 use pscat::summary::top::{Inventory, Ratios, Sort, Timeline, Top};
 use pscat::summary::{Events, Weighing, Weighs};
-use pscat::{Error, Record, Result, tally};
+use pscat::{Error, Result, tally};
 
 #[derive(Default)]
 struct Options {
@@ -66,7 +66,7 @@ const TOP: Tool<Options> = Tool {
         Flag::value("format", "FORMAT", "table (default), markdown, tsv, csv or json", set_format)
             .choices(TableFormat::WORDS),
         Guard::flag(|o| o.guard = Guard::Off),
-        Weighing::event_flag("add up this event (default: the first met)"),
+        Weighing::event_flag("add up this event (default: the main one)"),
         Options::SAMPLES_FLAG,
         Flag::value("ratio", "EVENT", "rank by the sum of this event", |o, v| o.ratio.set_event(v)),
         Flag::value("per", "EVENT", "divided by the sum of this one", |o, v| o.per.set_event(v)),
@@ -134,31 +134,23 @@ fn main() -> std::process::ExitCode {
             return ratios(&o, &printer, budget, session);
         }
         if o.summary {
-            summary(o.weighing.clone(), &printer, budget, session)
-        } else if o.timeline {
-            let mut timeline = Timeline::new(keys, &o.weighing, o.interval, BUCKETS, budget);
-            read(&o, session, |record, weight| timeline.add(record, weight))?;
+            return summary(o.weighing.clone(), &printer, budget, session);
+        }
+        let mut events =
+            Events::for_keys(o.weighing.clone(), keys).with_footer(format.is_for_people());
+        if o.timeline {
+            let start = || Timeline::new(keys, &o.weighing, o.interval, BUCKETS, budget);
+            let timeline = session.summarize(&mut events, start, |timeline, record, weighed| {
+                timeline.add(record, weighed.weight)
+            })?;
             timeline.warn(session.diagnostics());
-            printer.timeline(timeline)
+            printer.timeline(timeline, &events)
         } else {
-            let mut top = Top::new(keys, &o.weighing, budget);
-            read(&o, session, |record, weight| top.add(record, weight))?;
+            let top = session.summarize(&mut events, || Top::new(keys, budget), Top::add)?;
             top.warn(session.diagnostics());
-            printer.top(top, o.sort.unwrap_or_default())
+            printer.top(top, &events, o.sort.unwrap_or_default())
         }
     })
-}
-
-fn read(
-    o: &Options,
-    session: &Session,
-    add: impl FnMut(&Record<'_>, i128) -> Result<()>,
-) -> Result<()> {
-    let events = if o.keys.has(&Key::Event) { Events::all } else { Events::one };
-    let mut events = events(o.weighing.clone()).grouped_by(&o.keys);
-    session.each_record(events.weighed(add))?;
-    events.warn(session.diagnostics());
-    Ok(())
 }
 
 fn summary(
@@ -169,7 +161,7 @@ fn summary(
 ) -> Result<()> {
     let (mut events, mut inventory) = (Events::all(weighing), Inventory::new(budget));
     session
-        .each_record(|record| if events.keeps(record) { inventory.add(record) } else { Ok(()) })?;
+        .each_record(|record| if events.keeps(record)? { inventory.add(record) } else { Ok(()) })?;
     events.warn(session.diagnostics());
     printer.inventory(inventory)
 }
@@ -183,7 +175,7 @@ fn ratios(o: &Options, printer: &Printer<'_>, budget: usize, session: &Session) 
     let name = o.name.clone().unwrap_or(format!("{above}_ratio"));
     let is_key = o.keys.as_slice().iter().any(|key| key.word() == name);
     cli::refuse([(is_key || name == above || name == below, "--name is that of another column")])?;
-    let mut ratios = Ratios::new(&o.keys, events, budget);
+    let mut ratios = Ratios::new(&o.keys, events, printer.format.is_for_people(), budget);
     session.each_record(|record| ratios.add(record))?;
     ratios.warn(session.diagnostics());
     printer.ratios(ratios, [above, below, name], o.min_per)

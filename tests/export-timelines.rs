@@ -191,13 +191,34 @@ fn speedscope_keeps_events_apart_in_their_units_and_gecko_takes_the_first() {
 }
 
 #[test]
-fn gecko_says_that_it_counts_unequal_samples_alike() {
+fn gecko_draws_unequal_samples_in_proportion() {
     let input = records(["time=1 value=10 stack=a", "time=2.000000001 value=60 count=2 stack=b"]);
-    let (file, warning) = export_with_warning("gecko", &input);
-    assert_contains(&warning, "weigh from 10 to 30, but Firefox Profiler and Perfetto count each");
-    assert_eq!(file["meta"]["product"], "cycles, samples counted without their weights");
-    assert_eq!(gecko_samples(&file["threads"][0]), ["1000 a", "2000.000001 b", "2000.000001 b"]);
-    assert_eq!(export("gecko --samples", &input)["threads"], file["threads"]);
+    let file = export("gecko", &input);
+    assert_eq!(file["meta"]["product"], "cycles, 10 to a sample");
+    let heavier = ["2000.000001 b"; 6];
+    assert_eq!(gecko_samples(&file["threads"][0]), [&["1000 a"][..], &heavier].concat());
+    let counted = export("gecko --samples", &input);
+    assert_eq!(gecko_samples(&counted["threads"][0]), ["1000 a", "2000.000001 b", "2000.000001 b"]);
+}
+
+#[test]
+fn gecko_fills_a_wait_with_samples() {
+    let input = records([
+        "time=1 value=1000000 event=wall_ns stack=nap",
+        "time=1.001 value=3000000 event=wall_ns stack=lock",
+    ]);
+    let samples = gecko_samples(&export("gecko", &input)["threads"][0]);
+    assert_eq!(samples, ["1000 nap", "1001 lock", "1002 lock", "1003 lock"]);
+}
+
+#[test]
+fn gecko_gives_many_light_stacks_their_share() {
+    let light = (0..30_000).map(|n| format!("time=1 value=1 event=e stack=light;f{n}"));
+    let input = records(light.chain(["time=2 value=270000 event=e stack=heavy".into()]));
+    let samples = gecko_samples(&export("gecko", &input)["threads"][0]);
+    let light = samples.iter().filter(|sample| sample.contains("light")).count();
+    let share = light as f64 / samples.len() as f64;
+    assert!((0.099..0.101).contains(&share), "{share}");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn import(text: impl ToString) -> String {
 fn damaged(format: &str, text: impl ToString) -> (String, String) {
     let outcome = sh(format!("pscat-import --from {format}")).stdin(text.to_string()).run();
     assert_eq!((outcome.status, outcome.stderr.lines().count()), (1, 1), "{}", outcome.stderr);
-    (outcome.text(), outcome.stderr)
+    (util::before_cut(&outcome.text()), outcome.stderr)
 }
 
 /// An example without some of its keys.

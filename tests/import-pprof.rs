@@ -101,7 +101,7 @@ fn the_main_type_comes_first_and_zeros_are_left_out() {
     let mut heap = Builder::new("objects/count space/bytes freed/bytes inuse/bytes");
     heap.sample(&[1], &[1, 8, 0, 0]).sample(&[1], &[2, -16, 0, 5]).sample(&[1], &[0; 4]);
     let wanted = [
-        "5 - inuse unit=bytes",
+        "5 - inuse unit=bytes;main=1",
         "2 - objects -",
         "-16 - space unit=bytes",
         "0 - freed unit=bytes",
@@ -120,7 +120,7 @@ fn samples_fill_the_count_beside_exactly_one_other_type() {
     assert_eq!(import("samples/count a/count b/count", &[3, 4, 5]).len(), 3);
     // A difference of two profiles has negative counts, which the column cannot hold.
     assert_eq!(import("samples/count a/count", &[-3, -4]), ["-4 - a -", "-3 - samples -"]);
-    assert_eq!(import("a/count samples/count", &[4, 3]), ["3 3 samples -", "4 - a -"]);
+    assert_eq!(import("a/count samples/count", &[4, 3]), ["3 3 samples main=1", "4 - a -"]);
 }
 
 #[test]
@@ -235,7 +235,10 @@ fn alloc_space_is_shown_as_bytes() {
 fn damage_gives_the_sound_samples_and_an_offset() {
     let check = |profile: Vec<u8>, values: &[&str], message: &str| {
         let outcome = sh("pscat-import --from pprof").stdin(profile).run();
-        assert_eq!((outcome.status, cut(&outcome.text(), &[5]).join(" ")), (1, values.join(" ")));
+        assert_eq!(
+            (outcome.status, cut(&util::before_cut(&outcome.text()), &[5]).join(" ")),
+            (1, values.join(" "))
+        );
         assert_contains(&outcome.stderr, ": byte ");
         assert_contains(&outcome.stderr, message);
     };

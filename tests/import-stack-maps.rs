@@ -124,7 +124,7 @@ fn a_cut_file_gives_the_entries_before_the_cut() {
         let outcome = sh("pscat-import").stdin(&text[..before_last_value]).run();
         let whole = sh("pscat-import").stdin(&text).stdout();
         assert!(outcome.status == 1 && !outcome.stdout.is_empty(), "{name}");
-        assert!(whole.starts_with(&outcome.text()), "{name}");
+        assert!(whole.starts_with(&util::before_cut(&outcome.text())), "{name}");
         assert_contains(&outcome.stderr, "the file is cut short");
     }
     let huge = format!("@[{KERNEL}]: 18446744073709551615\n");

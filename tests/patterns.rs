@@ -2,7 +2,7 @@
 
 mod util;
 
-use util::{Outcome, assert_contains, cut, record, sh};
+use util::{Outcome, assert_contains, cut, record, records, sh};
 
 /// Each takes its pattern from `$1`.
 const SEARCHES: [&str; 5] = [
@@ -23,83 +23,70 @@ fn check(script: &str, pattern: &str) -> Outcome {
     outcome
 }
 
-#[track_caller]
-fn assert_finds(pattern: &str, name: &str) {
-    let input = record(&format!("stack={name}|value=7"));
-    assert_eq!(sh(SEARCHES[1]).arg(pattern).stdin(&input).stdout(), input);
-}
-
 #[test]
-fn a_pasted_name_gets_a_warning_with_the_spelling_that_finds_it() {
-    for (name, spelling) in [
-        ("c++", r"c\+\+"),
-        ("libstdc++.so.6", r"libstdc\+\+.so.6"),
-        ("f(int)", r"f\(int\)"),
-        ("A::f(char**, T const&)", r"A::f\(char\*\*, T const&\)"),
-        ("F::operator()", r"F::operator\(\)"),
-        ("F::operator+=", r"F::operator\+="),
-        ("F::operator*", r"F::operator\*"),
-        ("(anonymous namespace)::f", r"\(anonymous namespace\)::f"),
-        ("f (app.py:2)", r"f \(app.py:2\)"),
-        ("Foo$Bar", r"Foo\$Bar"),
-        ("A$$Lambda$4.run", r"A\$\$Lambda\$4.run"),
-        ("JS:*parse", r"JS:\*parse"),
-        ("JS:^parse", r"JS:\^parse"),
-        ("read_[k]", r"read_\[k\]"),
-        ("[JIT] tid 7", r"\[JIT\] tid 7"),
-        ("f[abi:cxx11]", r"f\[abi:cxx11\]"),
-        ("[ld-linux-x86-64.so.2]", r"\[ld-linux-x86-64.so.2\]"),
+fn a_pasted_name_finds_itself_and_not_what_the_regular_expression_would() {
+    for (name, other) in [
+        ("c++", "calc"),
+        ("libstdc++.so.6", "libstdc.so.6"),
+        ("f(int)", "fint"),
+        ("A::f(char**, T const&)", "A::fchar, T const&"),
+        ("std::vector<T*>::at", "std::vector<T>::at"),
+        ("g(void (*)(int))", "g"),
+        ("F::operator()", "F::operator[]"),
+        ("F::operator[]", "F::operator()"),
+        ("F::operator+=", "F::operator="),
+        ("F::operator*", "F::operator="),
+        ("F::operator||", "F::operator="),
+        ("(anonymous namespace)::f", "anonymous namespace::f"),
+        ("setup(int)::{lambda()#1}::operator()", "setup"),
+        ("f (app.py:2)", "f app.py:2"),
+        ("Foo$Bar", "Foo"),
+        ("A$$Lambda$4.run", "A"),
+        ("JS:*parse", "JS:parse"),
+        ("JS:^parse", "JS:parse"),
+        ("read_[k]", "read_k"),
+        ("[JIT] tid 7", "T tid 7"),
+        ("f[abi:cxx11]", "fa"),
+        ("[ld-linux-x86-64.so.2]", "main"),
+        ("[unknown]", "main"),
+        ("[ext4]", "test"),
+        ("pkg.(*T).M", "pkg.T.M"),
+        ("f::{{closure}}", "f::closure"),
     ] {
+        let [wanted, other] = [name, other]
+            .map(|name| record(&format!("stack={name}|value=7").replace("||", "%7C%7C")));
+        for pattern in [name.to_string(), format!("^{name}$")] {
+            let found = sh(SEARCHES[1]).arg(&pattern).stdin(format!("{wanted}{other}")).stdout();
+            assert_eq!(found, wanted, "{pattern}");
+        }
         for script in SEARCHES.iter().chain([&RENAME]) {
             let outcome = check(script, name);
-            assert_eq!(outcome.status, 0, "{script}: {name}");
-            assert_contains(&outcome.stderr, &format!("; write '{spelling}'"));
+            assert_eq!((outcome.status, outcome.stderr.as_str()), (0, ""), "{script}: {name}");
         }
-        assert_finds(spelling, name);
     }
 }
 
 #[test]
-fn only_the_slips_of_a_pattern_are_mended() {
-    for (typed, spelling) in [
-        ("^std::.*::f(int)$", r"^std::.*::f\(int\)$"),
-        ("main|[ext4]|[unknown]", r"main|\[ext4\]|\[unknown\]"),
-        ("operator||", r"operator\|\|"),
-        ("main|", "main"),
-        ("mem*", "mem.*"),
-        ("“main”", "main"),
-    ] {
-        assert_contains(&check(SEARCHES[0], typed).stderr, &format!("; write '{spelling}'"));
-    }
+fn each_alternative_is_a_name_or_a_regular_expression_by_itself() {
+    let input = records(["stack=c++filt", "stack=calc", "stack=memcpy", "stack=[unknown]"]);
+    let found = sh("psfilter --symbol 'c++|^mem.*y$|[unknown]'").stdin(input).stdout();
+    assert_eq!(cut(&found, &[12]), ["c++filt", "memcpy", "[unknown]"]);
 }
 
 #[test]
-fn an_invalid_pattern_is_refused_with_the_spelling_to_type() {
-    for (typed, spelling, name) in [
-        ("operator[]", r"operator\[\]", "A::operator[]"),
-        ("^pkg.(*T).M$", r"^pkg.\(\*T\).M$", "pkg.(*T).M"),
-        ("f::{{closure}}", r"f::\{\{closure\}\}", "f::{{closure}}"),
-        ("*alloc*", ".*alloc.*", "malloc"),
+fn an_ambiguous_pattern_is_refused_with_what_to_type() {
+    for (typed, advice) in [
+        ("mem*", r"for a wildcard write 'mem.*', and for a name 'mem\*'"),
+        ("*alloc*", "for a wildcard write '.*alloc.*'"),
+        ("main|", "has nothing on one side"),
+        ("“main”", "write 'main'"),
+        ("^std::.*::f(int)$", "partly a name and partly a regular expression"),
+        ("(foo|bar", "is not a regular expression"),
     ] {
-        for script in SEARCHES.iter().chain([&RENAME]) {
-            let outcome = check(script, typed);
-            assert_eq!(outcome.status, if script.contains("--rules") { 1 } else { 2 });
-            assert_contains(&outcome.stderr, &format!(", write '{spelling}'"));
+        for script in &SEARCHES[..4] {
+            assert_contains(&sh(*script).arg(typed).fails(2), advice);
         }
-        assert_finds(spelling, name);
     }
-}
-
-#[test]
-fn a_doubtful_pattern_keeps_its_meaning() {
-    let input = record("stack=main;calc");
-    assert_eq!(sh("psfilter --focus c++").stdin(&input).warns().0, input);
-    let (table, warning) = sh("pscat-calls --peek '[unknown]'").stdin(&input).warns();
-    assert_contains(&table, "main");
-    assert_contains(&warning, r"write '\[unknown\]'");
-    let (renamed, _) = sh("pscat-edit --rename '[unknown]' _").stdin(&input).warns();
-    assert_eq!(cut(&renamed, &[12]), ["mai_;calc"]);
-    sh("psfilter --strict --focus c++").stdin(&input).fails(1);
 }
 
 #[test]
@@ -107,7 +94,7 @@ fn ordinary_regular_expressions_draw_no_warning() {
     let patterns = r"^main$ ^$ . .* ^(main)$ (foo)|(bar) mem(cpy|set) ^(rb_)?vm_ f(oo)+ foo(.*) a+ ab*c
         colou?r x{2,3} \w++ [a-z]+ [A-Za-z_][A-Za-z0-9_]* ucs[124]lib [mc]alloc ^[xkl]_ [^aab]
         [0123456789]+ [[:alpha:]] (?i)gc (?:foo)bar \b(foo)\b (^|_)gc($|[_.]) ^a$|^b$ (foo|)bar
-        c\+\+ \[unknown\] Foo\$Bar f\(int\) ^_*malloc std::.* operator|foo ^$$ <.*> [a|b|c] é+";
+        c\+\+ \[unknown\] Foo\$Bar f\(int\) ^_*malloc std::.* operator|foo ^$$ <.*> [.$]x a[+*]b [a|b|c] é+";
     for pattern in patterns.split_whitespace().chain([""]) {
         for script in SEARCHES.iter().chain([&RENAME]) {
             let outcome = check(script, pattern);

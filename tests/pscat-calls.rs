@@ -266,7 +266,7 @@ fn the_tree_has_call_counts_and_keeps_the_way_to_a_large_branch() {
 
     let cancelling = records(["value=-50 stack=a", "value=50 stack=a;b", "value=100 stack=c"]);
     let tree = words(&sh("pscat-calls --tree").stdin(cancelling).stdout());
-    assert_eq!(tree[2..4], ["-50 -50.0% 0 0.0% a", "50 50.0% 50 50.0% b"]);
+    assert_eq!(tree[2..4], ["-50 -25.0% 0 0.0% a", "50 25.0% 50 25.0% b"]);
 }
 
 #[test]
@@ -286,7 +286,7 @@ fn events_are_never_added_together() {
     );
     let (table, warning) = sh("pscat-calls").stdin(&input).warns();
     assert_eq!(words(&table)[2], "6 100.0% 6 100.0% 3 b");
-    assert_contains(&warning, "kept the event \"cycles:u\" and left out \"faults\" (1 sample);");
+    assert_contains(&warning, "kept the event \"cycles\" and left out \"faults\" (1 sample);");
     let (table, warning) = sh("pscat-calls --event branches").stdin(&input).warns();
     assert_eq!(table, "");
     assert_contains(&warning, "no samples of \"branches\"");
@@ -381,7 +381,7 @@ fn callgrind_edges_count_every_call() {
 #[test]
 fn callgrind_has_a_column_for_each_event_and_never_zero_calls() {
     let input =
-        records(["value=2 event=a:c stack=f;g dsos=/x;/y", "value=3 event=a.c stack=f dsos=/x"]);
+        records(["value=2 event=a.c stack=f;g dsos=/x;/y", "value=3 event=a:c stack=f dsos=/x"]);
     let text = sh("pscat-calls --format callgrind").stdin(input).stdout();
     assert_eq!(
         text.split_once("events:").unwrap().1,

@@ -219,7 +219,12 @@ fn the_yjit_report_is_that_of_yjit_perf() {
     {
         let run = |script: &str| sh(script).arg(data("yjit").join(name)).stdout();
         let report = run("pscat $1.perf.txt.gz | pscat-cat --preset yjit --report");
-        assert_eq!(report, run("gzip -dc $1.report.txt.gz"), "{name}");
+        // yjit_perf.py calls any sum cycles.
+        let event = run("pscat $1.perf.txt.gz | cut -f 7 | sort -u");
+        let title =
+            if event.starts_with("cpu-clock") { "  [nanoseconds]" } else { "   [num cycles]" };
+        let original = run("gzip -dc $1.report.txt.gz").replace("   [num cycles]", title);
+        assert_eq!(report, original, "{name}");
     }
 }
 
@@ -357,8 +362,10 @@ fn the_runtime_presets_sort_real_recordings() {
 
 #[test]
 fn rules_that_cannot_mean_what_they_say_are_pointed_out() {
-    let error = sh("pscat-cat --rules r").file("r", "[a]\ndso matches [vdso]\n").fails(1);
-    assert_contains(&error, "r:2:13: \"[vdso]\" matches any one of those characters");
+    let rules = sh("pscat-cat --rules r | cut -f 9").file("r", "[a]\nsymbol matches mem*\n");
+    let (category, warning) = rules.stdin(record("stack=merge")).warns();
+    assert_eq!(category, "a\n");
+    assert_contains(&warning, "r:2:16: \"mem*\" is ambiguous; for a wildcard write 'mem.*'");
     let (_, warning) = sh("pscat-cat --report").stdin(record("stack=schedule addrs=1f")).warns();
     assert_contains(&warning, "the records have none; use `perf script -F+ip,+sym,+dso`");
 }

@@ -98,7 +98,8 @@ fn kernel_frames_are_dropped_from_the_leaf_but_never_the_last_frame() {
 #[test]
 fn the_histograms_and_listings_of_perfprofd_come_from_the_records() {
     let through = |stage: &str| {
-        let out = sh(format!("pscat-data --quiet {PHONE}.pb.gz | {stage} --event cpu-cycles"));
+        let out =
+            sh(format!("pscat-data --quiet {PHONE}.pb.gz | {stage} --quiet --event cpu-cycles"));
         out.stdout().split_whitespace().collect::<Vec<_>>().join(" ")
     };
     let processes = through("pscat-top --by process");

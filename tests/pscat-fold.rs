@@ -123,7 +123,7 @@ fn events_are_never_added_together() {
     );
     let (out, warning) = sh("pscat-fold").stdin(&input).warns();
     assert_eq!(out, "f 5\n");
-    assert_contains(&warning, "kept the event \"cycles:u\" and left out");
+    assert_contains(&warning, "kept the event \"cycles\" and left out");
     assert_contains(&warning, "\"faults\" (2 samples)");
     assert_eq!(fold("--event faults", &input), "f 34\n");
     assert_eq!(fold("--event-filter cycles:u", &input), "f 1\n");

@@ -248,16 +248,16 @@ fn more_lines_than_fit_are_an_error_and_other_functions_take_no_room() {
 
 #[test]
 fn flags_without_effect_are_refused() {
-    for flags in [
-        "",
-        "'('",
-        "'[unknown]'",
-        "--source-path absent f",
-        "--asm --source-path . f",
-        "--objdump x f",
-        "-C 1 --format tsv f",
-        "--no-formula-guard f",
+    for (flags, cause) in [
+        ("", "name the functions to show"),
+        ("'('", "is not a regular expression"),
+        ("'mem*'", "is ambiguous"),
+        ("--source-path absent f", "is not a directory"),
+        ("--asm --source-path . f", "--asm shows no source"),
+        ("--objdump x f", "--objdump needs --asm"),
+        ("-C 1 --format tsv f", "--context is only for the table"),
+        ("--no-formula-guard f", "is only for CSV"),
     ] {
-        sh(format!("pscat-lines {flags}")).fails(2);
+        assert_contains(&sh(format!("pscat-lines {flags}")).fails(2), cause);
     }
 }

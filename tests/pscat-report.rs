@@ -150,7 +150,7 @@ fn doubtful_stacks_are_pointed_out() {
     let page = sh("pscat-report").stdin(input).stdout();
     assert_contains(&page, "<li class=\"bad\"><b>10.0%</b><span>of the samples have no stack");
     assert_contains(&page, "<b>30.0%</b><span>of the samples have an unknown symbol as their leaf");
-    assert_contains(&page, "Most are in <code>/lib/x.so</code>");
+    assert_contains(&page, "Most are in <code>x.so</code>;");
     assert_contains(
         &page,
         "<li class=\"good\"><b>0.0%</b><span>of the samples have just one frame",
@@ -322,16 +322,14 @@ fn without_categories_frames_are_light_enough_for_their_dark_names() {
 }
 
 #[test]
-fn baselines_that_the_shell_spilled_into_the_new_run_are_pointed_out() {
+fn baselines_that_the_shell_spilled_into_the_new_run_are_refused() {
     let report = |operands: &str| {
         let script = sh(format!("pscat-report --base {operands}"));
         ["old/1", "old/2", "new", "more"]
             .iter()
             .fold(script, |script, name| script.file(name, profile(300)))
     };
-    let (page, warning) = report("old/* new").warns();
-    assert_contains(&warning, "--base DIR");
-    assert_contains(&page, "the sum of 2 files against old/1");
+    assert_contains(&report("old/* new").fails(2), "--base takes one name");
     assert_contains(&report("old new more").stdout(), "the sum of 2 files against the mean of 2");
     assert_contains(&report("old < old/2").stdout(), "the new run against old/1");
 }

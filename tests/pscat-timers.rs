@@ -146,7 +146,10 @@ fn a_bad_line_is_named_and_the_chains_before_it_are_kept() {
         (r#"[{"Id":2,"Key":"a","nBytes":9223372036854775808}]"#, "nBytes is not a whole number"),
     ] {
         let outcome = sh("pscat-timers --mode real").stdin(format!("[{TICK}]\n{line}\n")).run();
-        assert_eq!((outcome.status, cut(&outcome.text(), &[12])), (1, vec!["Tick".into()]));
+        assert_eq!(
+            (outcome.status, cut(&util::before_cut(&outcome.text()), &[12])),
+            (1, vec!["Tick".into()])
+        );
         assert_contains(&outcome.stderr, "pscat-timers: <stdin>:2: ");
         assert_contains(&outcome.stderr, fault);
     }

@@ -204,11 +204,10 @@ fn a_filter_and_its_inverse_partition_the_input() {
 
 #[test]
 fn a_name_in_brackets_is_not_taken_for_a_class_of_characters() {
-    for flags in ["--dso '[kernel.kallsyms]'", "--ignore '^[unknown]$'", "--focus '[vdso]'"] {
-        assert_contains(&sh(format!("psfilter {flags}")).fails(2), r"as \[ and \]");
-    }
     let input = records(["value=1 stack=f dsos=[vdso]", "value=2 stack=g dsos=/bin/ls"]);
     assert_eq!(kept(r"--dso '\[vdso\]'", &input), "1");
+    assert_eq!(kept("--dso '[vdso]'", &input), "1");
+    assert_eq!(kept("--ignore '^[vdso]$'", &input), "2");
     assert_eq!(kept("--symbol '[g-z]'", &input), "2");
 }
 

@@ -244,7 +244,7 @@ fn a_large_file_reads_as_a_pipe_does_whatever_lies_in_its_middle() {
         }
         let read = |bytes| sh("pscat-data --quiet in").file("in", bytes).run();
         let (file, pipe) = (read(perf.file()), read(perf.pipe()));
-        let count = file.text().lines().count();
+        let count = file.text().lines().filter(|line| !line.ends_with("loss=cut")).count();
         assert!(file.status == status && samples.contains(&count), "{} {count}", file.status);
         assert!(file.stdout == pipe.stdout && file.status == pipe.status);
     }

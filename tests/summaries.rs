@@ -186,7 +186,7 @@ fn different_units_are_never_added() {
     let cpu = |columns: &str| {
         record(&format!("time=1 comm=a value=5 stack=f sources=a:1 dsos=/a {columns}"))
     };
-    for second in ["event=cpu tags=unit=cycles", "event=cpu", "event=cpu:u tags=unit=bytes"] {
+    for second in ["event=cpu tags=unit=cycles", "event=cpu", "event=cpu:p tags=unit=bytes"] {
         let input = cpu("event=cpu tags=unit=ns") + &cpu(second);
         for command in SUMMARIES_OF_STACKS.iter().chain(&["pscat-diff --base base.rec"]) {
             assert_contains(&on(command, &input).fails(1), ":2: \"cpu\" is in the unit");

@@ -10,8 +10,8 @@ use tempfile::SpooledTempFile;
 
 use super::Session;
 use crate::format::{self, Reader, Sink};
-use crate::io::{Diagnostics, Error, ErrorKind, Output, Result};
-use crate::record::{Sample, Tags};
+use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result};
+use crate::record::{Loss, Sample, Tags};
 
 /// What becomes of the samples of [`Session::convert_in_parallel`].
 pub trait Destination {
@@ -50,7 +50,7 @@ impl Session {
     ) -> Result<()> {
         let formats = reader.formats().to_vec();
         for path in paths {
-            self.carry_on(self.read(path, &formats, |input| reader.read(input, sink)))?;
+            self.carry_on(self.read(path, &formats, |input| read_all(reader, input, sink)))?;
         }
         self.out().flush()?;
         reader.finish(self.diagnostics(), sink)
@@ -111,6 +111,20 @@ impl Session {
     }
 }
 
+/// Gives `sink` the samples of `input`. If reading fails part of the way, the last of them is the
+/// loss of the rest.
+fn read_all(reader: &mut dyn Reader, input: Input, sink: Sink<'_>) -> Result<()> {
+    let mut has_samples = false;
+    let result = reader.read(input, &mut |sample| {
+        has_samples = true;
+        sink(sample)
+    });
+    if has_samples && result.as_ref().is_err_and(Error::is_of_input) {
+        sink(&Loss::CUT.to_sample())?;
+    }
+    result
+}
+
 /// What the workers share.
 struct Batch<'a> {
     tags: &'a Tags,
@@ -139,13 +153,13 @@ impl Batch<'_> {
             sample.write_tagged(self.tags, &mut line)?;
             out.write_all(&line).map_err(Error::spilling)
         };
-        let result = format::open(path).and_then(|input| {
+        let result = super::session::open_apart_from_output(path).and_then(|input| {
             // Progress is shown at once; all else waits.
             let input =
                 input.with_diagnostics(self.diagnostics.clone()).with_progress(self.started);
             let (input, formats) =
                 (input.with_diagnostics(messages.clone()), reader.formats().to_vec());
-            format::check(input, &formats, None, |input| reader.read(input, &mut write))
+            format::check(input, &formats, None, |input| read_all(reader, input, &mut write))
         });
         let flushed = out.flush().map_err(Error::spilling);
         drop(out);

@@ -5,16 +5,12 @@ mod completions;
 mod convert;
 mod flag;
 mod help;
-mod pattern;
 mod session;
-mod slips;
 mod tool;
 mod value;
 
 pub use convert::Destination;
 pub use flag::Flag;
-pub use pattern::Pattern;
 pub use session::Session;
-pub use slips::{CURLY_QUOTES, Purpose};
 pub use tool::{Role, Tool, refuse};
 pub use value::Value;

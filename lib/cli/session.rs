@@ -2,15 +2,19 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use super::Role;
+use rustix::fs::FileType;
+
 use super::tool::Shared;
+use super::{Role, Value};
 use crate::format::{self, Format};
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result, interrupt, plural};
 use crate::record::{Record, Records, Tags};
+use crate::summary::{Events, Weighed};
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -54,7 +58,12 @@ impl Session {
         self.diagnostics.warn(kind, message);
     }
 
-    /// The operands as given, which may be none.
+    /// The first operand of a tool that takes one before its files.
+    pub fn subject(&self) -> Option<&Value> {
+        self.shared.subject.as_ref()
+    }
+
+    /// The files as given, which may be none.
     pub fn paths(&self) -> &[PathBuf] {
         &self.shared.paths
     }
@@ -76,7 +85,7 @@ impl Session {
 
     /// Opens a file, or standard input for `-`, tied to this run's output and warnings.
     pub fn open(&self, path: &Path) -> Result<Input> {
-        let input = format::open(path)?.with_diagnostics(self.diagnostics.clone());
+        let input = open_apart_from_output(path)?.with_diagnostics(self.diagnostics.clone());
         let input = input.flushing(self.out.clone()).handling_interrupts(self.role.patience());
         Ok(if self.role.reads() { input.with_progress(self.started) } else { input })
     }
@@ -111,6 +120,30 @@ impl Session {
     /// Calls `visit` for each record of each input. Its errors are given the file and line.
     pub fn each_record(&self, mut visit: impl FnMut(&Record<'_>) -> Result<()>) -> Result<()> {
         self.each_input(&[Format::RECORDS], |input| Records::new(input)?.for_each(&mut visit))
+    }
+
+    /// Adds the records that `events` keeps to a summary from `start`, and gives the warnings of
+    /// `events`.
+    pub fn summarize<S>(
+        &self,
+        events: &mut Events,
+        start: impl Fn() -> S,
+        mut add: impl FnMut(&mut S, &Record<'_>, Weighed) -> Result<()>,
+    ) -> Result<S> {
+        let mut summary = start();
+        self.each_input(&[Format::RECORDS], |input| {
+            let place = input.place();
+            Records::new(input)?.for_each(|record| {
+                let Some(weighed) = events.weigh(record)? else { return Ok(()) };
+                if weighed.starts_over {
+                    summary = start();
+                }
+                add(&mut summary, record, weighed)
+            })?;
+            events.end_input().map_err(|err| err.at(place))
+        })?;
+        events.warn(&self.diagnostics);
+        Ok(summary)
     }
 
     /// Reports an unreadable input and fails the run without ending it. Other errors pass through.
@@ -165,4 +198,20 @@ impl Session {
         diagnostics.say(err);
         FAILED.into()
     }
+}
+
+/// Opens an input, unless standard output goes to that very file. A tool would read what it wrote
+/// until the disk is full.
+pub(super) fn open_apart_from_output(path: &Path) -> Result<Input> {
+    let input = format::open(path)?;
+    let identity = |fd: BorrowedFd<'_>| {
+        let file = rustix::fs::fstat(fd).ok()?;
+        FileType::from_raw_mode(file.st_mode).is_file().then_some((file.st_dev, file.st_ino))
+    };
+    let own = input.file().and_then(|file| identity(file.as_fd()));
+    if own.is_some() && own == identity(std::io::stdout().as_fd()) {
+        let message = "this input is the output too, so it is not read; write to another file";
+        return Err(Error::unreadable(message).at(input.place()));
+    }
+    Ok(input)
 }

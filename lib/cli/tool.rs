@@ -9,7 +9,7 @@ use lexopt::Arg;
 use super::completions::Shell;
 use super::flag::Doc;
 use super::help::Help;
-use super::{Flag, Session};
+use super::{Flag, Session, Value};
 use crate::io::{Diagnostics, Error, Output, Result, quote};
 use crate::record::Tags;
 
@@ -19,7 +19,8 @@ pub struct Tool<O: 'static> {
     /// What it does, in a few words.
     pub about: &'static str,
     pub role: Role,
-    /// What follows the options in the usage line.
+    /// What follows the options in the usage line. If it starts with `REGEX`, the first operand is
+    /// no file but the [`Session::subject`].
     pub operands: &'static str,
     pub example: &'static str,
     pub flags: &'static [Flag<O>],
@@ -57,6 +58,7 @@ impl Role {
 /// What the shared flags and the operands say.
 #[derive(Default)]
 pub(super) struct Shared {
+    pub subject: Option<Value>,
     pub paths: Vec<PathBuf>,
     pub tags: Tags,
     pub memory: Option<usize>,
@@ -132,6 +134,12 @@ impl<O: Default> Tool<O> {
             let spelling = match arg {
                 Arg::Short(letter) => format!("-{letter}"),
                 Arg::Long(long) => format!("--{long}"),
+                Arg::Value(word)
+                    if self.operands.starts_with("REGEX") && shared.subject.is_none() =>
+                {
+                    shared.subject = Some(Value::new(word));
+                    continue;
+                }
                 Arg::Value(path) => {
                     shared.paths.push(path.into());
                     continue;

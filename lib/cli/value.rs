@@ -6,8 +6,7 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::pattern::Pattern;
-use super::slips::Purpose;
+use crate::filter::pattern::{Pattern, Purpose};
 use crate::io::{Error, Result, quote};
 use crate::record::{Time, number};
 
@@ -81,7 +80,7 @@ impl Value {
         pair.ok_or_else(|| self.is_not("of the form KEY=VALUE"))
     }
 
-    /// A regular expression to search with. Its user owes a call of [`Pattern::warn`].
+    /// A name or a regular expression to search with.
     pub fn pattern(&self) -> Result<Pattern> {
         Pattern::new(&self.0, Purpose::Search)
     }

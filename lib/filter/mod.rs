@@ -2,5 +2,6 @@
 
 pub mod category;
 pub mod edit;
+pub mod pattern;
 pub mod select;
 pub mod wait;

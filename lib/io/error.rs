@@ -86,10 +86,15 @@ impl Error {
     /// For a fault in the very first thing that was read. The input is then passed over like one
     /// that cannot be opened.
     pub fn into_unrecognised(mut self) -> Error {
-        if matches!(self.0.kind, ErrorKind::Unreadable | ErrorKind::Invalid) {
+        if self.is_of_input() {
             (self.0.kind, self.0.is_unrecognised) = (ErrorKind::Unreadable, true);
         }
         self
+    }
+
+    /// Whether an input is at fault, rather than the command line or the output.
+    pub fn is_of_input(&self) -> bool {
+        matches!(self.0.kind, ErrorKind::Unreadable | ErrorKind::Invalid)
     }
 
     pub fn is_unrecognised(&self) -> bool {
@@ -136,7 +141,7 @@ impl Error {
 
     /// Says where in the input this happened, unless that is known or the input is not at fault.
     pub fn at(mut self, place: Place) -> Error {
-        if matches!(self.0.kind, ErrorKind::Unreadable | ErrorKind::Invalid) {
+        if self.is_of_input() {
             self.0.place.get_or_insert(place);
         }
         self

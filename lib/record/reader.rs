@@ -1,6 +1,6 @@
 //! Reads a stream of records.
 
-use super::{Column, Record, respell};
+use super::{Column, Loss, Record, respell};
 use crate::io::{Error, Input, Lines, Place, Result, quote};
 
 /// Reads records one at a time, holding only the current line.
@@ -51,14 +51,28 @@ impl Records {
         Ok(None)
     }
 
-    /// Calls `visit` for each record. Its errors are given the record's file and line.
+    /// Calls `visit` for each record. Its errors are given the record's file and line. If reading
+    /// fails part of the way, the last record is the loss of the rest.
     #[doc(hidden)]
     #[inline]
     pub fn for_each(mut self, mut visit: impl FnMut(&Record<'_>) -> Result<()>) -> Result<()> {
-        while let Some(record) = self.read()? {
+        let (mut has_records, mut cut) = (false, Vec::new());
+        let mut failure = None;
+        while failure.is_none() {
+            let record = match self.read() {
+                Ok(Some(record)) => record,
+                Ok(None) => return Ok(()),
+                Err(err) if has_records && err.is_of_input() => {
+                    failure = Some(err);
+                    Loss::CUT.to_sample().write_to(&mut cut)?;
+                    Record::parse(cut.trim_ascii_end())?
+                }
+                Err(err) => return Err(err),
+            };
+            has_records = true;
             visit(&record).map_err(|err| err.at(self.place()))?;
         }
-        Ok(())
+        failure.map_or(Ok(()), Err)
     }
 
     /// A spreadsheet's `#DIV/0!` in the first column makes a comment of a record.

@@ -30,6 +30,11 @@ impl Tags {
         &self.0
     }
 
+    /// The tags whose column is `column`.
+    pub(crate) fn from_encoded(column: &[u8]) -> Tags {
+        Tags(column.to_vec())
+    }
+
     /// Adds a tag. Neither part is encoded yet.
     pub fn push(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
         self.separate();

@@ -9,9 +9,9 @@
 use bstr::ByteSlice;
 
 use super::table::{Heading, TableFormat, markdown};
-use super::{Totals, Weighing};
+use super::{Events, Totals};
 use crate::io::{Output, Result, printable};
-use crate::record::{Record, Text, UNKNOWN, Unit, dso};
+use crate::record::{Record, Text, UNKNOWN, Unit, dso, event};
 use crate::tally::{KeyTable, Tally};
 
 const NAME_WIDTH: usize = 50;
@@ -23,7 +23,6 @@ pub struct Breakdown {
     moved: u64,
     /// Their sums, by [`Share`].
     shares: Tally<1>,
-    totals: Totals,
     budget: usize,
     key: Vec<u8>,
 }
@@ -59,8 +58,9 @@ struct CategoryTables {
 
 /// How a line of the report looks.
 struct Layout {
-    /// What a tag said. Without one, sums are whole numbers and called cycles, as in the original.
+    /// What a tag said. Without one, sums are whole numbers, as in the original.
     unit: Option<Unit>,
+    sum_title: String,
     format: TableFormat,
 }
 
@@ -73,16 +73,9 @@ const TOP: Rank = [0; 24];
 
 impl Breakdown {
     /// A report that spills rather than use more than `budget` bytes.
-    pub fn new(weighing: &Weighing, budget: usize) -> Breakdown {
+    pub fn new(budget: usize) -> Breakdown {
         let (leaves, shares) = (KeyTable::new(), Tally::new(budget / 2));
-        Breakdown {
-            leaves,
-            moved: 0,
-            shares,
-            totals: Totals::new(weighing),
-            budget,
-            key: Vec::new(),
-        }
+        Breakdown { leaves, moved: 0, shares, budget, key: Vec::new() }
     }
 
     #[inline]
@@ -97,19 +90,20 @@ impl Breakdown {
         }
         let id = self.leaves.intern(&self.key, || 0);
         self.leaves[id] += weight;
-        self.totals.add(record, weight);
         if self.leaves.size() > self.budget / 2 { self.move_leaves() } else { Ok(()) }
     }
 
     /// Prints nothing if the total is zero, since there are then no shares.
-    pub fn write(mut self, format: TableFormat, out: &Output) -> Result<()> {
-        let total = self.totals.weight;
+    pub fn write(mut self, events: &Events, format: TableFormat, out: &Output) -> Result<()> {
+        let totals = events.main_totals();
+        let total = totals.whole();
         if total == 0 {
             return Ok(());
         }
         self.move_leaves()?;
         let lines = Tally::new(self.budget / 2);
-        let layout = Layout { unit: self.totals.tagged_unit().cloned(), format };
+        let layout =
+            Layout { unit: totals.tagged_unit().cloned(), sum_title: sum_title(&totals), format };
         let mut tables =
             CategoryTables { total, layout, group: None, dso: None, leaf: None, lines };
         self.shares.finish(|key, [sum]| tables.add(&Share::from_key(key), sum))?;
@@ -119,7 +113,9 @@ impl Breakdown {
             "{}",
             tables.layout.heading("Aggregated Event Data:", "[symbol or category]")
         )?;
-        tables.lines.finish(|key, []| out.write_line(&key[size_of::<Position>()..]))
+        tables.lines.finish(|key, []| out.write_line(&key[size_of::<Position>()..]))?;
+        let notes = events.loss_sentences().into_iter().chain(totals.basis_of_shares());
+        notes.into_iter().try_for_each(|note| writeln!(out, "\n{note}"))
     }
 
     #[cold]
@@ -230,14 +226,10 @@ fn names(leaf: &[u8]) -> [Vec<u8>; 3] {
 
 impl Layout {
     fn heading(&self, title: &str, name: &str) -> String {
-        let sum = match &self.unit {
-            None => "[num cycles]".into(),
-            Some(Unit::Nanoseconds) => "[time]".into(),
-            Some(unit) => format!("[{}]", printable(&unit.word().decode())),
-        };
+        let sum = &self.sum_title;
         if self.format == TableFormat::Markdown {
             let [dso, name] = ["[dso]", name].map(Heading::text);
-            let [share, sum] = ["[top-most cycle ratio]", &sum].map(Heading::number);
+            let [share, sum] = ["[top-most cycle ratio]", sum].map(Heading::number);
             let head = markdown::head(&[dso, name, share, sum]);
             return format!("{}\n\n{head}", markdown::prose(title));
         }
@@ -259,6 +251,20 @@ impl Layout {
             name = name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect();
         }
         format!("{dso:20} {name:NAME_WIDTH$} {share:20.2}% {sum:>15}")
+    }
+}
+
+/// The heading of the sums, which says what they are sums of.
+fn sum_title(totals: &Totals) -> String {
+    let event = event::base_name(&totals.event);
+    match (totals.tagged_unit(), totals.unit()) {
+        (Some(Unit::Nanoseconds), _) => "[time]".into(),
+        (Some(unit), _) => format!("[{}]", printable(&unit.word().decode())),
+        (None, Unit::Nanoseconds) => "[nanoseconds]".into(),
+        (None, Unit::Bytes) => "[num bytes]".into(),
+        (None, _) if totals.weight == totals.counted() => "[num samples]".into(),
+        (None, _) if event.is_empty() => "[weight]".into(),
+        (None, _) => format!("[num {}]", printable(&event)),
     }
 }
 

@@ -44,6 +44,11 @@ impl<const N: usize> Ledger<N> {
         self.accounts.get(id as usize).map_or([0; N], |account| account.sums)
     }
 
+    /// Whether any sample was added to this account.
+    pub fn has(&self, id: u32) -> bool {
+        self.accounts.get(id as usize).is_some_and(|account| account.last_sample > 0)
+    }
+
     /// The bytes in use.
     pub fn size(&self) -> usize {
         size_of_val(self.accounts.as_slice())

@@ -5,8 +5,8 @@ use tempfile::SpooledTempFile;
 use crate::cli::Destination;
 use crate::io::{Error, Input, Output, Result, quote};
 use crate::read::recording::StackSums;
-use crate::record::{Column, Record, Records, Sample, Tags, number, payload};
-use crate::tally::Tally;
+use crate::record::{Column, Loss, Losses, Record, Records, Sample, Tags, number, payload};
+use crate::tally::{KeyTable, Tally};
 
 /// The columns that are dropped unless the user asks for them.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +28,8 @@ struct MergedSums {
     /// Room to put a key and its tags together.
     key: Vec<u8>,
     tags: Tags,
+    /// By the tags that do not describe the loss, such as `host`.
+    losses: KeyTable<Losses>,
 }
 
 /// The value and count in a key, which is otherwise the merged record.
@@ -35,8 +37,8 @@ const NO_SUMS: &[u8] = b"\t0\t0\t";
 
 impl Merger {
     pub fn new(keep: Keep, budget: usize) -> Merger {
-        let sums =
-            MergedSums { keep, tally: Tally::new(budget), key: Vec::new(), tags: Tags::default() };
+        let (key, tags, losses) = Default::default();
+        let sums = MergedSums { keep, tally: Tally::new(budget), key, tags, losses };
         Merger { sums, sample: Sample::default() }
     }
 
@@ -48,7 +50,8 @@ impl Merger {
     }
 
     pub fn finish(mut self, out: &Output) -> Result<()> {
-        self.sums.flush(out)
+        self.sums.flush(out)?;
+        self.sums.write_losses(out)
     }
 
     /// Adds the last samples, which are to have `tags` after their own, and finishes.
@@ -59,6 +62,9 @@ impl Merger {
         let sums = &mut self.sums;
         let (is_alone, mut leaf) = (sums.tally.is_empty(), Vec::new());
         last.finish(&mut |sample| {
+            if Loss::of_sample(sample).is_some() {
+                return sums.add(sample, tags);
+            }
             sums.make_key(sample, tags)?;
             if is_alone && (leaf.is_empty() || !sums.key.starts_with(&leaf)) {
                 sums.flush(out)?;
@@ -110,8 +116,34 @@ impl MergedSums {
         })
     }
 
+    fn write_losses(&self, out: &Output) -> Result<()> {
+        let mut ids: Vec<u32> = self.losses.ids().collect();
+        ids.sort_by_key(|&id| self.losses.key(id));
+        for id in ids {
+            let tags = Tags::from_encoded(self.losses.key(id));
+            for loss in self.losses[id].each() {
+                out.with(|out| loss.to_sample().write_tagged(&tags, out))??;
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn add_loss(&mut self, loss: Loss, own: &Tags, more: &Tags) {
+        self.tags.clear();
+        for (name, value) in own.iter().chain(more.iter()).filter(|tag| !Loss::is_own_tag(tag.0)) {
+            self.tags.push_encoded(name, value);
+        }
+        let id = self.losses.intern(self.tags.as_encoded(), Losses::default);
+        self.losses[id].add(loss);
+    }
+
     #[inline]
     fn add(&mut self, sample: &Sample, more: &Tags) -> Result<()> {
+        if let Some(loss) = Loss::of_sample(sample) {
+            self.add_loss(loss, &sample.tags, more);
+            return Ok(());
+        }
         self.make_key(sample, more)?;
         self.add_to_key(sample)
     }

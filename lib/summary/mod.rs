@@ -17,5 +17,5 @@ pub mod top;
 mod totals;
 pub mod trend;
 
-pub use events::{Events, Weighing, Weighs};
-pub use totals::Totals;
+pub use events::{Events, Weighed, Weighing, Weighs};
+pub use totals::{StackFaults, Totals};

@@ -1,9 +1,17 @@
 //! The sum of all samples of an event, its unit, and how far their stacks can be trusted.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::Weighing;
 use super::table::{Cell, percent};
 use crate::io::{plural, printable};
+use crate::record::marker::{self, Limit};
 use crate::record::{Column, Record, UNKNOWN, Unit, event};
+
+/// pprof's label for the samples that `-diff_base` subtracted.
+const BASE_TAG: &str = "pprof::base";
 
 /// All records that are added must be of one event in one unit, as [`Events`](super::Events)
 /// ensures.
@@ -12,14 +20,43 @@ pub struct Totals {
     /// Decoded. Unless it was named beforehand, the event of the first record.
     pub event: Vec<u8>,
     pub weight: i128,
+    /// The sum of the weights without their signs.
+    pub magnitude: i128,
+    /// The same for the records of a subtracted profile.
+    base_magnitude: i128,
     /// A record that does not say how many samples it stands for counts as one, here and below.
     pub samples: i128,
-    pub without_stack: i128,
-    pub with_unknown_leaf: i128,
     /// How many such records there were.
     pub uncounted: i128,
+    pub has_frames: bool,
+    /// Empty unless [`Totals::examine`] is called.
+    pub faults: StackFaults,
     unit: Unit,
     basis: Basis,
+}
+
+/// How many samples have each fault.
+#[derive(Clone, Default)]
+pub struct StackFaults {
+    pub without_stack: i128,
+    pub with_unknown_leaf: i128,
+    pub with_skipped_callers: i128,
+    pub truncated: i128,
+    /// The limits that the truncated stacks outgrew, as far as their records say.
+    limits: Vec<Limit>,
+}
+
+impl StackFaults {
+    pub const SKIPPED_REMEDY: &str =
+        "build with -fno-omit-frame-pointer, or record with --call-graph dwarf";
+
+    pub fn truncated_remedy(&self) -> String {
+        let limits = Limit::ALL.into_iter().filter(|limit| self.limits.contains(limit));
+        match limits.map(Limit::remedy).collect::<Vec<_>>().join(", and ") {
+            none if none.is_empty() => "let the recorder keep deeper stacks".into(),
+            remedies => remedies,
+        }
+    }
 }
 
 /// What the unit is known from.
@@ -51,17 +88,38 @@ impl Totals {
         if self.basis == Basis::Pending || self.event.is_empty() {
             self.meet(record);
         }
-        let samples = i128::from(record.count().unwrap_or(1));
         self.weight += weight;
-        self.samples += samples;
+        self.magnitude += weight.abs();
+        if weight < 0 && record.tag(BASE_TAG).is_some() {
+            self.base_magnitude -= weight;
+        }
+        self.samples += i128::from(record.count().unwrap_or(1));
         self.uncounted += i128::from(record.count().is_none());
+        self.has_frames |= !record.text(Column::Stack).is_empty();
+    }
+
+    /// Counts the faults of the stack of a record that was added.
+    #[inline]
+    pub fn examine(&mut self, record: &Record<'_>) {
+        static SKIPPED: LazyLock<Finder<'static>> =
+            LazyLock::new(|| Finder::new(marker::SKIPPED.as_encoded()));
+        let (faults, samples) = (&mut self.faults, i128::from(record.count().unwrap_or(1)));
+        let stack = record.text(Column::Stack).as_encoded();
         // The last byte spares most stacks the search for their leaf.
-        match record.text(Column::Stack).as_encoded().last() {
-            None => self.without_stack += samples,
+        match stack.last() {
+            None => faults.without_stack += samples,
             Some(b']' | b';' | b'-') if record.leaf_symbol() == UNKNOWN => {
-                self.with_unknown_leaf += samples
+                faults.with_unknown_leaf += samples
             }
             _ => {}
+        }
+        if SKIPPED.find(stack).is_some() {
+            faults.with_skipped_callers += samples;
+        }
+        if stack.starts_with(marker::TRUNCATED.as_encoded()) {
+            faults.truncated += samples;
+            let limit = record.tag(Limit::TAG).and_then(Limit::named);
+            faults.limits.extend(limit.filter(|limit| !faults.limits.contains(limit)));
         }
     }
 
@@ -93,6 +151,21 @@ impl Totals {
         (self.basis == Basis::Tag).then_some(&self.unit)
     }
 
+    /// What shares are of. As in pprof, that is the subtracted profile if there is one, and
+    /// otherwise all weights without their signs, which cannot cancel.
+    pub fn whole(&self) -> i128 {
+        match self.base_magnitude {
+            // A snapshot has a total but no records.
+            0 => self.magnitude.max(self.weight),
+            base => base,
+        }
+    }
+
+    /// A part of the weight as a share of [`Totals::whole`].
+    pub fn share(&self, amount: i128) -> Cell<'static> {
+        Cell::share(amount, self.whole())
+    }
+
     /// A part of the weight, for a table.
     pub fn amount(&self, amount: i128) -> Cell<'_> {
         Cell::Amount(amount, self.unit())
@@ -100,7 +173,7 @@ impl Totals {
 
     /// [`Totals::amount`], and its share of the whole.
     pub fn with_share(&self, amount: i128) -> [Cell<'_>; 2] {
-        [self.amount(amount), Cell::share(amount, self.weight)]
+        [self.amount(amount), self.share(amount)]
     }
 
     /// The event's name for a sentence.
@@ -123,6 +196,16 @@ impl Totals {
         format!("total: {} of {}", self.unit().show(self.weight), self.measure())
     }
 
+    /// What the shares are of, unless that is the total.
+    pub fn basis_of_shares(&self) -> Option<String> {
+        let what = match self.base_magnitude {
+            0 => "the sum of the weights without their signs",
+            _ => "the total of the base profile",
+        };
+        let whole = self.unit().show(self.whole());
+        (self.whole() != self.weight).then(|| format!("shares are of {whole}, {what}"))
+    }
+
     /// What to say beside figures that are easily taken for something else. A thread that naps
     /// often has many more switches than one that waits long.
     pub fn caveat(&self) -> Option<String> {
@@ -134,19 +217,37 @@ impl Totals {
         })
     }
 
-    /// The total, the share of samples that name no function, and any caveat.
+    /// The total, and what a reader should know before trusting the figures above it.
     pub fn footer(&self) -> Vec<String> {
-        let share = |part: i128| percent(part as f64 / self.samples.max(1) as f64);
         let samples = plural(self.samples, if self.uncounted > 0 { "record" } else { "sample" });
-        let mut lines = vec![
-            format!("{} in {samples}", self.headline()),
-            format!(
-                "{} of samples have no stack and {} an unknown leaf",
-                share(self.without_stack),
-                share(self.with_unknown_leaf)
-            ),
-        ];
+        let nameless = format!(
+            "{} of samples have no stack and {} an unknown leaf",
+            self.share_of_samples(self.faults.without_stack),
+            self.share_of_samples(self.faults.with_unknown_leaf)
+        );
+        [vec![format!("{} in {samples}", self.headline()), nameless], self.notes()].concat()
+    }
+
+    /// The part of the footer that most profiles have no need of.
+    pub fn notes(&self) -> Vec<String> {
+        let faults = &self.faults;
+        let mut lines = Vec::new();
+        if faults.with_skipped_callers > 0 {
+            let share = self.share_of_samples(faults.with_skipped_callers);
+            let remedy = StackFaults::SKIPPED_REMEDY;
+            lines.push(format!("{share} of samples have [skipped] callers; {remedy}"));
+        }
+        if faults.truncated > 0 {
+            let (share, remedy) =
+                (self.share_of_samples(faults.truncated), faults.truncated_remedy());
+            lines.push(format!("{share} of samples have a [truncated] stack; {remedy}"));
+        }
+        lines.extend(self.basis_of_shares());
         lines.extend(self.caveat());
         lines
+    }
+
+    fn share_of_samples(&self, samples: i128) -> String {
+        percent(samples as f64 / self.samples.max(1) as f64)
     }
 }

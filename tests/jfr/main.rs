@@ -166,7 +166,7 @@ fn an_unfinished_chunk_gives_what_was_flushed() {
     let sample = |stack| [6, 20, 0, 1, stack, 0];
     flushed.extend([sample(NATIVE as u8), sample(99)].concat());
     let outcome = import([&whole[..], &flushed, &whole].concat()).run();
-    assert_eq!((outcome.status, outcome.text().lines().count()), (1, 4));
+    assert_eq!((outcome.status, util::before_cut(&outcome.text()).lines().count()), (1, 4));
     assert_contains(&outcome.stderr, &format!("byte {}: the chunk that starts here", whole.len()));
     assert_contains(&outcome.stderr, "left out 1 sample whose");
 
@@ -191,7 +191,11 @@ fn damage_gives_the_samples_before_it_and_its_offset() {
         (before.clone().constant("Endless", 9, &[0]), "nested too deeply".into()),
     ] {
         let outcome = import(chunk.finish()).run();
-        assert_eq!(cut(&outcome.text(), &[10]), ["java.util.HashMap$Node.get"], "{wanted}");
+        assert_eq!(
+            cut(&util::before_cut(&outcome.text()), &[10]),
+            ["java.util.HashMap$Node.get"],
+            "{wanted}"
+        );
         assert_eq!(outcome.status, 1);
         assert_contains(&outcome.stderr, &wanted);
     }

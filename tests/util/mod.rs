@@ -208,6 +208,14 @@ impl Script {
     }
 }
 
+/// `records` without the loss that marks where their input was cut, which must follow any sample.
+#[track_caller]
+pub fn before_cut(records: &str) -> String {
+    let mark = record("value=0 count=0 event=lost tags=loss=cut");
+    let samples = if records.is_empty() { Some("") } else { records.strip_suffix(&mark) };
+    samples.unwrap_or_else(|| panic!("no mark of a cut ends:\n{records}")).to_string()
+}
+
 impl Outcome {
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.stdout).into_owned()

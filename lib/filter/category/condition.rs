@@ -2,7 +2,7 @@
 
 use memchr::memmem::Finder;
 
-use crate::cli::Pattern;
+use crate::filter::pattern::Pattern;
 use crate::record::{dso, event};
 
 pub(super) struct Condition {

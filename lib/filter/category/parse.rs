@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
 use super::condition::{Condition, Test, TestedColumn};
-use crate::cli::{CURLY_QUOTES, Pattern};
+use crate::filter::pattern::{CURLY_QUOTES, Pattern, Purpose};
 use crate::io::quote;
 use crate::record::TextBuf;
 
@@ -113,11 +113,12 @@ impl<'a> Cursor<'a> {
     /// Backslashes are left for the regular expression, to which `\"` and `\\` mean the same.
     fn pattern(&mut self) -> Result<Pattern, Fault> {
         let (text, _) = self.value()?;
-        let pattern = Pattern::selecting(text).map_err(|err| self.fault(err.to_string()))?;
-        if let Some(doubt) = pattern.doubt() {
-            self.doubt(doubt);
-        }
-        Ok(pattern)
+        Pattern::new(text, Purpose::Search).or_else(|fault| {
+            // Version 1 of the format allows every regular expression, even an ambiguous one.
+            let pattern = Pattern::regular(text).map_err(|_| self.fault(fault.to_string()))?;
+            self.doubt(&format!("{fault}; reading it as a regular expression"));
+            Ok(pattern)
+        })
     }
 
     /// A word, or else the text between quotes and the mark that they use.

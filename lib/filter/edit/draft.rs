@@ -22,6 +22,8 @@ pub(super) struct EditedFrame<'a> {
     address: Text<'a>,
     offset: Text<'a>,
     inlined: bool,
+    /// Whether the stack ended here before any edit.
+    pub was_leaf: bool,
 }
 
 impl<'a> EditedStack<'a> {
@@ -38,7 +40,9 @@ impl<'a> EditedStack<'a> {
                 draft.files.push(dso.as_encoded().into());
             }
             let (symbol, file) = (symbol.as_encoded().into(), draft.files.len() - 1);
-            draft.frames.push(EditedFrame { symbol, file, source, address, offset, inlined });
+            let was_leaf = draft.frames.len() + 1 == depth;
+            let frame = EditedFrame { symbol, file, source, address, offset, inlined, was_leaf };
+            draft.frames.push(frame);
         }
         draft
     }

@@ -11,7 +11,7 @@ use self::memo::Memo;
 pub use self::step::{Cut, Step};
 use crate::filter::select::Patterns;
 use crate::io::{Diagnostics, Result};
-use crate::record::{Column, Record, Sample, Text};
+use crate::record::{Column, Loss, Record, Sample, Text, event};
 use crate::symbols::name::normalize;
 
 /// What the caches of all steps may use between them.
@@ -55,9 +55,17 @@ impl Editor {
 
     /// Applies each step to the stack of `record`.
     pub fn edit(&mut self, record: &Record<'_>) -> Result<Edited<'_>> {
+        if Loss::is_one(record) {
+            return Ok(Edited::Same);
+        }
         let depth = record.depth();
         let mut draft = EditedStack::new(record.frames()?, depth);
         if !self.stages.iter_mut().all(|stage| stage.apply(&mut draft)) {
+            return Ok(Edited::Dropped);
+        }
+        // Time that was spent in a function was spent in its caller too, but its calls are its own.
+        let has_lost_leaf = depth > 0 && !draft.frames.last().is_some_and(|it| it.was_leaf);
+        if has_lost_leaf && record.event() == event::CALLS {
             return Ok(Edited::Dropped);
         }
         let leaf = draft.finished().next_back().unwrap_or_default();

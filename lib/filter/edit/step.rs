@@ -2,9 +2,10 @@
 
 use bstr::ByteSlice;
 
-use crate::cli::{Pattern, Purpose, Value};
+use crate::cli::Value;
+use crate::filter::pattern::{Pattern, Purpose};
 use crate::filter::select::Patterns;
-use crate::io::{Diagnostics, Error, Result, quote};
+use crate::io::{Error, Result, quote};
 use crate::record::{Text, TextBuf, UNKNOWN, number};
 
 /// One flag of pscat-edit.
@@ -49,15 +50,6 @@ impl Step {
                 "the pattern has no group {}; write ${{1}} before a letter or _, and $$ for a $",
                 quote(group)
             ))),
-        }
-    }
-
-    /// Warns if the step's pattern cannot mean what was typed.
-    pub fn warn(&self, diagnostics: &Diagnostics) {
-        match self {
-            Step::Cut(_, patterns) => patterns.warn(diagnostics),
-            Step::Rename(rename) => rename.pattern.warn(diagnostics),
-            _ => {}
         }
     }
 

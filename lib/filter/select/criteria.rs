@@ -3,8 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::window::TimeWindow;
-use crate::cli::{Pattern, Value};
-use crate::io::{Diagnostics, Result};
+use crate::cli::Value;
+use crate::filter::pattern::Pattern;
+use crate::io::Result;
 use crate::record::{Frame, Text, dso, number, payload};
 
 /// Each field is one option. One that was not given lets every record pass.
@@ -106,18 +107,13 @@ impl WantedNames {
     }
 }
 
-/// Regular expressions, any of which may match.
+/// Patterns, any of which may match.
 #[derive(Default)]
 pub struct Patterns(Vec<Pattern>);
 
 impl Patterns {
     pub fn add(&mut self, pattern: &Value) -> Result<()> {
-        Pattern::selecting(pattern.as_bytes()).map(|pattern| self.0.push(pattern))
-    }
-
-    /// Warns about those that cannot mean what was typed.
-    pub fn warn(&self, diagnostics: &Diagnostics) {
-        self.0.iter().for_each(|pattern| pattern.warn(diagnostics));
+        pattern.pattern().map(|pattern| self.0.push(pattern))
     }
 
     pub fn is_given(&self) -> bool {

@@ -29,9 +29,6 @@ pub struct Selector {
 impl Selector {
     pub fn new(criteria: Criteria, diagnostics: &Diagnostics) -> Result<Selector> {
         criteria.window.check()?;
-        for patterns in [&criteria.symbols, &criteria.dsos, &criteria.focus, &criteria.ignore] {
-            patterns.warn(diagnostics);
-        }
         Ok(Selector {
             criteria,
             diagnostics: diagnostics.clone(),

@@ -3,7 +3,7 @@
 use super::{Choice, Reports, Trace};
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Diagnostics, Error, Input, Result, quote};
-use crate::record::{Frame, Sample, TextBuf};
+use crate::record::{Frame, Sample, TextBuf, event};
 
 pub struct Allocations {
     reports: Reports,
@@ -58,7 +58,13 @@ impl Quantities {
                 Error::invalid(format!("{name} is {value}, too large for a record; omit --records"))
             })?;
             self.sample.event.set(name);
-            sink(&self.sample)?;
+            if index == 0 && self.only.is_none() && event::needs_main_tag(name, trace.names()) {
+                let mut main = self.sample.clone();
+                main.tags.push(event::MAIN_TAG, "1");
+                sink(&main)?;
+            } else {
+                sink(&self.sample)?;
+            }
         }
         Ok(())
     }

@@ -30,8 +30,8 @@ struct Quantity {
     event: TextBuf,
     /// What makes whole nanoseconds or bytes of a value.
     factor: i64,
-    /// The unit, unless the name gives it.
-    unit_tag: Tags,
+    /// The unit, and that this is the main event, unless the names say so.
+    own_tags: Tags,
     seen: ValuesSeen,
 }
 
@@ -54,12 +54,12 @@ impl Quantities {
             while !taken.insert(event::base_name(&name).into_owned()) {
                 name = [&*event::base_name(&name), format!("_{}", index + 1).as_bytes()].concat();
             }
-            let mut unit_tag = Tags::default();
+            let mut own_tags = Tags::default();
             if unit != Unit::of_event(&name) {
-                unit.push_tag(&mut unit_tag);
+                unit.push_tag(&mut own_tags);
             }
             let (count_index, event) = (is_count.then_some(index), TextBuf::new(name));
-            list.push(Quantity { index, count_index, event, factor, unit_tag, seen });
+            list.push(Quantity { index, count_index, event, factor, own_tags, seen });
         }
         let main = main.or(list.len().checked_sub(1))?;
         list[..=main].rotate_right(1);
@@ -69,6 +69,11 @@ impl Quantities {
         {
             main.count_index = other.count_index;
             list.pop();
+        }
+        let names: Vec<_> =
+            list.iter().map(|it| it.event.as_text().decode().into_owned()).collect();
+        if event::needs_main_tag(&names[0], names.iter().map(Vec::as_slice)) {
+            list[0].own_tags.push(event::MAIN_TAG, "1");
         }
         Some(Quantities { list, has_started: false })
     }
@@ -102,7 +107,7 @@ impl Quantities {
             sample.event.copy_from(quantity.event.as_text());
             sample.tags.clear();
             sample.tags.append(tags);
-            sample.tags.append(&quantity.unit_tag);
+            sample.tags.append(&quantity.own_tags);
             sink(sample)?;
         }
         Ok(())

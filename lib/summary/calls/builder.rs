@@ -3,86 +3,94 @@
 use super::graph::{CALLS, Graph, GraphSample};
 use super::options::Options;
 use crate::io::{Diagnostics, Error, Result};
-use crate::record::{Record, Text, event};
-use crate::summary::Events;
-use crate::tally::KeyTable;
+use crate::record::Record;
+use crate::summary::{Events, Totals};
 
 /// Each event is a column of the output.
-const MOST_EVENTS: usize = 1000;
+const MOST_EVENTS: u32 = 1000;
 
 pub struct Builder<'a> {
     options: &'a Options,
     graph: Graph,
-    selection: Events,
-    /// The place of each event, by its name as it is in the records.
-    places: KeyTable<usize>,
+    /// The graph also has the events that were kept until a better one came. Those are not shown.
+    events: Events,
+    /// The place in the graph of each event that has one, by its number.
+    places: Vec<Option<usize>>,
     path: Vec<u32>,
 }
 
 impl Builder<'_> {
     pub fn new(options: &Options) -> Builder<'_> {
         let events = if options.keeps_events_apart() { Events::all } else { Events::one };
-        let selection = events(options.weighing.clone()).of_stacks();
-        let (graph, places) = (Graph::new(options), KeyTable::new());
-        Builder { options, graph, selection, places, path: Vec::new() }
+        let has_footer = options.format.is_table() || options.format == super::GraphFormat::Dot;
+        let events = events(options.weighing.clone()).of_stacks().with_footer(has_footer);
+        Builder {
+            options,
+            graph: Graph::new(options),
+            events,
+            places: Vec::new(),
+            path: Vec::new(),
+        }
+    }
+
+    pub fn end_input(&mut self) -> Result<()> {
+        self.events.end_input()
     }
 
     /// Warns about the events that were left out.
     pub fn finish(self, diagnostics: &Diagnostics) -> Graph {
-        self.selection.warn(diagnostics);
-        let Builder { options, mut graph, .. } = self;
-        graph.shown = (0..graph.events.len()).collect();
+        let Builder { options, mut graph, events, places, .. } = self;
+        events.warn(diagnostics);
+        for id in events.kept() {
+            let Some(place) = places.get(id as usize).copied().flatten() else { continue };
+            let name = match (&options.weighing.event, events.plain_name(id)) {
+                (Some(wanted), _) if !options.keeps_events_apart() || id == 0 => wanted.clone(),
+                (_, name) if name.is_empty() => b"samples".into(),
+                (_, name) => name,
+            };
+            graph.events[place].totals = events.totals(id).clone().named(&name);
+            graph.shown.push(place);
+        }
         let shows_calls = match &options.weighing.event {
             Some(wanted) => wanted == CALLS,
-            None => options.keeps_events_apart() || graph.events.len() == 1,
+            None => options.keeps_events_apart() || graph.shown.is_empty(),
         };
-        graph.shown.retain(|&event| shows_calls || Some(event) != graph.calls);
+        graph.shown.extend(graph.calls.filter(|_| shows_calls));
+        graph.shown.get_mut(1..).unwrap_or_default().sort_unstable();
+        graph.losses = events.loss_sentences();
         graph
     }
 
     /// Returns the sample that `record` makes, unless its event is left out.
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<Option<GraphSample<'_>>> {
-        let Some(weight) = self.weigh(record)? else { return Ok(None) };
-        let place = match self.places.find(record.event().as_encoded()) {
-            Some(id) => self.places[id],
-            None => self.meet(record.event())?,
-        };
+        let Some((place, weight)) = self.weigh(record)? else { return Ok(None) };
         let Builder { graph, path, .. } = self;
         graph.functions.resolve(record, path)?;
-
-        let event = &mut graph.events[place];
-        event.totals.add(record, weight);
-        event.add_path(path, weight);
+        graph.events[place].add_path(path, weight);
         Ok(Some(GraphSample { graph, path, event: place, weight }))
     }
 
-    /// Call counts go with every other event, so they are never left out.
+    /// The place of the event of `record`, and its weight. Call counts go with every other event,
+    /// so they are never left out.
     #[inline]
-    fn weigh(&mut self, record: &Record<'_>) -> Result<Option<i128>> {
-        if record.event().as_encoded() != CALLS {
-            return self.selection.weigh(record);
+    fn weigh(&mut self, record: &Record<'_>) -> Result<Option<(usize, i128)>> {
+        if record.event().as_encoded() == CALLS {
+            if self.options.weighing.event.as_deref() == Some(CALLS) {
+                self.events.keeps(record)?;
+            }
+            let place = self.graph.event(CALLS, &self.options.weighing);
+            self.graph.events[place].totals.add(record, record.value().into());
+            return Ok(Some((place, record.value().into())));
         }
-        if self.options.weighing.event.as_deref() == Some(CALLS) {
-            self.selection.keeps(record);
-        }
-        Ok(Some(record.value().into()))
-    }
-
-    #[cold]
-    fn meet(&mut self, name: Text<'_>) -> Result<usize> {
-        if self.places.len() == MOST_EVENTS {
+        let Some(weighed) = self.events.weigh(record)? else { return Ok(None) };
+        if self.graph.events.len() > MOST_EVENTS as usize {
             let message = format!("over the limit of {MOST_EVENTS} events; choose with --event");
             return Err(Error::invalid(message));
         }
-        let decoded = name.decode();
-        let weighing = &self.options.weighing;
-        let place = match &weighing.event {
-            _ if name.is_empty() => self.graph.event(b"samples", weighing),
-            Some(wanted) if *decoded != *CALLS => self.graph.event(wanted, weighing),
-            _ => self.graph.event(&event::base_name(&decoded), weighing),
-        };
-        self.places.intern(name.as_encoded(), || place);
-        Ok(place)
+        let id = weighed.event as usize;
+        self.places.resize(self.places.len().max(id + 1), None);
+        let place = self.places[id].get_or_insert_with(|| self.graph.add_event(Totals::default()));
+        Ok(Some((*place, weighed.weight)))
     }
 }

@@ -5,7 +5,6 @@
 
 use foldhash::HashMap;
 
-use super::clocks;
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
 use super::options::{Options, reaches};
@@ -29,9 +28,7 @@ pub fn write(
 ) -> Result<()> {
     writeln!(out, "digraph calls {{")?;
     if let Some(event) = graph.main_event() {
-        let title = std::iter::once(event.totals.headline())
-            .chain(clocks::describe(&graph.clocks))
-            .chain(event.totals.caveat());
+        let title = std::iter::once(event.totals.headline()).chain(graph.notes());
         writeln!(out, "  graph [label={} labelloc=t fontname=Helvetica]", label(title))?;
         writeln!(out, "  node [shape=box style=filled fontname=Helvetica]")?;
         writeln!(out, "  edge [fontname=Helvetica fontsize=10]")?;
@@ -48,7 +45,7 @@ impl Picture<'_> {
         let Picture { graph, event, .. } = *self;
         let is_large = |edge: &&Edge| {
             // A function that just reaches the threshold may do so through several callers.
-            reaches(edge.weight(graph), event.totals.weight, options.threshold() / 5.0)
+            reaches(edge.weight(graph), event.totals.whole(), options.threshold() / 5.0)
         };
         edges.each_function(graph, shown, |function, neighbours| {
             for (edges, is_callee) in [(&neighbours.callers, false), (&neighbours.callees, true)] {
@@ -107,7 +104,7 @@ impl Picture<'_> {
 
     /// From 0 to 1. The square root keeps small shares apart.
     fn size(&self, amount: i128) -> f64 {
-        (amount.abs() as f64 / self.event.totals.weight.abs().max(1) as f64).min(1.0).sqrt()
+        (amount.abs() as f64 / self.event.totals.whole().max(1) as f64).min(1.0).sqrt()
     }
 }
 

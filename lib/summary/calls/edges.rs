@@ -106,6 +106,9 @@ impl Edges {
         };
         self.by_rank(graph, shown)?.finish(|key, [once, every, last]| {
             let [rank, is_callee, other, event] = unpack(key);
+            if !graph.shown.iter().chain(&graph.calls).any(|shown| *shown == event as usize) {
+                return Ok(());
+            }
             visit_up_to(rank as usize, &mut neighbours)?;
             let Neighbours { callers, callees } = &mut neighbours;
             let edges = if is_callee == 1 { callees } else { callers };

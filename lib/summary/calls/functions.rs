@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use crate::cli::Pattern;
+use crate::filter::pattern::Pattern;
 use crate::io::Result;
 use crate::record::{Column, Frame, Record, SourceLine, Text, UNKNOWN, dso};
 use crate::tally::KeyTable;

@@ -10,8 +10,7 @@ use crate::record::Column;
 use crate::summary::ledger::Ledger;
 use crate::summary::{Totals, Weighing};
 
-/// The event whose value is how often the leaf was called.
-pub const CALLS: &[u8] = b"calls";
+pub const CALLS: &[u8] = crate::record::event::CALLS.as_bytes();
 
 pub struct Graph {
     pub functions: Functions,
@@ -23,6 +22,8 @@ pub struct Graph {
     pub calls: Option<usize>,
     /// Those of each snapshot, if that is what was read.
     pub clocks: Vec<Clocks>,
+    /// What to say about the samples that were lost.
+    pub losses: Vec<String>,
 }
 
 pub struct Event {
@@ -46,17 +47,40 @@ impl Graph {
             _ => &[],
         };
         let functions = Functions::new(columns, options.peek.clone());
-        Graph { functions, events: Vec::new(), shown: Vec::new(), calls: None, clocks: Vec::new() }
+        let (events, shown, clocks, losses) = Default::default();
+        Graph { functions, events, shown, calls: None, clocks, losses }
     }
 
     /// The place of the event `name`, which is added if it is new.
     pub fn event(&mut self, name: &[u8], weighing: &Weighing) -> usize {
         self.events.iter().position(|event| event.totals.event == name).unwrap_or_else(|| {
             self.calls = self.calls.or((name == CALLS).then_some(self.events.len()));
-            let totals = Totals::new(weighing).named(name);
-            self.events.push(Event { totals, costs: Ledger::default() });
-            self.events.len() - 1
+            self.add_event(Totals::new(weighing).named(name))
         })
+    }
+
+    pub fn add_event(&mut self, totals: Totals) -> usize {
+        self.events.push(Event { totals, costs: Ledger::default() });
+        self.events.len() - 1
+    }
+
+    /// The functions that are wanted, and that are in a sample of an event that is shown.
+    pub fn wanted(&self) -> impl Iterator<Item = u32> {
+        let is_in = |id: u32, event: &usize| self.events[*event].costs.has(id);
+        let is_present =
+            move |id: &u32| self.shown.iter().chain(&self.calls).any(|it| is_in(*id, it));
+        self.functions.wanted().filter(is_present)
+    }
+
+    /// What to say below the total of the main event.
+    pub fn notes(&self) -> Vec<String> {
+        let own = self.main_event().map(|event| event.totals.notes()).unwrap_or_default();
+        self.losses
+            .iter()
+            .cloned()
+            .chain(super::clocks::describe(&self.clocks))
+            .chain(own)
+            .collect()
     }
 
     /// The event by which functions are ranked. There is none if nothing was read.
@@ -77,8 +101,8 @@ impl Graph {
     pub(super) fn choose(&self, options: &Options) -> Vec<u32> {
         let Some(event) = self.main_event() else { return Vec::new() };
         let is_large =
-            |id: &u32| reaches(event.cost(*id).total, event.totals.weight, options.threshold());
-        let mut shown: Vec<u32> = self.functions.wanted().filter(is_large).collect();
+            |id: &u32| reaches(event.cost(*id).total, event.totals.whole(), options.threshold());
+        let mut shown: Vec<u32> = self.wanted().filter(is_large).collect();
         let score = |id| match options.sort.unwrap_or(Sort::Total) {
             Sort::Total => event.cost(id).total,
             Sort::Own => event.cost(id).own,
@@ -99,7 +123,7 @@ impl Graph {
             diagnostics.warn("options", "the records have no call counts; leave out --sort calls");
         }
         if let Some(peek) = &options.peek
-            && self.functions.wanted().next().is_none()
+            && self.wanted().next().is_none()
         {
             diagnostics
                 .warn("options", format_args!("no function matches {}", quote(peek.as_str())));

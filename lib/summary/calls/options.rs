@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::Pattern;
+use crate::filter::pattern::Pattern;
 use crate::summary::{Weighing, Weighs};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

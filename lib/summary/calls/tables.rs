@@ -7,9 +7,9 @@
 //!                              8.00s  55.2%      5    -> DB::Query
 //! ```
 
+use super::GraphFormat;
 use super::edges::{Edge, Edges};
 use super::graph::{Event, Graph};
-use super::{GraphFormat, clocks};
 use crate::io::{Output, Result, plural};
 use crate::summary::table::{self, Cell, Heading, Screen, Table};
 
@@ -88,11 +88,8 @@ fn name(graph: &Graph, function: u32) -> impl Iterator<Item = Cell<'_>> {
 
 fn footer(graph: &Graph, event: &Event, shown: &[u32]) -> Vec<String> {
     let mut first = event.totals.headline();
-    if let left_out @ 1.. = graph.functions.wanted().count() - shown.len() {
+    if let left_out @ 1.. = graph.wanted().count() - shown.len() {
         first += &format!("; {} not shown", plural(left_out, "more function"));
     }
-    std::iter::once(first)
-        .chain(clocks::describe(&graph.clocks))
-        .chain(event.totals.caveat())
-        .collect()
+    [vec![first], graph.notes()].concat()
 }

@@ -34,7 +34,8 @@ impl NodeCosts {
 }
 
 pub struct Tree {
-    /// By the functions on the way from the top, each as four bytes.
+    /// By the functions on the way from the top, each as four bytes and one more than its
+    /// number; then zeros, and the event.
     paths: Tally<4>,
     key: Vec<[u8; 4]>,
     reverse: bool,
@@ -72,7 +73,7 @@ impl Tree {
         &mut self,
         &GraphSample { graph, path, event, weight, .. }: &GraphSample<'_>,
     ) -> Result<()> {
-        let frames = path.iter().map(|function| function.to_be_bytes());
+        let frames = path.iter().map(|function| (function + 1).to_be_bytes());
         self.key.clear();
         if self.reverse {
             self.key.extend(frames.rev().take(self.depth));
@@ -88,6 +89,7 @@ impl Tree {
         } else {
             costs.event = cost;
         }
+        self.key.extend([[0; 4], (event as u32).to_be_bytes()]);
         self.paths.add(self.key.as_flattened(), costs.to_sums())
     }
 
@@ -110,11 +112,16 @@ impl Tree {
         let shown = |costs: &NodeCosts| if shows_calls { costs.calls } else { costs.event };
         let threshold = options.threshold();
         let is_large =
-            |costs: &NodeCosts| reaches(shown(costs).total, event.totals.weight, threshold);
+            |costs: &NodeCosts| reaches(shown(costs).total, event.totals.whole(), threshold);
         let mut tree =
             Pruned { kept: Vec::new(), top: Node::default(), open: Vec::new(), is_large };
         paths.finish(|key, sums| {
-            tree.add(key.as_chunks().0, NodeCosts::from_sums(sums));
+            if let [path @ .., _, event] = key.as_chunks().0 {
+                let event = u32::from_be_bytes(*event) as usize;
+                if graph.shown.contains(&event) || graph.calls == Some(event) {
+                    tree.add(path, NodeCosts::from_sums(sums));
+                }
+            }
             Ok(())
         })?;
         tree.close_to(0);
@@ -137,19 +144,21 @@ impl Tree {
         })?;
         let rule = format!("; branches under {threshold}% are not shown");
         let total = event.totals.headline() + if threshold > 0.0 { &rule } else { "" };
-        table.finish(&Vec::from_iter(std::iter::once(total).chain(event.totals.caveat())))
+        table.finish(&[vec![total], graph.notes()].concat())
     }
 }
 
 impl<F: Fn(&NodeCosts) -> bool> Pruned<F> {
     fn add(&mut self, path: &[[u8; 4]], costs: NodeCosts) {
-        let path = path.iter().map(|function| u32::from_be_bytes(*function));
+        let path = path.iter().map(|function| u32::from_be_bytes(*function) - 1);
         let pairs = self.open.iter().zip(path.clone());
         let shared = pairs.take_while(|(node, function)| node.function == *function).count();
         self.close_to(shared);
         self.open.extend(path.skip(shared).map(|function| Node { function, ..Node::default() }));
         if let Some(leaf) = self.open.last_mut() {
-            leaf.costs = costs;
+            let mut sums = leaf.costs.to_sums();
+            crate::tally::add(&mut sums, costs.to_sums());
+            leaf.costs = NodeCosts::from_sums(sums);
         }
     }
 

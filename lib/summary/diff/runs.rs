@@ -172,7 +172,7 @@ impl RunWeigher {
     /// The record's cost, unless it is of another event.
     #[inline]
     pub fn weigh(&mut self, record: &Record<'_>) -> Result<Option<Cost>> {
-        let Some(weight) = self.event.weigh(record)? else {
+        let Some(crate::summary::Weighed { weight, .. }) = self.event.weigh(record)? else {
             self.other_events.add(record.event().or_dash());
             return Ok(None);
         };
@@ -210,7 +210,7 @@ impl RunWeigher {
     }
 
     pub fn warn(&self, diagnostics: &Diagnostics) {
-        if self.event.kept().is_some() {
+        if self.event.main().is_some() {
             self.event.warn(diagnostics);
         }
     }
@@ -225,7 +225,7 @@ impl RunWeigher {
     /// Fails if there is nothing to compare.
     pub fn finish(&self) -> Result<Run> {
         let RunWeigher { ref name, ref totals, kernel, ref other_events, .. } = *self;
-        if self.event.kept().is_none() {
+        if self.event.main().is_none() {
             return Err(Error::invalid(match &self.wanted {
                 Some(wanted) if !other_events.is_empty() => format!(
                     "{name}: no samples of {}, only of {other_events}; compare runs of one event",

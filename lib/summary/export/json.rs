@@ -21,7 +21,7 @@ impl Objects {
 }
 
 impl Exporter for Objects {
-    fn add(&mut self, record: &Record<'_>, _: i128) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>) -> Result<()> {
         let frames = record.frames()?;
         let (symbol, dso) = (record.leaf_symbol(), record.leaf_dso()?);
         self.out.with(|out| {

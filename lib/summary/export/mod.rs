@@ -8,11 +8,13 @@ mod viewers;
 
 use std::borrow::Cow;
 
+pub use self::pprof::Pprof;
+pub use self::viewers::{Gecko, Speedscope};
 use crate::cli::Value;
 use crate::io::{Diagnostics, Error, Output, Result, quote, valid_unicode};
 use crate::record::{Record, Text, number};
 use crate::summary::table::csv::Guard;
-use crate::summary::{Events, Weighing};
+use crate::summary::{Events, Weighed};
 
 /// What `--format` says.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -63,24 +65,22 @@ impl ExportFormat {
         matches!(self, ExportFormat::Pprof | ExportFormat::Gecko | ExportFormat::Speedscope)
     }
 
-    /// Chooses the records to write. A Gecko profile has no way to keep events apart.
-    pub fn events(self, weighing: Weighing) -> Events {
-        let events =
-            if self == ExportFormat::Gecko { Events::one(weighing) } else { Events::all(weighing) };
-        if self.is_profile() { events.of_stacks() } else { events }
+    /// Whether it has all the columns of a record, and so can hold the losses too.
+    pub fn holds_losses(self) -> bool {
+        matches!(self, ExportFormat::Csv | ExportFormat::Jsonl)
     }
 
-    /// Starts writing to `out`.
-    pub fn start(
+    /// Starts writing a list to `out`, unless this is a profile.
+    pub fn start_list(
         self,
-        options: &Options,
+        guard: Guard,
         out: &Output,
         diagnostics: &Diagnostics,
-    ) -> Result<Box<dyn Exporter>> {
+    ) -> Result<Option<Box<dyn Exporter>>> {
         use self::perfprofd::{Listing, Tuples};
         use self::tables::{Shape, Sheet};
-        let sheet = |shape| Box::new(Sheet::new(shape, options.guard, out));
-        Ok(match self {
+        let sheet = |shape| Box::new(Sheet::new(shape, guard, out));
+        Ok(Some(match self {
             ExportFormat::Csv => sheet(Shape::Columns),
             ExportFormat::Samples => sheet(Shape::Samples),
             ExportFormat::Frames => sheet(Shape::Frames),
@@ -88,32 +88,27 @@ impl ExportFormat {
             ExportFormat::Jsonl => Box::new(json::Objects::new(out)),
             ExportFormat::Text => Box::new(Listing::new(out, diagnostics)),
             ExportFormat::PerfprofdJson => Box::new(Tuples::new(out, diagnostics)?),
-            ExportFormat::Pprof => {
-                Box::new(pprof::Profile::new(&options.weighing, options.budget, out))
+            ExportFormat::Pprof | ExportFormat::Gecko | ExportFormat::Speedscope => {
+                return Ok(None);
             }
-            ExportFormat::Gecko => Box::new(viewers::Gecko::new(options, out, diagnostics)),
-            ExportFormat::Speedscope => {
-                Box::new(viewers::Speedscope::new(options, out, diagnostics))
-            }
-        })
+        }))
     }
 }
 
-/// What the formats may need besides their records.
-pub struct Options {
-    pub weighing: Weighing,
-    pub guard: Guard,
-    pub budget: usize,
-}
-
-/// One format being written.
+/// A list of the records being written.
 pub trait Exporter {
-    /// Only a profile needs `weight`, which is the value or the count.
-    fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()>;
+    fn add(&mut self, record: &Record<'_>) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<()> {
         Ok(())
     }
+}
+
+/// A profile being put together. Nothing is written before its end.
+pub trait Profile {
+    fn add(&mut self, record: &Record<'_>, weighed: Weighed) -> Result<()>;
+
+    fn write(self, events: &Events, out: &Output, diagnostics: &Diagnostics) -> Result<()>;
 }
 
 /// `text` decoded as far as it is UTF-8.

@@ -109,7 +109,7 @@ impl Listing {
 }
 
 impl Exporter for Listing {
-    fn add(&mut self, record: &Record<'_>, _: i128) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>) -> Result<()> {
         let entries = ShownFrame::all(record)?;
         let [pid, tid] = self.threads.note(record);
         self.out.with(|out| {
@@ -157,7 +157,7 @@ impl Tuples {
 }
 
 impl Exporter for Tuples {
-    fn add(&mut self, record: &Record<'_>, _: i128) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>) -> Result<()> {
         let entries = ShownFrame::all(record)?;
         let [pid, tid] = self.threads.note(record);
         let start = if std::mem::replace(&mut self.has_samples, true) { ",\n[" } else { "\n[" };

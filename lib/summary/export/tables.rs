@@ -38,7 +38,7 @@ pub struct Sheet {
 }
 
 impl Exporter for Sheet {
-    fn add(&mut self, record: &Record<'_>, _: i128) -> Result<()> {
+    fn add(&mut self, record: &Record<'_>) -> Result<()> {
         let frames = record.frames()?;
         self.write_header()?;
         self.row.clear();

@@ -5,10 +5,9 @@ mod spread;
 
 use self::spread::{Bin, Bucket, Spread};
 use crate::io::{Diagnostics, Error, Result};
-use crate::record::{Record, Text, event, span};
-use crate::summary::key::{Groups, Key, Keys, Ranking};
-use crate::summary::{Totals, Weighing};
-use crate::tally::KeyTable;
+use crate::record::{Record, span};
+use crate::summary::key::{Groups, Keys, Ranking, Sections};
+use crate::summary::{Events, Totals};
 
 /// What `--sort` says.
 #[derive(Clone, Copy, Default)]
@@ -30,8 +29,6 @@ pub struct Distributions {
     spreads: Vec<Spread>,
     /// The bytes that the spreads point to.
     size: usize,
-    /// By the base name of the event if events are apart, else just one.
-    totals: KeyTable<Totals>,
     budget: usize,
 }
 
@@ -57,7 +54,6 @@ impl Distributions {
             groups: Groups::new(keys, budget),
             spreads: Vec::new(),
             size: 0,
-            totals: KeyTable::new(),
             budget,
         }
     }
@@ -68,11 +64,6 @@ impl Distributions {
         if record.count() != Some(1) && !(record.count() == Some(0) && span::of(record).is_some()) {
             return Err(merged(record));
         }
-        let event = if self.keys.has(&Key::Event) { record.event() } else { Text::default() };
-        let name = event::base_name(event.as_encoded());
-        let id = self.totals.intern(&name, || Totals::new(&Weighing::default()));
-        self.totals[id].add(record, record.value().into());
-
         let group = self.groups.number(record)? as usize;
         if group == self.spreads.len() {
             self.spreads.push(Spread::default());
@@ -125,16 +116,14 @@ impl Distributions {
     /// many were left out.
     fn finish(
         mut self,
+        events: &Events,
         order: Order,
         limit: usize,
         mut visit: impl FnMut(Distribution<'_>) -> Result<()>,
     ) -> Result<u64> {
         self.spill()?;
-        let Distributions { keys, groups, totals, budget, .. } = self;
-        let event_of = |name: &[u8]| {
-            let event = keys.part(name, &Key::Event).unwrap_or_default();
-            totals.find(&event::base_name(event.as_encoded())).unwrap_or(0)
-        };
+        let Distributions { keys, groups, budget, .. } = self;
+        let sections = Sections::new(&keys, events);
         let mut ranking = Ranking::<6>::new(budget / 2);
         Distributions::each_spread(groups, |name, spread| {
             let (count, sum) = (spread.count(), spread.sum());
@@ -147,11 +136,11 @@ impl Distributions {
             };
             let [p50, p90, p99, max] = PERCENTILES.map(|percent| spread.percentile(percent));
             let figures = [count, sum, p50, p90, p99, max];
-            ranking.add(event_of(name), score, &with_bins(name, &spread), figures)
+            ranking.add(sections.place(name), score, &with_bins(name, &spread), figures)
         })?;
         ranking.finish(limit, |packed, [count, sum, percentiles @ ..]| {
             let (name, bins) = split_bins(packed);
-            let totals = &totals[event_of(name)];
+            let totals = sections.totals(name);
             visit(Distribution { name, count, sum, percentiles, bins, totals })
         })
     }

@@ -5,14 +5,15 @@ use super::{Distribution, Distributions, Order};
 use crate::io::{Result, plural};
 use crate::summary::key::Printer;
 use crate::summary::table::{Cell, Heading, Screen};
+use crate::summary::{Events, Totals};
 
 impl Printer<'_> {
     /// One row for each group.
-    pub fn percentiles(&self, groups: Distributions, order: Order) -> Result<()> {
+    pub fn percentiles(&self, groups: Distributions, events: &Events, order: Order) -> Result<()> {
         let names = ["count", "sum", "mean", "p50", "p90", "p99", "max"];
         let mut rows = self.rows(Screen::stdout(), names.map(Heading::number))?;
-        let footer = footer(&groups);
-        let left_out = groups.finish(order, self.limit, |group| {
+        let footer = footer(events);
+        let left_out = groups.finish(events, order, self.limit, |group| {
             let Distribution { name, count, sum, percentiles, totals, .. } = group;
             let mean = Cell::Real(sum as f64 / count as f64, totals.unit());
             let sums = [Cell::Integer(count), totals.amount(sum), mean];
@@ -22,11 +23,11 @@ impl Printer<'_> {
     }
 
     /// One row for each power of two, from a group's least value to its greatest.
-    pub fn histograms(&self, groups: Distributions, order: Order) -> Result<()> {
+    pub fn histograms(&self, groups: Distributions, events: &Events, order: Order) -> Result<()> {
         let figures = ["from", "to", "count", "count_percent"].map(Heading::number);
         let mut rows = self.rows(Screen::stdout(), figures.into_iter().chain([Heading::bar()]))?;
-        let mut footer = footer(&groups);
-        let left_out = groups.finish(order, self.limit, |group| {
+        let mut footer = footer(events);
+        let left_out = groups.finish(events, order, self.limit, |group| {
             let Distribution { name, count: all, bins, totals, .. } = group;
             let tallest = bins.iter().map(|(_, count)| *count).max().unwrap_or(1);
             let mut row = |bin: Bin, count: u64| {
@@ -53,8 +54,7 @@ impl Printer<'_> {
     }
 }
 
-fn footer(groups: &Distributions) -> Vec<String> {
-    let all = groups.totals.ids().map(|id| &groups.totals[id]);
-    all.map(|totals| format!("{} in {}", totals.headline(), plural(totals.samples, "record")))
-        .collect()
+fn footer(events: &Events) -> Vec<String> {
+    let line = |it: &Totals| format!("{} in {}", it.headline(), plural(it.samples, "record"));
+    events.kept().map(|id| line(events.totals(id))).chain(events.loss_sentences()).collect()
 }

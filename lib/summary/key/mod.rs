@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use bstr::ByteSlice;
 
 pub use self::groups::Groups;
-pub use self::ranking::Ranking;
+pub use self::ranking::{Ranking, Sections};
 pub use self::rows::{Printer, Rows};
 use super::table::{Cell, Heading};
 use crate::cli::Value;

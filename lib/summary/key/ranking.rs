@@ -1,6 +1,8 @@
 //! Groups in order of a score, within a memory cap.
 
+use super::{Key, Keys};
 use crate::io::Result;
+use crate::summary::{Events, Totals};
 use crate::tally::{Sums, Tally};
 
 /// Sorts by putting the score in front of the name, in a tally that can spill.
@@ -55,5 +57,31 @@ impl<const N: usize> Ranking<N> {
             visit(name, sums)
         })?;
         Ok(left_out)
+    }
+}
+
+/// The parts of a ranking: one for each event if that is among the keys, and otherwise just one.
+pub struct Sections<'a> {
+    keys: &'a Keys,
+    events: &'a Events,
+    /// The event of each.
+    order: Vec<u32>,
+}
+
+impl<'a> Sections<'a> {
+    pub fn new(keys: &'a Keys, events: &'a Events) -> Sections<'a> {
+        Sections { keys, events, order: events.kept().collect() }
+    }
+
+    /// The section of the group `name`.
+    pub fn place(&self, name: &[u8]) -> u32 {
+        let spelling = self.keys.part(name, &Key::Event);
+        let event = spelling.and_then(|spelling| self.events.find(spelling.as_encoded()));
+        self.order.iter().position(|id| Some(*id) == event).unwrap_or(0) as u32
+    }
+
+    /// All samples of the event of the group `name`.
+    pub fn totals(&self, name: &[u8]) -> &'a Totals {
+        self.events.totals(self.order[self.place(name) as usize])
     }
 }

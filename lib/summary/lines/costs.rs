@@ -5,12 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::View;
 use super::files::without_dots;
-use crate::cli::Pattern;
+use crate::filter::pattern::Pattern;
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Error, Result, printable, quote};
 use crate::record::{Column, Frame, Record, SourceLine, dso, number};
 use crate::summary::ledger::Ledger;
-use crate::summary::{Totals, Weighing};
+use crate::summary::{Totals, Weighed};
 use crate::symbols::as_path;
 use crate::tally::KeyTable;
 
@@ -70,7 +70,6 @@ pub struct Costs {
     pattern: Pattern,
     view: View,
     budget: usize,
-    totals: Totals,
     /// Whether each symbol matches.
     verdicts: KeyTable<bool>,
     /// For each spelling of a file, its number in `files`.
@@ -96,12 +95,11 @@ struct Accounts<T> {
 
 impl Costs {
     /// Fails later rather than hold more than `budget` bytes.
-    pub fn new(pattern: Pattern, view: View, weighing: &Weighing, budget: usize) -> Costs {
+    pub fn new(pattern: Pattern, view: View, budget: usize) -> Costs {
         Costs {
             pattern,
             view,
             budget,
-            totals: Totals::new(weighing),
             verdicts: KeyTable::new(),
             spellings: KeyTable::new(),
             files: KeyTable::new(),
@@ -112,8 +110,7 @@ impl Costs {
         }
     }
 
-    pub fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
-        self.totals.add(record, weight);
+    pub fn add(&mut self, record: &Record<'_>, Weighed { weight, .. }: Weighed) -> Result<()> {
         if self.verdicts.size() > self.budget / 4 {
             self.verdicts.clear();
         }
@@ -207,10 +204,6 @@ impl Costs {
         (function, line, site)
     }
 
-    pub(super) fn totals(&self) -> &Totals {
-        &self.totals
-    }
-
     /// Those that matched, by their own cost and then by their total.
     pub(super) fn functions(&self) -> Vec<FunctionCost> {
         let mut functions: Vec<FunctionCost> = self
@@ -234,10 +227,10 @@ impl Costs {
     }
 
     /// Warns if nothing matched, or if nothing that did has what the view needs.
-    pub fn warn(&self, diagnostics: &Diagnostics) {
+    pub fn warn(&self, totals: &Totals, diagnostics: &Diagnostics) {
         let (lines, sites) = (&self.lines.table, &self.sites.table);
         let (lack, fix) = match self.view {
-            _ if self.totals.samples == self.totals.without_stack => return,
+            _ if !totals.has_frames => return,
             _ if self.functions.table.is_empty() => {
                 let message = format!("no function matches {}", quote(self.pattern.as_str()));
                 return diagnostics.warn("options", message);

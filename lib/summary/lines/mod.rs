@@ -22,6 +22,7 @@ use self::print::Printer;
 use self::program::Programs;
 use super::table::TableFormat;
 use crate::io::{Diagnostics, Output, Result};
+use crate::summary::Events;
 use crate::symbols::Search;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,12 +49,19 @@ pub struct Layout {
 }
 
 /// Prints the costliest functions of `costs`.
-pub fn write(costs: &Costs, layout: &Layout, out: &Output, warnings: &Diagnostics) -> Result<()> {
+pub fn write(
+    costs: &Costs,
+    events: &Events,
+    layout: &Layout,
+    out: &Output,
+    warnings: &Diagnostics,
+) -> Result<()> {
     let functions = costs.functions();
     let limit = if layout.limit == 0 { usize::MAX } else { layout.limit };
     let files = SourceFiles::new(&layout.source_path, &functions);
     let mut programs = Programs::new(layout.search.clone());
-    let mut printer = Printer::new(out, layout, costs.totals())?;
+    let totals = events.main_totals();
+    let mut printer = Printer::new(out, layout, &totals)?;
     for function in functions.iter().take(limit) {
         let listings = match layout.view {
             View::Source => source::list(function, &files, &mut programs, layout),
@@ -62,5 +70,5 @@ pub fn write(costs: &Costs, layout: &Layout, out: &Output, warnings: &Diagnostic
         printer.function(function, &listings, warnings)?;
     }
     programs.warn(warnings);
-    printer.finish(functions.len().saturating_sub(limit))
+    printer.finish(events.footer(), functions.len().saturating_sub(limit))
 }

@@ -76,18 +76,14 @@ impl<'a> Printer<'a> {
     }
 
     /// Ends the output, saying how many functions `-n` left out.
-    pub fn finish(self, left_out: usize) -> Result<()> {
-        if let Some(table) = self.exact {
-            return table.finish(&[]);
-        }
-        if self.totals.event.is_empty() && self.totals.samples == 0 {
-            return Ok(());
-        }
-        self.totals.footer().iter().try_for_each(|line| writeln!(self.out, "{line}"))?;
+    pub fn finish(self, mut footer: Vec<String>, left_out: usize) -> Result<()> {
         if left_out > 0 {
-            writeln!(self.out, "{}; -n 0 shows all", plural(left_out, "more function"))?;
+            footer.push(format!("{}; -n 0 shows all", plural(left_out, "more function")));
         }
-        Ok(())
+        match self.exact {
+            Some(table) => table.finish(&footer),
+            None => footer.iter().try_for_each(|line| writeln!(self.out, "{line}")),
+        }
     }
 
     fn heading(&self, function: &FunctionCost) -> Result<()> {

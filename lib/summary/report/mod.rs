@@ -17,7 +17,7 @@ mod trends;
 
 pub use self::changes::Changes;
 pub use self::data::ComparedStacks;
-use self::data::Samples;
+use self::data::{EventTimes, Samples};
 pub use self::drawing::Drawing;
 use self::faults::StackFaults;
 use self::palette::{Hue, Palette};
@@ -26,7 +26,7 @@ use self::tables::StaticTables;
 pub use self::trends::Trends;
 use super::key::Key;
 use super::top::Top;
-use super::{Events, Totals, Weighing};
+use super::{Events, Totals, Weighed, Weighing};
 use crate::io::{Diagnostics, Error, Output, Result, plural, quote};
 use crate::record::{Record, UNKNOWN};
 
@@ -34,17 +34,44 @@ use crate::record::{Record, UNKNOWN};
 const DATA_BYTES: usize = 4_600_000;
 
 pub struct Report {
-    /// Chooses the event that the page opens with, and that its written tables are of.
-    first: Events,
-    /// Weighs the other events, unless `--event` left them out.
-    others: Option<Events>,
+    /// The page opens with the main event, and its written tables are of that.
+    events: Events,
     samples: Samples,
+    rankings: Rankings,
+    budget: usize,
+}
+
+/// Of the main event.
+struct Rankings {
     functions: Top,
     threads: Top,
     categories: Top,
     /// The files of the leaves that have no name.
     nameless: Top,
     faults: StackFaults,
+}
+
+impl Rankings {
+    fn new(budget: usize) -> Rankings {
+        Rankings {
+            functions: top(Key::Symbol, budget / 3),
+            threads: top(Key::Comm, budget / 32),
+            categories: top(Key::Category, budget / 32),
+            nameless: top(Key::Dso, budget / 32),
+            faults: StackFaults::new(),
+        }
+    }
+
+    fn add(&mut self, record: &Record<'_>, weighed: Weighed) -> Result<()> {
+        self.functions.add(record, weighed)?;
+        self.threads.add(record, weighed)?;
+        self.categories.add(record, weighed)?;
+        if record.leaf_symbol() == UNKNOWN {
+            self.nameless.add(record, weighed)?;
+        }
+        self.faults.add(record);
+        Ok(())
+    }
 }
 
 /// What the user chose about the look of a page.
@@ -57,61 +84,49 @@ pub struct PageLayout<'a> {
 impl Report {
     pub fn new(weighing: &Weighing, budget: usize) -> Report {
         Report {
-            first: Events::one(weighing.clone()).of_stacks(),
-            others: weighing.event.is_none().then(|| Events::all(weighing.clone())),
+            events: Events::all(weighing.clone()).of_stacks().with_footer(true).forgiving(),
             samples: Samples::new(weighing, budget / 16 * 9),
-            functions: top(Key::Symbol, weighing, budget / 3),
-            threads: top(Key::Comm, weighing, budget / 32),
-            categories: top(Key::Category, weighing, budget / 32),
-            nameless: top(Key::Dso, weighing, budget / 32),
-            faults: StackFaults::new(),
+            rankings: Rankings::new(budget),
+            budget,
         }
     }
 
     /// Adds a record of any event.
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        let Some(weight) = self.first.weigh(record)? else { return self.add_other(record) };
-        self.samples.add(record, weight)?;
-        self.functions.add(record, weight)?;
-        self.threads.add(record, weight)?;
-        self.categories.add(record, weight)?;
-        if record.leaf_symbol() == UNKNOWN {
-            self.nameless.add(record, weight)?;
+        let main_before = self.events.main();
+        let Some(weighed) = self.events.weigh(record)? else { return Ok(()) };
+        if main_before.is_some() && main_before != self.events.main() {
+            self.rankings = Rankings::new(self.budget);
         }
-        self.faults.add(record);
-        Ok(())
+        let is_main = self.events.main() == Some(weighed.event);
+        self.samples.add(record, weighed, is_main)?;
+        if is_main { self.rankings.add(record, weighed) } else { Ok(()) }
     }
 
-    /// An event that nobody asked for by name must not cost the page.
-    fn add_other(&mut self, record: &Record<'_>) -> Result<()> {
-        match self.others.as_mut().map(|others| others.weigh(record)) {
-            Some(Ok(Some(weight))) => return self.samples.add(record, weight),
-            Some(Err(fault)) => self.samples.leave_out(record, fault),
-            _ => {}
-        }
-        Ok(())
+    pub fn end_input(&mut self) -> Result<()> {
+        self.events.end_input()
     }
 
     pub fn is_empty(&self) -> bool {
-        let first = self.samples.first_event();
-        first.is_none_or(|event| event.totals.samples == 0 && event.totals.weight == 0)
+        let totals = self.events.main_totals();
+        totals.samples == 0 && totals.magnitude == 0
+    }
+
+    fn times(&self) -> EventTimes {
+        self.events.main().map(|main| self.samples.times_of(main)).unwrap_or_default()
     }
 
     /// Warns about what the records lack, and about those that the page leaves out.
     pub fn warn(&self, diagnostics: &Diagnostics) {
-        if self.others.is_none() {
-            self.first.warn(diagnostics);
-        } else if let Some(message) = self.first.missing_frames() {
-            diagnostics.warn("missing columns", message);
-        }
-        for message in self.samples.events_left_out() {
+        self.events.warn(diagnostics);
+        for message in self.samples.events_left_out(&self.events) {
             diagnostics.warn("events", message);
         }
-        if let Some(event) = self.samples.first_event().filter(|event| event.is_partly_timed()) {
+        if self.times().is_partly_timed() {
             let message = format!(
                 "the timeline and the time span leave out {} without a time; \
                 to see them, do not merge or fold them first",
-                plural(event.untimed_samples, "sample")
+                plural(self.times().untimed_samples, "sample")
             );
             diagnostics.warn("missing columns", message);
         }
@@ -124,28 +139,32 @@ impl Report {
         out: &Output,
         diagnostics: &Diagnostics,
     ) -> Result<()> {
-        let Some(event) = self.samples.first_event().filter(|_| !self.is_empty()) else {
+        if self.is_empty() {
             return Err(no_samples());
-        };
+        }
+        let times = self.times();
+        let Report { events, samples, rankings, .. } = self;
         // However short the table, each colour needs its row.
-        let categories =
-            Ranked::new(self.categories, if rows == 0 { 0 } else { rows.max(Hue::COUNT) })?;
+        let category_rows = if rows == 0 { 0 } else { rows.max(Hue::COUNT) };
+        let categories = Ranked::new(rankings.categories, &events, category_rows)?;
         let heaviest = categories.rows.iter().map(|row| row.name.clone());
-        let palette = Palette::new(heaviest.chain(self.samples.categories()).collect());
+        let palette = Palette::new(heaviest.chain(samples.categories()).collect());
         let tables = StaticTables {
-            event: event.clone(),
-            functions: Ranked::new(self.functions, rows)?,
-            threads: Ranked::new(self.threads, rows)?,
-            nameless: Ranked::new(self.nameless, 3)?,
+            totals: events.main_totals(),
+            times,
+            losses: events.loss_sentences(),
+            functions: Ranked::new(rankings.functions, &events, rows)?,
+            threads: Ranked::new(rankings.threads, &events, rows)?,
+            nameless: Ranked::new(rankings.nameless, &events, 3)?,
             categories,
             palette,
-            faults: self.faults,
+            faults: rankings.faults,
         };
-        let left_out = self.samples.events_left_out();
+        let left_out = samples.events_left_out(&events);
         let allowance = DATA_BYTES - changes.as_ref().map_or(0, |changes| changes.data.len());
         let page = page::Page {
-            title: title.map_or_else(|| default_title(&tables.event.totals), str::to_string),
-            data: self.samples.pack(&tables.palette, allowance, diagnostics)?,
+            title: title.map_or_else(|| default_title(&tables.totals), str::to_string),
+            data: samples.pack(&events, &tables.palette, allowance, diagnostics)?,
             rows,
             left_out,
             tables,

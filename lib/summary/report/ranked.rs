@@ -2,7 +2,7 @@
 
 use crate::io::Result;
 use crate::record::Text;
-use crate::summary::Weighing;
+use crate::summary::Events;
 use crate::summary::key::{Key, Keys};
 use crate::summary::top::{Sort, Top};
 
@@ -18,14 +18,14 @@ pub(super) struct RankedRow {
     pub total: i128,
 }
 
-pub(super) fn top(key: Key, weighing: &Weighing, budget: usize) -> Top {
-    Top::new(&Keys::new([key]), weighing, budget)
+pub(super) fn top(key: Key, budget: usize) -> Top {
+    Top::new(&Keys::new([key]), budget)
 }
 
 impl Ranked {
-    pub fn new(top: Top, limit: usize) -> Result<Ranked> {
+    pub fn new(top: Top, events: &Events, limit: usize) -> Result<Ranked> {
         let mut rows = Vec::new();
-        let left_out = top.finish(Sort::Own, limit, |row| {
+        let left_out = top.finish(events, Sort::Own, limit, |row| {
             let name = Text::from_encoded(row.name).decode().into_owned();
             rows.push(RankedRow { name, own: row.own, total: row.total });
             Ok(())

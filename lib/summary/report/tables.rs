@@ -3,19 +3,23 @@
 //! They are exact even if the page's data was pruned. The script replaces them when the reader
 //! selects something.
 
-use super::data::EventSums;
+use super::data::EventTimes;
 use super::faults::StackFaults;
 use super::html::{escaped, grouped, name_cell, name_or};
 use super::palette::Palette;
 use super::ranked::Ranked;
 use crate::io::{Output, Result, plural};
-use crate::record::Unit;
-use crate::summary::table::{Cell, percent};
+use crate::record::{Unit, dso};
+use crate::summary::Totals;
+use crate::summary::table::percent;
 
 const PLAIN_BAR: &str = "var(--bar)";
 
 pub(super) struct StaticTables {
-    pub event: EventSums,
+    pub totals: Totals,
+    pub times: EventTimes,
+    /// A sentence for each kind of loss.
+    pub losses: Vec<String>,
     pub palette: Palette,
     pub functions: Ranked,
     pub threads: Ranked,
@@ -27,14 +31,15 @@ pub(super) struct StaticTables {
 
 impl StaticTables {
     pub fn write_totals(&self, out: &Output) -> Result<()> {
-        let EventSums { totals, span, untimed_samples, untimed_weight, .. } = &self.event;
+        let (totals, EventTimes { span, untimed_samples, untimed_weight, .. }) =
+            (&self.totals, &self.times);
         let figure = |label: &str, figure: String| {
             writeln!(out, "<div><dt>{}</dt><dd>{figure}</dd></div>", escaped(label))
         };
         writeln!(out, "<dl id=\"totals\">")?;
         figure(&totals.measure(), totals.unit().show(totals.weight))?;
         figure(if totals.uncounted > 0 { "records" } else { "samples" }, grouped(totals.samples))?;
-        let is_partly_timed = self.event.is_partly_timed();
+        let is_partly_timed = self.times.is_partly_timed();
         if let Some(span) = span {
             let label = if is_partly_timed { "time span, where known" } else { "time span" };
             figure(label, Unit::Nanoseconds.show((span.end() - span.start()).into()))?;
@@ -42,16 +47,23 @@ impl StaticTables {
         // The samples without one have a row too.
         figure(
             "functions",
-            grouped(self.functions.count() - i128::from(totals.without_stack > 0)),
+            grouped(self.functions.count() - i128::from(totals.faults.without_stack > 0)),
         )?;
         let has_unnamed = self.threads.rows.iter().any(|row| row.name.is_empty());
         figure("thread names", grouped(self.threads.count() - i128::from(has_unnamed)))?;
-        let caveat = totals.caveat().map(|it| format!("Note: {it}.")).unwrap_or_default();
+        let caveat = totals
+            .caveat()
+            .or(totals.basis_of_shares())
+            .map(|it| format!("Note: {it}."))
+            .unwrap_or_default();
         writeln!(out, "</dl>\n<p id=\"caveat\" class=\"notice\">{caveat}</p>")?;
+        for loss in &self.losses {
+            writeln!(out, "<p class=\"notice\">Samples are missing: {}.</p>", escaped(loss))?;
+        }
         write!(out, "<p id=\"untimed\" class=\"note\">")?;
         if is_partly_timed {
             let samples = plural(grouped(*untimed_samples), "sample");
-            let share = Cell::share(*untimed_weight, totals.weight).readable();
+            let share = totals.share(*untimed_weight).readable();
             write!(out, "Left out for lack of a time: {samples}, {share} of the total.")?;
         } else if span.is_none() {
             write!(out, "The records have no times, so there is no timeline.")?;
@@ -114,8 +126,8 @@ impl StaticTables {
 
     /// A weight, and its share over a bar.
     fn weight_cells(&self, weight: i128, colour: &str) -> String {
-        let totals = &self.event.totals;
-        let bar = (weight as f64 / totals.weight.max(1) as f64).clamp(0.0, 1.0);
+        let totals = &self.totals;
+        let bar = (weight as f64 / totals.whole().max(1) as f64).clamp(0.0, 1.0);
         let [amount, share] = totals.with_share(weight).map(|cell| cell.readable());
         format!(
             "<td class=\"wide\" title=\"{weight}\">{amount}</td>\
@@ -127,27 +139,45 @@ impl StaticTables {
     fn write_faults(&self, out: &Output) -> Result<()> {
         /// From this share of the samples on, a fault is worth acting on.
         const WORRYING: f64 = 0.05;
-        let StaticTables { event: EventSums { totals, .. }, faults, nameless, .. } = self;
+        let StaticTables { totals, losses, faults, nameless, .. } = self;
         let files: Vec<String> = nameless
             .rows
             .iter()
-            .map(|row| format!("<code>{}</code>", name_or(&row.name, "[unknown]")))
+            .filter(|row| row.own != 0)
+            .map(|row| format!("<code>{}</code>", name_or(dso::base_name(&row.name), "[unknown]")))
             .collect();
         let needs_symbols = format!(
             "Most are in {}; install debug symbols, or have the runtime write a perf map.",
             files.join(", ")
         );
+        let sentence = |remedy: &str| format!("To see them, {}.", escaped(remedy));
+        let skipped_remedy = sentence(crate::summary::StackFaults::SKIPPED_REMEDY);
+        let truncated_remedy = sentence(&totals.faults.truncated_remedy());
         let checks = [
             (
                 "have no stack",
-                totals.without_stack,
+                totals.faults.without_stack,
                 "They count in the totals, but under no function.",
             ),
-            ("have an unknown symbol as their leaf", totals.with_unknown_leaf, &needs_symbols),
+            (
+                "have an unknown symbol as their leaf",
+                totals.faults.with_unknown_leaf,
+                &needs_symbols,
+            ),
             (
                 "have an unknown symbol anywhere",
                 faults.with_unknown_frame,
                 "If the leaves are known, frame pointers are probably missing; try <code>--call-graph dwarf</code>.",
+            ),
+            (
+                "lack callers where it says [skipped]",
+                totals.faults.with_skipped_callers,
+                &skipped_remedy,
+            ),
+            (
+                "lack their outer frames, as [truncated] says",
+                totals.faults.truncated,
+                &truncated_remedy,
             ),
             (
                 "have just one frame",
@@ -166,6 +196,9 @@ impl StaticTables {
             <p class=\"note\">For all of {}, whatever is selected.</p>\n<ul class=\"faults\">",
             escaped(totals.event_name())
         )?;
+        for loss in losses {
+            writeln!(out, "<li class=\"bad\"><b>lost</b><span>{}.</span></li>", escaped(loss))?;
+        }
         for (what, samples, advice) in checks {
             let share = samples as f64 / totals.samples.max(1) as f64;
             let (class, advice) = if share >= WORRYING { ("bad", advice) } else { ("good", "") };

@@ -5,31 +5,30 @@ use std::borrow::Cow;
 use super::{Bucket, Inventory, Ratios, Row, Sort, Timeline, Top};
 use crate::io::{Result, plural};
 use crate::record::Unit;
-use crate::summary::Totals;
 use crate::summary::key::Printer;
 use crate::summary::table::{Cell, Heading, Screen, Table, TableFormat};
+use crate::summary::{Events, Totals};
 
 impl Printer<'_> {
-    pub fn top(&self, top: Top, sort: Sort) -> Result<()> {
+    pub fn top(&self, top: Top, events: &Events, sort: Sort) -> Result<()> {
         // People are spared a total that can only repeat the figures beside it.
         let has_total = self.keys.is_per_frame() || !self.format.is_for_people();
         let shown = [true, true, has_total, has_total, true];
         let names = ["self", "self_percent", "total", "total_percent", "samples"];
         let mut rows = self.rows(Screen::stdout(), only(shown, names).map(Heading::number))?;
-        let footer = top.totals().flat_map(Totals::footer).collect();
         let left_out =
-            top.finish(sort, self.limit, |Row { name, own, total, samples, totals }| {
+            top.finish(events, sort, self.limit, |Row { name, own, total, samples, totals }| {
                 let unit = totals.unit();
                 let cells = [
                     Cell::Amount(own, unit),
-                    Cell::share(own, totals.weight),
+                    totals.share(own),
                     Cell::Amount(total, unit),
-                    Cell::share(total, totals.weight),
+                    totals.share(total),
                     samples.map_or(Cell::Absent, Cell::Integer),
                 ];
                 rows.row(name, only(shown, cells))
             })?;
-        rows.finish(footer, left_out)
+        rows.finish(events.footer(), left_out)
     }
 
     /// `names` are those of the numerator, the denominator and the ratio. The events are printed
@@ -38,7 +37,7 @@ impl Printer<'_> {
         let order = if names[0] <= names[1] { [0, 1, 2] } else { [1, 0, 2] };
         let mut rows =
             self.rows(Screen::stdout(), order.map(|column| Heading::number(&*names[column])))?;
-        let totals = ratios.totals().clone();
+        let totals = ratios.totals();
         let units = totals.each_ref().map(Totals::unit);
         let unit = if units[1].is_count() { units[0] } else { &Unit::Count };
         let cells = |sums: [i128; 2]| {
@@ -49,16 +48,16 @@ impl Printer<'_> {
             cells(totals.each_ref().map(|totals| totals.weight)).map(|cell| cell.readable());
         let total =
             format!("total: {above} of {} per {below} of {} is {ratio}", names[0], names[1]);
+        let mut footer = [vec![total], ratios.loss_sentences()].concat();
         let (left_out, hidden) = ratios.finish(least, self.limit, |name, sums| {
             let cells = cells(sums);
             rows.row(name, order.map(|column| cells[column].clone()))
         })?;
-        let mut footer = vec![total];
         footer.extend((hidden > 0).then(|| format!("--min-per hides {}", plural(hidden, "row"))));
         rows.finish(footer, left_out)
     }
 
-    pub fn timeline(&self, timeline: Timeline) -> Result<()> {
+    pub fn timeline(&self, timeline: Timeline, events: &Events) -> Result<()> {
         let (totals, is_for_people) = (timeline.totals().clone(), self.format.is_for_people());
         let shown = [true, true, !is_for_people, !is_for_people, true, true];
         let figures = [
@@ -75,7 +74,7 @@ impl Printer<'_> {
         let mut footer = Vec::new();
         if let Some(axis) = timeline.axis() {
             let interval = Unit::Nanoseconds.show(axis.interval.into());
-            footer.extend(totals.footer());
+            footer.extend(events.footer());
             footer.push(format!("each row is {interval}; psfilter --time takes its range"));
         }
         timeline.buckets(|Bucket { times, weight, samples, height, top }| {
@@ -83,7 +82,7 @@ impl Printer<'_> {
             let figures = [
                 Cell::text(&range),
                 totals.amount(weight),
-                Cell::share(weight, totals.weight),
+                totals.share(weight),
                 Cell::Integer(samples),
                 Cell::Bar(height),
                 top.map_or(Cell::Absent, |(_, top)| Cell::share(top, weight)),

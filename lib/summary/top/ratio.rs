@@ -3,33 +3,39 @@
 use crate::io::{Diagnostics, Result};
 use crate::record::Record;
 use crate::summary::key::{Groups, Keys, Ranking};
-use crate::summary::{Events, Totals, Weighing};
+use crate::summary::{Events, Totals, Weighed, Weighing};
 
 /// In each pair the numerator comes first.
 pub struct Ratios {
+    /// A name may select two events, as `cycles` does `cycles` and `cycles:k`. Which of them counts
+    /// is known only at the end.
     events: [Events; 2],
-    totals: [Totals; 2],
-    groups: Groups<2>,
+    /// For each side, the sums of those two.
+    groups: Groups<4>,
     budget: usize,
 }
 
 impl Ratios {
-    pub fn new(keys: &Keys, events: [Weighing; 2], budget: usize) -> Ratios {
-        let totals = events.each_ref().map(Totals::new);
-        let events = events.map(|weighing| Events::one(weighing).grouped_by(keys));
-        Ratios { events, totals, groups: Groups::new(keys, budget), budget }
+    pub fn new(keys: &Keys, events: [Weighing; 2], has_footer: bool, budget: usize) -> Ratios {
+        let [above, below] = events.map(|weighing| Events::one(weighing).grouped_by(keys));
+        // Both see the same losses, and one is enough to warn of them.
+        let events = [above.with_footer(has_footer), below.with_footer(true)];
+        Ratios { events, groups: Groups::new(keys, budget), budget }
     }
 
     /// A record can be of both events, as in `cycles:k` per `cycles`.
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        let weights = [self.events[0].weigh(record)?, self.events[1].weigh(record)?];
-        if weights == [None; 2] {
-            return Ok(());
+        let mut sums = None;
+        for (side, events) in self.events.iter_mut().enumerate() {
+            if let Some(Weighed { weight, event, .. }) = events.weigh(record)? {
+                sums.get_or_insert([0; 4])[Ratios::place(side, event)] = weight;
+            }
         }
-        for (totals, weight) in self.totals.iter_mut().zip(weights) {
-            weight.into_iter().for_each(|weight| totals.add(record, weight));
-        }
-        self.groups.add(record, weights.map(Option::unwrap_or_default), None)
+        sums.map_or(Ok(()), |sums| self.groups.add(record, sums, None))
+    }
+
+    fn place(side: usize, event: u32) -> usize {
+        2 * side + usize::from(event > 0)
     }
 
     /// Warns about the events and keys that no record had.
@@ -38,8 +44,12 @@ impl Ratios {
         self.groups.warn(diagnostics);
     }
 
-    pub fn totals(&self) -> &[Totals; 2] {
-        &self.totals
+    pub fn totals(&self) -> [Totals; 2] {
+        self.events.each_ref().map(Events::main_totals)
+    }
+
+    pub fn loss_sentences(&self) -> Vec<String> {
+        self.events[0].loss_sentences()
     }
 
     /// Infinite for x/0, and not a number for 0/0.
@@ -58,7 +68,9 @@ impl Ratios {
     ) -> Result<(u64, u64)> {
         let mut hidden = 0;
         let mut ranking = Ranking::new(self.budget / 2);
+        let places = [0, 1].map(|side| Ratios::place(side, self.events[side].main().unwrap_or(0)));
         self.groups.finish(|name, sums| {
+            let sums = places.map(|place| sums[place]);
             if least.is_some_and(|least| sums[1] < least) {
                 hidden += 1;
                 return Ok(());

@@ -14,27 +14,23 @@ mod writer;
 
 use self::places::{Places, Word};
 use self::writer::ProfileWriter;
-use super::Exporter;
-use crate::io::{Error, Output, Result, quote};
+use super::Profile;
+use crate::io::{Diagnostics, Error, Output, Result, quote};
 use crate::read::pprof::{NO_EVENT, SAMPLES};
-use crate::record::{Record, Text, TextBuf, Unit, event};
-use crate::summary::{Totals, Weighing};
-use crate::tally::{KeyTable, Tally};
+use crate::record::{Record, TextBuf, Unit};
+use crate::summary::{Events, Weighed};
+use crate::tally::Tally;
 
 /// Ends the location ids in a key. No id is 0.
 const END: Word = [0; 4];
 
 /// The profile grows with the number of events times that of samples.
-const MOST_EVENTS: usize = 1024;
+const MOST_EVENTS: u32 = 1024;
 
-pub struct Profile {
-    out: Output,
-    weighing: Weighing,
+pub struct Pprof {
+    /// Whether the weights are numbers of samples.
+    weighs_samples: bool,
     places: Places,
-    /// By base name, in the order met.
-    events: KeyTable<Totals>,
-    /// The event of the last record as it was written, and its number.
-    last_event: Option<(TextBuf, u32)>,
     /// The weight and the count under each key.
     samples: Tally<2>,
     key: Vec<u8>,
@@ -42,64 +38,39 @@ pub struct Profile {
     span: Option<(u64, u64)>,
 }
 
-impl Profile {
-    pub fn new(weighing: &Weighing, budget: usize, out: &Output) -> Profile {
-        Profile {
-            out: out.clone(),
-            weighing: weighing.clone(),
-            places: Places::default(),
-            events: KeyTable::new(),
-            last_event: None,
-            // The rest is for the places.
-            samples: Tally::new(budget / 2),
-            key: Vec::new(),
-            span: None,
-        }
-    }
-
-    fn event(&mut self, name: Text<'_>) -> Result<u32> {
-        if let Some((last, id)) = &self.last_event
-            && last.as_text() == name
-        {
-            return Ok(*id);
-        }
-        let base = TextBuf::new(event::base_name(&name.decode()));
-        let id = self.events.intern(base.as_text().as_encoded(), || Totals::new(&self.weighing));
-        if self.events.len() > MOST_EVENTS {
-            return Err(Error::invalid(format!(
-                "a profile is limited to {MOST_EVENTS} events; choose one with --event"
-            )));
-        }
-        self.last_event = Some((name.into(), id));
-        Ok(id)
+impl Pprof {
+    pub fn new(weighs_samples: bool, budget: usize) -> Pprof {
+        // The rest of the budget is for the places.
+        let samples = Tally::new(budget / 2);
+        Pprof { weighs_samples, places: Places::default(), samples, key: Vec::new(), span: None }
     }
 
     /// Whether the counts get a type of their own, as in Go's CPU profiles. Beside several events
     /// there would be no telling whose they are.
-    fn has_counts(&self) -> bool {
-        self.events.len() == 1
-            && self.events[0].uncounted == 0
-            && self.events.key(0) != SAMPLES.as_bytes()
-            && !self.weighing.samples
+    fn has_counts(&self, events: &Events) -> bool {
+        let [only] = events.kept().collect::<Vec<_>>()[..] else { return false };
+        let is_named_so = events.plain_name(only) == SAMPLES.as_bytes();
+        events.totals(only).uncounted == 0 && !is_named_so && !self.weighs_samples
     }
 
     /// The sample types and the duration.
-    fn write_head(&self, out: &mut ProfileWriter) -> Result<()> {
+    fn write_head(&self, events: &Events, out: &mut ProfileWriter) -> Result<()> {
         let mut head = proto::Profile::default();
-        for id in self.events.ids() {
-            let name = self.events.key(id);
-            let unit = match self.events[id].unit() {
+        for id in events.kept() {
+            let name = TextBuf::new(events.plain_name(id));
+            let name = name.as_text().as_encoded();
+            let unit = match events.totals(id).unit() {
                 Unit::Nanoseconds => b"nanoseconds",
                 unit => unit.word().as_encoded(),
             };
             let name = out.string(if name.is_empty() { NO_EVENT.as_bytes() } else { name })?;
             head.sample_types.push(proto::ValueType { name, unit: out.string(unit)? });
         }
-        if head.sample_types.is_empty() || self.has_counts() {
+        if head.sample_types.is_empty() || self.has_counts(events) {
             let (name, unit) = (out.string(SAMPLES)?, out.string("count")?);
             head.sample_types.push(proto::ValueType { name, unit });
         }
-        // pprof would show the last, and the other tools show the first.
+        // pprof would show the last, and the main event is the first.
         head.default_sample_type = head.sample_types[0].name;
         head.duration_nanos =
             self.span.map_or(0, |(first, last)| last - first).min(i64::MAX as u64);
@@ -107,10 +78,13 @@ impl Profile {
     }
 }
 
-impl Exporter for Profile {
-    fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
-        let event = self.event(record.event())?;
-        self.events[event].add(record, weight);
+impl Profile for Pprof {
+    fn add(&mut self, record: &Record<'_>, Weighed { weight, event, .. }: Weighed) -> Result<()> {
+        if event >= MOST_EVENTS {
+            return Err(Error::invalid(format!(
+                "a profile is limited to {MOST_EVENTS} events; choose one with --event"
+            )));
+        }
         if let Some(time) = record.time().map(|time| time.nanos()) {
             let (first, last) = self.span.unwrap_or((time, time));
             self.span = Some((first.min(time), last.max(time)));
@@ -124,12 +98,13 @@ impl Exporter for Profile {
         self.samples.add(&self.key, [weight, record.count().unwrap_or(0).into()])
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        let mut out = ProfileWriter::new(&self.out)?;
-        self.write_head(&mut out)?;
-        let has_counts = self.has_counts();
+    fn write(self, events: &Events, out: &Output, _: &Diagnostics) -> Result<()> {
+        let mut out = ProfileWriter::new(out)?;
+        self.write_head(events, &mut out)?;
+        let has_counts = self.has_counts(events);
         self.places.write(&mut out)?;
-        let mut values = vec![0; self.events.len() + usize::from(has_counts)];
+        let types: Vec<u32> = events.kept().collect();
+        let mut values = vec![0; types.len() + usize::from(has_counts)];
         let mut current = Vec::new();
         self.samples.finish(|key, [sum, count]| {
             let Some((sample, event)) = key.split_last_chunk() else { return Ok(()) };
@@ -138,7 +113,8 @@ impl Exporter for Profile {
                 sample.clone_into(&mut current);
             }
             let event = u32::from_be_bytes(*event);
-            values[event as usize] = narrow(sum, self.events.key(event))?;
+            let place = types.iter().position(|id| *id == event).unwrap_or(0);
+            values[place] = narrow(sum, &events.totals(event).event)?;
             if has_counts {
                 values[1] = narrow(count, SAMPLES.as_bytes())?;
             }

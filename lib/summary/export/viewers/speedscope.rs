@@ -12,11 +12,11 @@ use super::call_tree::{CallTree, ViewerFunction};
 use super::timeline::{Track, TrackKind, TrackPart, TrackSorter};
 use super::{Items, push_str};
 use crate::io::{Diagnostics, Output, Result, plural};
-use crate::record::{Record, Unit, event, number};
+use crate::record::{Record, Unit, number};
+use crate::summary::export::Profile;
 use crate::summary::export::json::{push_number, push_text};
-use crate::summary::export::{Exporter, Options};
-use crate::summary::{Totals, Weighing};
-use crate::tally::{KeyTable, Sorter};
+use crate::summary::{Events, Totals, Weighed};
+use crate::tally::Sorter;
 
 const HEAD: &str = concat!(
     r#"{"$schema":"https://www.speedscope.app/file-format-schema.json","#,
@@ -30,11 +30,6 @@ const NO_SAMPLES: &str = concat!(
 );
 
 pub struct Speedscope {
-    out: Output,
-    diagnostics: Diagnostics,
-    weighing: Weighing,
-    /// By base name, in the order met.
-    events: KeyTable<Totals>,
     tree: CallTree,
     timeline: TrackSorter,
     /// Those of the profile being written, which wait for the end of its samples.
@@ -43,26 +38,19 @@ pub struct Speedscope {
 }
 
 impl Speedscope {
-    pub fn new(options: &Options, out: &Output, diagnostics: &Diagnostics) -> Speedscope {
+    pub fn new(budget: usize) -> Speedscope {
         Speedscope {
-            out: out.clone(),
-            diagnostics: diagnostics.clone(),
-            weighing: options.weighing.clone(),
-            events: KeyTable::new(),
             tree: CallTree::new(),
             // The rest is for the tree.
-            timeline: TrackSorter::new(options.budget / 2),
-            weights: Sorter::new(options.budget / 16),
+            timeline: TrackSorter::new(budget / 2),
+            weights: Sorter::new(budget / 16),
             negative_records: 0,
         }
     }
 }
 
-impl Exporter for Speedscope {
-    fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
-        let name = record.event().decode();
-        let event = self.events.intern(&event::base_name(&name), || Totals::new(&self.weighing));
-        self.events[event].add(record, weight);
+impl Profile for Speedscope {
+    fn add(&mut self, record: &Record<'_>, Weighed { weight, event, .. }: Weighed) -> Result<()> {
         self.negative_records += u64::from(weight < 0);
         let stack = self.tree.add(record, None)?;
         if weight == 0 {
@@ -72,31 +60,31 @@ impl Exporter for Speedscope {
         self.timeline.add(record, kind, stack, weight.abs())
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        let Speedscope { out, events, tree, timeline, mut weights, .. } = *self;
+    fn write(self, events: &Events, out: &Output, diagnostics: &Diagnostics) -> Result<()> {
+        let Speedscope { tree, timeline, mut weights, .. } = self;
         if self.negative_records > 0 {
             let message = format!(
                 "speedscope cannot subtract, so negative values ({}) are shown without their sign \
                 in profiles of their own; use --format pprof to add them up",
                 plural(self.negative_records, "record")
             );
-            self.diagnostics.warn("negative values", message);
+            diagnostics.warn("negative values", message);
         }
         out.write(HEAD.as_bytes())?;
-        let mut items = Items::new(&out);
+        let mut items = Items::new(out);
         for id in tree.functions.ids() {
             items.push(|out| push_frame(&tree.functions[id], out))?;
         }
         items.end(r#"]},"profiles":["#)?;
 
-        let mut profiles = Items::new(&out);
+        let mut profiles = Items::new(out);
         if timeline.is_empty() {
             out.write(NO_SAMPLES.as_bytes())?;
         }
         let (mut functions, mut digits) = (Vec::new(), itoa::Buffer::new());
-        timeline.finish(|part| match part {
+        timeline.finish(events, |part| match part {
             TrackPart::Start(track) => {
-                profiles.push(|out| push_profile_head(track, &events[track.kind.event], out))
+                profiles.push(|out| push_profile_head(track, events.totals(track.kind.event), out))
             }
             TrackPart::Sample(entry) => {
                 functions.clear();

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use crate::io::Result;
 use crate::record::{Column, Record, TextBuf};
+use crate::summary::Events;
 use crate::summary::export::unicode;
 use crate::tally::{KeyTable, Sorter};
 
@@ -144,11 +145,20 @@ impl TrackSorter {
         self.tracks.is_empty()
     }
 
-    /// Visits the tracks in the order of their kinds, and within a kind the heaviest first.
-    pub fn finish(self, mut visit: impl FnMut(TrackPart<'_>) -> Result<()>) -> Result<()> {
+    /// Visits the tracks in the order of their events and kinds, and then the heaviest first.
+    pub fn finish(
+        self,
+        events: &Events,
+        mut visit: impl FnMut(TrackPart<'_>) -> Result<()>,
+    ) -> Result<()> {
         let TrackSorter { tracks, by_time, budget, key: mut bytes } = self;
         let mut order: Vec<u32> = tracks.ids().collect();
-        order.sort_by_key(|&id| (tracks[id].kind, Reverse(tracks[id].weight), tracks.key(id)));
+        let events: Vec<u32> = events.kept().collect();
+        order.sort_by_cached_key(|&id| {
+            let Track { kind, weight, .. } = tracks[id];
+            let place = events.iter().position(|event| *event == kind.event);
+            (place, kind, Reverse(weight), tracks.key(id))
+        });
         let mut ranks = vec![0; order.len()];
         (0..).zip(&order).for_each(|(rank, &id)| ranks[id as usize] = rank);
 

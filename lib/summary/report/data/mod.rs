@@ -10,4 +10,4 @@ mod samples;
 mod tree;
 
 pub use self::compared::ComparedStacks;
-pub(super) use self::samples::{EventSums, Samples};
+pub(super) use self::samples::{EventTimes, Samples};

@@ -9,11 +9,11 @@ use serde_json::json;
 use super::frames::{self, FrameNames, FramePusher, shell_word};
 use super::pack;
 use super::tree::{PageTree, Portion, Ticks};
-use crate::io::{Diagnostics, Error, Result, plural, printable, quote};
-use crate::record::{Record, Text, Time, event, span};
+use crate::io::{Diagnostics, Result, plural, printable, quote};
+use crate::record::{Record, Text, Time, span};
 use crate::summary::report::palette::{Hue, Palette};
 use crate::summary::top::Axis;
-use crate::summary::{Totals, Weighing};
+use crate::summary::{Events, Weighed, Weighing};
 use crate::tally::{KeyTable, Stacks};
 
 const MOST_EVENTS: usize = 32;
@@ -29,8 +29,8 @@ pub(in crate::summary::report) struct Samples {
     /// Weight, samples, and spans opened less spans closed. Each stack ends with its
     /// [`Circumstances`].
     stacks: Stacks<3>,
-    /// By decoded base name. The first is the one that the page opens with.
-    events: KeyTable<EventSums>,
+    /// Those that there was room for.
+    events: Vec<EventTimes>,
     /// The samples of the events that there was no room for.
     crowded_out: i128,
     /// By encoded name.
@@ -40,17 +40,14 @@ pub(in crate::summary::report) struct Samples {
 }
 
 #[derive(Clone, Default)]
-pub(in crate::summary::report) struct EventSums {
-    pub totals: Totals,
+pub(in crate::summary::report) struct EventTimes {
+    /// Its number in [`Events`].
+    id: u32,
     /// The first and the last time, in nanoseconds.
     pub span: Option<std::ops::RangeInclusive<u64>>,
     /// Of the records without a time.
     pub untimed_samples: i128,
     pub untimed_weight: i128,
-    /// The sum of the weights without their signs.
-    magnitude: i128,
-    /// Why the event is left out.
-    fault: Option<String>,
 }
 
 struct Circumstances {
@@ -79,16 +76,15 @@ impl Samples {
             weighing: weighing.clone(),
             pusher: FramePusher::new(FrameNames::Verbatim),
             stacks: Stacks::new(budget),
-            events: KeyTable::new(),
+            events: Vec::new(),
             crowded_out: 0,
             categories: KeyTable::new(),
             axis: None,
         }
     }
 
-    /// The event of the first record, once there has been one.
-    pub fn first_event(&self) -> Option<&EventSums> {
-        self.events.ids().next().map(|id| &self.events[id])
+    pub fn times_of(&self, event: u32) -> EventTimes {
+        self.events.iter().find(|times| times.id == event).cloned().unwrap_or_default()
     }
 
     /// The decoded names of the categories that are kept apart.
@@ -98,9 +94,9 @@ impl Samples {
     }
 
     #[inline]
-    pub fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
-        let samples = i128::from(record.count().unwrap_or(1));
-        let Some(event) = self.event(record) else {
+    pub fn add(&mut self, record: &Record<'_>, weighed: Weighed, is_main: bool) -> Result<()> {
+        let (weight, samples) = (weighed.weight, i128::from(record.count().unwrap_or(1)));
+        let Some(event) = self.place(weighed.event, is_main) else {
             self.crowded_out += samples;
             return Ok(());
         };
@@ -130,23 +126,16 @@ impl Samples {
         self.stacks.add(sums)
     }
 
-    /// Leaves out all of the event of `record`, which cannot be added up.
-    pub fn leave_out(&mut self, record: &Record<'_>, fault: Error) {
-        match self.event(record) {
-            Some(event) => _ = self.events[event].fault.get_or_insert_with(|| fault.to_string()),
-            None => self.crowded_out += i128::from(record.count().unwrap_or(1)),
-        }
-    }
-
+    /// The place of an event in `events`, if there is room for it.
     #[inline]
-    fn event(&mut self, record: &Record<'_>) -> Option<u32> {
-        let name = record.event().decode();
-        let name = event::base_name(&name);
-        let first = || EventSums { totals: Totals::new(&self.weighing), ..EventSums::default() };
-        match self.events.len() {
-            ..MOST_EVENTS => Some(self.events.intern(&name, first)),
-            _ => self.events.find(&name),
-        }
+    fn place(&mut self, id: u32, is_main: bool) -> Option<usize> {
+        let room = if is_main { u8::MAX.into() } else { MOST_EVENTS };
+        self.events.iter().position(|times| times.id == id).or_else(|| {
+            (self.events.len() < room).then(|| {
+                self.events.push(EventTimes { id, ..EventTimes::default() });
+                self.events.len() - 1
+            })
+        })
     }
 
     #[inline]
@@ -169,10 +158,10 @@ impl Samples {
     }
 
     /// What to say about the events that the page does not hold.
-    pub fn events_left_out(&self) -> Vec<String> {
-        let faults = self.events.ids().filter_map(|id| {
-            let fault = self.events[id].fault.as_ref()?;
-            Some(format!("left out the event {}: {fault}", quote(self.events.key(id))))
+    pub fn events_left_out(&self, events: &Events) -> Vec<String> {
+        let faults = events.kept().filter_map(|id| {
+            let name = quote(events.plain_name(id));
+            Some(format!("left out the event {name}: {}", events.fault(id)?))
         });
         let crowded_out = (self.crowded_out > 0).then(|| {
             let samples = plural(self.crowded_out, "sample");
@@ -186,12 +175,18 @@ impl Samples {
     /// Packs all that was added into at most `allowance` bytes.
     pub fn pack(
         self,
+        events: &Events,
         palette: &Palette,
         allowance: usize,
         diagnostics: &Diagnostics,
     ) -> Result<String> {
-        let about = json!({ "events": self.describe_events(), "categories": self.describe_categories(palette) });
-        let Samples { stacks, events, axis, .. } = self;
+        // The page opens with its first event.
+        let mut order: Vec<usize> = (0..self.events.len()).collect();
+        order.sort_by_key(|&place| events.main() != Some(self.events[place].id));
+        let described: Vec<_> =
+            order.iter().map(|&it| self.describe(&self.events[it], events)).collect();
+        let about = json!({ "events": described, "categories": self.describe_categories(palette) });
+        let Samples { stacks, events: times, axis, .. } = self;
         let mut tree = PageTree::new(axis.map(Ticks::new));
         let mut negatives = NegativeStacks::default();
         // How many spans are open, and since when. All close before the next stack or category.
@@ -199,18 +194,21 @@ impl Samples {
         stacks.finish(|stack, [weight, samples, opened]| {
             let (stack, suffix) = frames::split_suffix(stack);
             let Circumstances { event, category, time } = Circumstances::from_bytes(suffix);
-            let sums = &events[event.into()];
-            let has_negatives = sums.magnitude != sums.totals.weight;
+            let id = times[usize::from(event)].id;
+            let event =
+                order.iter().position(|place| *place == usize::from(event)).unwrap_or(0) as u8;
+            let totals = events.totals(id);
+            let has_negatives = totals.magnitude != totals.weight;
             let mut add = |tree: &mut PageTree, time, weight: i128, samples: i128| {
                 if has_negatives && event == 0 {
                     negatives.add(stack, weight, diagnostics);
                 }
-                if sums.fault.is_none() {
+                if events.fault(id).is_none() {
                     let size = if has_negatives { weight.abs() } else { weight };
                     let (tick, weight, samples) = (tree.tick(time), weight as f64, samples as f64);
                     let portion =
                         Portion { event, category, tick, weight, samples, ..Portion::default() };
-                    tree.add(stack, portion, size as f64 / sums.magnitude.max(1) as f64);
+                    tree.add(stack, portion, size as f64 / totals.magnitude.max(1) as f64);
                 }
             };
             let now = time.unwrap_or(0);
@@ -227,21 +225,23 @@ impl Samples {
         pack::within(allowance, tree, &about)
     }
 
-    fn describe_events(&self) -> Vec<serde_json::Value> {
-        let describe = |id| {
-            let EventSums { totals, span, fault, .. } = &self.events[id];
-            let selector = self.weighing.event.as_deref().unwrap_or(self.events.key(id));
-            json!({
-                "name": totals.measure(),
-                "word": (!selector.is_empty()).then(|| shell_word(selector)),
-                "unit": printable(totals.unit().word().as_encoded()),
-                "noun": if totals.uncounted > 0 { "record" } else { "sample" },
-                "span": span.as_ref().map(|span| span.end() - span.start()),
-                "caveat": totals.caveat(),
-                "isLeftOut": fault.is_some(),
-            })
-        };
-        self.events.ids().map(describe).collect()
+    fn describe(
+        &self,
+        EventTimes { id, span, .. }: &EventTimes,
+        events: &Events,
+    ) -> serde_json::Value {
+        let totals = events.totals(*id);
+        let selector = self.weighing.event.clone().unwrap_or_else(|| events.plain_name(*id));
+        json!({
+            "name": totals.measure(),
+            "word": (!selector.is_empty()).then(|| shell_word(&selector)),
+            "unit": printable(totals.unit().word().as_encoded()),
+            "noun": if totals.uncounted > 0 { "record" } else { "sample" },
+            "span": span.as_ref().map(|span| span.end() - span.start()),
+            "whole": totals.whole() as f64,
+            "caveat": totals.caveat().or(totals.basis_of_shares()),
+            "isLeftOut": events.fault(*id).is_some(),
+        })
     }
 
     fn describe_categories(&self, palette: &Palette) -> serde_json::Value {
@@ -262,7 +262,7 @@ impl Samples {
     }
 }
 
-impl EventSums {
+impl EventTimes {
     pub fn is_partly_timed(&self) -> bool {
         self.span.is_some() && (self.untimed_samples != 0 || self.untimed_weight != 0)
     }
@@ -270,8 +270,6 @@ impl EventSums {
     /// `end` is the time at which the record ends, if it is a span.
     #[inline]
     fn add(&mut self, record: &Record<'_>, weight: i128, end: Option<u64>) {
-        self.totals.add(record, weight);
-        self.magnitude += weight.abs();
         let Some(time) = record.time().map(Time::nanos) else {
             self.untimed_samples += i128::from(record.count().unwrap_or(1));
             self.untimed_weight += weight;

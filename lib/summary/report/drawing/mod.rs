@@ -17,7 +17,7 @@ use crate::summary::diff::Runs;
 use crate::summary::fold::{Folder, Style};
 use crate::summary::key::Key;
 use crate::summary::top::Top;
-use crate::summary::{Totals, Weighing};
+use crate::summary::{Events, Totals, Weighed};
 use crate::tally::Stacks;
 
 /// The most markup in a drawing.
@@ -26,7 +26,6 @@ const MOST_BYTES: usize = 4_000_000;
 const CATEGORY: u8 = 0xff;
 
 pub struct Drawing {
-    totals: Totals,
     folder: Folder,
     /// Each stack with its category as one more frame.
     stacks: Stacks<1>,
@@ -35,31 +34,36 @@ pub struct Drawing {
 }
 
 impl Drawing {
-    pub fn new(weighing: &Weighing, budget: usize) -> Drawing {
+    pub fn new(budget: usize) -> Drawing {
         Drawing {
-            totals: Totals::new(weighing),
             folder: Folder::new(Style::default()),
             stacks: Stacks::new(budget / 2),
             key: Vec::new(),
-            categories: ranked::top(Key::Category, weighing, budget / 32),
+            categories: ranked::top(Key::Category, budget / 32),
         }
     }
 
-    pub fn add(&mut self, record: &Record<'_>, weight: i128) -> Result<()> {
-        self.totals.add(record, weight);
-        self.categories.add(record, weight)?;
+    pub fn add(&mut self, record: &Record<'_>, weighed: Weighed) -> Result<()> {
+        self.categories.add(record, weighed)?;
         self.folder.push(record, &mut self.stacks)?;
         self.key.clear();
         self.key.push(CATEGORY);
         self.key.extend_from_slice(record.category().as_encoded());
         self.stacks.push(&self.key, |out| out.extend_from_slice(&self.key[1..]));
-        self.stacks.add([weight])
+        self.stacks.add([weighed.weight])
     }
 
-    pub fn write(self, title: Option<&str>, out: &Output, diagnostics: &Diagnostics) -> Result<()> {
-        let categories = Ranked::new(self.categories, Hue::COUNT)?;
+    pub fn write(
+        self,
+        events: &Events,
+        title: Option<&str>,
+        out: &Output,
+        diagnostics: &Diagnostics,
+    ) -> Result<()> {
+        let totals = events.main_totals();
+        let categories = Ranked::new(self.categories, events, Hue::COUNT)?;
         let palette = Palette::new(categories.rows.into_iter().map(|row| row.name).collect());
-        let mut tree = Tree::new(self.totals.weight, MOST_BYTES);
+        let mut tree = Tree::new(totals.weight, MOST_BYTES);
         self.stacks.finish(|key, [weight]| {
             let (stack, category) = key.rsplit_once_str(";").unwrap_or_default();
             let hue = palette.hue(&Text::from_encoded(category).decode());
@@ -71,7 +75,7 @@ impl Drawing {
             Ok(())
         })?;
         let colouring = if palette.is_empty() { ColourBy::Name } else { ColourBy::Category };
-        write(tree, colouring, &self.totals, title, out)
+        write(tree, colouring, &totals, title, out)
     }
 
     /// Writes the differential flame graph, which has the shape of the new run.

@@ -64,7 +64,7 @@ export class Overview {
     const notice = required("#notice");
     notice.hidden = !selection.pruned;
     if (!selection.pruned) return;
-    const share = smallPercent(selection.pruned.whole / selection.weights.whole);
+    const share = smallPercent(selection.pruned.whole / selection.basis);
     notice.textContent =
       `To keep this page small, the lightest and deepest frames were pruned: ${share} of the weight is in ` +
       "stacks that now end in [pruned]. Totals and the widths of frames are exact; a figure that may " +

@@ -17,6 +17,7 @@
  * @property {string} unit
  * @property {string} noun what its counts count
  * @property {number | null} span nanoseconds from its first sample to its last
+ * @property {number} whole what the shares of all its samples are of
  * @property {string | null} caveat what its figures are easily mistaken for
  * @property {boolean} isLeftOut
  * @property {number} [divisor] in a comparison, what the weights are divided by

@@ -86,8 +86,15 @@ export class SampleSelection {
     this.marks = this.mark(undefined);
     this.weights = new Sums(profile, profile.weightOf, this.marks);
     this.samples = sumsBy(profile.eventOf, profile.events.length, profile.samplesOf, this.marks)[this.eventNumber];
+    /** What shares are of. Weights of both signs would cancel, so they count without their signs. */
+    this.basis = profile.hasNegatives ? this.magnitude() : this.weights.whole;
     /** The selected samples whose stacks were cut short. */
     this.pruned = profile.prunedFrame < 0 ? undefined : this.prunedWeights();
+  }
+
+  magnitude() {
+    if (this.isWhole) return this.event.whole;
+    return this.profile.weightOf.reduce((sum, weight, portion) => sum + this.marks[portion] * Math.abs(weight), 0);
   }
 
   allCategories() {

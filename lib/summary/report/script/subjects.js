@@ -121,7 +121,7 @@ export class ProfileSubject {
   describe(branch) {
     const { weights } = this.selection;
     const cost = (/** @type {number} */ weight) =>
-      `${this.show(weight)} (${smallPercent(weight / weights.whole)})`;
+      `${this.show(weight)} (${smallPercent(weight / this.selection.basis)})`;
     const mix = this.mix(branch).map(({ name, share }) => `${name} ${smallPercent(share)}`);
     const bound = this.isPruned && branch.parent ? lowerBound(this.profile) : "";
     const costs = branch.isInverted
@@ -144,10 +144,10 @@ export class ProfileSubject {
    * @param {Branch} zoom
    */
   measure(marks, zoom) {
-    const { weights, isWhole } = this.selection;
+    const { weights, isWhole, basis } = this.selection;
     const matched = weights.only(marks);
     const bound = this.isPruned ? lowerBound(this.profile) : "";
-    const share = smallPercent(matched.whole / weights.whole);
+    const share = smallPercent(matched.whole / basis);
     const ofAll = `${bound}${share} of the ${isWhole ? "whole" : "selection"} (${this.show(matched.whole)})`;
     if (!zoom.parent) return ofAll;
     const inZoom = zoom.sum(matched);

@@ -150,7 +150,7 @@ class TableWriter {
       heading("Total", "wide"),
       sorter("Total %", "total"),
     ];
-    const { whole } = this.selection.weights;
+    const whole = this.selection.basis;
     const chosen = this.chosenName();
     const table = { key: "functions", label: "Top functions", length: TABLE_ROWS };
     const parts = this.table(table, headings, this.ranked, (row) => {
@@ -164,7 +164,7 @@ class TableWriter {
   }
 
   writeCalls() {
-    const { profile, weights, event, pruned } = this.selection;
+    const { profile, basis, event, pruned } = this.selection;
     const name = this.chosenName() ?? "";
     const id = profile.functions.get(name) ?? -1;
     const exact = this.exact.get(name);
@@ -172,7 +172,7 @@ class TableWriter {
     const { own, total } = exact ?? { own: ledger.own[id] ?? 0, total: ledger.total[id] ?? 0 };
     const bound = pruned && !exact ? lowerBound(profile) : "";
     const cost = (/** @type {number} */ weight) =>
-      `${bound}${showAmount(weight, event.unit)} (${percent(weight / weights.whole)})`;
+      `${bound}${showAmount(weight, event.unit)} (${percent(weight / basis)})`;
     const { callers, callees } = id < 0 ? { callers: [], callees: [] } : this.costs.calls(id);
     // A share of a total that is itself too low would be no bound.
     const whole = bound ? NaN : total;
@@ -210,7 +210,7 @@ class TableWriter {
     const { selection, address } = this;
     const chosen = key === "thread" ? selection.threads : selection.categories;
     const rows = sharesBy(selection, key);
-    const whole = rows.reduce((sum, row) => sum + row.total, 0);
+    const whole = selection.isWhole ? selection.basis : rows.reduce((sum, row) => sum + Math.abs(row.total), 0);
     const headings = [heading("Name", "name"), heading("Cost", "wide"), heading("Share")];
     const table = { key, label: key === "thread" ? "Threads" : "Categories", length: Math.max(TABLE_ROWS, 9) };
     const parts = this.table(table, headings, rows, ({ id, name, total }) => {

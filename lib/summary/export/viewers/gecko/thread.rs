@@ -34,15 +34,15 @@ const FIRST_SPARE_ID: u32 = 1 << 22;
 /// What the entries are written as.
 #[derive(Clone, Copy)]
 pub enum WrittenAs {
-    /// As many as the amount says.
-    Samples,
+    /// One for each `step` of the amount. Those of a time follow each other, and so fill a wait.
+    Samples { step: f64, is_time: bool },
     /// One, whose size is the amount. A negative size is a deallocation.
     Allocations,
 }
 
-/// Gives times to the samples that have none. Both are in nanoseconds.
+/// The time of the first sample that has none, and between samples. Both are in nanoseconds.
 #[derive(Clone, Copy)]
-pub struct UntimedClock {
+pub struct Clock {
     pub start: u64,
     pub interval: u64,
 }
@@ -57,13 +57,18 @@ pub struct DefaultCategories {
 pub struct ThreadWriter<'a> {
     tree: &'a CallTree,
     written_as: WrittenAs,
-    clock: UntimedClock,
+    clock: Clock,
     categories: DefaultCategories,
     threads: Items,
     rows: Items,
     spare_id: u32,
     /// The next time to give, if the thread is untimed.
     next_time: Option<u64>,
+    /// The time of the thread's latest sample, which the next one must not come before.
+    last_time: u64,
+    /// The weight that is not yet in a sample. It is kept for each stack, so that what rounding
+    /// takes from one function never goes to another.
+    carried: HashMap<u32, f64>,
     stacks: LocalIds<u32>,
     /// Room for the stacks that an entry is the first to use.
     new_stacks: Vec<u32>,
@@ -73,7 +78,7 @@ impl<'a> ThreadWriter<'a> {
     pub fn new(
         tree: &'a CallTree,
         written_as: WrittenAs,
-        clock: UntimedClock,
+        clock: Clock,
         categories: DefaultCategories,
         out: &Output,
     ) -> Self {
@@ -86,6 +91,8 @@ impl<'a> ThreadWriter<'a> {
             rows: Items::new(out),
             spare_id: FIRST_SPARE_ID,
             next_time: None,
+            last_time: 0,
+            carried: HashMap::default(),
             stacks: LocalIds::new(),
             new_stacks: Vec::new(),
         }
@@ -93,6 +100,7 @@ impl<'a> ThreadWriter<'a> {
 
     pub fn start(&mut self, Track { thread, kind, .. }: &Track) -> Result<()> {
         self.next_time = kind.is_untimed.then_some(self.clock.start);
+        self.last_time = 0;
         let valid = |id: Option<i64>| u32::try_from(id?).ok();
         let tid = valid(thread.tid).unwrap_or_else(|| {
             self.spare_id += 1;
@@ -105,7 +113,7 @@ impl<'a> ThreadWriter<'a> {
             name => unicode(name),
         };
         let (unused, used) = match self.written_as {
-            WrittenAs::Samples => (MARKERS, SAMPLES),
+            WrittenAs::Samples { .. } => (MARKERS, SAMPLES),
             WrittenAs::Allocations => (SAMPLES, MARKERS),
         };
         self.threads.push(|out| {
@@ -123,17 +131,19 @@ impl<'a> ThreadWriter<'a> {
     }
 
     pub fn add(&mut self, entry: TrackSample) -> Result<()> {
-        let stack = self.stack(entry.stack);
-        match self.written_as {
-            WrittenAs::Samples => (0..entry.amount).try_for_each(|_| {
-                let time = self.time(entry);
-                self.rows.push(|out| push_sample(stack, time, out))
-            }),
-            WrittenAs::Allocations => {
-                let time = self.time(entry);
-                self.rows.push(|out| push_allocation(stack, time, entry.amount, out))
-            }
-        }
+        let WrittenAs::Samples { step, is_time } = self.written_as else {
+            let (stack, time) = (self.stack(entry.stack), self.time(entry.time));
+            return self.rows.push(|out| push_allocation(stack, time, entry.amount, out));
+        };
+        let carried = self.carried.entry(entry.stack).or_insert_with(|| first_carry(entry.stack));
+        let due = *carried + entry.amount as f64 / step;
+        *carried = due.fract();
+        let interval = if is_time { self.clock.interval } else { 0 };
+        (0..due as u64).try_for_each(|index| {
+            let stack = self.stack(entry.stack);
+            let time = self.time(entry.time.saturating_add(index.saturating_mul(interval)));
+            self.rows.push(|out| push_sample(stack, time, out))
+        })
     }
 
     /// Writes the tables.
@@ -179,11 +189,18 @@ impl<'a> ThreadWriter<'a> {
         self.stacks.number(id)
     }
 
-    fn time(&mut self, entry: TrackSample) -> u64 {
-        let Some(time) = self.next_time else { return entry.time };
+    fn time(&mut self, own: u64) -> u64 {
+        self.last_time = self.last_time.max(own);
+        let Some(time) = self.next_time else { return self.last_time };
         self.next_time = Some(time.saturating_add(self.clock.interval));
         time
     }
+}
+
+/// The part of a sample that a stack starts with. The golden ratio spreads these evenly over
+/// stacks, so that many light ones together still get their share.
+fn first_carry(stack: u32) -> f64 {
+    (0.5 + f64::from(stack) * 0.618_033_988_749_895).fract().clamp(1e-6, 1.0 - 1e-6)
 }
 
 /// Numbers things from 0 in the order met.
