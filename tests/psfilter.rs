@@ -324,6 +324,7 @@ fn losses_pass_every_test_but_that_of_time() {
         ("-v --time 2,3", "1 4"),
         ("-v --time 2,3 --comm db", "1 2 3 4"),
         ("--event lost", "2 4"),
+        ("-v --event lost", "1 3"),
     ] {
         assert_eq!(kept(flags, &input), wanted, "{flags}");
     }

@@ -81,11 +81,15 @@ impl Selector {
         Ok(())
     }
 
-    /// The samples that a loss stands for might have passed any test but that of time.
+    /// The samples that a loss stands for might have passed any test but that of time. Only
+    /// naming their event selects the losses themselves.
     #[cold]
     fn copy_loss(&mut self, record: &Record<'_>, origin: u64, out: &Output) -> Result<()> {
         let Criteria { window, invert, events, .. } = &self.criteria;
-        if !invert && events.is_given() && events.admit(record.event(), event::selects) {
+        if events.is_given() && events.admit(record.event(), event::selects) {
+            if *invert {
+                return Ok(());
+            }
             self.kept_any = true;
             self.survey = None;
         }
