@@ -122,7 +122,7 @@ fn a_program_keeps_its_names_on_huge_pages_and_a_library_does_not() {
         perf.map(7, BASE, len, 0, file).map(7, BASE + 0x100, 0x800, 0, memory);
         perf.sample(7, &[BASE + if file == "/spin" { 0x1ac } else { 0x2b9 }]);
         let out = sh("pscat-data --quiet --symfs $DATA/recordings").stdin(perf.pipe()).stdout();
-        assert_eq!(cut(&out, &[12]), [expected], "{memory}");
+        assert_eq!(cut(&out, &[10]), [expected], "{memory}");
     }
 }
 
@@ -141,6 +141,35 @@ fn the_map_of_a_running_container_is_found_inside_it() {
         exec 3>&-; wait"#;
     let outcome = sh("timeout 30 bash -e -c \"$1\"").arg(script).run();
     assert!(outcome.text().trim().parse().is_ok_and(|count: u32| count > 5), "{}", outcome.stderr);
+}
+
+#[test]
+#[ignore = "needs gcc, perf and unshare, as root"]
+fn a_map_that_is_older_than_its_process_gives_no_names() {
+    let inside = r#"gcc -O1 $DATA/stacks/compiler.c -o compiler
+        # This directory stays within reach, though it may be under /tmp.
+        mount -t tmpfs none /tmp
+        names() { ./pscat-data --quiet "$@" | cut -f 10 | grep -x compiled | uniq || echo none; }
+        perf record -q -N -o perf.data -e cpu-clock:u -F 499 ./compiler < /dev/null > /dev/null
+        names perf.data
+        sleep 2; cp perf.data copy; names copy
+        touch -d '1 minute ago' /tmp/perf-*.map; names perf.data; cat perf.data | names
+        names --symfs /tmp perf.data"#;
+    let script = r#"cp "$(command -v pscat-data)" .; unshare --mount bash -e -o pipefail -c "$1""#;
+    assert_eq!(sh(script).arg(inside).stdout(), "compiled\ncompiled\nnone\nnone\ncompiled\n");
+}
+
+#[test]
+fn a_process_that_is_older_than_the_recording_keeps_an_old_map() {
+    // No process has such a pid, so the map is nobody else's.
+    let pid = (1 << 23) + std::process::id();
+    let mut perf = PerfData::new();
+    perf.comm(pid, pid, "server").map(pid, 0x1000, 0x1000, 0, "//anon").sample(pid, &[0x1010]);
+    let run = sh(format!(
+        "map=/tmp/perf-{pid}.map; trap 'rm $map' EXIT
+        echo '1000 20 compiled' > $map; touch -d 2020-01-01 $map; pscat-data"
+    ));
+    assert_eq!(cut(&run.stdin(perf.pipe()).stdout(), &[12]), ["compiled"]);
 }
 
 #[test]

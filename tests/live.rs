@@ -23,19 +23,32 @@ fn both(build: &str, flags: &str, command: &str) -> (String, String) {
     (read(outcome.dir.path().join("ours")), read(outcome.dir.path().join("theirs")))
 }
 
+/// `perf script` says nothing of throttling, and little of other losses.
+fn without_losses(records: &str) -> String {
+    records.split_inclusive('\n').filter(|line| line.split('\t').nth(6) != Some("lost")).collect()
+}
+
+/// Whether our stack is perf's, but for markers. Where a copy runs out, perf has `[unknown]`.
+fn agree(ours: &str, theirs: &str) -> bool {
+    let ours = ours.replace("[skipped];", "");
+    let inner = ours.strip_prefix("[truncated];").unwrap_or(&ours);
+    theirs == inner || inner != ours && theirs.strip_prefix("[unknown];") == Some(inner)
+}
+
 /// The samples must be the same, and the stacks in `percent` of the weight.
 fn assert_agree((ours, theirs): &(String, String), percent: f64, context: &str) {
+    let (ours, theirs) = (&without_losses(ours), &without_losses(theirs));
     let heads = |records| cut(records, &[1, 2, 3, 4, 5, 6, 7, 8]);
     assert!(ours.lines().count() > 100, "{context}: too few samples");
     assert!(heads(ours) == heads(theirs), "{context}: the samples differ");
     let weights: Vec<f64> = cut(ours, &[5]).iter().map(|value| value.parse().unwrap()).collect();
     for (what, column, wanted) in [("leaf", 10, 99.0), ("stack", 12, percent)] {
         let pairs: Vec<_> = cut(ours, &[column]).into_iter().zip(cut(theirs, &[column])).collect();
-        let same = pairs.iter().zip(&weights).filter(|((ours, theirs), _)| ours == theirs);
+        let same = pairs.iter().zip(&weights).filter(|((ours, theirs), _)| agree(ours, theirs));
         let share =
             100.0 * same.map(|(_, weight)| weight).sum::<f64>() / weights.iter().sum::<f64>();
         println!("{context}: the same {what} in {share:.2}% of the weight");
-        let example = pairs.iter().rfind(|(ours, theirs)| ours != theirs);
+        let example = pairs.iter().rfind(|(ours, theirs)| !agree(ours, theirs));
         assert!(share >= wanted, "{context}: the same {what} in {share:.2}%; one is {example:#?}");
     }
 }
@@ -79,11 +92,45 @@ fn node_agrees_with_perf() {
     assert_agree(&both("", "-e cpu-clock -F 2999 -g", command), 99.0, "frame pointers");
 
     // V8's builtins have no unwinding rules. Our stacks end there, while perf guesses on.
-    let recording = both("", "-e cpu-clock -F 999 --call-graph dwarf", command);
-    assert_agree(&recording, 0.0, "DWARF");
-    let (ours, theirs) = (cut(&recording.0, &[12]), cut(&recording.1, &[12]));
-    let true_so_far = ours.iter().zip(&theirs).filter(|(ours, theirs)| theirs.ends_with(*ours));
-    assert!(100 * true_so_far.count() >= 95 * ours.len(), "our frames are not the end of perf's");
+    let (ours, theirs) = both("", "-e cpu-clock -F 999 --call-graph dwarf", command);
+    let [ours, theirs] = [ours, theirs].map(|records| without_losses(&records));
+    assert_eq!(cut(&ours, &[1, 4, 5, 7]), cut(&theirs, &[1, 4, 5, 7]));
+    let (ours, theirs) = (cut(&ours, &[12]), cut(&theirs, &[12]));
+    assert!(ours.len() > 100);
+    for stack in &ours {
+        let root = stack.split(';').next().unwrap();
+        assert!(root == "[truncated]" || !stack.contains("JS:"), "no marker in {stack}");
+    }
+    let is_true = |(ours, theirs): &(&String, &String)| match ours.strip_prefix("[truncated];") {
+        Some(inner) => theirs.ends_with(inner),
+        None => ours == theirs,
+    };
+    let right = ours.iter().zip(&theirs).filter(is_true).count();
+    assert!(100 * right >= 95 * ours.len(), "only {right} of {} end as perf's do", ours.len());
+}
+
+#[test]
+#[ignore = "needs perf and node"]
+fn guessed_frames_lead_from_javascript_to_the_start_of_node() {
+    let program =
+        "function inner() { let s = 0; for (let i = 0; i < 2e7; i++) s = (s + i) % 1003; }
+        function outer() { inner(); }
+        for (let i = 0; i < 6; i++) outer();";
+    let script = "perf record -q -N -e cpu-clock:u -F 499 --call-graph dwarf,32768 -o perf.data \\
+            node --perf-basic-prof hot.js
+        pscat-data --quiet --no-inline --guess-frames perf.data | tee records
+        cut -f 3 records | sort -u | sed 's|.*|/tmp/perf-&.map|' | xargs rm -f";
+    let stacks = cut(&sh(script).file("hot.js", program).stdout(), &[12]);
+    let hot: Vec<_> =
+        stacks.iter().filter(|it| it.rsplit(';').next().unwrap().contains("hot.js")).collect();
+    let whole =
+        hot.iter().filter(|it| it.starts_with("_start;") && it.contains(";node::Start")).count();
+    assert!(
+        hot.len() > 20 && 100 * whole >= 95 * hot.len(),
+        "{whole} of {}: {:?}",
+        hot.len(),
+        hot.last()
+    );
 }
 
 #[test]
@@ -158,7 +205,8 @@ fn the_public_data_of_quipper_gives_its_tallies() {
     for file in files(&dir, ".perf.data").into_iter().chain(files(&dir, ".pb_data")) {
         let out = sh("pscat-data --quiet \"$1\"").arg(&file).stdout();
         let mut tallies = HashMap::<String, (u64, u64)>::new();
-        for columns in out.lines().map(|line| line.split('\t').collect::<Vec<_>>()) {
+        for columns in without_losses(&out).lines().map(|line| line.split('\t').collect::<Vec<_>>())
+        {
             let [event, comm, dso] = [6, 7, 10].map(|index| columns[index]);
             for (kind, name) in [("total", "-"), ("event", event), ("comm", comm), ("dso", dso)] {
                 let (samples, weight) = tallies.entry(format!("{kind}\t{name}")).or_default();

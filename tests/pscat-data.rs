@@ -155,9 +155,15 @@ fn a_protobuf_that_runs_backwards_is_played_in_time_order() {
 fn each_kind_of_recording_gives_what_perf_script_gives() {
     for name in ["pointers", "pipe", "zstd", "threads", "group", "two"] {
         let out = sh(format!("{SPIN} --no-inline $DATA/recordings/{name}.data")).stdout();
-        let all_but_tags: Vec<usize> = (1..=15).collect();
         let perf = read(data(&format!("recordings/{name}.rec")));
-        assert_eq!(cut(&out, &all_but_tags), cut(&perf, &all_but_tags), "{name}");
+        let heads: Vec<usize> = (1..=11).collect();
+        assert_eq!(cut(&out, &heads), cut(&perf, &heads), "{name}");
+        for (ours, perfs) in out.lines().zip(perf.lines()) {
+            let [ours, perfs] =
+                [ours, perfs].map(|it| pscat::Record::parse(it.as_bytes()).unwrap());
+            let real = ours.frames().unwrap().filter(|frame| frame.symbol != "[skipped]");
+            assert!(real.eq(perfs.frames().unwrap()), "{name}");
+        }
     }
 }
 

@@ -310,7 +310,7 @@ fn a_current_perf_agrees() {
         record() { current-perf record -q -e cpu-clock -F 2000 -o perf.data "$@" ./app 2 > /dev/null 2> log; }
         # An older kernel refuses to defer.
         record $1 || record ${1/,defer/}
-        pscat-data --quiet --no-inline perf.data; echo =
+        pscat-data --quiet --no-inline perf.data | grep -v loss= | sed 's/\[skipped\];//g'; echo =
         current-perf script -i perf.data --ns -F+pid --no-inline $2 2> log | pscat --quiet"#;
     for (recording, printing) in [
         ("-g", ""),

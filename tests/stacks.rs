@@ -71,7 +71,7 @@ fn each_function_is_unwound_by_the_table_that_has_it_or_not_at_all() {
         ("-g mill.c; gcc -O1 main.c mill.o", "", "_start;main;mill;grind"),
         ("-g -O1 main.c; gcc -O2 mill.c main.o", "", "_start;main;mill;grind"),
         ("-g mill.c; gcc -O1 -Wl,--no-eh-frame-hdr main.c mill.o", "", "_start;main;mill;grind"),
-        ("mill.c; gcc -O1 main.c mill.o", "", "grind"),
+        ("mill.c; gcc -O1 main.c mill.o", "", "[truncated];grind"),
         ("-O0 mill.c; gcc -O1 main.c mill.o", "--guess-frames", "_start;main;mill;grind"),
     ] {
         let out = records(&format!("{BARE} {build} -o app"), "", &format!("--no-inline {flags}"));

@@ -24,7 +24,7 @@ fn script(text: &str) -> Script {
 
 /// The stacks of samples in the file `name`, with chains of offsets into it.
 fn stacks_in(name: &str, chains: &[&[u64]]) -> Vec<String> {
-    let mut perf = PerfData::new();
+    let mut perf = PerfData::new().with_unwound_chains();
     perf.map(7, BASE, 0x1000, 0, name);
     for chain in chains {
         perf.sample(7, &chain.iter().map(|offset| BASE + offset).collect::<Vec<_>>());
@@ -94,7 +94,7 @@ fn stubs_are_named_after_what_they_call() {
 
 #[test]
 fn inlined_frames_and_source_lines_can_each_be_had() {
-    let mut perf = PerfData::new();
+    let mut perf = PerfData::new().with_unwound_chains();
     perf.map(7, BASE, 0x1000, 0, "/spin").sample(7, &[BASE + 0x198, BASE + 0x1be]);
     for (flags, expected) in [
         ("", "descend;churn;mix /spin;; 1be+0x12;198+0x12;~198+0x12 -"),
@@ -214,7 +214,7 @@ fn aarch64_unwinds_from_the_link_register_and_marks_a_stack_that_ran_out() {
     perf.sample_with(7, 7, 1, &[], &[&registers[..], &[32, signed, 0, 0, 0, 32]].concat());
     perf.sample_with(7, 7, 1, &[], &[&registers[..], &[8, signed, 0]].concat());
     let out = script("pscat-data --symfs $R").stdin(perf.pipe()).stdout();
-    assert_eq!(cut(&out, &[12]), ["first;outer;inner", "[unknown];outer;inner"]);
+    assert_eq!(cut(&out, &[12]), ["first;outer;inner", "[truncated];outer;inner"]);
 }
 
 #[test]
@@ -222,7 +222,7 @@ fn jit_code_is_unwound_only_on_request() {
     let mut perf = PerfData::with(3 << 12, 7 << 6);
     perf.map(7, BASE, 0x1000, 0, "/spin").map(7, 0x1000, 0x1000, 0, "//anon");
     perf.sample_with(7, 7, 1, &[], &[2, 0x9000, 0x9000, 0x1010, 16, 0, BASE + 0x25b, 16]);
-    for (flag, expected) in [("--quiet", "jit"), ("--guess-frames", "_start;jit")] {
+    for (flag, expected) in [("--quiet", "[truncated];jit"), ("--guess-frames", "_start;jit")] {
         let run = script(&format!("cp $R/spin .; pscat-data --symfs . {flag}"));
         let out = run.file("tmp/perf-7.map", "1000 20 jit\n").stdin(perf.pipe()).stdout();
         assert_eq!(cut(&out, &[12]), [expected]);
@@ -273,7 +273,10 @@ fn a_stack_ends_where_its_rules_do_and_is_counted() {
     let run =
         script("cp $R/spin .; pscat-data --symfs . --stats").file("perf-7.map", "1000 20 jit");
     let (out, told) = run.stdin(perf.pipe()).warns();
-    assert_eq!(cut(&out, &[12]), ["descend", "descend", "jit", "jit"]);
+    assert_eq!(
+        cut(&out, &[12]),
+        ["descend", "[truncated];descend", "[truncated];jit", "[truncated];jit"]
+    );
     assert_contains(&told, "the stack ends early in 3 samples (75.0%)");
     assert_contains(&told, "rules in /tmp/perf-7.map, /spin;");
     assert_contains(&told, "whole_stacks=1 past_the_copy=0 ended_early=3");
@@ -289,5 +292,7 @@ fn aarch64_frame_pointers_get_the_leafs_caller_from_the_link_register() {
     // `outer` has saved the register, which is left over from its last call.
     perf.sample_with(7, 7, 1, &[USER, outer, first], &[2, outer]);
     let out = script("pscat-data --symfs $R").stdin(perf.pipe()).stdout();
-    assert_eq!(cut(&out, &[12]), ["first;outer;inner", "first;outer;inner", "first;outer"]);
+    // It makes no frame record, so the chain does not show that `first` called it.
+    let whole = "first;[skipped];outer;inner";
+    assert_eq!(cut(&out, &[12]), [whole, whole, "first;[skipped];outer"]);
 }

@@ -164,7 +164,8 @@ fn both_readers_write_switches_and_losses_alike() {
         "1 1 switch-in - trace=prev_pid=-1 prev_tid=-1",
     ];
     assert_eq!(cut(&from_text, &[2, 5, 7, 12, 16]), wanted);
-    assert_eq!(sh("pscat-data --quiet").stdin(data.pipe()).stdout(), "");
+    let plain = sh("pscat-data --quiet").stdin(data.pipe()).stdout();
+    assert_eq!(cut(&plain, &[5, 6, 7]), ["0 0 lost"]);
 }
 
 #[test]
@@ -172,9 +173,9 @@ fn switches_leave_the_samples_around_them_alone() {
     let input = util::data("perf-script/side-band-records.txt");
     let run = |command: &str| sh(command).arg(&input).stdout();
     let with = run(
-        "pscat --quiet --switches $1 | psfilter -v --event lost --event switch-in --event switch-out",
+        "pscat --quiet --switches $1 | grep -v loss= | psfilter -v --event switch-in --event switch-out",
     );
-    assert_eq!(with, run("pscat --quiet $1"));
+    assert_eq!(with, run("pscat --quiet $1 | grep -v loss="));
 }
 
 /// Whether two readers' spellings mean the same. perf leaves out `0x` and adds units.

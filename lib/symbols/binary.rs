@@ -15,7 +15,8 @@ use super::go::{GoFrame, GoTable};
 use super::plt;
 use super::table::{Symbol, SymbolTable};
 use super::unwind::{
-    self, Caller, FrameTable, Position, Registers, RuleCache, StackCopy, UnwindRule,
+    self, Caller, FrameTable, Instructions, Link, Position, PositionCache, Registers, StackCopy,
+    UnwindRule,
 };
 use crate::io::printable;
 
@@ -69,7 +70,8 @@ pub struct Binary {
     dwarf_ahead: Cell<Option<JoinHandle<Option<Dwarf>>>>,
     eh_frame: OnceCell<Option<FrameTable<EhFrame<Slice>>>>,
     debug_frame: OnceCell<FrameTable<DebugFrame<Slice>>>,
-    rules: RefCell<RuleCache>,
+    rules: RefCell<PositionCache<Option<UnwindRule>>>,
+    links: RefCell<PositionCache<Link>>,
 }
 
 impl Binary {
@@ -95,7 +97,8 @@ impl Binary {
             dwarf_ahead: Cell::new(None),
             eh_frame: OnceCell::new(),
             debug_frame: OnceCell::new(),
-            rules: RefCell::default(),
+            rules: PositionCache::new().into(),
+            links: PositionCache::new().into(),
         }
     }
 
@@ -203,7 +206,7 @@ impl Binary {
         stack: StackCopy<'_>,
     ) -> Option<Caller> {
         let mut rules = self.rules.borrow_mut();
-        Some(rules.get(position, || self.find_rule(position))?.apply(registers, stack))
+        Some(rules.get(position, || self.find_rule(position)).as_ref()?.apply(registers, stack))
     }
 
     /// See [`UnwindRule::returns_by_link_register`].
@@ -211,14 +214,57 @@ impl Binary {
         let (mut rules, position) = (self.rules.borrow_mut(), Position::Running(offset));
         rules
             .get(position, || self.find_rule(position))
+            .as_ref()
             .is_some_and(UnwindRule::returns_by_link_register)
+    }
+
+    /// What a chain of frame pointers holds after `position`, an offset in the file.
+    #[inline]
+    pub fn link(&self, position: Position) -> Link {
+        *self.links.borrow_mut().get(position, || self.find_link(position).unwrap_or(Link::Caller))
+    }
+
+    /// See [`FrameTable::never_returns`]. A call returns to `offset`.
+    pub fn never_returns(&self, offset: u64) -> bool {
+        let address = self.address_of(Position::Calling(offset).inside());
+        address.and_then(|address| self.eh_frame()?.never_returns(address)) == Some(true)
+    }
+
+    /// Whether `offset` is what a pointer to a function holds.
+    pub fn is_function_start(&self, offset: u64) -> bool {
+        self.address_of(offset).is_some_and(|address| self.function_start(address) == Some(address))
+    }
+
+    /// See [`unwind::looks_like_entry`].
+    pub fn looks_like_entry(&self, offset: u64) -> bool {
+        self.code_from(offset).is_some_and(unwind::looks_like_entry)
+    }
+
+    fn code_from(&self, offset: u64) -> Option<&[u8]> {
+        self.code.elf.bytes.get(usize::try_from(offset).ok()?..)
+    }
+
+    /// Leaves out `.debug_frame`, which may have to be decompressed.
+    #[cold]
+    fn find_link(&self, position: Position) -> Option<Link> {
+        let (elf, next) = (&self.code.elf, self.code_from(position.address())?);
+        let address = elf.address_of(position.inside())?;
+        if let Some(frame) = self.go().and_then(|go| go.rule(elf.arch, address)) {
+            let GoFrame::Unwinds(rule) = frame else { return None };
+            return Some(rule.link_in_go(next));
+        }
+        let rule = unwind::signal_return(elf.arch, next)
+            .or_else(|| self.eh_frame()?.rule(address))
+            .or_else(|| unwind::without_table(elf, address))?;
+        let start = self.function_start(address).and_then(|start| address.checked_sub(start));
+        let first = start.and_then(|back| self.code_from(position.inside().checked_sub(back)?));
+        Some(rule.link(elf.arch, Instructions { first: first.unwrap_or_default(), next }))
     }
 
     #[cold]
     fn find_rule(&self, position: Position) -> Option<UnwindRule> {
         let elf = &self.code.elf;
-        let code = elf.bytes.get(usize::try_from(position.address()).ok()?..)?;
-        if let Some(rule) = unwind::signal_return(elf.arch, code) {
+        if let Some(rule) = unwind::signal_return(elf.arch, self.code_from(position.address())?) {
             return Some(rule);
         }
         let address = elf.address_of(position.inside())?;

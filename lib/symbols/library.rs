@@ -105,6 +105,10 @@ impl Library {
         Library { search, given_kallsyms, ..Library::default() }
     }
 
+    pub fn has_symfs(&self) -> bool {
+        self.search.symfs.is_some()
+    }
+
     /// What was found wrong with files since the last call.
     pub fn take_faults(&self) -> impl Iterator<Item = String> + use<> {
         self.faults.damaged.take().into_iter()

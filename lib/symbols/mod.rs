@@ -34,4 +34,4 @@ pub use library::{Library, Missing, Search, Wanted};
 pub use name::demangle;
 pub use ranges::RangeMap;
 pub use table::{Symbol, SymbolTable};
-pub use unwind::{Caller, Position, Registers, StackCopy, follow_frame_pointer};
+pub use unwind::{Caller, Link, Position, Registers, StackCopy, follow_frame_pointer};

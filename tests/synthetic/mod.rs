@@ -56,6 +56,12 @@ impl PerfData {
         self
     }
 
+    /// As simpleperf makes it when it unwinds the stacks itself.
+    pub fn with_unwound_chains(mut self) -> PerfData {
+        self.attr[42] |= 1 << 6;
+        self
+    }
+
     /// As `perf record -k mono` makes it.
     pub fn with_monotonic_times(mut self) -> PerfData {
         self.attr[43] |= 2;

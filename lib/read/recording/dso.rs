@@ -5,16 +5,15 @@
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
-use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 
 use super::Settings;
+use super::clock::FileTimes;
 use super::event::{Map, Mode};
-use super::identity::Inodes;
+use super::identity::{Change, Inode};
 use super::jit::Jit;
 use super::place::{Address, Encoded, FrameNames, Function, NamedPlace, NamedStretch, encode};
-use crate::io::printable;
 use crate::record::{Text, TextBuf, dso};
 use crate::symbols::{
     Arch, Binary, BuildId, Detail, FileLine, Kernel, KernelSymbols, Library, Missing, RangeMap,
@@ -48,6 +47,8 @@ pub struct Host {
     pub arch: Option<Arch>,
     pub kernel: Kernel,
     pub build_ids: HashMap<Vec<u8>, BuildId>,
+    /// The paths that have a build id more than once, as perf lists one for each inode.
+    pub listed_twice: HashSet<Vec<u8>>,
     pub symbols: HashMap<Vec<u8>, Rc<DeviceSymbols>>,
     /// The default is the file.
     pub symbol_bases: HashMap<Vec<u8>, SymbolBase>,
@@ -55,19 +56,32 @@ pub struct Host {
     pub is_foreign: bool,
     /// Whether its times are those of `CLOCK_MONOTONIC`, as in a jitdump file.
     pub has_monotonic_times: bool,
-    /// When its file was last written, if it is read from one.
-    pub recorded: Option<SystemTime>,
+    /// The times of its file, if it is read from one.
+    pub recorded: Option<FileTimes>,
+    /// As `hostname` prints it.
+    pub name: Option<Vec<u8>>,
 }
 
 impl Host {
+    /// Whether it is this machine, for all that the recording says.
+    pub fn is_here(&self) -> bool {
+        let agrees = |recorded: &Option<Vec<u8>>, path| {
+            let own = || std::fs::read(path).unwrap_or_default();
+            recorded.as_ref().is_none_or(|recorded| recorded == own().trim_ascii())
+        };
+        !self.is_foreign
+            && agrees(&self.name, "/proc/sys/kernel/hostname")
+            && agrees(&self.kernel.release, "/proc/sys/kernel/osrelease")
+    }
+
     pub fn add_build_id(&mut self, name: &[u8], mode: Mode, id: BuildId) {
         // perf lists the kernel under the path of its vmlinux, if it found one.
         if name.starts_with(KERNEL)
             || mode == Mode::Kernel && dso::base_name(name).starts_with(b"vmlinux")
         {
             self.kernel.build_id = Some(id);
-        } else {
-            self.build_ids.insert(name.to_vec(), id);
+        } else if self.build_ids.insert(name.to_vec(), id).is_some() {
+            self.listed_twice.insert(name.to_vec());
         }
     }
 }
@@ -80,7 +94,7 @@ pub struct Context<'a> {
 }
 
 pub enum Kind {
-    File { build_id: Option<BuildId> },
+    File { build_id: Option<BuildId>, inode: Option<Inode> },
     Vdso32 { build_id: Option<BuildId> },
     Jit(Box<RefCell<Jit>>),
     Kernel,
@@ -103,7 +117,6 @@ pub struct Dso {
     kind: Kind,
     /// Whether its name is that of memory rather than of a file on a disk.
     pub is_memory: bool,
-    inodes: Inodes,
     source: OnceCell<SymbolSource>,
     /// By role, then by offset.
     places: RefCell<[HashMap<u64, NamedPlace>; 3]>,
@@ -142,7 +155,7 @@ impl Dso {
             name: TextBuf::new(name).into(),
             kind,
             is_memory,
-            inodes: Default::default(),
+
             source: Default::default(),
             places: Default::default(),
             stretches: Default::default(),
@@ -194,12 +207,10 @@ impl Dso {
         out.extend_from_slice(Address::new().format(number, None).as_encoded());
     }
 
-    /// Learns from a map of this file, or from any map of the process whose compiled code this is.
+    /// Learns from any map of the process whose compiled code this is.
     pub fn note(&self, map: &Map<'_>) {
-        match (&self.kind, map.inode) {
-            (Kind::Jit(jit), _) if jit.borrow_mut().note(map) => self.forget_places(),
-            (Kind::File { .. }, Some(inode)) => self.inodes.note(inode),
-            _ => {}
+        if self.jit().is_some_and(|jit| jit.borrow_mut().note(map)) {
+            self.forget_places();
         }
     }
 
@@ -249,15 +260,11 @@ impl Dso {
         }
     }
 
-    /// Its path, if it gave names to frames that may have been in another build.
-    pub fn doubtful_path(&self, host: &Host) -> Option<String> {
-        let Some(SymbolSource::File(binary)) = self.source.get() else { return None };
-        let path = self.name.as_text().decode();
-        let is_unchecked = binary.path() == as_path(&path) && !host.build_ids.contains_key(&*path);
-        let is_doubtful = self.inodes.are_several()
-            || is_unchecked && self.inodes.is_replaced_at(binary.path(), host.recorded);
+    /// The file that was mapped, if it was sampled and got names.
+    pub fn named_inode(&self) -> Option<Inode> {
+        let Kind::File { inode, .. } = self.kind else { return None };
         let is_sampled = self.places.borrow().iter().any(|places| !places.is_empty());
-        (is_doubtful && is_sampled).then(|| printable(&path))
+        inode.filter(|_| is_sampled && matches!(self.source.get(), Some(SymbolSource::File(_))))
     }
 
     pub fn binary(&self, context: &mut Context<'_>) -> Option<&Binary> {
@@ -273,7 +280,7 @@ impl Dso {
 
     /// What to look for, if it is a program or a library on a disk.
     pub fn wanted(&self, host: &Host) -> Option<Wanted> {
-        let Kind::File { build_id } = self.kind else { return None };
+        let Kind::File { build_id, .. } = self.kind else { return None };
         let path = self.name.as_text().decode().into_owned();
         let build_id = build_id.or_else(|| host.build_ids.get(&path).copied());
         (path.starts_with(b"/") && !self.is_memory && !host.symbols.contains_key(&path))
@@ -293,10 +300,19 @@ impl Dso {
             is_local: false,
         };
         match self.kind {
-            Kind::File { build_id } => {
+            Kind::File { build_id, inode } => {
                 let is_local = path != b"[vdso]" || library.is_running(&host.kernel);
-                let is_local = is_local && !host.is_foreign;
-                library.binary(&Wanted { is_local, ..wanted(build_id) }).map(SymbolSource::File)
+                let wanted = Wanted { is_local: is_local && !host.is_foreign, ..wanted(build_id) };
+                let inode = inode.filter(|_| !library.has_symfs() && host.is_here());
+                let change = inode.and_then(|inode| inode.change_at(&path, host));
+                if change.is_some() && wanted.build_id.is_none() {
+                    return Err(Missing::OtherBuild);
+                }
+                let binary = library.binary(&wanted)?;
+                if change == Some(Change::WhileRecording) && binary.path() == as_path(&path) {
+                    return Err(Missing::OtherBuild);
+                }
+                Ok(SymbolSource::File(binary))
             }
             Kind::Vdso32 { build_id } => {
                 // On a 64-bit machine, what is listed as `[vdso]` is the other one.

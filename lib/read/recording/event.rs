@@ -17,6 +17,7 @@ pub enum Event<'a> {
         tid: i32,
         name: &'a [u8],
         is_exec: bool,
+        time: Option<u64>,
     },
     Fork(Fork),
     Exit {
@@ -87,10 +88,20 @@ pub struct RawSample<'a> {
     pub period: Option<u64>,
     /// Leaf first, with markers.
     pub chain: Words<'a>,
+    pub chain_settings: ChainSettings,
     pub readings: Option<Readings<'a>>,
     /// A tracepoint's payload.
     pub raw: &'a [u8],
     pub user: Option<UserState<'a>>,
+}
+
+/// What a counter asked of the kernel's call chains.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct ChainSettings {
+    /// 0 for the kernel's own limit.
+    pub max_frames: u16,
+    /// If set, any user frames in a chain come from an unwinder, as in simpleperf's files.
+    pub excludes_user: bool,
 }
 
 /// The running totals of a group's counters: `stride` words for each, its value first.
@@ -108,6 +119,8 @@ pub struct UserState<'a> {
     pub registers: Words<'a>,
     /// From the stack pointer up. `None` if only registers were asked for.
     pub stack: Option<&'a [u8]>,
+    /// How many bytes of it were asked for.
+    pub room: u64,
 }
 
 pub struct Map<'a> {

@@ -2,18 +2,21 @@
 
 use std::path::Path;
 
+use super::clock;
 use super::dso::Context;
 use super::event::Map;
 use crate::symbols::{JitCode, JitDump, JitProcess, Missing, Runtime};
 
 pub struct Jit {
     process: JitProcess,
+    /// By the recording's clock. `None` for a process that is older than the recording.
+    started: Option<u64>,
     code: Option<Result<JitCode, Missing>>,
 }
 
 impl Jit {
-    pub fn new(pid: i32) -> Jit {
-        Jit { process: JitProcess { pid, ..JitProcess::default() }, code: None }
+    pub fn new(pid: i32, started: Option<u64>) -> Jit {
+        Jit { process: JitProcess { pid, ..JitProcess::default() }, started, code: None }
     }
 
     pub fn pid(&self) -> i32 {
@@ -21,15 +24,15 @@ impl Jit {
     }
 
     /// That of a process which this one forks, for the code that it goes on to compile itself.
-    pub fn child(&self, pid: i32) -> Jit {
-        Jit { process: JitProcess { pid, dump: None, ..self.process }, code: None }
+    pub fn child(&self, pid: i32, started: Option<u64>) -> Jit {
+        Jit { process: JitProcess { pid, dump: None, ..self.process }, started, code: None }
     }
 
     /// See [`JitCode::frozen`].
     pub fn frozen(&self) -> Option<Jit> {
         let code = self.code.as_ref()?.as_ref().ok()?.frozen()?;
         // With no dump to its name, it is never advanced.
-        Some(Jit { code: Some(Ok(code)), ..self.child(self.pid()) })
+        Some(Jit { code: Some(Ok(code)), ..self.child(self.pid(), self.started) })
     }
 
     /// Learns from one of the process's maps. Returns whether its names have to be found again.
@@ -56,7 +59,14 @@ impl Jit {
         let Context { host, library, .. } = context;
         let find = || {
             let dump = if host.has_monotonic_times { JitDump::timed() } else { JitDump::default() };
-            library.jit_code(&self.process, (!host.is_foreign).then(|| Path::new("/")), dump)
+            let started = self.started.filter(|_| host.is_here());
+            let started = started.and_then(|time| clock::no_later_than(time, host.recorded));
+            library.jit_code(
+                &self.process,
+                (!host.is_foreign).then(|| Path::new("/")),
+                started,
+                dump,
+            )
         };
         self.code.get_or_insert_with(find).as_mut().ok()
     }

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::dso::{Context, Dso, Host, KERNEL, Kind, SymbolBase, VDSO32};
 use super::event::{Fork, Map, Mode};
+use super::identity::Inode;
 use super::jit::Jit;
 use crate::record::TextBuf;
 use crate::symbols::{BuildId, RangeMap};
@@ -44,6 +45,8 @@ pub struct Process {
     /// The first file that it mapped.
     pub program: Option<Mapping>,
     threads: usize,
+    /// The time of its fork or its last exec, if that was recorded.
+    started: Option<u64>,
     /// Some of the files that it has mapped since they were last asked for.
     new_files: Vec<Rc<Dso>>,
 }
@@ -71,8 +74,11 @@ pub struct Machine {
     /// Old kernels claim all addresses, so modules are kept apart and searched first.
     kernel: RangeMap<Mapping>,
     modules: RangeMap<Mapping>,
-    files: HashMap<(Vec<u8>, Option<BuildId>), Rc<Dso>>,
+    files: HashMap<FileKey, Rc<Dso>>,
 }
+
+/// A path may stand for several files in turn, or in several containers.
+type FileKey = (Vec<u8>, Option<BuildId>, Option<Inode>);
 
 impl Process {
     pub fn is_in_exec(&self) -> bool {
@@ -101,7 +107,8 @@ impl Process {
         let before = |own: Option<&Rc<Dso>>, older: &[Rc<Dso>]| {
             own.into_iter().chain(older).take(GENERATIONS).cloned().collect()
         };
-        let own = self.jit.as_ref().and_then(|dso| dso.jit()).map(|jit| jit.borrow().child(pid));
+        let own =
+            self.jit.as_ref().and_then(|dso| dso.jit()).map(|jit| jit.borrow().child(pid, time));
         Process {
             maps: Rc::clone(&self.maps),
             jit: own.map(|jit| Dso::of_jit(jit).into()),
@@ -165,8 +172,9 @@ impl Machine {
     }
 
     /// The process starts another program, called `name`.
-    pub fn exec(&mut self, pid: i32, tid: i32, name: &[u8]) {
+    pub fn exec(&mut self, pid: i32, tid: i32, name: &[u8], time: Option<u64>) {
         let process = self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
+        process.started = time;
         process.former = Some(std::mem::take(&mut process.maps));
         (process.jit, process.inherited, process.program) = Default::default();
     }
@@ -179,7 +187,8 @@ impl Machine {
             let child = parent.map(|parent| parent.child(pid, time, context)).unwrap_or_default();
             // The threads of an earlier process with this id may linger.
             let process = self.processes.entry(pid).or_default();
-            *process = Process { threads: process.threads, ..child };
+            *process =
+                Process { threads: process.threads, started: time.filter(|_| is_new), ..child };
         }
         self.start_thread(pid, tid, name);
     }
@@ -246,7 +255,8 @@ impl Machine {
             ["//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[stack", "[heap]"];
         let process = self.processes.entry(map.pid).or_default();
         let is_anonymous = ANONYMOUS.iter().any(|name| map.name.starts_with(name.as_bytes()));
-        let jit = process.jit.get_or_insert_with(|| Dso::of_jit(Jit::new(map.pid)).into());
+        let new = || Dso::of_jit(Jit::new(map.pid, process.started)).into();
+        let jit = process.jit.get_or_insert_with(new);
         jit.note(map);
         let mapping = if is_anonymous && !host.symbols.contains_key(map.name) {
             Mapping { dso: Rc::clone(jit), bias: 0 }
@@ -254,11 +264,11 @@ impl Machine {
             // Only a 32-bit process has its vdso this low, and perf files that under this name.
             let is_vdso32 = map.name == b"[vdso]" && range.end <= 1 << 32;
             let key = if is_vdso32 { VDSO32 } else { map.name };
-            let build_id = map.build_id;
-            let kind = if is_vdso32 { Kind::Vdso32 { build_id } } else { Kind::File { build_id } };
+            let (build_id, inode) = (map.build_id, map.inode.filter(|inode| inode.number != 0));
+            let kind =
+                if is_vdso32 { Kind::Vdso32 { build_id } } else { Kind::File { build_id, inode } };
             let new = || Rc::new(Dso::new(map.name, kind));
-            let dso = self.files.entry((key.to_vec(), build_id)).or_insert_with(new);
-            dso.note(map);
+            let dso = self.files.entry((key.to_vec(), build_id, inode)).or_insert_with(new);
             if process.new_files.len() < MOST_NEW_FILES {
                 process.new_files.push(Rc::clone(dso));
             }

@@ -10,6 +10,8 @@
 //! does not follow the number of samples.
 
 mod ahead;
+mod chain;
+mod clock;
 mod counters;
 mod dso;
 mod event;
@@ -34,6 +36,7 @@ mod unwind;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use self::clock::FileTimes;
 use self::gaps::Gaps;
 use self::perf_data::PerfData;
 use self::replay::Replay;
@@ -160,7 +163,7 @@ impl Reader for Recordings {
         let kallsyms = directory.map(|directory| directory.join("kcore_dir/kallsyms"));
         let parts = directory.map(perf_data::parts).transpose().map_err(at)?;
         let file = input.file().and_then(|file| file.metadata().ok()).filter(|it| it.is_file());
-        let recorded = file.and_then(|file| file.modified().ok());
+        let recorded = file.as_ref().and_then(FileTimes::of);
         let mut data = PerfData::new(input, parts.unwrap_or_default()).map_err(at)?;
         let mut play = |replay: &mut Replay<'_>| {
             replay.host.kernel.kallsyms.clone_from(&kallsyms);

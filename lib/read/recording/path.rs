@@ -7,16 +7,43 @@ use std::rc::Rc;
 
 use super::dso::AddressRole;
 use super::event::{Mode, RawSample};
-use super::place::{Address, NamedPlace};
+use super::place::{Address, FrameNames, NamedPlace};
 use super::sums::{StackNumber, StackSums};
-use crate::record::{Mark, Sample, Stack, TextBuf};
-use crate::symbols::Missing;
+use crate::record::marker::Limit;
+use crate::record::{Mark, Sample, Stack, Text, TextBuf};
+use crate::symbols::{Link, Missing};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Call {
     pub address: u64,
     pub mode: Mode,
     pub role: AddressRole,
+    pub kind: CallKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CallKind {
+    /// The call outside it, if any, was found through the frame pointer.
+    Chained,
+    /// The call outside it is its caller, or nobody has looked for one.
+    Exact,
+    /// No call, but the root that stands for the calls which were cut off.
+    Truncated(Option<Limit>),
+}
+
+impl Call {
+    pub fn truncated(limit: Option<Limit>) -> Call {
+        let kind = CallKind::Truncated(limit);
+        Call { address: 0, mode: Mode::Elsewhere, role: AddressRole::Unwound, kind }
+    }
+}
+
+impl CallKind {
+    /// That of the calls in the chain of `taken`.
+    #[inline]
+    pub fn in_chain(taken: &RawSample<'_>) -> CallKind {
+        if taken.chain_settings.excludes_user { CallKind::Exact } else { CallKind::Chained }
+    }
 }
 
 #[derive(Clone)]
@@ -25,6 +52,9 @@ pub struct PathStep {
     /// In its file, if it has one.
     pub address: u64,
     pub place: NamedPlace,
+    pub link: Link,
+    /// Whether it is an address in no map, which may be any number.
+    pub is_stray: bool,
     /// Why it has no name, if the user could do something about it.
     pub gap: Option<Gap>,
     /// Whether this step and all before it are in a map.
@@ -39,9 +69,10 @@ pub struct Gap {
     pub why: Missing,
 }
 
-#[derive(Default)]
 pub struct ThreadPath {
     pub steps: Vec<PathStep>,
+    /// The marker that goes before a step whose caller the chain passed over.
+    skipped: Rc<FrameNames>,
     /// The text of the first steps, and what it was before each of them.
     stack: Stack,
     marks: Vec<Mark>,
@@ -54,7 +85,25 @@ pub struct ThreadPath {
     pub owner: Option<(Option<i32>, TextBuf)>,
 }
 
+impl PathStep {
+    #[inline]
+    fn follows_skip(&self) -> bool {
+        matches!(self.link, Link::Skips | Link::Doubtful)
+    }
+}
+
 impl ThreadPath {
+    pub fn new(skipped: Rc<FrameNames>) -> ThreadPath {
+        let (steps, stack, marks, nodes) = Default::default();
+        ThreadPath { steps, skipped, stack, marks, nodes, sure_nodes: 0, owner: None }
+    }
+
+    /// The limit that the stack outgrew, if it did and that is known.
+    #[inline]
+    pub fn limit(&self) -> Option<Limit> {
+        if let CallKind::Truncated(limit) = self.steps.first()?.call.kind { limit } else { None }
+    }
+
     /// Takes off all but the first `depth` steps.
     #[inline]
     pub fn truncate(&mut self, depth: usize) {
@@ -70,9 +119,10 @@ impl ThreadPath {
     /// quicker than to make those calls and compare them.
     #[inline]
     pub fn known_callers(&self, taken: &RawSample<'_>) -> usize {
+        let kind = CallKind::in_chain(taken);
         let is_same = |(step, word): &(&PathStep, &[u8; 8])| {
             let address = u64::from_le_bytes(**word);
-            step.call == Call { address, mode: Mode::User, role: AddressRole::Return }
+            step.call == Call { address, mode: Mode::User, role: AddressRole::Return, kind }
         };
         let same = self.steps.iter().zip(taken.chain.iter().rev()).take_while(is_same).count();
         // The innermost of them may now be where the thread is running.
@@ -87,10 +137,18 @@ impl ThreadPath {
     pub fn stack(&mut self) -> &Stack {
         let mut room = Address::new();
         for index in self.marks.len()..self.steps.len() {
-            let PathStep { address, place, .. } = &self.steps[index];
-            let caller = self.steps[..index].last().map(|step| &*step.place.names);
+            let step @ PathStep { call, address, place, .. } = &self.steps[index];
+            let mut caller = self.steps[..index].last().map(|step| &*step.place.names);
             self.marks.push(self.stack.mark());
-            place.names.push_to(&mut self.stack, room.format(*address, place.offset), caller);
+            if step.follows_skip() {
+                self.skipped.push_to(&mut self.stack, Text::default(), caller);
+                caller = Some(&self.skipped);
+            }
+            let address = match call.kind {
+                CallKind::Truncated(_) => Text::default(),
+                _ => room.format(*address, place.offset),
+            };
+            place.names.push_to(&mut self.stack, address, caller);
         }
         &self.stack
     }
@@ -119,6 +177,9 @@ impl ThreadPath {
     pub fn node(&mut self, sums: &mut StackSums) -> StackNumber {
         let mut node = self.nodes[self.sure_nodes - 1];
         for (step, index) in self.steps[self.sure_nodes - 1..].iter().zip(self.sure_nodes..) {
+            if step.follows_skip() {
+                node = sums.call(node, &self.skipped, None);
+            }
             node = sums.call(node, &step.place.names, self.nodes.get(index).copied());
             match self.nodes.get_mut(index) {
                 Some(old) => *old = node,

@@ -57,6 +57,11 @@ impl FrameNames {
         Rc::new(FrameNames { dso: Rc::clone(dso), function, inlined: Box::default() })
     }
 
+    /// Those of a marker frame, which has no file.
+    pub fn marker(name: Text<'_>) -> Rc<FrameNames> {
+        FrameNames::plain(&Encoded::default(), Some(name.as_encoded().into()))
+    }
+
     /// The symbol of its last frame.
     pub fn innermost(&self) -> Text<'_> {
         let symbol = self.inlined.last().unwrap_or(&self.function).frame(Text::default()).symbol;

@@ -7,6 +7,7 @@ use super::ahead::ReadAhead;
 use super::counters::Counters;
 use super::dso::{Context, Host};
 use super::event::{Event, Mode, Origin, RawSample, Words};
+use super::identity::doubtful_paths;
 use super::machine::{Machine, Mapping};
 use super::report::{RecordingReport, Undecoded};
 use super::stack::StackBuilder;
@@ -17,6 +18,7 @@ use crate::io::{Error, Place, Result};
 use crate::read::deferred::{Deferral, Joiner};
 use crate::read::switches::{describe_loss, overflow};
 use crate::record::loss::Loss;
+use crate::record::marker::Limit;
 use crate::record::{Sample, Text, TextBuf, Time, payload};
 use crate::symbols::Library;
 
@@ -89,8 +91,10 @@ impl<'a> Replay<'a> {
                 report.maps += 1;
                 machine.map(&map, &mut self.host);
             }
-            Event::Comm { pid, tid, name, is_exec: true } => machine.exec(pid, tid, name),
-            Event::Comm { pid, tid, name, is_exec: false } => machine.comm(pid, tid, name),
+            Event::Comm { pid, tid, name, is_exec: true, time } => {
+                machine.exec(pid, tid, name, time)
+            }
+            Event::Comm { pid, tid, name, is_exec: false, .. } => machine.comm(pid, tid, name),
             Event::Fork(fork) => {
                 report.forks += 1;
                 self.totals.remove(&Some(fork.tid));
@@ -154,7 +158,7 @@ impl<'a> Replay<'a> {
     }
 
     pub fn finish(self, place: &Place) -> RecordingReport {
-        let Replay { mut report, counters, library, machine, host, joiner, .. } = self;
+        let Replay { mut report, counters, library, machine, joiner, .. } = self;
         report.unjoined = joiner.unjoined;
         report.name = place.to_string();
         report.lost_records = report.lost_records.saturating_sub(report.lost_in_all);
@@ -164,7 +168,7 @@ impl<'a> Replay<'a> {
         report.faults.extend(library.take_faults());
         report.absent_parts = library.take_absent_parts();
         report.fetch_failures = library.take_fetch_failures();
-        report.doubtful.extend(machine.files().filter_map(|file| file.doubtful_path(&host)));
+        report.doubtful = doubtful_paths(machine.files());
         report
     }
 
@@ -272,6 +276,9 @@ impl<'a> Replay<'a> {
             self.sample.tags.clear();
         }
         self.tag_process(taken.pid);
+        if let Some(limit) = self.stacks.path().limit() {
+            self.sample.tags.push(Limit::TAG, limit.word());
+        }
         self.counters.get_mut(id).count(self.sample.value);
         self.pass_on(taken.tid)
     }

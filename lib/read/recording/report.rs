@@ -39,7 +39,7 @@ pub struct RecordingReport {
     pub(super) undecoded: BTreeSet<Undecoded>,
     pub(super) gaps: Gaps,
     pub(super) endings: Endings,
-    /// The files whose names may be those of another build.
+    /// The paths that stood for several files, which all got the names of one.
     pub(super) doubtful: BTreeSet<String>,
     /// Why debuginfod servers gave no answer.
     pub(super) fetch_failures: BTreeSet<String>,
@@ -85,8 +85,8 @@ impl RecordingReport {
         }
         for path in &self.doubtful {
             let text = format!(
-                "{path} was replaced, so some of its names may be those of another build; \
-                record with --buildid-mmap"
+                "{path} stood for several files, and nothing tells which of them its names are \
+                from; record with --buildid-mmap"
             );
             warn("files that were replaced", &text);
         }

@@ -2,16 +2,18 @@
 
 use std::rc::Rc;
 
+use super::chain;
 use super::dso::{AddressRole, Context};
 use super::event::{Mode, RawSample};
 use super::finder::{Code, Finder};
 use super::machine::{Machine, Process};
-use super::path::{Call, Gap, PathStep, ThreadPath};
+use super::path::{Call, CallKind, Gap, PathStep, ThreadPath};
 use super::place::{FrameNames, NamedPlace};
 use super::report::{RecordingReport, Undecoded};
 use super::unwind::{add_leaf_caller, unwind};
 use crate::record::UNKNOWN;
-use crate::symbols::Missing;
+use crate::record::marker::{self, Limit};
+use crate::symbols::{Link, Missing};
 
 /// Threads whose ids differ by a multiple of this share a path.
 const PATHS: usize = 64;
@@ -43,14 +45,16 @@ struct Unmapped {
     user: Rc<FrameNames>,
     kernel: Rc<FrameNames>,
     guest_kernel: Rc<FrameNames>,
+    truncated: Rc<FrameNames>,
 }
 
 impl StackBuilder {
     pub fn new() -> StackBuilder {
         let nameless = |dso: &[u8]| FrameNames::plain(&dso.into(), None);
+        let skipped = FrameNames::marker(marker::SKIPPED);
         StackBuilder {
             calls: Vec::new(),
-            paths: std::iter::repeat_with(Default::default).take(PATHS).collect(),
+            paths: (0..PATHS).map(|_| (ThreadPath::new(Rc::clone(&skipped)), None)).collect(),
             current: 0,
             recent: vec![None; 1 << RECENT_BITS],
             changes: 0,
@@ -58,6 +62,7 @@ impl StackBuilder {
                 user: nameless(UNKNOWN.as_encoded()),
                 kernel: nameless(b"[kernel]"),
                 guest_kernel: nameless(b"[guest.kernel.kallsyms]"),
+                truncated: FrameNames::marker(marker::TRUNCATED),
             },
         }
     }
@@ -95,13 +100,18 @@ impl StackBuilder {
             path.truncate(0);
             path.owner = None;
         }
-        let known = path.known_callers(taken);
+        let is_cut_off = chain::is_cut_off(taken, &mut finder, context);
+        let (known, last_limit) =
+            (if is_cut_off { 0 } else { path.known_callers(taken) }, path.limit());
         self.find_calls(taken, known, &mut finder, context, report);
+        if is_cut_off {
+            self.calls.push(Call::truncated(Some(Limit::MaxStack)));
+        }
         let mut calls = &self.calls[..];
         while let [leaf, callers @ ..] = calls
             && context.settings.drop_kernel_top
             && leaf.mode == Mode::Kernel
-            && !callers.is_empty()
+            && callers.first().is_some_and(|next| !matches!(next.kind, CallKind::Truncated(_)))
         {
             calls = callers;
         }
@@ -135,11 +145,18 @@ impl StackBuilder {
                     step
                 }
             };
+            if step.link == Link::Doubtful && chain::is_false(&path.steps, &mut finder, context) {
+                path.truncate(0);
+            }
             if let Some(caller) = path.steps.last() {
                 step.is_mapped &= caller.is_mapped;
                 step.has_gaps |= caller.has_gaps;
             }
             path.steps.push(step);
+        }
+        if path.limit() != last_limit {
+            // The limit is one of the labels of a sum.
+            path.owner = None;
         }
         count_gaps(&path.steps, report);
     }
@@ -156,6 +173,7 @@ impl StackBuilder {
     ) {
         let calls = &mut self.calls;
         calls.clear();
+        let kind = CallKind::in_chain(taken);
         let (mut mode, mut rest) = (taken.mode, &taken.chain[..taken.chain.len() - known]);
         loop {
             let addresses = rest.iter().copied().map(u64::from_le_bytes);
@@ -164,13 +182,19 @@ impl StackBuilder {
                 .enumerate()
                 .find_map(|(index, entry)| Some((index, Mode::of_marker(entry)?)));
             let (first, len) = (calls.len(), marker.map_or(rest.len(), |(index, _)| index));
-            let call = |address| Call { address, mode, role: AddressRole::Return };
+            let call = |address| Call { address, mode, role: AddressRole::Return, kind };
             calls.extend(addresses.take(len).map(call));
             if let Some(leaf) = calls.get_mut(first) {
                 leaf.role = AddressRole::Running;
             }
             let Some((_, next)) = marker else { break };
             (mode, rest) = (next, &rest[len + 1..]);
+        }
+        if let Some(leaf) = calls.first_mut().filter(|_| !taken.raw.is_empty())
+            && leaf.mode == Mode::User
+            && chain::has_probed_caller(*leaf, finder, context)
+        {
+            leaf.kind = CallKind::Exact;
         }
         if let Some(user) = &taken.user {
             if calls.last().is_some_and(|call| call.mode == Mode::User) {
@@ -182,8 +206,8 @@ impl StackBuilder {
             }
         }
         if calls.is_empty() {
-            let running = |address| Call { address, mode: taken.mode, role: AddressRole::Running };
-            calls.extend(taken.ip.map(running));
+            let (mode, role, kind) = (taken.mode, AddressRole::Running, CallKind::Exact);
+            calls.extend(taken.ip.map(|address| Call { address, mode, role, kind }));
         }
     }
 }
@@ -196,7 +220,7 @@ fn slot_of(address: u64) -> usize {
 #[inline]
 fn mapped_step(
     call: Call,
-    Code { dso, bias }: Code<'_>,
+    code @ Code { dso, bias }: Code<'_>,
     process: Option<&Process>,
     context: &mut Context<'_>,
 ) -> PathStep {
@@ -211,12 +235,15 @@ fn mapped_step(
         Gap { file: Rc::clone(&dso.name), why: of_jit.unwrap_or(why) }
     });
     let has_gaps = gap.as_ref().is_some_and(|gap| gap.why != Missing::Stripped);
-    PathStep { call, address, place, gap, is_mapped: true, has_gaps }
+    let link = chain::link_of(call, code, context);
+    PathStep { call, address, place, link, is_stray: false, gap, is_mapped: true, has_gaps }
 }
 
 impl Unmapped {
     fn step(&self, call: Call) -> PathStep {
+        let is_marker = matches!(call.kind, CallKind::Truncated(_));
         let names = match call.mode {
+            _ if is_marker => &self.truncated,
             Mode::User | Mode::Elsewhere => &self.user,
             Mode::Kernel => &self.kernel,
             Mode::GuestKernel => &self.guest_kernel,
@@ -226,8 +253,10 @@ impl Unmapped {
             call,
             address: call.address,
             place,
+            link: Link::Caller,
+            is_stray: !is_marker,
             gap: None,
-            is_mapped: false,
+            is_mapped: is_marker,
             has_gaps: false,
         }
     }

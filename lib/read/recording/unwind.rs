@@ -7,13 +7,11 @@ use foldhash::HashMap;
 use super::dso::{AddressRole, Context};
 use super::event::{Mode, UserState};
 use super::finder::Finder;
-use super::path::Call;
+use super::path::{Call, CallKind};
 use crate::io::{plural, printable};
+use crate::record::marker::Limit;
 use crate::record::{Text, TextBuf, UNKNOWN};
 use crate::symbols::{Arch, Caller, Position, Registers, StackCopy, follow_frame_pointer};
-
-/// Stands for the callers that the copy of the stack does not reach, as it does in perf.
-const CUT_OFF: u64 = u64::MAX;
 
 /// perf copies at most 64 KiB of stack, and a frame takes at least 8 bytes.
 const DEEPEST: usize = 8192;
@@ -30,8 +28,8 @@ pub struct Endings {
     early: HashMap<TextBuf, u64>,
 }
 
-/// Adds the user part of the stack to `calls`, as far as it can be followed. `None` if it cannot
-/// be unwound on this kind of machine.
+/// Adds the user part of the stack to `calls`, as far as it can be followed, and a marker if that is
+/// not to its root. `None` if it cannot be unwound on this kind of machine.
 pub fn unwind(
     user: &UserState<'_>,
     finder: &mut Finder<'_>,
@@ -42,12 +40,18 @@ pub fn unwind(
     let arch = arch_of(user, context);
     let mut registers = Registers::new(arch, |it| user.register(it)).filter(|_| user.is_64)?;
     let stack = StackCopy { start: registers.stack_pointer()?, bytes: user.stack? };
-    let unwound = |address| Call { address, mode: Mode::User, role: AddressRole::Unwound };
+    let unwound = |address| Call {
+        address,
+        mode: Mode::User,
+        role: AddressRole::Unwound,
+        kind: CallKind::Exact,
+    };
     let mut position = Position::Running(registers.instruction_pointer()?);
     calls.push(unwound(position.inside()));
     let Some(mut code) = finder.locate(position.inside(), context) else {
         // Until an exec returns, the registers are those of a program that is gone.
         if !finder.is_in_exec() {
+            calls.push(Call::truncated(None));
             endings.add_early(UNKNOWN);
         }
         return Some(());
@@ -63,8 +67,10 @@ pub fn unwind(
         };
         let next = match caller {
             Caller::At(next) => next,
-            Caller::PastTheCopy => {
-                calls.push(unwound(CUT_OFF));
+            Caller::PastTheCopy(wanted) => {
+                // A copy also stops at a page that is not in memory, which more room does not mend.
+                let has_outgrown = wanted.saturating_sub(stack.start) >= user.room;
+                calls.push(Call::truncated(has_outgrown.then_some(Limit::StackCopy)));
                 endings.past_the_copy += 1;
                 return Some(());
             }
@@ -84,6 +90,7 @@ pub fn unwind(
         (position, code) = found;
         calls.push(unwound(position.inside()));
     }
+    calls.push(Call::truncated(None));
     endings.add_early(code.dso.name.as_text());
     Some(())
 }
@@ -103,8 +110,10 @@ pub fn add_leaf_caller(
     code.dso.binary(context).filter(|binary| binary.returns_by_link_register(offset))?;
     let is_code = |it: &Position| finder.locate(it.inside(), context).is_some();
     let address = unsigned(Arch::Aarch64, Position::Calling(link)).find(is_code)?.address();
+    calls[leaf].kind = CallKind::Exact;
     if calls.get(leaf + 1).is_none_or(|next| next.address != address) {
-        calls.insert(leaf + 1, Call { address, mode: Mode::User, role: AddressRole::Return });
+        let (role, kind) = (AddressRole::Return, CallKind::Chained);
+        calls.insert(leaf + 1, Call { address, mode: Mode::User, role, kind });
     }
     Some(())
 }

@@ -6,6 +6,7 @@ mod runtime;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
@@ -82,18 +83,25 @@ impl JitProcess {
 
 impl Library {
     /// Finds the map and the dump of `process`, and will read the latter into `dump`. `root` is
-    /// this machine's, if the process may have run here.
+    /// this machine's, if the process may have run here. A map there that was last written before
+    /// `started` is that of an earlier process with the same pid.
     pub fn jit_code(
         &self,
         process: &JitProcess,
         root: Option<&Path>,
+        started: Option<SystemTime>,
         dump: JitDump,
     ) -> Result<JitCode, Missing> {
         let live = root.and_then(|_| process.live());
+        let is_stale = |path: &PathBuf| {
+            let written = path.metadata().and_then(|it| it.modified()).ok();
+            written.zip(started).is_some_and(|(written, started)| written < started)
+        };
         let find = |path: &Path, root: Option<&Path>| {
             let inside = live.as_ref().map(|live| live.root.as_path());
             let roots = inside.into_iter().chain(root).map(|root| under(root, path));
-            let path = self.in_symfs(path).into_iter().chain(roots).find(|it| it.is_file())?;
+            let fresh = roots.filter(|path| !is_stale(path));
+            let path = self.in_symfs(path).into_iter().chain(fresh).find(|it| it.is_file())?;
             Some(Growing { path, len: 0 })
         };
         let map_of = |pid: i32| PathBuf::from(format!("/tmp/perf-{pid}.map"));

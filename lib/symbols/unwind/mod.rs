@@ -7,6 +7,7 @@
 //! Each file keeps its rules by offset. So processes that map it at different places share them,
 //! and a new map costs nothing.
 
+mod link;
 mod registers;
 mod rule;
 mod stubs;
@@ -14,14 +15,16 @@ mod tables;
 
 use foldhash::HashMap;
 
+pub use self::link::Link;
+pub(super) use self::link::{Instructions, looks_like_entry};
 pub use self::registers::{Registers, StackCopy};
 pub use self::rule::Caller;
 pub(super) use self::rule::UnwindRule;
 pub(super) use self::stubs::{signal_return, without_table};
 pub(super) use self::tables::FrameTable;
 
-/// The most rules remembered for one file. Past that it starts again.
-const REMEMBERED: usize = 1 << 16;
+/// The most bytes in the cache of one file. Past that it starts again.
+const REMEMBERED: usize = 5 << 20;
 
 /// Where a function was when the stack was copied.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,21 +58,20 @@ impl Position {
     }
 }
 
-/// The rules that have been found in one file, by offset.
-#[derive(Default)]
-pub(super) struct RuleCache(HashMap<Position, Option<UnwindRule>>);
+/// What has been found for the positions in one file, by offset.
+pub(super) struct PositionCache<T>(HashMap<Position, T>);
 
-impl RuleCache {
+impl<T> PositionCache<T> {
+    pub fn new() -> PositionCache<T> {
+        PositionCache(HashMap::default())
+    }
+
     #[inline]
-    pub fn get(
-        &mut self,
-        position: Position,
-        find: impl Fn() -> Option<UnwindRule>,
-    ) -> Option<&UnwindRule> {
-        if self.0.len() == REMEMBERED {
+    pub fn get(&mut self, position: Position, find: impl Fn() -> T) -> &T {
+        if self.0.len() * size_of::<(Position, T)>() >= REMEMBERED {
             self.0.clear();
         }
-        self.0.entry(position).or_insert_with(find).as_ref()
+        self.0.entry(position).or_insert_with(find)
     }
 }
 
@@ -79,7 +81,7 @@ pub fn follow_frame_pointer(registers: &mut Registers, stack: StackCopy<'_>) -> 
         Some(0) => Caller::None,
         // Any value may be in that register, so one outside the copy says nothing.
         _ => match stubs::frame_pointer(registers.arch()).apply(registers, stack) {
-            Caller::PastTheCopy => Caller::Unknown,
+            Caller::PastTheCopy(_) => Caller::Unknown,
             caller => caller,
         },
     }

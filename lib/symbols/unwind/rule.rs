@@ -15,8 +15,8 @@ const MOST_OPERATIONS: u32 = 1000;
 
 pub enum Caller {
     At(Position),
-    /// There is one, but too little of the stack was copied to say which.
-    PastTheCopy,
+    /// There is one, but to say which takes the word at this address, which was not copied.
+    PastTheCopy(u64),
     /// The rules are missing, or lead nowhere.
     Unknown,
     /// This is the first function of its thread.
@@ -53,7 +53,7 @@ pub(super) enum Recipe {
 /// Why a value cannot be had.
 #[derive(Clone, Copy)]
 enum Lack {
-    AboveTheCopy,
+    AboveTheCopy(u64),
     /// Its place is not on the stack, or no longer.
     OffTheStack,
     Other,
@@ -84,7 +84,7 @@ impl UnwindRule {
             Ok(address) if self.is_signal => Caller::At(Position::Running(address)),
             Ok(0) => Caller::None,
             Ok(address) => Caller::At(Position::Calling(address)),
-            Err(Lack::AboveTheCopy) => Caller::PastTheCopy,
+            Err(Lack::AboveTheCopy(address)) => Caller::PastTheCopy(address),
             Err(Lack::OffTheStack | Lack::Other) => Caller::Unknown,
         }
     }
@@ -150,7 +150,11 @@ impl Callee<'_> {
 
     #[inline]
     fn read(&self, address: u64, size: usize) -> Result<u64, Lack> {
-        let lack = if address < self.stack.start { Lack::OffTheStack } else { Lack::AboveTheCopy };
+        let lack = if address < self.stack.start {
+            Lack::OffTheStack
+        } else {
+            Lack::AboveTheCopy(address)
+        };
         self.stack.read(address, size).ok_or(lack)
     }
 

@@ -102,6 +102,21 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
         self.entry(address).filter(|it| !it.is_signal_trampoline()).map(|it| it.initial_address())
     }
 
+    /// Whether the function at `address` makes a frame and never takes it down.
+    pub fn never_returns(&self, address: u64) -> Option<bool> {
+        let (entry, scratch) = (self.entry(address)?, &mut self.scratch.borrow_mut());
+        let mut rows = entry.rows(&self.section, &self.bases, scratch).ok()?;
+        let at_entry = rows.next_row().ok()??.cfa().clone();
+        let mut has_frame = false;
+        while let Some(row) = rows.next_row().ok()? {
+            if *row.cfa() == at_entry && has_frame {
+                return Some(false);
+            }
+            has_frame |= *row.cfa() != at_entry;
+        }
+        Some(has_frame)
+    }
+
     fn entry(&self, address: u64) -> Option<FrameDescriptionEntry<Slice>> {
         let offset = self.entry_offset(address)?.into();
         let entry = self.section.fde_from_offset(&self.bases, offset, S::cie_from_offset).ok()?;

@@ -24,6 +24,7 @@ pub const MAGIC: &[u8] = b"PERFILE2";
 
 const TRACING_DATA: u64 = 1;
 const BUILD_IDS: u64 = 2;
+const HOSTNAME: u64 = 3;
 const OS_RELEASE: u64 = 4;
 const ARCH: u64 = 6;
 const EVENT_DESC: u64 = 12;
@@ -235,6 +236,7 @@ impl FileHeader {
                     fields.bytes(record.bytes.len() as u64)?;
                 }
             }
+            HOSTNAME => to.host.name = Some(fields.string()?.to_vec()),
             OS_RELEASE => to.host.kernel.release = Some(fields.string()?.to_vec()),
             ARCH => to.host.arch = Some(Arch::named(fields.string()?)),
             EVENT_DESC => {
@@ -274,7 +276,7 @@ fn contents(feature: u64) -> Option<&'static str> {
     Some(match feature {
         TRACING_DATA => "the formats of the tracepoints",
         BUILD_IDS => "the build ids",
-        OS_RELEASE | ARCH => "the facts about the machine",
+        HOSTNAME | OS_RELEASE | ARCH => "the facts about the machine",
         EVENT_DESC | simpleperf::META_INFO => "the names of the events",
         DIR_FORMAT => "the facts about the directory",
         simpleperf::FILES | simpleperf::FILES_AS_PROTOBUF => "the symbols",

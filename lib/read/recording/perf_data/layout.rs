@@ -3,7 +3,7 @@
 use super::fields::Fields;
 use super::record::{RawRecord, SAMPLE};
 use crate::read::recording::counters::{Counter, Rate};
-use crate::read::recording::event::{Mode, Origin, RawSample, Readings, UserState};
+use crate::read::recording::event::{ChainSettings, Mode, Origin, RawSample, Readings, UserState};
 use crate::read::recording::report::Undecoded;
 
 // The bits of `sample_type`.
@@ -43,6 +43,7 @@ const ABI_SIMD: u64 = 1 << 2;
 const INHERIT: u64 = 1 << 1;
 const FREQ: u64 = 1 << 10;
 const SAMPLE_ID_ALL: u64 = 1 << 18;
+const EXCLUDE_CALLCHAIN_USER: u64 = 1 << 22;
 const USE_CLOCKID: u64 = 1 << 25;
 
 /// The size of the first version. Later ones only add to it.
@@ -54,6 +55,7 @@ pub struct Layout {
     read_format: u64,
     branch_type: u64,
     user_registers: u64,
+    chain_settings: ChainSettings,
     /// Whether records other than samples end with a time and an id.
     has_trailers: bool,
     /// Whether it is the event of `perf record --off-cpu`.
@@ -75,6 +77,10 @@ impl Layout {
             read_format: word(32),
             branch_type: word(72),
             user_registers: word(80),
+            chain_settings: ChainSettings {
+                max_frames: (word(104) >> 32) as u16,
+                excludes_user: flags & EXCLUDE_CALLCHAIN_USER != 0,
+            },
             has_trailers: flags & SAMPLE_ID_ALL != 0,
             is_off_cpu: false,
         };
@@ -131,7 +137,7 @@ impl Layout {
     #[inline]
     pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<RawSample<'a>> {
         let (mut fields, mut sample) = (Fields(body), RawSample::default());
-        sample.mode = Mode::of_misc(misc);
+        (sample.mode, sample.chain_settings) = (Mode::of_misc(misc), self.chain_settings);
         // The fields up to the period are one word each.
         let mut words =
             fields.words(self.count(FIXED) as u64)?.iter().copied().map(u64::from_le_bytes);
@@ -207,7 +213,8 @@ impl Layout {
             Some(0) => Some(&[][..]),
             Some(room) => Some(fields.bytes(room)?.get(..usize::try_from(fields.u64()?).ok()?)?),
         };
-        sample.user = Some(UserState { is_64: abi & ABI_64 != 0, mask, registers, stack });
+        let room = room.unwrap_or(0);
+        sample.user = Some(UserState { is_64: abi & ABI_64 != 0, mask, registers, stack, room });
         Some(())
     }
 

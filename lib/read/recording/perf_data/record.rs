@@ -75,7 +75,8 @@ impl<'a> RawRecord<'a> {
             MMAP | MMAP2 => Event::Map(self.map()?),
             COMM => {
                 let (pid, tid) = (fields.i32()?, fields.i32()?);
-                Event::Comm { pid, tid, name: fields.name(), is_exec: flag(misc::COMM_EXEC) }
+                let (name, is_exec) = (fields.name(), flag(misc::COMM_EXEC));
+                Event::Comm { pid, tid, name, is_exec, time: origin.time }
             }
             FORK => Event::Fork(Fork {
                 time: origin.time,
@@ -143,7 +144,8 @@ impl<'a> RawRecord<'a> {
                     major,
                     minor,
                     number: identity.u64()?,
-                    generation: identity.u64()?,
+                    // `perf inject --jit` writes 1 without asking the file system.
+                    generation: Some(identity.u64()?).filter(|it| *it != 1).unwrap_or(0),
                 });
             }
             // Kernels before 3.16 leave the protection empty.

@@ -27,6 +27,8 @@ pub struct Attr {
     pub inherit: bool,
     #[prost(bool, tag = "18")]
     pub freq: bool,
+    #[prost(bool, tag = "37")]
+    pub exclude_callchain_user: bool,
 }
 
 #[derive(Message)]

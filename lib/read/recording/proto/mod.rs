@@ -14,7 +14,9 @@ use prost::Message;
 
 use super::counters::{Counter, Rate};
 use super::dso::DeviceSymbols;
-use super::event::{Event, Fork, Map, Mode, Origin, RawSample, Readings, Throttle, misc};
+use super::event::{
+    ChainSettings, Event, Fork, Map, Mode, Origin, RawSample, Readings, Throttle, misc,
+};
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
@@ -84,6 +86,7 @@ pub fn read(mut input: Input, replay: &mut Replay<'_>) -> Result<()> {
 struct FirstPass {
     clock: Clock,
     event_names: Vec<Vec<u8>>,
+    chain_settings: ChainSettings,
     /// By the digest of the file's name, for when one side of a match has lost the name.
     symbols: HashMap<u64, Rc<DeviceSymbols>>,
     build_ids: HashMap<u64, BuildId>,
@@ -127,6 +130,7 @@ impl FirstPass {
             ATTRS => {
                 let messages::FileAttr { attr, ids } = decode(bytes, at)?;
                 let attr = attr.unwrap_or_default();
+                self.chain_settings.excludes_user |= attr.exclude_callchain_user;
                 let rate = if attr.freq {
                     Rate::Frequency(attr.sample_freq)
                 } else {
@@ -190,12 +194,12 @@ impl FirstPass {
             replay.report.undecoded.insert(Undecoded::Trace);
         }
         if let Some(sample) = event.sample {
-            play_sample(sample, misc, replay)
+            play_sample(sample, misc, self.chain_settings, replay)
         } else if let Some(map) = event.mmap {
             self.play_map(map, misc, replay)
         } else if let Some(comm) = event.comm {
             let (pid, tid, name) = (id(comm.pid), id(comm.tid), &shown(&comm.name, comm.name_md5));
-            replay.apply(Event::Comm { pid, tid, name, is_exec: flag(misc::COMM_EXEC) })
+            replay.apply(Event::Comm { pid, tid, name, is_exec: flag(misc::COMM_EXEC), time: None })
         } else if let Some(messages::Task { pid, ppid, tid, ptid }) = event.fork {
             let [pid, tid, parent_pid, parent_tid] = [pid, tid, ppid, ptid].map(id);
             let is_new = !flag(misc::FORK_MADE_UP);
@@ -234,7 +238,12 @@ impl FirstPass {
     }
 }
 
-fn play_sample(sample: messages::Sample, misc: u32, replay: &mut Replay<'_>) -> Result<()> {
+fn play_sample(
+    sample: messages::Sample,
+    misc: u32,
+    chain_settings: ChainSettings,
+    replay: &mut Replay<'_>,
+) -> Result<()> {
     let chain: Vec<_> = sample.callchain.into_iter().map(u64::to_le_bytes).collect();
     let values = sample.read_info.into_iter().flat_map(|info| info.values);
     let words: Vec<_> = values.flat_map(|it| [it.value, it.id]).map(u64::to_le_bytes).collect();
@@ -248,6 +257,7 @@ fn play_sample(sample: messages::Sample, misc: u32, replay: &mut Replay<'_>) -> 
         cpu: sample.cpu,
         period: sample.period,
         chain: &chain,
+        chain_settings,
         readings: (!words.is_empty()).then_some(Readings { words: &words, stride: 2, id_at: 1 }),
         raw: &[],
         user: None,
