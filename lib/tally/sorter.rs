@@ -96,15 +96,18 @@ impl Sorter {
         Ok(())
     }
 
+    /// After a failure, all records are still held.
     #[cold]
     fn spill(&mut self) -> Result<()> {
         let Sorter { bytes, buffered, runs, .. } = self;
         buffered.sort_by_key(|buffered| buffered.time);
-        let written = runs.write(|run| {
-            buffered.drain(..).try_for_each(|it| run.push(&it.time.to_be_bytes(), it.record(bytes)))
-        });
+        runs.write(|run| {
+            buffered.iter().try_for_each(|it| run.push(&it.time.to_be_bytes(), it.record(bytes)))
+        })
+        .map_err(Error::spilling)?;
+        buffered.clear();
         bytes.clear();
-        written.map_err(Error::spilling)
+        Ok(())
     }
 }
 
