@@ -259,6 +259,15 @@ fn damage_gives_the_sound_samples_and_an_offset() {
 }
 
 #[test]
+fn the_base_of_a_saved_difference_keeps_its_label() {
+    let mut profile = Builder::new("cpu/nanoseconds");
+    let label = bytes(3, numbers(&[profile.text("pprof::base"), profile.text("true")]));
+    profile.sample(&[1], &[12]);
+    profile.push(2, [bytes(1, packed(&[1])), bytes(2, packed(&[-10])), label].concat());
+    assert_eq!(profile.import(&[5, 16]), ["12 unit=ns", "-10 pprof::base=true;unit=ns"]);
+}
+
+#[test]
 fn a_small_file_cannot_take_much_memory() {
     let long = "x".repeat(50_000);
     let mut profile = Builder::new("cpu/ns");

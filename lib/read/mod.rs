@@ -11,6 +11,7 @@ mod json;
 pub mod perf_script;
 pub mod pprof;
 pub mod recording;
+mod room;
 pub mod snapshot;
 mod speedscope;
 pub mod stack_maps;

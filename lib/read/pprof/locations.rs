@@ -57,6 +57,8 @@ struct Builder<'a> {
     encoded: TextBuf,
     /// The most text that there may be.
     budget: usize,
+    /// How much of it has been counted among the tables.
+    counted_len: usize,
 }
 
 impl Locations {
@@ -64,7 +66,8 @@ impl Locations {
     pub fn new(tables: &Tables, file_len: u64) -> Result<Locations> {
         let budget = file_len.saturating_mul(64).clamp(LIMIT as u64, 1 << 31) as usize;
         let (built, plain, demangled, encoded) = Default::default();
-        let mut builder = Builder { tables, built, plain, demangled, encoded, budget };
+        let mut builder =
+            Builder { tables, built, plain, demangled, encoded, budget, counted_len: 0 };
         // In the order of their ids, which keeps the frames of one stack near each other.
         let mut locations: Vec<_> = tables.locations.iter().collect();
         locations.sort_unstable_by_key(|(id, _)| **id);
@@ -77,6 +80,7 @@ impl Locations {
                     by_id.insert(id, frames);
                 }
             }
+            tables.room.check()?;
             if builder.built.text.len() > budget {
                 let message = "the names in this profile expand to far more than its size";
                 return Err(Error::unreadable(message));
@@ -160,7 +164,9 @@ impl Builder<'_> {
         let lines = if lines.is_empty() { &nameless } else { lines };
         let start = self.built.frames.len();
         for (depth, line) in lines.iter().rev().enumerate() {
-            if self.built.text.len() > self.budget {
+            let text_len = self.built.text.len();
+            let added = text_len - std::mem::replace(&mut self.counted_len, text_len);
+            if text_len > self.budget || tables.room.add::<StoredFrame>(added).is_err() {
                 return None;
             }
             let function = match line.function {

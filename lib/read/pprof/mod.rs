@@ -43,6 +43,7 @@ fn read(mut input: Input, sink: Sink<'_>) -> Result<()> {
     let (mut tables, mut sound_len) = (Tables::default(), 0);
     let collected =
         walk(window, 0..len, |field, at| tables.add(field, at.start).map(|()| sound_len = at.end));
+    tables.room.check()?;
     let damage = match collected {
         Err(err) if err.kind() != ErrorKind::Unreadable => return Err(err),
         _ => failure.or(collected.err()),

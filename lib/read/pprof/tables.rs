@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use crate::io::protobuf::{self, Field, FieldValue, Malformed};
 use crate::io::{Error, Result};
+use crate::read::room::Room;
 
 const SAMPLE_TYPE: u64 = 1;
 pub const SAMPLE: u64 = 2;
@@ -35,6 +36,7 @@ pub struct Tables {
     pub samples: u64,
     /// One for each value of a sample. The types themselves may come after the samples.
     pub columns: Vec<ValuesSeen>,
+    pub room: Room,
     values: Vec<u64>,
 }
 
@@ -116,23 +118,29 @@ impl Tables {
             SAMPLE => self.note_sample(message, at).map_err(damaged)?,
             MAPPING => {
                 let [id, _, _, _, file] = protobuf::numbers(message).map_err(damaged)?;
+                self.room.add::<[u64; 2]>(0)?;
                 insert(&mut self.mappings, id, file, at)?;
             }
             LOCATION => {
                 let [id, mapping, address] = protobuf::numbers(message).map_err(damaged)?;
                 let lines = self.add_lines(message).map_err(damaged)?;
+                self.room.add::<Location>(lines.len() * size_of::<FunctionLine>())?;
                 insert(&mut self.locations, id, Location { mapping, address, lines }, at)?;
             }
             FUNCTION => {
                 let [id, name, system_name, file] = protobuf::numbers(message).map_err(damaged)?;
                 self.has_functions_without_ids |= id == 0;
                 let id = if id == 0 { self.functions.len() as u64 + 1 } else { id };
+                self.room.add::<Function>(0)?;
                 insert(&mut self.functions, id, Function { name, system_name, file }, at)?;
             }
             _ if self.strings.ranges.is_empty() && !message.is_empty() => {
                 return Err(Error::damaged(at, "the first string is not empty"));
             }
-            _ => self.strings.push(message),
+            _ => {
+                self.room.add::<Range<usize>>(message.len())?;
+                self.strings.push(message);
+            }
         }
         Ok(())
     }
