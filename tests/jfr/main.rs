@@ -11,7 +11,7 @@ use pscat::format::Reader;
 use pscat::read::jfr::Jfr;
 use pscat::{Input, Record};
 use util::{Script, assert_contains, cut, data, sh};
-use writer::{ChunkWriter, JAVA, NATIVE, START, TRUNCATED};
+use writer::{ChunkWriter, JAVA, NATIVE, START, TRUNCATED, VIRTUAL};
 
 fn import(bytes: impl AsRef<[u8]>) -> Script {
     sh("pscat-import in").file("in", bytes)
@@ -40,7 +40,7 @@ fn every_event() -> ChunkWriter {
 
 #[test]
 fn frames_threads_and_times_are_kept() {
-    let chunk = with_settings(&["period=10 ms"]).event("jdk.JVMInformation", &[42]);
+    let chunk = with_settings(&["period=10 ms"]).jvm(42, "17");
     let records = import(chunk.sample(5, JAVA).sample(6, NATIVE).sample(7, 0).finish()).stdout();
     assert_eq!(cut(&records, &[1, 3, 4, 8])[0], "1700000000.000000010 42 77 main");
     let get = "java.util.HashMap$Node.get";
@@ -79,7 +79,7 @@ fn two_samplers_of_one_quantity_are_not_added_up() {
     let chunk = with_settings(&["period=10 ms"])
         .sample(0, JAVA)
         .event("jdk.CPUTimeSample", &[0, JAVA, 2000])
-        .event("jdk.ObjectAllocationSample", &[JAVA, 5, 700])
+        .event("jdk.ObjectAllocationSample", &[0, 0, JAVA, 5, 700])
         .event("jdk.ObjectAllocationInNewTLAB", &[JAVA, 24, 512]);
     assert_eq!(
         weights(chunk.finish()),
@@ -124,6 +124,101 @@ fn a_sample_weighs_the_period_of_its_time() {
 }
 
 #[test]
+fn the_jdk_samples_at_whole_milliseconds() {
+    for (period, wanted) in [("100 us", "1000000"), ("2500 us", "2000000"), ("1 s", "1000000000")] {
+        let chunk = with_settings(&[&format!("period={period}")]).sample(0, JAVA);
+        assert_eq!(cut(&import(chunk.finish()).stdout(), &[5]), [wanted]);
+    }
+}
+
+#[test]
+fn jdk_9_has_other_names_for_its_events() {
+    let chunk = ChunkWriter::new().event("com.oracle.jdk.ExecutionSample", &[0, 1, JAVA]);
+    assert_eq!(weights(chunk.finish()), ["1 1 cpu -"]);
+}
+
+/// The events are sampled as async-profiler does it, so the sums of all of them are the oracle.
+#[test]
+fn sampled_events_weigh_what_they_stand_for() {
+    const INTERVAL: u64 = 50_000;
+    // A duration is in ticks of 2 ns.
+    for (setting, name, scale) in [
+        ("nativemem", "profiler.Malloc", 1),
+        ("lock", "jdk.ThreadPark", 2),
+        ("lock", "jdk.JavaMonitorEnter", 2),
+        ("alloc", "jdk.ObjectAllocationOutsideTLAB", 1),
+    ] {
+        let mut chunk = with_settings(&[&format!("{setting}={INTERVAL}")]);
+        let (mut rng, mut counter, mut true_sums) = (fastrand::Rng::with_seed(5), 0, [0, 0]);
+        for _ in 0..300_000 {
+            let is_large = rng.u32(..500) == 0;
+            let (stack, size) =
+                if is_large { (NATIVE, rng.u64(5000..100_000)) } else { (JAVA, rng.u64(1..300)) };
+            true_sums[usize::from(is_large)] += size * scale;
+            counter += size * scale;
+            if counter >= INTERVAL {
+                counter %= INTERVAL;
+                let fields = if scale == 1 { &[stack, size][..] } else { &[size, stack, 0] };
+                chunk = chunk.event(name, fields);
+            }
+        }
+        let mut sums = [0, 0];
+        for record in cut(&import(chunk.finish()).stdout(), &[5, 10]) {
+            let (value, leaf) = record.split_once(' ').unwrap();
+            sums[usize::from(leaf == "vfs_read")] += value.parse::<u64>().unwrap();
+        }
+        for (sum, true_sum) in sums.into_iter().zip(true_sums) {
+            assert!(sum.abs_diff(true_sum) < true_sum / 20, "{name}: {sums:?}, {true_sums:?}");
+        }
+    }
+}
+
+#[test]
+fn a_rate_limit_is_a_loss_only_if_it_was_reached() {
+    let run = |millis_apart: u64| {
+        let times = (0..300).map(|n| n * millis_apart * 500_000);
+        let chunk = with_settings(&["event=cpu", "interval=1000000", "ratelimit=100"]);
+        import(times.fold(chunk, |chunk, ticks| chunk.sample(ticks, JAVA)).finish())
+    };
+    let (records, warning) = run(10).warns();
+    assert_contains(&warning, "cpu reached async-profiler's --ratelimit of 100 a second");
+    assert_eq!(cut(&records, &[7, 16])[300..], ["lost loss=overflow"]);
+    assert_eq!(cut(&run(12).stdout(), &[7]), ["cpu"; 300]);
+}
+
+#[test]
+fn an_allocation_sample_with_bytes_from_before_the_recording_is_left_out() {
+    // The first in time is not the first in the file.
+    let recording = |chunk: ChunkWriter, thread, first| {
+        let sample = |ticks, weight| [ticks, thread, JAVA, 0, weight];
+        let name = "jdk.ObjectAllocationSample";
+        chunk.event(name, &sample(9, 500)).event(name, &sample(3, first)).finish()
+    };
+    let values = |bytes: Vec<u8>| cut(&import(bytes).stdout(), &[5]).join(" ");
+    let (new, vm) = (ChunkWriter::new, "OpenJDK 64-Bit Server VM");
+    assert_eq!(values(recording(new(), 1, 9000)), "500");
+    assert_eq!(values(recording(new().jvm(1, &format!("{vm} (25+36)")), 1, 9000)), "500");
+    assert_eq!(values(recording(new().event("jdk.ThreadStart", &[1, 0]), 1, 9000)), "500");
+    assert_eq!(values(recording(new(), 1, 400)), "500 400");
+    assert_eq!(values(recording(new(), VIRTUAL, 9000)), "500 9000");
+    assert_eq!(values(recording(new().jvm(1, &format!("{vm} (21.0.2+13)")), 1, 9000)), "500 9000");
+    assert_eq!(values(recording(new().event("jdk.ThreadStart", &[1, 7]), 1, 9000)), "500 9000");
+    let two = |start| {
+        let mut next = new();
+        next.start = start;
+        values(
+            [
+                recording(new(), 1, 9000),
+                next.event("jdk.ObjectAllocationSample", &[20, 1, JAVA, 0, 700]).finish(),
+            ]
+            .concat(),
+        )
+    };
+    assert_eq!(two(START + 1_000_000_000), "500 700");
+    assert_eq!(two(START + 60_000_000_000), "500");
+}
+
+#[test]
 fn a_key_means_something_else_in_the_next_chunk() {
     let chunk =
         |method| ChunkWriter::new().constant("Stack", 9, &[0, 1, method, 0, 0]).sample(0, 9);
@@ -138,6 +233,7 @@ fn truncated_stacks_are_marked() {
     let marked: Vec<bool> =
         cut(&records, &[12]).iter().map(|stack| stack.starts_with("[truncated];")).collect();
     assert_eq!(marked, [true, true, false]);
+    assert_eq!(cut(&records, &[16]), ["truncated=java-depth", "truncated=java-depth", "-"]);
     assert_contains(&warning, "in: 2 samples lost the outer frames");
 }
 
@@ -150,7 +246,8 @@ fn what_is_not_in_the_records_is_reported() {
         .event("profiler.LiveObject", &[0])
         .raw(&[2, 120]);
     let (records, warnings) = import(chunk.finish()).warns();
-    assert_eq!(cut(&records, &[5, 12]), ["1 -"]);
+    let wanted = ["1 1 cpu - -", "0 0 lost - loss=overflow", "0 0 lost - loss=overflow;missed=3"];
+    assert_eq!(cut(&records, &[5, 6, 7, 12, 16]), wanted);
     for wanted in ["1 sample had a stack", "4000 bytes", "3 samples", "LiveObject", "had a type"] {
         assert_contains(&warnings, wanted);
     }

@@ -101,7 +101,15 @@ fn duration(text: &str) -> i64 {
     60 * nanos(minutes) + nanos(seconds)
 }
 
-fn printed(path: &Path) -> Samples {
+/// The allocation samples of a thread.
+struct Allocator {
+    /// The time, key and weight of the earliest.
+    first: (String, String, i64),
+    weights: Vec<i64>,
+}
+
+/// Also returns the keys and weights of the samples that may carry bytes from before the recording.
+fn printed(path: &Path) -> (Samples, Vec<(String, i64)>) {
     let script = format!(
         r#"gzip -dcf "$1" > in.jfr
         jfr -J-Dfile.encoding=UTF-8 print --json --stack-depth 2048 --events {TYPES} in.jfr | tr -s ' '"#
@@ -112,6 +120,7 @@ fn printed(path: &Path) -> Samples {
     let (has_cpu_time, has_samples) = (has("jdk.CPUTimeSample"), has("jdk.ObjectAllocationSample"));
     let serial = Regex::new(r"(\$\$Lambda).*|[+./](0x[0-9a-f]+|\d+)\b").unwrap();
     let mut samples = Samples::new();
+    let mut allocators = BTreeMap::<String, Allocator>::new();
     for PrintedEvent { r#type, values } in events {
         let event = match r#type.split_once('.').unwrap().1 {
             "ExecutionSample" if has_cpu_time => "execution",
@@ -138,13 +147,28 @@ fn printed(path: &Path) -> Samples {
         }
         let seconds = values.start_time[17..].split(['Z', '+', '-']).next().unwrap();
         let bytes = values.tlab_size.filter(|&size| size != 0).or(values.weight);
+        if r#type == "jdk.ObjectAllocationSample" {
+            let this = (
+                format!("{} {:011}", &values.start_time[..16], nanos(seconds)),
+                key.clone(),
+                bytes.unwrap(),
+            );
+            let new = || Allocator { first: this.clone(), weights: Vec::new() };
+            let allocator = allocators.entry(thread).or_insert_with(new);
+            allocator.weights.push(this.2);
+            allocator.first = this.min(allocator.first.clone());
+        }
         samples.entry(key).or_default().push(Weighed {
             time: nanos(seconds),
             count: values.samples.unwrap_or(1),
             value: bytes.or(values.duration.as_deref().map(duration)),
         });
     }
-    samples
+    let is_heaviest = |it: &Allocator| it.weights.iter().filter(|&&w| w >= it.first.2).count() == 1;
+    (
+        samples,
+        allocators.into_values().filter(is_heaviest).map(|it| (it.first.1, it.first.2)).collect(),
+    )
 }
 
 fn imported(path: &Path) -> Samples {
@@ -169,8 +193,14 @@ fn imported(path: &Path) -> Samples {
 }
 
 fn compare(path: &Path) {
-    let (mut ours, theirs) = (imported(path), printed(path));
+    let (mut ours, (mut theirs, first_allocations)) = (imported(path), printed(path));
     assert!(!theirs.is_empty(), "{path:?}");
+    for (key, weight) in first_allocations {
+        let is_it = |sample: &Weighed| sample.value == Some(weight);
+        if !ours.entry(key.clone()).or_default().iter().any(is_it) {
+            theirs.get_mut(&key).unwrap().retain(|sample| !is_it(sample));
+        }
+    }
     for (key, mut theirs) in theirs {
         let mut ours = ours.remove(&key).unwrap_or_else(|| panic!("{path:?} lacks {key}"));
         ours.sort();
@@ -207,6 +237,16 @@ fn a_new_recording_agrees_with_jfr_print() {
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     compare(&outcome.dir.path().join("new.jfr"));
     compare(&data("formats/jfr/work.jfr.gz"));
+}
+
+#[test]
+#[ignore = "needs java"]
+fn what_was_allocated_before_a_recording_is_not_in_it() {
+    let script = r#"java -Xmx200m "$DATA/java/Allocate.java" in.jfr
+        pscat-import in.jfr | awk -F '\t' '{ sums[$8] += $5 } END { print sums["main"]; print sums["late"] }'"#;
+    let sums: Vec<u64> = sh(script).stdout().lines().map(|sum| sum.parse().unwrap()).collect();
+    assert!((30_000_000..50_000_000).contains(&sums[0]), "{sums:?}");
+    assert!((30_000_000..31_000_000).contains(&sums[1]), "{sums:?}");
 }
 
 #[test]

@@ -18,7 +18,7 @@ const TYPES: &[(&str, &str)] = &[
     ("Endless", "next=Endless"),
     ("jdk.ActiveRecording", "startTime=long"),
     ("jdk.ActiveSetting", "startTime=long id=long name=java.lang.String value=java.lang.String"),
-    ("jdk.JVMInformation", "pid=long"),
+    ("jdk.JVMInformation", "pid=long jvmVersion=java.lang.String"),
     ("jdk.DataLoss", "amount=long"),
     ("jdk.CPUTimeSamplesLost", "lostSamples=long"),
     ("profiler.LiveObject", "startTime=long"),
@@ -26,18 +26,26 @@ const TYPES: &[(&str, &str)] = &[
     ("jdk.NativeMethodSample", "startTime=long sampledThread=*Thread stackTrace=*Stack"),
     ("jdk.CPUTimeSample", "startTime=long stackTrace=*Stack samplingPeriod=long"),
     ("profiler.WallClockSample", "stackTrace=*Stack state=*State samples=long"),
-    ("jdk.ObjectAllocationSample", "stackTrace=*Stack objectClass=*Class weight=long"),
+    (
+        "jdk.ObjectAllocationSample",
+        "startTime=long eventThread=*Thread stackTrace=*Stack objectClass=*Class weight=long",
+    ),
     ("jdk.ObjectAllocationInNewTLAB", "stackTrace=*Stack allocationSize=long tlabSize=long"),
     ("jdk.ObjectAllocationOutsideTLAB", "stackTrace=*Stack allocationSize=long"),
     ("jdk.JavaMonitorEnter", "duration=long stackTrace=*Stack monitorClass=*Class"),
     ("jdk.ThreadPark", "duration=long stackTrace=*Stack parkedClass=*Class"),
     ("profiler.Malloc", "stackTrace=*Stack size=long"),
+    ("jdk.ThreadStart", "thread=*Thread parentThread=*Thread"),
+    ("com.oracle.jdk.ExecutionSample", "startTime=long sampledThread=*Thread stackTrace=*Stack"),
 ];
 
 /// The keys of the stacks that every chunk has.
 pub const JAVA: u64 = u64::MAX - 5;
 pub const NATIVE: u64 = 2;
 pub const TRUNCATED: u64 = 3;
+
+/// The key of a virtual thread. That of the main thread is 1.
+pub const VIRTUAL: u64 = 2;
 
 /// One chunk, with a clock that ticks every 2 ns. Its metadata comes first and its constants last.
 #[derive(Clone)]
@@ -149,6 +157,7 @@ fn usual_constants() -> Vec<u8> {
         ("State", 0, utf8("STATE_DEFAULT")),
         ("State", 1, utf8("STATE_SLEEPING")),
         ("Thread", 1, [utf8("os"), varints(&[77]), utf8("main")].concat()),
+        ("Thread", VIRTUAL, [utf8(""), varints(&[0]), utf8("virtual")].concat()),
         ("Stack", JAVA, varints(&[0, 2, 1, 556, 1, 1 << 32 | 1, u32::MAX.into(), 0])),
         ("Stack", NATIVE, varints(&[0, 3, 4, 0, 3, 3, 0, 2, 1, 7, 0])),
         ("Stack", TRUNCATED, varints(&[1, 1, 1, 556, 0])),
@@ -174,16 +183,23 @@ impl ChunkWriter {
         self.raw(&checkpoint(&[(name, key, varints(value))]))
     }
 
-    /// `name=value` for `jdk.ExecutionSample`, or for the recording if async-profiler does that.
+    /// `name=value` for `jdk.ExecutionSample`, or for the type that async-profiler gives it to.
     pub fn setting(self, ticks: u64, setting: &str) -> ChunkWriter {
         let (name, value) = setting.split_once('=').unwrap();
         let of = match name {
             "event" | "jstackdepth" => "jdk.ActiveRecording",
+            "nativemem" => "profiler.Malloc",
+            "lock" => "jdk.JavaMonitorEnter",
+            "alloc" => "jdk.ObjectAllocationInNewTLAB",
             _ => "jdk.ExecutionSample",
         };
         let value = if value == "5 ms" { varints(&[2, 10]) } else { utf8(value) };
         let body = [varints(&[ticks, id(of)]), utf8(name), value].concat();
         self.raw(&event(id("jdk.ActiveSetting"), &body))
+    }
+
+    pub fn jvm(self, pid: u64, version: &str) -> ChunkWriter {
+        self.raw(&event(id("jdk.JVMInformation"), &[varints(&[pid]), utf8(version)].concat()))
     }
 
     /// A `jdk.ExecutionSample` of the main thread.

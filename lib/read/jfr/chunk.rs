@@ -7,11 +7,14 @@
 use super::cursor::Cursor;
 use super::metadata::Metadata;
 use crate::io::{Error, Result, Window};
+use crate::read::room::{self, Room};
 
 pub const MAGIC: &[u8] = b"FLR\0";
 const HEADER_LEN: usize = 68;
 const METADATA: u64 = 0;
 const CHECKPOINT: u64 = 1;
+/// An event is read whole, and one of them holds all the stacks of a chunk.
+const LONGEST_EVENT: u64 = room::MOST_BYTES as u64;
 
 /// Offsets count from the start of the file.
 pub struct Chunk {
@@ -57,7 +60,7 @@ struct ChunkHeader {
 
 impl Chunk {
     /// Walks the chunk at `start`. An error means that there is not even a header.
-    pub fn scan(file: &mut Window, start: u64, file_len: u64) -> Result<Chunk> {
+    pub fn scan(file: &mut Window, start: u64, file_len: u64, room: &Room) -> Result<Chunk> {
         go_to(file, start)?;
         let header = ChunkHeader::parse(file.take(HEADER_LEN)?, start)?;
         let mut chunk = Chunk {
@@ -69,7 +72,8 @@ impl Chunk {
             checkpoints: Vec::new(),
         };
         let limit = if header.is_finished { header.end.min(file_len) } else { file_len };
-        let walked = chunk.walk(file, &header, limit);
+        let walked = chunk.walk(file, &header, limit, room);
+        room.check()?;
         if !header.is_finished {
             chunk.ending = Ending::Unfinished;
         } else if header.end > file_len {
@@ -84,14 +88,23 @@ impl Chunk {
         Ok(chunk)
     }
 
-    fn walk(&mut self, file: &mut Window, header: &ChunkHeader, limit: u64) -> Result<()> {
+    fn walk(
+        &mut self,
+        file: &mut Window,
+        header: &ChunkHeader,
+        limit: u64,
+        room: &Room,
+    ) -> Result<()> {
         while self.end < limit {
             if !header.is_finished && file.peek(MAGIC.len())? == MAGIC {
                 break;
             }
             match next_event(file, limit)?.type_id {
                 METADATA => self.metadata = Some(self.end),
-                CHECKPOINT => self.checkpoints.push(self.end),
+                CHECKPOINT => {
+                    room.add::<u64>(0)?;
+                    self.checkpoints.push(self.end);
+                }
                 _ => {}
             }
             self.end = file.offset();
@@ -126,9 +139,9 @@ impl Chunk {
     }
 
     /// Its types; none, if it ends before they were written.
-    pub fn metadata(&self, file: &mut Window, file_len: u64) -> Result<Metadata> {
+    pub fn metadata(&self, file: &mut Window, file_len: u64, room: &Room) -> Result<Metadata> {
         let Some(offset) = self.metadata else { return Ok(Metadata::default()) };
-        Metadata::parse(event_at(file, offset, file_len)?.body)
+        Metadata::parse(event_at(file, offset, file_len)?.body, room)
     }
 
     /// Calls `visit` with each event but metadata and checkpoints.
@@ -220,6 +233,9 @@ fn next_event(file: &mut Window, limit: u64) -> Result<RawEvent<'_>> {
     let size = Cursor::new(file.peek(9)?, offset).varint()?;
     if size < 2 || size > limit.saturating_sub(offset) {
         return Err(Error::damaged(offset, "the size of an event does not fit its chunk"));
+    }
+    if size > LONGEST_EVENT {
+        return Err(room::too_large());
     }
     let mut body = Cursor::new(file.take(size as usize)?, offset);
     body.varint()?;

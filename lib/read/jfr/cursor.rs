@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::io::{Error, Result};
+use crate::io::{Error, LIMIT, Result};
 
 const OVERRUN: &str = "a value runs past the end of its event";
 
@@ -82,7 +82,7 @@ impl<'a> Cursor<'a> {
             2 => return Ok(JavaString::Pooled(self.varint()?)),
             3 => self.counted_bytes()?.into(),
             4 => {
-                let units = (0..self.count()?).map(|_| Ok(self.varint()? as u16));
+                let units = (0..self.text_len()?).map(|_| Ok(self.varint()? as u16));
                 String::from_utf16_lossy(&units.collect::<Result<Vec<_>>>()?).into_bytes().into()
             }
             5 => {
@@ -95,7 +95,12 @@ impl<'a> Cursor<'a> {
     }
 
     fn counted_bytes(&mut self) -> Result<&'a [u8]> {
-        let len = self.count()?;
+        let len = self.text_len()?;
         self.take(len)
+    }
+
+    fn text_len(&mut self) -> Result<usize> {
+        let len = Some(self.count()?).filter(|&len| len <= LIMIT);
+        len.ok_or_else(|| self.damaged("a string is over the limit of 16 MiB"))
     }
 }

@@ -1,8 +1,9 @@
 //! Which of the recorder's events are samples, and which of our events each belongs to.
 
 use super::settings::{RecorderSettings, Sampling};
+use crate::record::loss;
 
-/// A type of event that is a sample.
+/// A type of event that is a sample, or stands for lost ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SampleType {
     CpuTime,
@@ -15,6 +16,8 @@ pub enum SampleType {
     MonitorEnter,
     ThreadPark,
     Malloc,
+    DataLoss,
+    SamplesLost,
 }
 
 /// An event of our records. The first that a file has is its main one.
@@ -32,6 +35,7 @@ pub enum Measure {
     Execution,
     /// The TLAB events beside `jdk.ObjectAllocationSample`. Each covers the same bytes.
     AllocTlab,
+    Lost,
 }
 
 impl SampleType {
@@ -47,6 +51,8 @@ impl SampleType {
             b"jdk.JavaMonitorEnter" => SampleType::MonitorEnter,
             b"jdk.ThreadPark" => SampleType::ThreadPark,
             b"profiler.Malloc" => SampleType::Malloc,
+            b"jdk.DataLoss" => SampleType::DataLoss,
+            b"jdk.CPUTimeSamplesLost" => SampleType::SamplesLost,
             _ => return None,
         })
     }
@@ -73,6 +79,7 @@ impl SampleType {
             }
             SampleType::MonitorEnter | SampleType::ThreadPark => Measure::Lock,
             SampleType::Malloc => Measure::Malloc,
+            SampleType::DataLoss | SampleType::SamplesLost => Measure::Lost,
         }
     }
 }
@@ -89,6 +96,7 @@ impl Measure {
             (Measure::Malloc, _) => b"malloc",
             (Measure::Execution, _) => b"execution",
             (Measure::AllocTlab, _) => b"alloc_tlab",
+            (Measure::Lost, _) => loss::EVENT.as_bytes(),
         }
     }
 

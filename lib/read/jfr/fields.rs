@@ -83,6 +83,8 @@ impl FieldRole {
             | (SampleType::AllocationSample, b"weight")
             | (SampleType::InNewTlab | SampleType::OutsideTlab, b"allocationSize")
             | (SampleType::MonitorEnter | SampleType::ThreadPark, b"duration")
+            | (SampleType::DataLoss, b"amount")
+            | (SampleType::SamplesLost, b"lostSamples")
             | (SampleType::Malloc, b"size") => FieldRole::Amount,
             _ => FieldRole::Unused,
         }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::cursor::{Cursor, JavaString};
 use crate::io::Result;
+use crate::read::room::Room;
 use crate::record::number;
 
 /// Real metadata nests five deep, and real values three.
@@ -74,19 +75,21 @@ pub struct Object<'a> {
 
 impl Metadata {
     /// Reads a metadata event: a table of strings, then a tree of elements made of them.
-    pub fn parse(mut body: Cursor<'_>) -> Result<Metadata> {
+    pub fn parse(mut body: Cursor<'_>, room: &Room) -> Result<Metadata> {
         for _ in ["start", "duration", "id"] {
             body.varint()?;
         }
         let mut strings = Vec::new();
         for _ in 0..body.count()? {
-            strings.push(match body.string()? {
+            let text = match body.string()? {
                 JavaString::Utf8(text) => text,
                 _ => Cow::default(),
-            });
+            };
+            room.add::<Cow<'_, [u8]>>(text.len())?;
+            strings.push(text);
         }
         let mut metadata = Metadata::default();
-        metadata.read_element(&mut body, &strings, &mut Vec::new(), 0)?;
+        metadata.read_element(&mut body, &strings, &mut Vec::new(), 0, room)?;
         metadata.resolve_primitives();
         Ok(metadata)
     }
@@ -98,6 +101,7 @@ impl Metadata {
         strings: &[Cow<'_, [u8]>],
         siblings: &mut Vec<ClassField>,
         depth: usize,
+        room: &Room,
     ) -> Result<()> {
         if depth > MAX_DEPTH {
             return Err(body.damaged("the metadata is nested too deeply"));
@@ -121,11 +125,12 @@ impl Metadata {
         }
         let mut fields = Vec::new();
         for _ in 0..body.count()? {
-            self.read_element(body, strings, &mut fields, depth + 1)?;
+            self.read_element(body, strings, &mut fields, depth + 1, room)?;
         }
+        room.add::<ClassField>(name.len())?;
         match (element, id) {
             (b"class", Some(id)) => {
-                self.types.insert(id, Type { name: name.into(), fields });
+                self.types.insert(id, Type { name: current_name(name), fields });
             }
             (b"field", Some(type_id)) => {
                 siblings.push(ClassField { name: name.into(), type_id, is_array, encoding });
@@ -236,6 +241,12 @@ impl Metadata {
         }
         Ok(value)
     }
+}
+
+/// JDK 9 and 10 call `jdk.ExecutionSample` `com.oracle.jdk.ExecutionSample`, and so on.
+fn current_name(type_name: &[u8]) -> Vec<u8> {
+    let current = type_name.strip_prefix(b"com.oracle.").filter(|it| it.starts_with(b"jdk."));
+    current.unwrap_or(type_name).to_vec()
 }
 
 impl Encoding {

@@ -4,6 +4,7 @@
 //! events that refer to them. So a [`Survey`] first finds what is where; then the samples of the
 //! main event are written, and then all others. One chunk's constants are in memory at a time.
 
+mod allocations;
 mod chunk;
 mod cursor;
 mod events;
@@ -11,6 +12,7 @@ mod fields;
 mod metadata;
 mod names;
 mod pools;
+mod rates;
 mod samples;
 mod settings;
 mod stacks;
@@ -18,12 +20,14 @@ mod survey;
 
 use chunk::Ending;
 use events::Measure;
-use pools::Pools;
 use samples::{Converter, Flaws};
 use survey::Survey;
 
 use crate::format::{Format, Reader, Sink};
-use crate::io::{Error, Input, Result, Window, plural};
+use crate::io::{Error, Input, Result, Window, plural, printable};
+use crate::record::Loss;
+use crate::record::loss::Cause;
+use crate::record::marker::Limit;
 
 #[derive(Default)]
 pub struct Jfr;
@@ -53,7 +57,7 @@ impl Reader for Jfr {
         let (len, failure) = input.make_seekable()?;
         let mut file = Window::new(input);
         file.seek(0)?;
-        let survey = Survey::new(&mut file, len);
+        let survey = Survey::new(&mut file, len).map_err(|err| err.at(place.clone()))?;
         let mut reading = Reading { file, survey, flaws: Flaws::default(), damage: None };
         reading.write_all(sink).map_err(|err| err.at(place.clone()))?;
         reading.warn();
@@ -65,7 +69,11 @@ impl Reading {
     fn write_all(&mut self, sink: Sink<'_>) -> Result<()> {
         let main = self.survey.parts.iter().flat_map(|part| self.survey.measures(part)).min();
         self.write(|measure| Some(measure) == main, sink)?;
-        self.write(|measure| Some(measure) != main, sink)
+        self.write(|measure| Some(measure) != main, sink)?;
+        if self.flaws.rates.values().any(|rate| rate.reached.is_some()) {
+            sink(&Loss { cause: Cause::Overflow, missed: None, length: None }.to_sample())?;
+        }
+        Ok(())
     }
 
     fn write(&mut self, wanted: impl Fn(Measure) -> bool, sink: Sink<'_>) -> Result<()> {
@@ -74,8 +82,8 @@ impl Reading {
             if !survey.measures(part).into_iter().any(&wanted) {
                 continue;
             }
-            let mut pools = Pools::new(part.chunk.metadata(file, survey.file_len)?);
-            let failure = pools.load(file, &part.chunk, survey.file_len);
+            let mut pools = survey.pools(file, &part.chunk)?;
+            let failure = pools.load(file, &part.chunk, survey.file_len)?;
             let mut converter = Converter::new(survey, part, &pools);
             converter.has_all_constants &= failure.is_none();
             *damage = damage.take().or(failure);
@@ -92,20 +100,26 @@ impl Reading {
                 input.diagnostics().warn("Java recordings", message);
             }
         };
-        warn(
-            self.flaws.truncated,
-            "sample",
-            "lost the outer frames, and got the root [truncated]; record with a larger \
-             -XX:FlightRecorderOptions:stackdepth, or async-profiler's --jstackdepth",
-        );
+        let remedy = Limit::JavaDepth.remedy();
+        let cut_off = format!("lost the outer frames, and got the root [truncated]; {remedy}");
+        warn(self.flaws.truncated, "sample", &cut_off);
         warn(self.flaws.with_gaps, "sample", "had a stack or method that the file does not define");
-        warn(omissions.lost_samples, "sample", "got lost in the recorder; sample less often");
+        warn(self.flaws.lost_samples, "sample", "got lost in the recorder; sample less often");
         warn(
-            omissions.lost_bytes,
+            self.flaws.lost_bytes,
             "byte",
             "of events got lost in the recorder; record with a larger \
              -XX:FlightRecorderOptions:memorysize",
         );
+        for (measure, rate) in &self.flaws.rates {
+            let Some((limit, part)) = rate.reached.zip(self.survey.parts.first()) else { continue };
+            let (place, event) = (input.place(), printable(measure.name(part.settings())));
+            let message = format!(
+                "{place}: {event} reached async-profiler's --ratelimit of {limit} a second, so the \
+                 busiest moments weigh too little; raise the limit, or sample less often"
+            );
+            input.diagnostics().warn("Java recordings", message);
+        }
         warn(omissions.undescribed, "event", "had a type that the file does not define");
         for (name, &count) in &omissions.unread {
             warn(count, "event", &format!("of the type {name} cannot be imported"));

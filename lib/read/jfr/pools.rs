@@ -2,6 +2,7 @@
 //! are in the file, which is far smaller than as text, and decoded when a sample needs them.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
@@ -9,6 +10,7 @@ use super::chunk::{self, Chunk};
 use super::cursor::Cursor;
 use super::metadata::{FieldValue, Metadata, Object, Reference};
 use crate::io::{Error, Result, Window};
+use crate::read::room::Room;
 
 pub struct Pools {
     pub metadata: Metadata,
@@ -16,46 +18,75 @@ pub struct Pools {
     bytes: Vec<u8>,
     /// Where each starts in `bytes`.
     starts: HashMap<Reference, usize>,
+    /// When each thread was first described by a checkpoint of its own, in ticks. The JDK writes
+    /// one as a thread starts or ends, and one for all threads that were there before.
+    pub announced: HashMap<Reference, i64>,
+    room: Room,
 }
 
 impl Pools {
-    pub fn new(metadata: Metadata) -> Pools {
-        Pools { metadata, bytes: Vec::new(), starts: HashMap::default() }
+    /// The types of `chunk`, without its constants. All of them have to fit in `room`.
+    pub fn new(file: &mut Window, chunk: &Chunk, file_len: u64, room: Room) -> Result<Pools> {
+        let metadata = chunk.metadata(file, file_len, &room)?;
+        let (bytes, starts, announced) = Default::default();
+        Ok(Pools { metadata, bytes, starts, announced, room })
     }
 
     /// Reads all checkpoints of `chunk`. Damage to one does not spoil the others, so the first
-    /// error is returned after the last of them.
-    pub fn load(&mut self, file: &mut Window, chunk: &Chunk, file_len: u64) -> Option<Error> {
+    /// damage is returned after the last of them.
+    pub fn load(
+        &mut self,
+        file: &mut Window,
+        chunk: &Chunk,
+        file_len: u64,
+    ) -> Result<Option<Error>> {
         let mut damage = None;
         for &offset in &chunk.checkpoints {
             let event = chunk::event_at(file, offset, file_len);
             damage = damage.or(event.and_then(|event| self.add_checkpoint(event.body)).err());
+            self.room.check()?;
         }
-        damage
+        Ok(damage)
     }
 
     fn add_checkpoint(&mut self, mut body: Cursor<'_>) -> Result<()> {
-        for _ in ["start", "duration", "distance to the one before"] {
+        let ticks = body.varint()?.cast_signed();
+        for _ in ["duration", "distance to the one before"] {
             body.varint()?;
         }
         let _purpose = body.byte()?;
-        for _ in 0..body.count()? {
-            let type_id = body.varint()?;
-            for _ in 0..body.count()? {
-                let (key, value) = (body.varint()?, body.rest());
+        let pools = body.count()?;
+        for _ in 0..pools {
+            let (type_id, constants) = (body.varint()?, body.count()?);
+            // The second pool is that of its group.
+            let is_about_one_thread = pools <= 2
+                && constants == 1
+                && self.metadata.get(type_id).is_some_and(|it| it.name == b"java.lang.Thread");
+            for _ in 0..constants {
+                let (reference, rest) = (Reference { type_id, key: body.varint()? }, body.rest());
                 self.metadata.read_value(type_id, &mut body)?;
-                // A thread that is renamed comes again. The JDK's reader keeps the first too.
-                self.starts.entry(Reference { type_id, key }).or_insert_with(|| {
-                    let start = self.bytes.len();
-                    self.bytes.extend_from_slice(&value[..value.len() - body.rest().len()]);
-                    start
-                });
+                self.add_constant(reference, &rest[..rest.len() - body.rest().len()])?;
+                if is_about_one_thread {
+                    let earliest = self.announced.entry(reference).or_insert(ticks);
+                    *earliest = ticks.min(*earliest);
+                }
             }
         }
         match body.rest() {
             [] => Ok(()),
             _ => Err(body.damaged("constant pools end before their event does")),
         }
+    }
+
+    /// A thread that is renamed comes again. The JDK's reader keeps the first too.
+    #[inline]
+    fn add_constant(&mut self, reference: Reference, value: &[u8]) -> Result<()> {
+        if let Entry::Vacant(entry) = self.starts.entry(reference) {
+            self.room.add::<(Reference, usize)>(value.len())?;
+            entry.insert(self.bytes.len());
+            self.bytes.extend_from_slice(value);
+        }
+        Ok(())
     }
 
     fn bytes_of(&self, reference: Reference) -> Option<Cursor<'_>> {

@@ -4,9 +4,13 @@
 //! `period` = `20 ms` for each of its samplers. async-profiler writes its command line: `event`,
 //! and `interval` and `wall` as bare numbers, which are 0 where it used a default.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::events::SampleType;
 use crate::record::number;
+
+const MILLISECOND: i64 = 1_000_000;
 
 #[derive(Clone, Default)]
 pub struct RecorderSettings {
@@ -17,6 +21,19 @@ pub struct RecorderSettings {
     /// async-profiler's `--event`.
     event: Option<Rc<[u8]>>,
     pub depth_limit: Option<usize>,
+    pub intervals: Intervals,
+    /// async-profiler's `--ratelimit`: how many samples of a type it keeps in a second.
+    pub rate_limits: BTreeMap<SampleType, u64>,
+}
+
+/// async-profiler adds up bytes or nanoseconds, and keeps the event that takes the sum past its
+/// interval, with that event's own size. A larger event is always kept, and a smaller one stands
+/// for a whole interval. These are 0 where all events are kept.
+#[derive(Clone, Copy, Default)]
+pub struct Intervals {
+    pub alloc: i64,
+    pub lock: i64,
+    pub malloc: i64,
 }
 
 /// The periods that a sampler had, in the order of time.
@@ -45,14 +62,23 @@ pub enum Sampling<'a> {
 }
 
 impl RecorderSettings {
-    /// The types of event whose settings matter.
-    pub const EVENT_TYPES: &[&str] =
-        &["jdk.ExecutionSample", "jdk.NativeMethodSample", "jdk.ActiveRecording"];
+    /// Whether the settings of a type of event matter.
+    pub fn covers(event_type: &[u8]) -> bool {
+        event_type == b"jdk.ActiveRecording" || SampleType::named(event_type).is_some()
+    }
 
     pub fn add(&mut self, Setting { ticks, event_type, name, value }: Setting<'_>) {
+        let interval = || number::parse(value).unwrap_or(0).max(0);
         match (event_type, name) {
-            (b"jdk.ExecutionSample", b"period" | b"interval") => self.execution.add(ticks, value),
-            (b"jdk.NativeMethodSample", b"period") => self.native.add(ticks, value),
+            (b"jdk.ExecutionSample", b"period") => self.execution.add(ticks, jdk_period(value)),
+            (b"jdk.NativeMethodSample", b"period") => self.native.add(ticks, jdk_period(value)),
+            (b"jdk.ExecutionSample", b"interval") => self.execution.add(ticks, parse_period(value)),
+            (b"jdk.ObjectAllocationInNewTLAB", b"alloc") => self.intervals.alloc = interval(),
+            (b"jdk.JavaMonitorEnter", b"lock") => self.intervals.lock = interval(),
+            (b"profiler.Malloc", b"nativemem") => self.intervals.malloc = interval(),
+            (_, b"ratelimit") => {
+                self.rate_limits.extend(SampleType::named(event_type).zip(number::parse(value)));
+            }
             (b"jdk.ExecutionSample", b"wall") => self.wall = number::parse(value),
             (b"jdk.ActiveRecording", b"event") if !matches!(value, b"" | b"null") => {
                 self.event = Some(value.into());
@@ -76,7 +102,8 @@ impl RecorderSettings {
     pub fn at_end(&self) -> RecorderSettings {
         let last = |periods: &Periods| Periods(periods.0.last().copied().into_iter().collect());
         let (execution, native) = (last(&self.execution), last(&self.native));
-        RecorderSettings { execution, native, event: self.event.clone(), ..*self }
+        let (event, rate_limits) = (self.event.clone(), self.rate_limits.clone());
+        RecorderSettings { execution, native, event, rate_limits, ..*self }
     }
 
     pub fn sampling(&self) -> Sampling<'_> {
@@ -101,8 +128,8 @@ impl RecorderSettings {
 }
 
 impl Periods {
-    fn add(&mut self, ticks: i64, value: &[u8]) {
-        self.0.extend(parse_period(value).map(|period| Change { ticks, period }));
+    fn add(&mut self, ticks: i64, period: Option<i64>) {
+        self.0.extend(period.map(|period| Change { ticks, period }));
     }
 
     /// The period at the time `ticks`. The first is written a moment after it takes effect.
@@ -110,6 +137,12 @@ impl Periods {
         let changes = self.0.partition_point(|change| change.ticks <= ticks);
         self.0.get(changes.saturating_sub(1)).map(|change| change.period)
     }
+}
+
+/// The JDK records a period as it was given, but its samplers sleep for whole milliseconds. It
+/// rounds down, and a period that comes to 0 is either raised to 1 or gives no samples.
+fn jdk_period(text: &[u8]) -> Option<i64> {
+    parse_period(text).map(|period| (period - period % MILLISECOND).max(MILLISECOND))
 }
 
 /// `20 ms` in nanoseconds. `everyChunk`, `off` and 0 are no period.

@@ -6,10 +6,9 @@ use super::metadata::{FieldValue, Object, Reference};
 use super::names;
 use super::pools::Pools;
 use crate::io::{Error, LIMIT, Result};
+use crate::record::marker::TRUNCATED;
 use crate::record::{Frame, Stack, Tags, Text, TextBuf, number};
 
-/// The root of a stack whose outer frames the recorder dropped.
-const TRUNCATED: Text<'static> = Text::from_encoded(b"[truncated]");
 /// When the text that is kept outgrows this, it is dropped and made again as needed.
 const CACHE_SIZE: usize = 8 << 20;
 
@@ -147,7 +146,7 @@ impl<'a> StackTraces<'a> {
                 ..Frame::default()
             });
             if trace.stack.size().max(self.size) > CACHE_SIZE + LIMIT {
-                return Err(Error::unreadable("a stack is over the limit of 16 MiB as a record"));
+                return Err(too_large());
             }
         }
         Ok(trace)
@@ -172,7 +171,13 @@ fn raw_frames(trace: Object<'_>) -> Result<Vec<RawFrame>> {
         }
         Ok(frame)
     };
-    (0..bytes.count()?).map(|_| read_frame(&mut bytes)).collect()
+    // Each frame takes two bytes of a record at least.
+    let len = Some(bytes.count()?).filter(|&len| len <= LIMIT / 2).ok_or_else(too_large)?;
+    (0..len).map(|_| read_frame(&mut bytes)).collect()
+}
+
+fn too_large() -> Error {
+    Error::unreadable("a stack is over the limit of 16 MiB as a record")
 }
 
 impl Method {

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
+use super::allocations::FirstAllocations;
 use super::chunk::{Chunk, Ending};
 use super::cursor::Cursor;
 use super::events::{Measure, SampleType};
-use super::fields::{self, SampleLayout};
+use super::fields::{self, SampleFields, SampleLayout};
 use super::metadata::{Metadata, Object, Type};
 use super::pools::Pools;
 use super::settings::{RecorderSettings, Setting};
 use crate::io::{Error, Result, Window, printable};
+use crate::read::room::Room;
 
 /// Other profilers' samples, which a user would miss.
 const UNREAD: &[&str] = &[
@@ -33,6 +37,11 @@ pub struct Survey {
     /// Why nothing more can be read after the last chunk.
     pub damage: Option<Error>,
     pub omissions: Omissions,
+    /// The offsets of the samples that may carry bytes from before their recording.
+    pub first_allocations: HashSet<u64>,
+    /// Those of the recording that is being surveyed.
+    allocations: FirstAllocations,
+    pub room: Room,
 }
 
 /// A chunk, and what is in it.
@@ -57,35 +66,44 @@ pub struct Contents {
 /// What will not be in the records.
 #[derive(Default)]
 pub struct Omissions {
-    pub lost_bytes: u64,
-    pub lost_samples: u64,
     /// Events of types that the metadata does not describe.
     pub undescribed: u64,
     pub unread: BTreeMap<String, u64>,
 }
 
 impl Survey {
-    pub fn new(file: &mut Window, file_len: u64) -> Survey {
+    pub fn new(file: &mut Window, file_len: u64) -> Result<Survey> {
         let mut survey = Survey { file_len, ..Survey::default() };
         survey.damage = survey.read_chunks(file).err();
+        survey.room.check()?;
+        survey.end_recording();
         survey.present =
             survey.parts.iter().flat_map(|it| &it.contents.sample_types).copied().collect();
         survey.present.sort_unstable();
         survey.present.dedup();
         survey.without_period = survey.find_missing_periods();
-        survey
+        Ok(survey)
+    }
+
+    fn end_recording(&mut self) {
+        self.first_allocations.extend(std::mem::take(&mut self.allocations).suspects());
     }
 
     fn read_chunks(&mut self, file: &mut Window) -> Result<()> {
         let mut start = 0;
         while start < self.file_len {
-            let mut chunk = Chunk::scan(file, start, self.file_len)?;
+            let mut chunk = Chunk::scan(file, start, self.file_len, &self.room)?;
+            self.room.add::<SurveyedChunk>(0)?;
+            let continues = self.parts.last().is_some_and(|before| before.leads_up_to(&chunk));
+            if !continues {
+                self.end_recording();
+            }
             let mut contents = self.read_contents(file, &chunk)?;
             if let Some((offset, err)) = contents.damage.take() {
                 (chunk.end, chunk.ending) = (offset, Ending::Damaged(err));
             }
             // async-profiler describes the run in its first chunk only.
-            if let Some(before) = self.parts.last().filter(|before| before.leads_up_to(&chunk)) {
+            if let Some(before) = self.parts.last().filter(|_| continues) {
                 if !contents.has_own_settings {
                     contents.settings = before.settings().at_end();
                 }
@@ -103,15 +121,23 @@ impl Survey {
     }
 
     /// Pools are large, so they are read only if a setting needs them.
-    fn read_contents(&self, file: &mut Window, chunk: &Chunk) -> Result<Contents> {
-        let mut pools = Pools::new(chunk.metadata(file, self.file_len)?);
-        let contents = Contents::read(file, chunk, &pools)?;
-        if !contents.needs_pools {
-            return Ok(contents);
+    fn read_contents(&mut self, file: &mut Window, chunk: &Chunk) -> Result<Contents> {
+        let mut pools = self.pools(file, chunk)?;
+        let mut contents = Contents::default();
+        contents.read(file, chunk, &pools, &mut self.allocations, &self.room)?;
+        if contents.needs_pools {
+            // Damage to them is reported with the samples.
+            pools.load(file, chunk, self.file_len)?;
+            contents = Contents::default();
+            let counted_already = &mut FirstAllocations::default();
+            contents.read(file, chunk, &pools, counted_already, &self.room.remainder())?;
         }
-        // Damage to them is reported with the samples.
-        pools.load(file, chunk, self.file_len);
-        Contents::read(file, chunk, &pools)
+        Ok(contents)
+    }
+
+    /// The types of `chunk`, with room for its constants.
+    pub fn pools(&self, file: &mut Window, chunk: &Chunk) -> Result<Pools> {
+        Pools::new(file, chunk, self.file_len, self.room.remainder())
     }
 
     fn find_missing_periods(&self) -> Vec<Measure> {
@@ -160,48 +186,65 @@ impl SurveyedChunk {
 }
 
 impl Contents {
-    fn read(file: &mut Window, chunk: &Chunk, pools: &Pools) -> Result<Contents> {
-        let (mut contents, metadata) = (Contents::default(), &pools.metadata);
-        let layouts = fields::layouts(metadata);
+    fn read(
+        &mut self,
+        file: &mut Window,
+        chunk: &Chunk,
+        pools: &Pools,
+        allocations: &mut FirstAllocations,
+        room: &Room,
+    ) -> Result<()> {
+        let (metadata, layouts) = (&pools.metadata, fields::layouts(&pools.metadata));
         chunk.for_each_event(file, |offset, event| {
-            let added = if contents.damage.is_some() {
+            let added = if self.damage.is_some() {
                 Ok(())
             } else if let Some(layout) = layouts.get(&event.type_id) {
-                contents.add_sample(layout, event.body)
+                self.add_sample(layout, event.body).and_then(|sample| match layout.sample_type {
+                    SampleType::AllocationSample => allocations.add_sample(offset, &sample, room),
+                    _ => Ok(()),
+                })
             } else if let Some(Type { name, fields }) = metadata.get(event.type_id) {
-                contents.add_other(name, Object { metadata, fields, bytes: event.body }, pools)
+                let event = Object { metadata, fields, bytes: event.body };
+                self.add_other(name, event, pools, allocations, room)
             } else {
-                contents.omissions.undescribed += 1;
+                self.omissions.undescribed += 1;
                 Ok(())
             };
             if let Err(err) = added {
-                contents.damage = Some((offset, err));
+                self.damage = Some((offset, err));
             }
             Ok(())
         })?;
-        contents.settings.sort();
-        Ok(contents)
-    }
-
-    fn add_sample(&mut self, layout: &SampleLayout<'_>, body: Cursor<'_>) -> Result<()> {
-        layout.decode(body)?;
-        if !self.sample_types.contains(&layout.sample_type) {
-            self.sample_types.push(layout.sample_type);
-        }
+        self.settings.sort();
         Ok(())
     }
 
-    fn add_other(&mut self, type_name: &[u8], event: Object<'_>, pools: &Pools) -> Result<()> {
-        let add_field = |sum: &mut u64, name| {
-            *sum = sum.saturating_add(event.get(name).number().unsigned_abs());
-        };
+    fn add_sample(&mut self, layout: &SampleLayout<'_>, body: Cursor<'_>) -> Result<SampleFields> {
+        let sample = layout.decode(body)?;
+        if !self.sample_types.contains(&layout.sample_type) {
+            self.sample_types.push(layout.sample_type);
+        }
+        Ok(sample)
+    }
+
+    fn add_other(
+        &mut self,
+        type_name: &[u8],
+        event: Object<'_>,
+        pools: &Pools,
+        allocations: &mut FirstAllocations,
+        room: &Room,
+    ) -> Result<()> {
         match type_name {
-            b"jdk.ActiveSetting" => self.add_setting(event, pools)?,
+            b"jdk.ActiveSetting" => self.add_setting(event, pools, room)?,
             b"jdk.JVMInformation" => {
-                self.pid = Some(event.get("pid").number()).filter(|&it| it > 0)
+                self.pid = Some(event.get("pid").number()).filter(|&it| it > 0);
+                let version = pools.text(event.get("jvmVersion")).unwrap_or_default();
+                allocations.set_jvm_version(&version);
             }
-            b"jdk.DataLoss" => add_field(&mut self.omissions.lost_bytes, "amount"),
-            b"jdk.CPUTimeSamplesLost" => add_field(&mut self.omissions.lost_samples, "lostSamples"),
+            b"jdk.ThreadStart" if event.get("parentThread").reference().key != 0 => {
+                allocations.add_started_thread(event.get("thread").reference().key, room)?;
+            }
             _ if UNREAD.iter().any(|name| name.as_bytes() == type_name) => {
                 *self.omissions.unread.entry(printable(type_name)).or_default() += 1;
             }
@@ -210,10 +253,10 @@ impl Contents {
         Ok(())
     }
 
-    fn add_setting(&mut self, event: Object<'_>, pools: &Pools) -> Result<()> {
+    fn add_setting(&mut self, event: Object<'_>, pools: &Pools, room: &Room) -> Result<()> {
         event.check()?;
         let event_type = type_name(&pools.metadata, event.get("id").number());
-        if !RecorderSettings::EVENT_TYPES.iter().any(|it| it.as_bytes() == event_type) {
+        if !RecorderSettings::covers(event_type) {
             return Ok(());
         }
         let [name, value] = ["name", "value"].map(|field| {
@@ -222,6 +265,7 @@ impl Contents {
         });
         let ticks = event.get("startTime").number();
         let setting = Setting { ticks, event_type, name: &name, value: &value };
+        room.take(value.len() + size_of::<[i64; 2]>())?;
         self.settings.add(setting);
         self.has_own_settings = true;
         Ok(())
@@ -234,8 +278,6 @@ fn type_name(metadata: &Metadata, id: i64) -> &[u8] {
 
 impl Omissions {
     fn add(&mut self, other: Omissions, chunk: &Chunk) {
-        self.lost_bytes = self.lost_bytes.saturating_add(other.lost_bytes);
-        self.lost_samples = self.lost_samples.saturating_add(other.lost_samples);
         // Elsewhere the metadata may be what is missing, and the user hears of that.
         if chunk.is_whole() {
             self.undescribed += other.undescribed;
