@@ -1,6 +1,6 @@
-//! pscat-import on what Node.js, Chromium and py-spy write, and on other projects' files, against
-//! a plain computation in Python. Equal weights for every stack mean equal self and total weights
-//! for every function.
+//! pscat-import on what Node.js, Chromium, py-spy, clang and viztracer write, and on other projects'
+//! files, against a plain computation in Python. Equal weights for every stack mean equal self and
+//! total weights for every function.
 
 mod util;
 
@@ -19,13 +19,13 @@ fn frame_text(frame: Frame<'_>) -> String {
     format!("{}@{source}", if name.starts_with("(anonymous") { "(anonymous)" } else { &name })
 }
 
-/// Returns the records.
+/// Returns the records. The lines of V8's `positionTicks` are left to a test of their own.
 #[track_caller]
 fn assert_agrees(path: &Path) -> String {
     let oracle = sh(r#"python3 "$DATA/json-profiles/oracle.py" "$1""#).arg(path).stdout();
     let wanted: Weights = oracle.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let (records, mut found) =
-        (sh(r#"pscat-import --quiet "$1""#).arg(path).stdout(), Weights::new());
+    let import = r#"gzip -dcf "$1" | sed s/positionTicks/unknown/g | pscat-import --quiet"#;
+    let (records, mut found) = (sh(import).arg(path).stdout(), Weights::new());
     for record in records.lines().map(|line| Record::parse(line.as_bytes()).unwrap()) {
         *found.entry(record.frames().unwrap().map(frame_text).collect()).or_default() +=
             record.value();
@@ -70,12 +70,7 @@ fn the_public_data_agrees_with_the_oracle() {
     let paths =
         ["v8", "chrome-trace", "speedscope"].into_iter().flat_map(|dir| files(public(dir), ""));
     for path in paths.filter(|path| !path.ends_with("README.md")) {
-        let is_trace = path.parent().unwrap().ends_with("chrome-trace");
-        if is_trace && !sh(r#"zcat -f "$1""#).arg(&path).stdout().contains("ProfileChunk") {
-            assert_contains(&sh(r#"pscat-import "$1""#).arg(&path).fails(1), "no ProfileChunk");
-        } else {
-            assert_agrees(&path);
-        }
+        assert_agrees(&path);
     }
 }
 
@@ -95,6 +90,75 @@ fn what_node_writes_agrees_with_the_oracle() {
         assert!(found.contains(&"JavaScript".into()) && !found.contains(&"-".into()), "{found:?}");
     }
     assert_names_outlast_an_edit(&cpu, &edited, &["fib", "(anonymous work.js col 19)"]);
+}
+
+#[test]
+#[ignore = "needs node and jq"]
+fn the_lines_of_a_function_have_the_samples_that_v8_counted() {
+    let dir = produce("node --cpu-prof --cpu-prof-name cpu work.js");
+    let run = |script: &str| {
+        sh(script).arg(dir.path().join("cpu")).stdout().trim().parse::<u64>().unwrap()
+    };
+    let of_fib = r#"[.nodes[] | select(.callFrame.functionName == "fib")]"#;
+    // V8's hit counts and its list of samples may differ by a few.
+    let slack = run(&format!(
+        r#"jq '.samples as $all | {of_fib} | map(.id as $id | .hitCount - ($all | map(select(. == $id)) | length) | fabs) | add' "$1""#
+    ));
+    let ticks = run(&format!(
+        r#"jq '{of_fib} | map(.positionTicks[]? | select(.line == 8).ticks) | add' "$1""#
+    ));
+    let ours = run(r#"pscat-import "$1" | awk -F '\t' '$10 == "fib" && $15 ~ /:8$/' | wc -l"#);
+    assert!(ticks > 0 && ours.abs_diff(ticks) <= slack, "{ours} is not {ticks}");
+}
+
+#[test]
+#[ignore = "needs node"]
+fn a_thread_with_two_profilers_takes_no_more_time_than_there_was() {
+    let dir = produce(
+        "node --cpu-prof --trace-event-categories disabled-by-default-v8.cpu_profiler \
+            --trace-event-file-pattern trace work.js",
+    );
+    let path = dir.path().join("trace");
+    assert_eq!(util::read(&path).matches(r#""name":"Profile""#).count(), 2);
+    let records = sh(r#"pscat-import "$1""#).arg(path).stdout();
+    let records = records.lines().map(|line| Record::parse(line.as_bytes()).unwrap());
+    let mut times: Vec<_> =
+        records.map(|it| (it.time().unwrap().nanos(), it.value() as u64)).collect();
+    times.sort_unstable();
+    assert!(times.len() > 10 && times.windows(2).all(|it| it[0].0 + it[0].1 <= it[1].0));
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn what_clang_writes_agrees_with_the_oracle_and_with_its_own_sums() {
+    let dir = produce("clang++ -O1 -c -ftime-trace -ftime-trace-granularity=100 work.cpp");
+    let path = dir.path().join("work.json");
+    let records = assert_agrees(&path);
+    let trace: serde_json::Value = serde_json::from_str(&util::read(path)).unwrap();
+    for name in ["ExecuteCompiler", "Frontend", "Backend", "PerformPendingInstantiations"] {
+        let mut events = trace["traceEvents"].as_array().unwrap().iter();
+        let sum = events.find(|event| event["name"] == format!("Total {name}")).unwrap();
+        let [micros, count] = [&sum["dur"], &sum["args"]["count"]].map(|it| it.as_i64().unwrap());
+        let under = records.lines().map(|line| Record::parse(line.as_bytes()).unwrap());
+        let under = under.filter(|it| it.frames().unwrap().any(|frame| frame.symbol == name));
+        let ours = under.map(|record| record.value()).sum::<i64>() / 1000;
+        // Spans below the granularity are in clang's sums only.
+        assert!(
+            (micros - 101 * count..=micros + count).contains(&ours),
+            "{name}: {ours}, {micros}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs viztracer"]
+fn what_viztracer_writes_agrees_with_the_oracle() {
+    let dir = produce(
+        "sed -i 's/fib(16)/fib(9)/; s/1000/9/; s/while .*/for _ in range(3):/' work.py
+        viztracer --quiet -o trace.json work.py",
+    );
+    let records = assert_agrees(&dir.path().join("trace.json"));
+    assert!(cut(&records, &[8, 10]).contains(&"worker fib".into()));
 }
 
 #[test]

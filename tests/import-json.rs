@@ -98,6 +98,37 @@ fn samples_without_times_share_the_duration_or_are_counted() {
 }
 
 #[test]
+fn idle_time_is_an_event_of_its_own_and_never_the_first() {
+    let text = example("cpuprofile/app.cpuprofile").replace("(program)", "(idle)");
+    let found = cut(&import(text), &[5, 7, 10]);
+    assert_eq!(found[..3], ["1600000 cpu parse", "1000000 idle (idle)", "400000 cpu parse"]);
+    assert_eq!(found.len(), APP.len());
+}
+
+#[test]
+fn each_line_gets_as_many_samples_as_it_has_ticks() {
+    let mut profile = without("cpuprofile/app.cpuprofile", &[]);
+    profile["nodes"][3]["hitCount"] = 100.into();
+    profile["nodes"][3]["positionTicks"] =
+        json!([{"line": 5, "ticks": 60}, {"line": 4, "ticks": 30}]);
+    (profile["samples"], profile["timeDeltas"]) = (vec![4; 100].into(), vec![10; 100].into());
+    let sources = cut(&import(&profile), &[15]);
+    let source = |line| format!("/srv/my app/app.js:1;/srv/my app/app.js:{line}");
+    let counts = |part: &[String]| {
+        [5, 4, 3].map(|line| part.iter().filter(|it| **it == source(line)).count())
+    };
+    assert_eq!(counts(&sources), [60, 30, 10]);
+    assert!(sources.chunks(10).all(|part| (5..=7).contains(&counts(part)[0])), "{sources:?}");
+
+    profile.as_object_mut().unwrap().retain(|key, _| key == "nodes");
+    let counted = cut(&import(profile), &[6, 15]);
+    assert_eq!(
+        counted[1..4],
+        [(60, 5), (30, 4), (10, 3)].map(|(n, line)| format!("{n} {}", source(line)))
+    );
+}
+
+#[test]
 fn a_heap_profile_gives_bytes_and_counts() {
     let wanted = [
         "1048576 2 heap parse unit=bytes",
@@ -133,8 +164,8 @@ fn stacks_that_lost_a_chunk_are_marked() {
     let (output, warning) = sh("pscat-import | psfilter --pid 7").stdin(trace.to_string()).warns();
     assert_contains(&warning, "chunks of a profile are missing");
     let leaves = ["[unknown]", "(garbage collector)", "(anonymous app.js col 18)"];
-    assert_eq!(cut(&output, &[12]), leaves.map(|leaf| format!("[truncated];{leaf}")));
-    assert_eq!(cut(&output, &[5]), ["1400000", "1000000", "0"]);
+    assert_eq!(cut(&output, &[12])[..3], leaves.map(|leaf| format!("[truncated];{leaf}")));
+    assert_eq!(cut(&output, &[5, 7]), ["1400000 cpu", "1000000 cpu", "0 cpu", "0 lost"]);
 }
 
 #[test]
@@ -143,7 +174,7 @@ fn a_trace_may_hold_a_whole_profile_or_none() {
     let trace =
         json!([{"ph": "I", "name": "CpuProfile", "args": {"data": {"cpuProfile": profile}}}]);
     assert_eq!(cut(&import(trace), &[1, 5, 12]), APP);
-    let trace = r#"{"traceEvents":[{"ph":"X","name":"Profile","ts":1,"dur":2}]}"#;
+    let trace = r#"{"traceEvents":[{"ph":"I","name":"Profile","ts":1}]}"#;
     assert_contains(&sh("pscat-import").stdin(trace).fails(1), "has no ProfileChunk events");
 }
 
@@ -173,6 +204,83 @@ fn speedscope_events_are_put_in_order() {
         "0.008000 1000000 - read",
     ];
     assert_eq!(cut(&import(example("speedscope/evented.json")), &[1, 5, 6, 12]), wanted);
+}
+
+/// A speedscope file of `profiles`, with the frames after them.
+fn speedscope(profiles: Value, frames: &[&str]) -> Value {
+    let frames: Vec<Value> = frames.iter().map(|name| json!({"name": name})).collect();
+    json!({"profiles": profiles, "shared": {"frames": frames}})
+}
+
+fn sampled(name: &str, unit: &str, samples: Value, weights: Value) -> Value {
+    json!({"name": name, "unit": unit, "samples": samples, "weights": weights})
+}
+
+#[test]
+fn dotnet_traces_marker_leaves_become_a_tag() {
+    let profile = sampled("t", "nanoseconds", json!([[0, 1], [0, 2], [0]]), json!([1, 2, 3]));
+    let file = speedscope(json!([profile]), &["Main", "CPU_TIME", "UNMANAGED_CODE_TIME"]);
+    let wanted =
+        ["1 Main unit=ns;state=managed", "2 Main unit=ns;state=unmanaged", "3 Main unit=ns"];
+    assert_eq!(cut(&import(file), &[5, 12, 16]), wanted);
+}
+
+#[test]
+fn each_of_austins_quantities_is_an_event() {
+    let profile = |quantity: &str, unit| {
+        sampled(&format!("{quantity} profile for 42:0:43"), unit, json!([[0]]), json!([2]))
+    };
+    let profiles = json!([
+        profile("CPU time", "microseconds"),
+        profile("Wall time", "microseconds"),
+        profile("Memory allocation", "bytes"),
+        profile("Memory deallocation", "bytes"),
+    ]);
+    let wanted =
+        ["2000 cpu unit=ns", "2000 wall unit=ns", "2 alloc unit=bytes", "2 dealloc unit=bytes"];
+    let found = cut(&import(speedscope(profiles, &["f"])), &[3, 4, 5, 7, 16]);
+    assert_eq!(found, wanted.map(|it| format!("42 43 {it}")));
+}
+
+#[test]
+fn rbspys_processes_share_one_list_of_weights() {
+    let weights = json!([0, 0.01, 0.009, 0.001, 0.01]);
+    let profile = |pid: u32, samples| {
+        sampled(&format!("rbspy profile - pid {pid}"), "seconds", samples, weights.clone())
+    };
+    let profiles = json!([profile(11, json!([[1], [1]])), profile(10, json!([[0], [0], [0]]))]);
+    let mut file = speedscope(profiles, &["wait", "work"]);
+    file["exporter"] = "rbspy@0.55.0".into();
+    let wanted = [["11 10000000 work"; 2].as_slice(), &["10 10000000 wait"; 3]].concat();
+    assert_eq!(cut(&import(file), &[3, 5, 12]), wanted);
+}
+
+#[test]
+fn a_faulty_profile_loses_no_other() {
+    let evented = |events: &[(&str, u32, f64)]| {
+        let events: Vec<Value> = events
+            .iter()
+            .map(|(kind, frame, at)| json!({"type": kind, "frame": frame, "at": at}))
+            .collect();
+        json!({"name": "bad", "unit": "nanoseconds", "events": events})
+    };
+    let of_counts = |samples, weights| sampled("bad", "none", samples, weights);
+    for (faulty, kept) in [
+        (of_counts(json!([[0], [1]]), json!([1])), &["1 f"][..]),
+        (of_counts(json!([[0]]), json!([1, 2])), &["1 f"]),
+        (of_counts(json!([[0, "]", [1]], [-1], [1]]), json!([1, 2, 3])), &["3 g"]),
+        (of_counts(json!([[0], [0], [1]]), json!([null, 1e99, 3])), &["3 g"]),
+        (of_counts(json!({"a": [1]}), json!([1])), &[]),
+        (json!({"samples": [[0]], "weights": [1]}), &[]),
+        (json!([7]), &[]),
+        (evented(&[("O", 0, 0.), ("C", 1, 2.), ("C", 0, 5.)]), &["2 f"]),
+        (evented(&[("O", 0, 0.), ("C", 0, 2.), ("?", 0, 5.)]), &["2 f"]),
+        (evented(&[("O", 0, 0.), ("O", 1, 2.), ("C", 0, 2.001), ("C", 1, 5.)]), &["2 f", "3 g"]),
+    ] {
+        let sound = sampled("good", "none", json!([[1, 0]]), json!([9]));
+        let (output, _) = damaged("speedscope", speedscope(json!([faulty, sound]), &["f", "g"]));
+        assert_eq!(cut(&output, &[5, 12]), [kept, &["9 g;f"]].concat(), "{faulty}");
+    }
 }
 
 #[test]

@@ -90,9 +90,9 @@ pub(super) fn heapprofile(head: &Head<'_>) -> Fit {
 pub(super) fn chrome_trace(head: &Head<'_>) -> Fit {
     // DevTools may put megabytes of source maps before the events.
     let is_from_devtools = object_has(head, &["metadata"]) && object_holds(head, &["dataOrigin"]);
-    Fit::sure_if(
-        object_has(head, &["traceEvents"]) || items_have(head, &["ph"]) || is_from_devtools,
-    )
+    let has_samples = object_has(head, &["samples"]) && object_holds(head, &["sf"]);
+    let has_parts = object_has(head, &["traceEvents", "stackFrames"]) || has_samples;
+    Fit::sure_if(has_parts || items_have(head, &["ph"]) || is_from_devtools)
 }
 
 pub(super) fn speedscope(head: &Head<'_>) -> Fit {

@@ -14,7 +14,7 @@ pub(crate) fn push(out: &mut Vec<u8>, number: i128) {
 }
 
 #[inline]
-pub(super) fn read(source: &mut impl Read) -> io::Result<i128> {
+pub(crate) fn read(source: &mut impl Read) -> io::Result<i128> {
     let (mut bits, mut byte) = (0u128, [0]);
     for shift in (0..128).step_by(7) {
         source.read_exact(&mut byte)?;

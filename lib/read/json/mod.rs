@@ -5,42 +5,71 @@
 //! is one of for each sample goes into a [`Spool`]. It then writes what it has, even if that pass
 //! ended in an error.
 
+pub mod dotnet;
 mod parser;
+mod spans;
 mod spool;
 mod string;
 mod tree;
 
 pub use parser::{BILLION, Json, rounded};
+pub use spans::{Mismatch, NEVER, Span, Spans, StrayClosing, Stretch};
 pub use spool::{Spool, Spooled};
-pub use tree::{DEEPEST, StackCursor, StackId, StackTree, too_deep};
+pub use tree::{DEEPEST, StackCursor, StackId, StackTree, frame_at, too_deep};
 
-use crate::io::{Error, Result};
+use super::room::Room;
+use crate::io::{Error, ErrorKind, Result};
 use crate::record::Time;
 
 /// The memory for each sort of samples by time.
 pub const SORT_BUDGET: usize = 1 << 20;
 
 /// The first fault that was found in a file. It waits until the samples have been written.
-#[derive(Default)]
-pub struct FirstDamage(Option<Error>);
+pub struct FirstDamage {
+    first: Option<Error>,
+    room: Room,
+}
 
 impl FirstDamage {
-    pub fn note(&mut self, result: Result<()>) {
-        if let Err(err) = result {
-            self.add(|| err);
+    pub fn new(room: &Room) -> FirstDamage {
+        FirstDamage { first: None, room: room.clone() }
+    }
+
+    /// Keeps the error of `result`, unless it is no use going on: the tables have outgrown their
+    /// room, or a temporary file or the output cannot be written.
+    pub fn note(&mut self, result: Result<()>) -> Result<()> {
+        self.room.check()?;
+        match result {
+            Err(err) if err.kind() == ErrorKind::Unreadable => self.add(|| err),
+            other => return other,
         }
+        Ok(())
+    }
+
+    /// Reads a value. If it is not what `read` expects, that is noted and the rest of it skipped.
+    #[inline]
+    pub fn read_or_skip<T>(
+        &mut self,
+        json: &mut Json,
+        read: impl FnOnce(&mut Json, &mut FirstDamage) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let start = json.value_start();
+        read(json, self).map(Some).or_else(|err| {
+            self.note(Err(err))?;
+            json.skip_rest(start).map(|()| None)
+        })
     }
 
     pub fn add(&mut self, fault: impl FnOnce() -> Error) {
-        self.0.get_or_insert_with(fault);
+        self.first.get_or_insert_with(fault);
     }
 
     pub fn is_found(&self) -> bool {
-        self.0.is_some()
+        self.first.is_some()
     }
 
     pub fn into_result(self) -> Result<()> {
-        self.0.map_or(Ok(()), Err)
+        self.first.map_or(Ok(()), Err)
     }
 }
 

@@ -11,6 +11,11 @@
 //! ```
 //!
 //! Nothing here recurses, and a value that is skipped takes no memory however long it is.
+//!
+//! The crate json-event-parser (0.3) would do this job, but it takes 1.8 to 2.0 times as many
+//! instructions to visit every value of a V8 profile, a trace or a speedscope file. It also refuses
+//! half of a surrogate pair, which JavaScript's strings may hold, the `NaN` that Python writes,
+//! and paths that are not UTF-8.
 
 use std::ops::Deref;
 
@@ -34,6 +39,15 @@ pub struct Json {
     text: Vec<u8>,
     /// The closing brackets that [`Json::skip`] is waiting for.
     awaited: Vec<u8>,
+    /// How many brackets are open.
+    depth: usize,
+}
+
+/// Where a value starts.
+#[derive(Clone, Copy)]
+pub struct ValueStart {
+    offset: u64,
+    depth: usize,
 }
 
 /// An object's key, cut to a length that is more than that of any which a reader knows.
@@ -55,7 +69,7 @@ impl Json {
     pub fn new(mut input: Input) -> Result<Json> {
         input.decode_text()?;
         let window = Window::new(input);
-        Ok(Json { window, is_at_first: false, text: Vec::new(), awaited: Vec::new() })
+        Ok(Json { window, is_at_first: false, text: Vec::new(), awaited: Vec::new(), depth: 0 })
     }
 
     pub fn input(&self) -> &Input {
@@ -92,14 +106,12 @@ impl Json {
 
     #[inline]
     pub fn open_object(&mut self) -> Result<()> {
-        self.is_at_first = true;
-        self.expect(b'{', "an object")
+        self.open(b'{', "an object")
     }
 
     #[inline]
     pub fn open_array(&mut self) -> Result<()> {
-        self.is_at_first = true;
-        self.expect(b'[', "an array")
+        self.open(b'[', "an array")
     }
 
     /// Moves to the next value of an object, or past its end. A key whose value is `null` counts
@@ -168,6 +180,20 @@ impl Json {
         Ok(())
     }
 
+    /// Like [`Json::label`], but `7.0` and `7e0` become `7`, as an id that went through a table of
+    /// floating-point numbers should.
+    pub fn id(&mut self, text: &mut Vec<u8>) -> Result<()> {
+        self.label(text)?;
+        if !number::is_decimal(text)
+            && let Some(rounded) = Decimal::parse(text).and_then(Decimal::round)
+            && rounded.loss == 0.0
+        {
+            text.clear();
+            number::push(text, rounded.whole);
+        }
+        Ok(())
+    }
+
     /// A whole number, which may be written as `3.0`.
     #[inline]
     pub fn integer(&mut self) -> Result<i64> {
@@ -189,11 +215,19 @@ impl Json {
             return Err(self.expected("a number"));
         }
         let (offset, word) = (self.offset(), self.word()?);
-        let scaled = Decimal::parse(word).map(|it| it.times(Decimal::power_of_ten(9)));
-        let billionths = scaled.and_then(Decimal::round).map(|rounded| rounded.whole);
-        billionths.filter(|it| it.unsigned_abs() <= (BILLION as u128) << 64).ok_or_else(|| {
+        parse_billionths(word).ok_or_else(|| {
             Error::damaged(offset, format_args!("{} is not a number of 64 bits", quote(word)))
         })
+    }
+
+    /// The same for a number that may be in a string. Any other value is skipped.
+    #[inline]
+    pub fn any_billionths(&mut self) -> Result<Option<i128>> {
+        match self.peek()? {
+            b'"' => self.string().map(parse_billionths),
+            b'-' | b'0'..=b'9' => self.billionths().map(Some),
+            _ => self.skip().map(|()| None),
+        }
     }
 
     /// Moves past one value of any kind.
@@ -225,11 +259,47 @@ impl Json {
         }
     }
 
+    /// After [`Json::next_key`] or [`Json::next_item`], what [`Json::skip_rest`] needs.
+    #[inline]
+    pub fn value_start(&self) -> ValueStart {
+        ValueStart { offset: self.offset(), depth: self.depth }
+    }
+
+    /// Moves past what an error has left of the value at `start`, by its brackets alone.
+    #[cold]
+    pub fn skip_rest(&mut self, start: ValueStart) -> Result<()> {
+        if self.offset() == start.offset {
+            return self.skip();
+        }
+        while self.depth > start.depth {
+            match self.peek()? {
+                b'"' => {
+                    self.skip_string()?;
+                    continue;
+                }
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' => self.depth -= 1,
+                _ => {}
+            }
+            self.window.consume(1);
+        }
+        self.is_at_first = false;
+        Ok(())
+    }
+
+    #[inline]
+    fn open(&mut self, bracket: u8, wanted: &str) -> Result<()> {
+        self.expect(bracket, wanted)?;
+        (self.is_at_first, self.depth) = (true, self.depth + 1);
+        Ok(())
+    }
+
     #[inline]
     fn next_before(&mut self, closer: u8, wanted: &str) -> Result<bool> {
         let is_at_first = std::mem::take(&mut self.is_at_first);
         if self.peek()? == closer {
             self.window.consume(1);
+            self.depth = self.depth.saturating_sub(1);
             return Ok(false);
         }
         if !is_at_first {
@@ -318,6 +388,11 @@ impl Json {
         }
         Err(self.expected("a value"))
     }
+}
+
+fn parse_billionths(text: &[u8]) -> Option<i128> {
+    let billionths = Decimal::parse(text)?.times(Decimal::power_of_ten(9)).round()?.whole;
+    (billionths.unsigned_abs() <= (BILLION as u128) << 64).then_some(billionths)
 }
 
 #[inline]

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 
 use crate::io::{Error, Result};
+use crate::tally::varint;
 
 /// How many bytes stay in memory. The rest go to a temporary file.
 const HELD: usize = 64 << 10;
@@ -54,8 +55,8 @@ impl Spool {
 
     #[inline]
     pub fn push(&mut self, offset: u64, value: i128) -> Result<()> {
-        self.push_number(i128::from(offset) - i128::from(self.offset));
-        self.push_number(value);
+        varint::push(&mut self.bytes, i128::from(offset) - i128::from(self.offset));
+        varint::push(&mut self.bytes, value);
         (self.offset, self.len) = (offset, self.len + 1);
         if self.bytes.len() >= HELD { self.spill().map_err(Error::spilling) } else { Ok(()) }
     }
@@ -66,17 +67,6 @@ impl Spool {
             self.bytes.clear();
         }
         Ok(Unspool { file: self.file, bytes: self.bytes, start: 0, offset: 0 })
-    }
-
-    /// Seven bits to a byte, lowest first, with the sign as the very lowest.
-    #[inline]
-    fn push_number(&mut self, number: i128) {
-        let mut bits = (number << 1 ^ number >> 127) as u128;
-        while bits >= 0x80 {
-            self.bytes.push(bits as u8 | 0x80);
-            bits >>= 7;
-        }
-        self.bytes.push(bits as u8);
     }
 
     #[cold]
@@ -94,20 +84,13 @@ impl Unspool {
         if self.bytes.len() - self.start < LONGEST_ENTRY {
             self.refill().map_err(Error::spilling)?;
         }
-        let (Some(step), Some(value)) = (self.pop_number(), self.pop_number()) else {
+        let mut rest = &self.bytes[self.start..];
+        let (Ok(step), Ok(value)) = (varint::read(&mut rest), varint::read(&mut rest)) else {
             return Ok(None);
         };
+        self.start = self.bytes.len() - rest.len();
         self.offset = self.offset.wrapping_add(step as u64);
         Ok(Some(Spooled { offset: self.offset, value }))
-    }
-
-    #[inline]
-    fn pop_number(&mut self) -> Option<i128> {
-        let rest = &self.bytes[self.start..];
-        let digits = &rest[..=rest.iter().position(|byte| byte & 0x80 == 0)?];
-        self.start += digits.len();
-        let bits = digits.iter().rev().fold(0, |bits, byte| bits << 7 | u128::from(byte & 0x7f));
-        Some((bits >> 1) as i128 ^ -((bits & 1) as i128))
     }
 
     fn refill(&mut self) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 use super::parser::cut_short;
 use crate::io::{Error, LIMIT, Result, Window};
+use crate::record::number;
 
 /// The text without its escapes. It is lent by `window` if it can be, and else built in `text`.
 #[inline]
@@ -63,12 +64,11 @@ fn unescape(window: &mut Window, text: &mut Vec<u8>) -> Result<()> {
         b'r' => b'\r',
         b't' => b'\t',
         b'u' => {
-            let mut unit = 0;
-            for _ in 0..4 {
-                let digit = char::from(next_byte(window)?).to_digit(16);
-                unit = 16 * unit + digit.ok_or_else(bad_escape)?;
+            let mut digits = [0; 4];
+            for digit in &mut digits {
+                *digit = next_byte(window)?;
             }
-            push_utf16(unit, text);
+            push_utf16(number::parse_hex(&digits).ok_or_else(bad_escape)? as u32, text);
             return Ok(());
         }
         _ => return Err(bad_escape()),

@@ -1,9 +1,12 @@
 //! Numbers the distinct stacks of a profile, and turns a number back into frames.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 
 use crate::io::{Error, LIMIT, Result};
-use crate::record::{FrameBuf, Mark, Stack};
+use crate::read::room::Room;
+use crate::record::{Frame, FrameBuf, Mark, Stack, Text, TextBuf, number};
 
 /// The most frames in a stack. Node.js overflows its own at about half as many.
 pub const DEEPEST: usize = 25_000;
@@ -20,6 +23,7 @@ impl StackId {
 pub struct StackTree {
     branches: Vec<Branch>,
     by_caller_and_frame: HashMap<(StackId, u32), StackId>,
+    room: Room,
 }
 
 #[derive(Clone, Copy)]
@@ -29,14 +33,12 @@ struct Branch {
     depth: u32,
 }
 
-impl Default for StackTree {
-    fn default() -> StackTree {
-        let empty = Branch { caller: StackId::EMPTY, frame: 0, depth: 0 };
-        StackTree { branches: vec![empty], by_caller_and_frame: HashMap::default() }
-    }
-}
-
 impl StackTree {
+    pub fn new(room: &Room) -> StackTree {
+        let branches = vec![Branch { caller: StackId::EMPTY, frame: 0, depth: 0 }];
+        StackTree { branches, by_caller_and_frame: HashMap::default(), room: room.clone() }
+    }
+
     /// The stack in which `caller` calls `frame`. `offset` is blamed if that is too deep.
     #[inline]
     pub fn call(&mut self, caller: StackId, frame: u32, offset: u64) -> Result<StackId> {
@@ -44,10 +46,21 @@ impl StackTree {
         if depth as usize > DEEPEST {
             return Err(too_deep(offset));
         }
-        Ok(*self.by_caller_and_frame.entry((caller, frame)).or_insert_with(|| {
-            self.branches.push(Branch { caller, frame, depth });
-            StackId(self.branches.len() as u32 - 1)
-        }))
+        match self.by_caller_and_frame.entry((caller, frame)) {
+            Entry::Occupied(known) => Ok(*known.get()),
+            Entry::Vacant(new) => {
+                self.room.add::<Branch>(0)?;
+                self.branches.push(Branch { caller, frame, depth });
+                Ok(*new.insert(StackId(self.branches.len() as u32 - 1)))
+            }
+        }
+    }
+
+    /// The callers of a stack, and its last frame.
+    #[inline]
+    pub fn split_last(&self, id: StackId) -> Option<(StackId, u32)> {
+        let Branch { caller, frame, depth } = self.branch(id);
+        (depth > 0).then_some((caller, frame))
     }
 
     #[inline]
@@ -61,35 +74,52 @@ pub fn too_deep(offset: u64) -> Error {
     Error::damaged(offset, format_args!("a stack is more than {DEEPEST} frames deep"))
 }
 
+/// A frame for a table that has to fit in `room`. `file` may be empty, and `line` 0.
+pub fn frame_at(name: &[u8], file: &[u8], line: i64, room: &Room) -> Result<FrameBuf> {
+    let (symbol, dso) = (TextBuf::new(name), TextBuf::new(file));
+    let mut frame = FrameBuf { symbol, dso, ..FrameBuf::default() };
+    if line > 0 && !file.is_empty() {
+        frame.source.set([file, format!(":{line}").as_bytes()].concat());
+    }
+    let parts = [&frame.symbol, &frame.dso, &frame.source];
+    room.add::<FrameBuf>(parts.iter().map(|part| part.as_text().as_encoded().len()).sum())?;
+    Ok(frame)
+}
+
 /// Takes one [`Stack`] from sample to sample, and changes only the frames that differ.
 pub struct StackCursor<'a> {
-    tree: &'a StackTree,
     frames: &'a [FrameBuf],
     /// One for each frame that is in the stack now.
     pushed: Vec<Pushed>,
     /// Those still to be pushed, leaf first.
     missing: Vec<StackId>,
+    source: Vec<u8>,
 }
 
 struct Pushed {
-    /// The stack that ends in this frame.
-    id: StackId,
+    /// The stack that ends in this frame; none once its line has been changed.
+    id: Option<StackId>,
     before: Mark,
 }
 
 impl<'a> StackCursor<'a> {
-    pub fn new(tree: &'a StackTree, frames: &'a [FrameBuf]) -> StackCursor<'a> {
-        StackCursor { tree, frames, pushed: Vec::new(), missing: Vec::new() }
+    pub fn new(frames: &'a [FrameBuf]) -> StackCursor<'a> {
+        StackCursor { frames, pushed: Vec::new(), missing: Vec::new(), source: Vec::new() }
     }
 
     /// Makes `stack`, which nothing else may change, the stack `id`. Returns false if one of its
     /// frames is not in the table.
-    pub fn move_to(&mut self, mut id: StackId, stack: &mut Stack) -> Result<bool> {
+    pub fn move_to(
+        &mut self,
+        tree: &StackTree,
+        mut id: StackId,
+        stack: &mut Stack,
+    ) -> Result<bool> {
         self.missing.clear();
         let shared = loop {
-            let branch = self.tree.branch(id);
+            let branch = tree.branch(id);
             let depth = branch.depth as usize;
-            if depth == 0 || self.pushed.get(depth - 1).is_some_and(|it| it.id == id) {
+            if depth == 0 || self.pushed.get(depth - 1).is_some_and(|it| it.id == Some(id)) {
                 break depth;
             }
             self.missing.push(id);
@@ -100,10 +130,10 @@ impl<'a> StackCursor<'a> {
             self.pushed.truncate(shared);
         }
         for &id in self.missing.iter().rev() {
-            let Some(frame) = self.frames.get(self.tree.branch(id).frame as usize) else {
+            let Some(frame) = self.frames.get(tree.branch(id).frame as usize) else {
                 return Ok(false);
             };
-            self.pushed.push(Pushed { id, before: stack.mark() });
+            self.pushed.push(Pushed { id: Some(id), before: stack.mark() });
             stack.push(frame.as_frame());
             // A long name in a deep recursion would fill the memory before the record is refused.
             if stack.size() > LIMIT {
@@ -111,5 +141,21 @@ impl<'a> StackCursor<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// After [`StackCursor::move_to`], puts the leaf at `line` of its file, if it has one.
+    pub fn set_line(&mut self, tree: &StackTree, line: u32, stack: &mut Stack) {
+        let Some(leaf) = self.pushed.last_mut() else { return };
+        let frame = leaf.id.and_then(|id| self.frames.get(tree.branch(id).frame as usize));
+        let Some(frame) = frame.map(FrameBuf::as_frame).filter(|it| !it.dso.is_empty()) else {
+            return;
+        };
+        self.source.clear();
+        self.source.extend_from_slice(frame.dso.as_encoded());
+        self.source.push(b':');
+        number::push(&mut self.source, line);
+        stack.rewind(&leaf.before);
+        stack.push(Frame { source: Text::from_encoded(&self.source), ..frame });
+        leaf.id = None;
     }
 }

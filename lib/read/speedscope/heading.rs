@@ -3,6 +3,8 @@
 //! ```text
 //! Thread 812 "MainThread"                   py-spy
 //! Process 811 Thread 0x7F3A "worker"        py-spy --subprocesses
+//! rbspy profile - pid 811                   rbspy
+//! Wall time profile for 811:0:812           austin2speedscope
 //! nginx 811/812: cycles, negative values    pscat-export
 //! ```
 //!
@@ -11,6 +13,7 @@
 use bstr::ByteSlice;
 
 use super::profiles::ListedProfile;
+use crate::read::json::dotnet;
 use crate::record::{Sample, TextBuf, Unit, number};
 
 /// The event whose weights are numbers of samples.
@@ -43,9 +46,13 @@ impl<'a> ProfileHeading<'a> {
                 heading.lists_every_sample = true;
                 heading.split_py_spy_name();
             }
-            Some(b"rbspy") => heading.lists_every_sample = true,
+            Some(b"rbspy") => {
+                heading.lists_every_sample = true;
+                heading.pid =
+                    profile.name.strip_prefix(b"rbspy profile - pid ").and_then(number::parse);
+            }
             Some(b"pscat-export") => heading.split_own_name(),
-            _ => {}
+            _ => heading.split_austin_name(),
         }
         heading
     }
@@ -61,6 +68,20 @@ impl<'a> ProfileHeading<'a> {
         (self.pid, self.tid) =
             (pid, tid.strip_prefix(b"0x").map_or_else(|| number::parse(tid), hex));
         self.thread = name.strip_suffix(b"\"").unwrap_or(name);
+    }
+
+    /// Austin has a profile for each quantity of a thread, and they must not be added up.
+    fn split_austin_name(&mut self) {
+        let Some((quantity, thread)) = self.thread.split_once_str(" profile for ") else { return };
+        self.event = match quantity {
+            b"CPU time" => b"cpu",
+            b"Wall time" => b"wall",
+            b"Memory allocation" => b"alloc",
+            b"Memory deallocation" => b"dealloc",
+            _ => return,
+        };
+        let mut ids = thread.split_str(":").map(number::parse);
+        (self.thread, self.pid, self.tid) = (thread, ids.next().flatten(), ids.last().flatten());
     }
 
     /// Two events may have one unit, and must not be added up.
@@ -87,14 +108,17 @@ impl<'a> ProfileHeading<'a> {
         }
     }
 
-    /// Sets what is the same for all samples of the profile.
-    pub fn describe(&self, sample: &mut Sample) {
+    /// Sets what is the same for all samples of the profile, and dotnet-trace's `state`.
+    pub fn describe(&self, sample: &mut Sample, state: Option<&str>) {
         (sample.pid, sample.tid) = (self.pid, self.tid);
         sample.event.set(self.event);
         sample.comm.set(self.thread);
         sample.tags.clear();
         if self.unit != Unit::of_event(self.event) {
             self.unit.push_tag(&mut sample.tags);
+        }
+        if let Some(state) = state {
+            sample.tags.push(dotnet::STATE_TAG, state);
         }
     }
 

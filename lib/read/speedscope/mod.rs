@@ -15,15 +15,18 @@ mod heading;
 mod profiles;
 
 use self::heading::ProfileHeading;
-use self::profiles::{ListedProfile, ProfileList};
+use self::profiles::{ListedProfile, ProfileList, UNREADABLE};
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, Result, plural};
-use crate::read::json::{BILLION, FirstDamage, Json, StackCursor, StackId, rounded, time_stamp};
+use crate::read::json::{
+    BILLION, FirstDamage, Json, Spooled, StackCursor, StackId, dotnet, frame_at, rounded,
+    time_stamp,
+};
+use crate::read::room::Room;
 use crate::record::{FrameBuf, Sample};
 
 pub struct SpeedscopeFiles;
 
-#[derive(Default)]
 struct SpeedscopeFile {
     exporter: Vec<u8>,
     frames: Vec<FrameBuf>,
@@ -37,57 +40,101 @@ impl Reader for SpeedscopeFiles {
     }
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let (place, mut json) = (input.place(), Json::new(input)?);
-        let (mut file, mut damage) = (SpeedscopeFile::default(), FirstDamage::default());
-        damage.note(file.read(&mut json));
-        if !file.has_profiles {
-            damage.add(|| Error::unrecognised("this is not a speedscope file: it has no profiles"));
-        }
-        file.write(json.input(), damage, sink).map_err(|err| err.at(place))
+        let place = input.place();
+        read(&mut Json::new(input)?, sink).map_err(|err| err.at(place))
     }
 }
 
+fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {
+    let (room, exporter, frames) = Default::default();
+    let (profiles, mut damage) = (ProfileList::new(&room), FirstDamage::new(&room));
+    let mut file = SpeedscopeFile { exporter, frames, profiles, has_profiles: false };
+    let parsed = file.read(json, &room, &mut damage);
+    damage.note(parsed)?;
+    if !file.has_profiles {
+        damage.add(|| Error::unrecognised("this is not a speedscope file: it has no profiles"));
+    }
+    file.write(json.input(), &mut damage, sink)?;
+    damage.into_result()
+}
+
 impl SpeedscopeFile {
-    fn read(&mut self, json: &mut Json) -> Result<()> {
+    fn read(&mut self, json: &mut Json, room: &Room, damage: &mut FirstDamage) -> Result<()> {
         json.each_field(|json, key| match key {
             b"exporter" => json.label(&mut self.exporter),
             b"shared" => json.each_field(|json, key| match key {
-                b"frames" => json.each_item(|json| read_frame(json).map(|it| self.frames.push(it))),
+                b"frames" => {
+                    json.each_item(|json| read_frame(json, room).map(|it| self.frames.push(it)))
+                }
                 _ => json.skip(),
             }),
             b"profiles" => {
                 self.has_profiles = true;
-                json.each_item(|json| self.profiles.read_one(json))
+                json.each_item(|json| {
+                    damage.read_or_skip(json, |json, it| self.profiles.read_one(json, it)).map(drop)
+                })
             }
             _ => json.skip(),
         })?;
         json.end()
     }
 
-    fn write(self, input: &Input, mut damage: FirstDamage, sink: Sink<'_>) -> Result<()> {
+    /// With several processes, rbspy gives each profile the weights of all: the times between any
+    /// two samples. Each process is sampled at the same rate, so this returns that period, from
+    /// the process with the most samples.
+    fn rbspy_period(&self) -> Option<i128> {
+        let profiles = &self.profiles.profiles;
+        let all_samples: u64 = profiles.iter().map(|profile| profile.stacks).sum();
+        let shares_weights = self.exporter.starts_with(b"rbspy")
+            && profiles.len() > 1
+            && profiles.iter().all(|profile| profile.weights == all_samples);
+        let longest = profiles.iter().max_by_key(|profile| profile.stacks)?;
+        longest.total.checked_div(longest.stacks.into()).filter(|_| shares_weights)
+    }
+
+    fn write(self, input: &Input, damage: &mut FirstDamage, sink: Sink<'_>) -> Result<()> {
+        let period = self.rbspy_period();
         let ProfileList { profiles, tree, stacks, weights, .. } = self.profiles;
         let (mut stacks, mut weights) = (stacks.unspool()?, weights.unspool()?);
-        let mut cursor = StackCursor::new(&tree, &self.frames);
+        let mut cursor = StackCursor::new(&self.frames);
         let (mut sample, mut fractions) = (Sample::default(), 0u64);
         for profile in &profiles {
+            if profile.stacks != profile.weights && period.is_none() {
+                damage.add(|| unequal_lists(profile));
+            }
             let heading = ProfileHeading::new(profile, &self.exporter);
-            heading.describe(&mut sample);
-            let mut clock = profile.first_event;
-            for _ in 0..profile.len {
-                let (Some(stack), Some(weight)) = (stacks.pop()?, weights.pop()?) else { break };
+            let (mut clock, mut tagged_state) = (profile.first_event, None);
+            heading.describe(&mut sample, None);
+            for index in 0..profile.stacks.max(profile.weights) {
+                let stack = if index < profile.stacks { stacks.pop()? } else { None };
+                let weight = if index < profile.weights { weights.pop()? } else { None };
+                let is_usable = |it: &Spooled| it.value != UNREADABLE && !profile.unit.is_empty();
+                let (Some(stack), Some(weight)) =
+                    (stack.filter(is_usable), weight.filter(is_usable))
+                else {
+                    continue;
+                };
                 let (id, since) = (StackId(stack.value as u32), clock);
-                clock = clock.map(|time| time + weight.value);
+                let amount = period.unwrap_or(weight.value);
+                clock = clock.map(|time| time + amount);
                 // Between two calls, nothing was running.
                 if since.is_some() && id == StackId::EMPTY {
                     continue;
                 }
-                if !cursor.move_to(id, &mut sample.stack)? {
+                let (id, state) = dotnet::split_state(&tree, &self.frames, id);
+                if std::mem::replace(&mut tagged_state, state) != state {
+                    heading.describe(&mut sample, state);
+                }
+                if !cursor.move_to(&tree, id, &mut sample.stack)? {
                     damage.add(|| Error::damaged(stack.offset, "a frame is not in shared.frames"));
-                } else if weigh(profile, &heading, since, weight.value, &mut sample).is_none() {
+                } else if weigh(profile, &heading, since, amount, &mut sample).is_none() {
                     damage.add(|| Error::damaged(weight.offset, "a weight is out of range"));
                 } else {
-                    fractions += u64::from(!profile.is_of_time() && weight.value % BILLION != 0);
-                    sink(&sample)?;
+                    fractions += u64::from(!profile.is_of_time() && amount % BILLION != 0);
+                    // Events that rounding has swapped make a false stack, which lasts no time.
+                    if since.is_none() || sample.value != 0 {
+                        sink(&sample)?;
+                    }
                 }
             }
         }
@@ -96,8 +143,13 @@ impl SpeedscopeFile {
             let message = format_args!("{place}: rounded {weights} with a fraction");
             input.diagnostics().warn("rounded weights", message);
         }
-        damage.into_result()
+        Ok(())
     }
+}
+
+fn unequal_lists(profile: &ListedProfile) -> Error {
+    let (samples, weights) = (plural(profile.stacks, "sample"), plural(profile.weights, "weight"));
+    Error::damaged(profile.offset, format_args!("a profile has {samples} and {weights}"))
 }
 
 /// Sets the time, value and count of `sample`, unless one is too large. `since` is when it began,
@@ -119,17 +171,13 @@ fn weigh(
     Some(())
 }
 
-fn read_frame(json: &mut Json) -> Result<FrameBuf> {
-    let (mut frame, mut file, mut line) = (FrameBuf::default(), Vec::new(), 0);
+fn read_frame(json: &mut Json, room: &Room) -> Result<FrameBuf> {
+    let (mut name, mut file, mut line) = (Vec::new(), Vec::new(), 0);
     json.each_field(|json, key| match key {
-        b"name" => json.string().map(|name| frame.symbol.set(name)),
+        b"name" => json.string().map(|text| text.clone_into(&mut name)),
         b"file" => json.label(&mut file),
         b"line" => json.integer().map(|number| line = number),
         _ => json.skip(),
     })?;
-    frame.dso.set(&file);
-    if line > 0 && !file.is_empty() {
-        frame.source.set([&file, format!(":{line}").as_bytes()].concat());
-    }
-    Ok(frame)
+    frame_at(&name, &file, line, room)
 }

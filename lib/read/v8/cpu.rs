@@ -8,14 +8,14 @@
 //! Times are in microseconds, except for the start and end of the second and older form.
 
 use super::functions::ScriptFunctions;
-use super::nodes::CallNodes;
-use super::playback::{Playback, ProfiledThread, TracedNames, cpu_sample};
+use super::nodes::{CallNodes, NodeStack, NodeStacks};
+use super::playback::{Playback, ProfiledThread};
+use super::threads::Threads;
+use super::writer::{SampleWriter, Sampled};
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, Result, plural};
-use crate::read::json::{
-    FirstDamage, Json, Spool, Spooled, StackCursor, StackId, StackTree, rounded,
-};
-use crate::record::{Sample, TextBuf};
+use crate::read::json::{BILLION, FirstDamage, Json, Spool, Spooled, StackTree, rounded};
+use crate::record::Unit;
 
 pub struct CpuProfiles;
 
@@ -31,6 +31,8 @@ pub(super) struct CpuFields {
     samples: Spool,
     /// The nanoseconds before each sample.
     deltas: Spool,
+    /// The line of each sample, which only a trace gives.
+    lines: Spool,
     /// Set if the deltas were made from time stamps, so that the first counts from 0.
     last_timestamp: Option<i64>,
 }
@@ -54,16 +56,28 @@ impl CpuFields {
             b"samples" => {
                 json.each_item(|json| self.samples.push(json.offset(), json.integer()?.into()))
             }
-            // Some converters write both.
-            b"timeDeltas" if self.deltas.is_empty() => self.read_deltas(json),
+            b"timeDeltas" => self.read_deltas(json),
             b"timestamps" if self.deltas.is_empty() => self.read_timestamps(json),
+            b"lines" => self.read_lines(json),
             _ => json.skip(),
         })
     }
 
+    /// Some converters write the times twice: as time stamps too, or inside and beside a chunk.
     pub fn read_deltas(&mut self, json: &mut Json) -> Result<()> {
+        if !self.deltas.is_empty() {
+            return json.skip();
+        }
         self.last_timestamp = None;
         json.each_item(|json| self.deltas.push(json.offset(), read_nanos(json)?.into()))
+    }
+
+    /// Other events of a trace may use this key for anything.
+    pub fn read_lines(&mut self, json: &mut Json) -> Result<()> {
+        if !self.lines.is_empty() || json.peek()? != b'[' {
+            return json.skip();
+        }
+        json.each_item(|json| self.lines.push(0, json.any_billionths()?.unwrap_or(0) / BILLION))
     }
 
     fn read_timestamps(&mut self, json: &mut Json) -> Result<()> {
@@ -79,14 +93,21 @@ impl CpuFields {
         self.last_timestamp.filter(|_| self.deltas.len() == self.samples.len() + 1)
     }
 
-    /// Calls `visit` with each sample's node and delta, for as long as there are both.
-    pub fn each_sample(self, mut visit: impl FnMut(Spooled, i128) -> Result<()>) -> Result<()> {
+    /// Calls `visit` with each sample's node and delta, for as long as there are both, and with
+    /// its line or 0.
+    pub fn each_sample(
+        self,
+        mut visit: impl FnMut(Spooled, i128, u32) -> Result<()>,
+    ) -> Result<()> {
         let (samples, times) = (self.samples.len(), self.deltas.len());
         let is_matched = samples == times || self.closing_timestamp().is_some();
         let offset = self.samples.last_offset().max(self.deltas.last_offset());
         let (mut nodes, mut deltas) = (self.samples.unspool()?, self.deltas.unspool()?);
+        let mut lines =
+            if self.lines.len() == samples { self.lines } else { Spool::default() }.unspool()?;
         while let (Some(node), Some(delta)) = (nodes.pop()?, deltas.pop()?) {
-            visit(node, delta.value)?;
+            let line = lines.pop()?.and_then(|line| line.value.try_into().ok());
+            visit(node, delta.value, line.unwrap_or(0))?;
         }
         if is_matched {
             return Ok(());
@@ -123,77 +144,94 @@ impl Reader for CpuProfiles {
 
 fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {
     let (mut fields, mut functions) = (CpuFields::default(), ScriptFunctions::default());
-    let (mut tree, mut damage) = (StackTree::default(), FirstDamage::default());
-    damage.note(fields.read(json, &mut functions).and_then(|()| json.end()));
+    let (mut tree, mut damage) =
+        (StackTree::new(&functions.room), FirstDamage::new(&functions.room));
+    damage.note(fields.read(json, &mut functions).and_then(|()| json.end()))?;
     if fields.nodes.is_empty() {
         damage.into_result()?;
         return Err(Error::unrecognised("this is not a V8 CPU profile: it has no nodes"));
     }
-    let stacks = fields.nodes.stacks(&functions, &mut tree, &mut damage);
-    let mut thread = ProfiledThread { stacks, ..ProfiledThread::default() };
-    let frames = functions.frames();
-    let cursor = StackCursor::new(&tree, &frames);
+    let nodes = std::mem::take(&mut fields.nodes).stacks(&functions, &mut tree, &mut damage)?;
+    let frames = functions.frames()?;
+    let mut writer = SampleWriter::new(&tree, &frames, sink);
     if fields.deltas.is_empty() {
-        write_untimed(fields, &thread, cursor, json.input(), &mut damage, sink)?;
-        return damage.into_result();
+        write_untimed(fields, nodes, json.input(), &mut damage, &mut writer)?;
+    } else {
+        write_timed(fields, nodes, &mut damage, &mut writer)?;
     }
+    writer.finish()?;
+    damage.into_result()
+}
+
+fn write_timed(
+    fields: CpuFields,
+    nodes: NodeStacks,
+    damage: &mut FirstDamage,
+    writer: &mut SampleWriter<'_>,
+) -> Result<()> {
     // The old form's start and end are often rounded to the second.
     let exact = |time: Option<i128>| time.filter(|_| !fields.is_old_form).and_then(nanos);
-    thread.start = fields.last_timestamp.map_or(exact(fields.start), |_| Some(0));
-    thread.end = fields.closing_timestamp().or(exact(fields.end));
-    let mut playback = Playback::new(vec![thread], TracedNames::default());
-    let added = fields.each_sample(|node, delta| playback.add(0, node, delta, &mut damage));
-    damage.note(added);
+    let profile = ProfiledThread {
+        start: fields.last_timestamp.map_or(exact(fields.start), |_| Some(0)),
+        end: fields.closing_timestamp().or(exact(fields.end)),
+        ..ProfiledThread::default()
+    };
+    let mut playback = Playback::new(vec![profile], vec![nodes]);
+    let added = fields.each_sample(|node, delta, line| playback.add(0, node, delta, line, damage));
+    damage.note(added)?;
     if damage.is_found() {
         playback.forget_ends();
     }
-    playback.finish(cursor, sink)?;
-    damage.into_result()
+    playback.finish(&Threads::default(), writer)
 }
 
 /// Without times, the samples share the profile's duration equally. If that or their number is
 /// not known either, they are only counted.
 fn write_untimed(
     fields: CpuFields,
-    thread: &ProfiledThread,
-    mut cursor: StackCursor<'_>,
+    mut nodes: NodeStacks,
     input: &Input,
     damage: &mut FirstDamage,
-    sink: Sink<'_>,
+    writer: &mut SampleWriter<'_>,
 ) -> Result<()> {
     let total: i128 = match fields.samples.len() {
-        0 => fields.nodes.iter().map(|node| i128::from(node.weight)).sum(),
+        0 => nodes.in_order.iter().map(|node| i128::from(node.weight)).sum(),
         len => len.into(),
     };
     let duration = fields.duration().filter(|_| !damage.is_found() && total <= i64::MAX.into());
-    let mut sample = match duration {
-        Some(_) => cpu_sample(),
-        None => Sample { event: TextBuf::new("samples"), ..Sample::default() },
-    };
-    if duration.is_some() && total > 0 {
+    if duration.is_none() {
+        writer.measure("samples", Unit::Count);
+    } else if total > 0 {
         let what = "the samples have no times, so each has an equal share of the profile's";
         input
             .diagnostics()
             .warn("samples without times", format_args!("{}: {what}", input.place()));
     }
     let mut written = 0;
-    let mut write = |stack: Option<StackId>, count: u64| {
-        let (Some(stack), 1..) = (stack, count) else { return Ok(()) };
+    let mut write = |sampled: Option<Sampled>, count: u64| {
+        let (Some(sampled), 1..) = (sampled, count) else { return Ok(()) };
         // Rounding the running sum keeps the total exact.
         let share = |samples| duration.map_or(samples, |it| i128::from(it) * samples / total);
         let value = share(written + i128::from(count)) - share(written);
-        (sample.value, sample.count) = (value as i64, Some(count));
+        (writer.sample.value, writer.sample.count) = (value as i64, Some(count));
         written += i128::from(count);
-        cursor.move_to(stack, &mut sample.stack)?;
-        sink(&sample)
+        writer.write(sampled)
     };
-    if fields.samples.is_empty() {
-        let mut nodes = fields.nodes.iter().zip(&thread.stacks.in_order);
-        return nodes.try_for_each(|(node, stack)| write(*stack, node.weight));
+    if !fields.samples.is_empty() {
+        let mut samples = fields.samples.unspool()?;
+        while let Some(node) = samples.pop()? {
+            write(nodes.sample(node, 0, damage), 1)?;
+        }
+        return Ok(());
     }
-    let mut nodes = fields.samples.unspool()?;
-    while let Some(node) = nodes.pop()? {
-        write(thread.stack(node, damage), 1)?;
+    for NodeStack { stack, is_idle, weight, lines, .. } in nodes.in_order {
+        let mut left = weight;
+        let ticks = lines.iter().flat_map(|lines| lines.counts());
+        for (line, count) in ticks.chain([(0, weight)]) {
+            let count = count.min(left);
+            left -= count;
+            write(stack.map(|stack| Sampled { stack, line, is_idle }), count)?;
+        }
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 use bstr::ByteSlice;
 
 use crate::io::Result;
-use crate::read::json::Json;
-use crate::record::{FrameBuf, Text, TextBuf, dso};
+use crate::read::json::{Json, frame_at};
+use crate::read::room::Room;
+use crate::record::{FrameBuf, Text, dso};
 use crate::tally::KeyTable;
 
 /// A function as a node describes it.
@@ -12,12 +13,12 @@ use crate::tally::KeyTable;
 pub(super) struct CallFrame {
     /// Whether `functionName` has come, be it empty or not.
     pub is_named: bool,
-    name: Vec<u8>,
-    url: Vec<u8>,
-    script_id: Vec<u8>,
+    pub name: Vec<u8>,
+    pub url: Vec<u8>,
+    pub script_id: Vec<u8>,
     /// From 1, as is the column; 0 if unknown.
-    line: u32,
-    column: u32,
+    pub line: u32,
+    pub column: u32,
 }
 
 impl CallFrame {
@@ -44,6 +45,10 @@ impl CallFrame {
         }
     }
 
+    pub fn text_len(&self) -> usize {
+        self.name.len() + self.url.len() + self.script_id.len()
+    }
+
     fn clear(&mut self) {
         [&mut self.name, &mut self.url, &mut self.script_id].into_iter().for_each(Vec::clear);
         (self.is_named, self.line, self.column) = (false, 0, 0);
@@ -60,6 +65,8 @@ fn position(json: &mut Json, first: i64) -> Result<u32> {
 pub(super) struct ScriptFunctions {
     table: KeyTable<ScriptFunction>,
     key: Vec<u8>,
+    /// That of all tables of the file.
+    pub room: Room,
 }
 
 #[derive(Default)]
@@ -72,7 +79,7 @@ struct ScriptFunction {
 }
 
 impl ScriptFunctions {
-    pub fn intern(&mut self, frame: &CallFrame) -> u32 {
+    pub fn intern(&mut self, frame: &CallFrame) -> Result<u32> {
         // Only its number tells one script without a name, as made by eval, from another.
         let script_id = if frame.url.is_empty() { &frame.script_id[..] } else { b"" };
         self.key.clear();
@@ -82,7 +89,11 @@ impl ScriptFunctions {
         for text in [&frame.name, &frame.url, script_id] {
             self.key.extend_from_slice(text);
         }
-        self.table.intern(&self.key, || ScriptFunction {
+        if let Some(known) = self.table.find(&self.key) {
+            return Ok(known);
+        }
+        self.room.add::<ScriptFunction>(2 * self.key.len())?;
+        Ok(self.table.intern(&self.key, || ScriptFunction {
             name: frame.name.clone(),
             script: match frame.url.strip_prefix(b"file://") {
                 Some(path) => Text::from_encoded(path).decode().into(),
@@ -90,11 +101,11 @@ impl ScriptFunctions {
             },
             line: frame.line,
             column: frame.column,
-        })
+        }))
     }
 
     /// A function that stands for something which is missing.
-    pub fn intern_mark(&mut self, name: &str) -> u32 {
+    pub fn intern_mark(&mut self, name: &[u8]) -> Result<u32> {
         self.intern(&CallFrame { name: name.into(), ..CallFrame::default() })
     }
 
@@ -103,9 +114,17 @@ impl ScriptFunctions {
         self.table[id].name == b"(root)" && self.table[id].script.is_empty()
     }
 
+    /// Whether this stands for the time in which the thread waits for work.
+    pub fn is_idle(&self, id: u32) -> bool {
+        self.table[id].name.eq_ignore_ascii_case(b"(idle)") && self.table[id].script.is_empty()
+    }
+
     /// A frame for each function, in the order of their numbers.
-    pub fn frames(&self) -> Vec<FrameBuf> {
-        let mut frames: Vec<FrameBuf> = self.table.ids().map(|id| self.table[id].frame()).collect();
+    pub fn frames(&self) -> Result<Vec<FrameBuf>> {
+        let frame =
+            |it: &ScriptFunction| frame_at(&it.name, &it.script, it.line.into(), &self.room);
+        let mut frames =
+            self.table.ids().map(|id| frame(&self.table[id])).collect::<Result<Vec<_>>>()?;
         // Some of the old writers put this in place of an empty name.
         let is_nameless =
             |id: &u32| matches!(&self.table[*id].name[..], b"" | b"(anonymous function)");
@@ -121,20 +140,11 @@ impl ScriptFunctions {
             }
             frames[id as usize].symbol.set([b"(", &name[..], b")"].concat());
         }
-        frames
+        Ok(frames)
     }
 }
 
 impl ScriptFunction {
-    fn frame(&self) -> FrameBuf {
-        let (symbol, dso) = (TextBuf::new(&self.name), TextBuf::new(&self.script));
-        let mut frame = FrameBuf { symbol, dso, ..FrameBuf::default() };
-        if self.line > 0 && !self.script.is_empty() {
-            frame.source.set([&self.script, format!(":{}", self.line).as_bytes()].concat());
-        }
-        frame
-    }
-
     /// `anonymous app.js col 18`. The line would change with every edit above it, and a number
     /// alone with every function that one run happens to sample and another does not.
     fn description(&self) -> Vec<u8> {

@@ -2,15 +2,18 @@
 //!
 //! The Profiler and HeapProfiler domains of the DevTools protocol define them. All are a tree of
 //! nodes, each of which is a call of a function. A CPU profile adds a list of the nodes that were
-//! sampled, and a trace holds CPU profiles in chunks.
+//! sampled, and a trace holds CPU profiles in chunks. Other programs write traces too, with
+//! samples or spans of their own.
 
 mod cpu;
 mod functions;
 mod heap;
+mod lines;
 mod nodes;
 mod playback;
+mod threads;
 mod trace;
-mod trace_event;
+mod writer;
 
 pub use cpu::CpuProfiles;
 pub use heap::HeapProfiles;

@@ -9,23 +9,27 @@
 use foldhash::{HashMap, HashSet};
 
 use super::functions::{CallFrame, ScriptFunctions};
+use super::lines::LineTicks;
+use super::writer::Sampled;
 use crate::io::{Error, Result};
-use crate::read::json::{DEEPEST, FirstDamage, Json, StackId, StackTree, too_deep};
+use crate::read::json::{DEEPEST, FirstDamage, Json, Spooled, StackId, StackTree, too_deep};
+use crate::read::room::Room;
 
 /// The nodes of one profile, as they were read.
 #[derive(Default)]
 pub(super) struct CallNodes(Vec<CallNode>);
 
 #[derive(Default)]
-pub(super) struct CallNode {
-    pub offset: u64,
-    pub id: Option<i64>,
+struct CallNode {
+    offset: u64,
+    id: Option<i64>,
     /// `hitCount` or `selfSize`.
-    pub weight: u64,
+    weight: u64,
     /// `None` if the file ends before it says.
     function: Option<u32>,
     parent: Option<Parent>,
-    children: Vec<i64>,
+    children: Box<[i64]>,
+    lines: Option<Box<LineTicks>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +48,8 @@ struct OpenNode {
     /// The fields of the old form, once one has come.
     old_frame: Option<CallFrame>,
     is_in_children: bool,
+    /// The ids of its children so far.
+    children: Vec<i64>,
 }
 
 /// How far the stack of a node has been worked out.
@@ -55,20 +61,51 @@ enum Resolution {
     Done(Option<StackId>),
 }
 
-/// The stack of each node, where it is known.
+/// The nodes of a profile, as samples need them.
 #[derive(Default)]
 pub(super) struct NodeStacks {
-    pub in_order: Vec<Option<StackId>>,
-    pub by_id: HashMap<i64, StackId>,
+    pub in_order: Vec<NodeStack>,
+    /// The places of those whose stacks are known.
+    by_id: HashMap<i64, u32>,
+    /// The stack for samples whose node is missing, where that is not damage.
+    pub fallback: Option<StackId>,
+}
+
+pub(super) struct NodeStack {
+    pub id: Option<i64>,
+    /// `hitCount` or `selfSize`.
+    pub weight: u64,
+    pub stack: Option<StackId>,
+    pub is_idle: bool,
+    pub lines: Option<Box<LineTicks>>,
 }
 
 impl CallNodes {
-    pub fn iter(&self) -> impl Iterator<Item = &CallNode> {
+    fn iter(&self) -> impl Iterator<Item = &CallNode> {
         self.0.iter()
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Adds a node that was read in some other way.
+    pub fn push(
+        &mut self,
+        offset: u64,
+        id: i64,
+        parent: Option<i64>,
+        function: u32,
+        room: &Room,
+    ) -> Result<()> {
+        let (id, parent, function) = (Some(id), parent.map(Parent::Id), Some(function));
+        self.add(CallNode { offset, id, parent, function, ..CallNode::default() }, room)
+    }
+
+    fn add(&mut self, node: CallNode, room: &Room) -> Result<()> {
+        room.add::<CallNode>(size_of::<NodeStack>())?;
+        self.0.push(node);
+        Ok(())
     }
 
     pub fn append(&mut self, mut other: CallNodes) {
@@ -102,7 +139,8 @@ impl CallNodes {
         for OpenNode { index, old_frame, .. } in open.iter().filter(|it| it.is_in_children) {
             let node = &mut self.0[*index];
             let old_frame = old_frame.as_ref().filter(|it| it.is_named);
-            node.function = node.function.or(old_frame.map(|it| functions.intern(it)));
+            node.function =
+                node.function.or(old_frame.map(|it| functions.intern(it)).transpose()?);
         }
         result
     }
@@ -115,16 +153,18 @@ impl CallNodes {
         open: &mut Vec<OpenNode>,
         frame: &mut CallFrame,
     ) -> Result<()> {
-        self.open_node(json, open)?;
+        self.open_node(json, open, &functions.room)?;
         while let Some(innermost) = open.last_mut() {
             let node = &mut self.0[innermost.index];
             if innermost.is_in_children {
                 if !json.next_item()? {
                     innermost.is_in_children = false;
+                    node.children = std::mem::take(&mut innermost.children).into();
                 } else if json.peek()? == b'{' {
-                    self.open_node(json, open)?;
+                    self.open_node(json, open, &functions.room)?;
                 } else {
-                    node.children.push(json.integer()?);
+                    functions.room.take(2 * size_of::<i64>())?;
+                    innermost.children.push(json.integer()?);
                 }
                 continue;
             }
@@ -133,20 +173,26 @@ impl CallNodes {
                 Some(b"parent") => node.parent = Some(Parent::Id(json.integer()?)),
                 Some(b"hitCount" | b"selfSize") => node.weight = amount(json)?,
                 Some(b"children") => json.open_array().map(|()| innermost.is_in_children = true)?,
+                Some(b"positionTicks") => node.lines = LineTicks::read(json, &functions.room)?,
                 Some(b"callFrame") => {
                     frame.read(json)?;
-                    node.function = Some(functions.intern(frame));
+                    node.function = Some(functions.intern(frame)?);
                 }
                 Some(
                     key
                     @ (b"functionName" | b"url" | b"scriptId" | b"lineNumber" | b"columnNumber"),
                 ) => {
-                    innermost.old_frame.get_or_insert_default().read_old_field(json, key)?;
+                    let old_frame = innermost.old_frame.get_or_insert_default();
+                    let len = old_frame.text_len();
+                    old_frame.read_old_field(json, key)?;
+                    // It is held until all of its children have been read.
+                    functions.room.take(old_frame.text_len().saturating_sub(len))?;
                 }
                 Some(_) => json.skip()?,
                 None => {
-                    let old = || innermost.old_frame.as_ref().map(|it| functions.intern(it));
-                    node.function = node.function.or_else(old);
+                    if let (None, Some(old_frame)) = (node.function, &innermost.old_frame) {
+                        node.function = Some(functions.intern(old_frame)?);
+                    }
                     if node.function.is_none() {
                         return Err(Error::damaged(node.offset, "a node has no callFrame"));
                     }
@@ -157,7 +203,7 @@ impl CallNodes {
         Ok(())
     }
 
-    fn open_node(&mut self, json: &mut Json, open: &mut Vec<OpenNode>) -> Result<()> {
+    fn open_node(&mut self, json: &mut Json, open: &mut Vec<OpenNode>, room: &Room) -> Result<()> {
         let (offset, index) = (json.offset(), self.0.len());
         // The root is no frame.
         if open.len() > DEEPEST {
@@ -165,18 +211,18 @@ impl CallNodes {
         }
         json.open_object()?;
         let parent = open.last().map(|around| Parent::Around(index - around.index));
-        self.0.push(CallNode { offset, parent, ..CallNode::default() });
+        self.add(CallNode { offset, parent, ..CallNode::default() }, room)?;
         open.push(OpenNode { index, ..OpenNode::default() });
         Ok(())
     }
 
     /// Adds the stack of every node to `tree`, in time linear in their number.
     pub fn stacks(
-        &self,
+        self,
         functions: &ScriptFunctions,
         tree: &mut StackTree,
         damage: &mut FirstDamage,
-    ) -> NodeStacks {
+    ) -> Result<NodeStacks> {
         // In a part of a file, a node without a parent may merely have lost it.
         let may_lack_nodes = damage.is_found();
         let mut states = vec![Resolution::NotStarted; self.0.len()];
@@ -208,11 +254,20 @@ impl CallNodes {
                 });
                 states[index] = Resolution::Done(stack);
             }
+            functions.room.check()?;
         }
-        let known = |state| if let Resolution::Done(stack) = state { stack } else { None };
-        let in_order: Vec<_> = states.into_iter().map(known).collect();
-        let by_id = self.iter().zip(&in_order).filter_map(|(node, stack)| node.id.zip(*stack));
-        NodeStacks { by_id: by_id.collect(), in_order }
+        let finish = |(node, state): (CallNode, Resolution)| NodeStack {
+            id: node.id,
+            weight: node.weight,
+            stack: if let Resolution::Done(stack) = state { stack } else { None },
+            is_idle: node.function.is_some_and(|function| functions.is_idle(function)),
+            lines: node.lines,
+        };
+        let in_order: Vec<NodeStack> = self.0.into_iter().zip(states).map(finish).collect();
+        let by_id = (0..)
+            .zip(&in_order)
+            .filter_map(|(place, node)| Some((node.stack.and(node.id)?, place)));
+        Ok(NodeStacks { by_id: by_id.collect(), in_order, fallback: None })
     }
 
     /// The index of each node's parent. A node whose place is in doubt is marked in `states` as
@@ -255,7 +310,36 @@ impl CallNodes {
     }
 }
 
-fn amount(json: &mut Json) -> Result<u64> {
+impl NodeStacks {
+    pub fn has(&self, id: i64) -> bool {
+        self.by_id.contains_key(&id)
+    }
+
+    /// What the next sample of `node` is of. `line` is 0 unless the sample has its own.
+    #[inline]
+    pub fn sample(
+        &mut self,
+        node: Spooled,
+        line: u32,
+        damage: &mut FirstDamage,
+    ) -> Option<Sampled> {
+        let Some(&place) = self.by_id.get(&(node.value as i64)) else {
+            if self.fallback.is_none() {
+                let what = format_args!("a sample is of node {}, which is missing", node.value);
+                damage.add(|| Error::damaged(node.offset, what));
+            }
+            return self.fallback.map(|stack| Sampled { stack, line: 0, is_idle: false });
+        };
+        let node = &mut self.in_order[place as usize];
+        let line = match &mut node.lines {
+            Some(lines) if line == 0 => lines.next_line(node.weight),
+            _ => line,
+        };
+        Some(Sampled { stack: node.stack?, line, is_idle: node.is_idle })
+    }
+}
+
+pub(super) fn amount(json: &mut Json) -> Result<u64> {
     let offset = json.offset();
     json.integer()?.try_into().map_err(|_| Error::damaged(offset, "a count or size is negative"))
 }

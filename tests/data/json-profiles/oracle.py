@@ -1,11 +1,13 @@
 """Prints `[frames, weight]` for each stack of a profile in JSON, worked out the plain way.
 
-A frame is `name@file:line`, and any function without a name is `(anonymous)`.
+A frame is `name@file:line`, and any function without a name is `(anonymous)`. Which
+sample is at which line is known only in a trace, so other leaves are where they start.
 """
 
 import gzip
 import itertools
 import json
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -42,7 +44,7 @@ def walk(node: dict[str, Any], callers: Stack) -> Iterator[tuple[Any, Stack]]:
         yield from walk(child, stack)
 
 
-def cpu(profile: dict[str, Any]) -> Weights:
+def stretches(profile: dict[str, Any]) -> Iterator[tuple[Stack, int, int]]:
     if "head" in profile:
         stacks = {node["id"]: stack for node, stack in walk(profile["head"], ())}
         times = profile["timestamps"][: len(profile["samples"])]
@@ -57,25 +59,76 @@ def cpu(profile: dict[str, Any]) -> Weights:
         elapsed = itertools.accumulate(profile["timeDeltas"])
         times = [profile["startTime"] + time for time in elapsed]
         end = profile.get("endTime")
-    samples = sorted(zip(times, profile["samples"], strict=True), key=lambda it: it[0])
-    ends = [time for time, _ in samples[1:]] + [max([end or 0, *times])]
-    for (time, node_id), until in zip(samples, ends):
-        yield stacks.get(node_id, ("[truncated]@", "[unknown]@")), 1000 * (until - time)
+    lines = profile.get("lines") or [0] * len(times)
+    samples = sorted(
+        zip(times, profile["samples"], lines, strict=True), key=lambda it: it[0]
+    )
+    ends = [sample[0] for sample in samples[1:]] + [max([end or 0, *times])]
+    for (time, node_id, line), until in zip(samples, ends):
+        stack = stacks.get(node_id, ("[truncated]@", "[unknown]@"))
+        if line and stack and not stack[-1].endswith("@"):
+            stack = (*stack[:-1], f"{stack[-1].rpartition(':')[0]}:{line}")
+        yield stack, 1000 * time, 1000 * until
 
 
-def trace(events: list[dict[str, Any]]) -> Weights:
+def span_frame(event: dict[str, Any]) -> str:
+    in_name = re.fullmatch(r"(.*?) \((.*):(\d+)\)", event["name"])
+    if in_name and event.get("cat") == "fee":
+        return frame(in_name[1], in_name[2], int(in_name[3]))
+    args = event.get("args", {})
+    return frame(event["name"], args.get("url"), args.get("line"))
+
+
+def spans(events: list[dict[str, Any]], callers_last: bool) -> Weights:
+    """Between any two events of a thread, the stack is all spans that are open."""
+    threads, begun = defaultdict(list), defaultdict(list)
+    for place, event in enumerate(events):
+        thread = event["pid"], event.get("tid")
+        if event["ph"] == "B":
+            begun[thread].append((place, event))
+        elif event["ph"] == "E":
+            opened, first = begun[thread].pop()
+            threads[thread].append((first["ts"], event["ts"], opened, first))
+        elif event["ph"] == "X" and "avg ms" not in event.get("args", {}):
+            end = event["ts"] + event["dur"]
+            order = -place if callers_last else place
+            threads[thread].append((event["ts"], end, order, event))
+    for found in threads.values():
+        found.sort(key=lambda span: (span[0], -span[1], span[2]))
+        times = sorted({time for span in found for time in span[:2]})
+        for start, end in itertools.pairwise(times):
+            stack = [
+                span_frame(span[3]) for span in found if span[0] <= start < span[1]
+            ]
+            if stack:
+                yield tuple(stack), round(1000 * (end - start))
+
+
+def trace(events: list[dict[str, Any]], callers_last: bool) -> Weights:
     profiles: dict[Any, Any] = defaultdict(lambda: defaultdict(list))
     for event in sorted(events, key=lambda event: event.get("ts", 0)):
         if event["name"] in ("Profile", "ProfileChunk"):
             profile = profiles[event["pid"], event["id"]]
             data = event.get("args", {}).get("data", {})
+            if event["name"] == "Profile":
+                profile["thread"] = event["pid"], event["tid"]
+            data.setdefault("lines", [0] * len(data.get("timeDeltas", [])))
             for key, value in (data | data.get("cpuProfile", {})).items():
-                if key in ("nodes", "samples", "timeDeltas"):
+                if key in ("nodes", "samples", "timeDeltas", "lines"):
                     profile[key] += value
                 else:
                     profile[key] = value
-    for profile in profiles.values():
-        yield from cpu(profile)
+    # Where two profiles of a thread overlap, the one that began first counts.
+    covered: dict[Any, int] = defaultdict(int)
+    played = [(list(stretches(it)), str(it["thread"])) for it in profiles.values()]
+    for samples, thread in sorted(
+        played, key=lambda it: [first[1] for first in it[0][:1]]
+    ):
+        for stack, since, until in samples:
+            yield stack, max(0, until - max(since, covered[thread]))
+            covered[thread] = max(until, covered[thread])
+    if not profiles:
+        yield from spans(events, callers_last)
 
 
 def speedscope(file: dict[str, Any]) -> Weights:
@@ -100,14 +153,15 @@ def speedscope(file: dict[str, Any]) -> Weights:
 
 def weights(file: Any) -> Weights:
     if isinstance(file, list):
-        return trace(file)
+        return trace(file, callers_last=False)
     if "traceEvents" in file:
-        return trace(file["traceEvents"])
+        of_clang_or_viztracer = "beginningOfTime" in file or "file_info" in file
+        return trace(file["traceEvents"], callers_last=of_clang_or_viztracer)
     if "profiles" in file:
         return speedscope(file)
     if "selfSize" in file.get("head", {}):
         return ((stack, node["selfSize"]) for node, stack in walk(file["head"], ()))
-    return cpu(file)
+    return ((stack, until - since) for stack, since, until in stretches(file))
 
 
 def main() -> None:
