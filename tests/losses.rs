@@ -3,8 +3,12 @@
 mod synthetic;
 mod util;
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
 use synthetic::{PerfData, Proto, words};
-use util::{assert_contains, cut, sh};
+use util::{assert_contains, bin_dir, cut, sh};
 
 const LOST: u32 = 2;
 const THROTTLE: u32 = 5;
@@ -129,6 +133,26 @@ fn simpleperf_counts_its_own_losses_in_its_header() {
     let facts = b"record_stat\0kernelspace_lost_records=0,userspace_lost_samples=12,other=1\0";
     let file = perf.file_with(&[(129, facts)]);
     assert_eq!(losses("pscat-data", file), ["- 0 0 loss=overflow;missed=12"]);
+}
+
+#[test]
+fn a_live_pipe_that_ctrl_c_ends_inside_a_record_is_not_cut() {
+    let mut perf = PerfData::new();
+    perf.sample(7, &[1]).end_round().end_round().sample(7, &[2]);
+    let bytes = perf.pipe();
+    let mut command = Command::new(bin_dir().join("pscat-data"));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let (mut pipe, mut out) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    pipe.write_all(&bytes[..bytes.len() - 9]).unwrap();
+    let mut records = String::new();
+    out.read_line(&mut records).unwrap();
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    out.read_to_string(&mut records).unwrap();
+    let told = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert_eq!(cut(&records, &[7]), ["cpu-clock"]);
+    assert!(told.contains("interrupted") && !told.contains("cut short"), "{told}");
 }
 
 #[test]

@@ -47,6 +47,18 @@ fn a_chain_that_an_unwinder_made_has_skipped_nothing() {
 }
 
 #[test]
+fn newer_kernels_add_the_caller_of_a_probed_function() {
+    for (release, expected) in [("6.8.0", "_start;[skipped];descend"), ("6.12.1", "_start;descend")]
+    {
+        let mut perf = PerfData::with(1 << 10, 0).of_event(2, 1);
+        perf.feature(4, release).feature(6, "x86_64").map(7, BASE, 0x1000, 0, "/spin");
+        perf.sample_with(7, 7, 1, &[USER, ENTRY, START], &[12, 0]);
+        let run = sh("pscat-data --quiet --no-inline --symfs $DATA/recordings").stdin(perf.pipe());
+        assert_eq!(cut(&run.stdout(), &[12]), [expected]);
+    }
+}
+
+#[test]
 fn a_chain_as_long_as_the_limit_is_cut_off_unless_it_ends_at_the_root() {
     let chain = |frames: usize, root| [&[USER][..], &vec![BODY; frames - 1], &[root]].concat();
     let (short, full, whole) = (chain(126, BODY), chain(127, BODY), chain(127, START));
