@@ -3,11 +3,12 @@
 #
 #     fleet.sh cpu-clock recordings/*.txt.gz > fleet.folded
 #
-# Each file is the text of `perf script`, named HOST.anything. Merging is associative, so the
-# result is the same as from one pipeline over all of them.
+# Each file is the text of `perf script`, and its name is the host's, less any endings among .txt,
+# .perf, .script, .out, .log, .gz and .zst. Merging is associative, so the result is the same as
+# from one pipeline over all of them.
 set -euo pipefail
 
-if (($# < 2)); then
+if (($# < 2)) || [[ -f $1 ]]; then
     echo "usage: fleet.sh EVENT FILE..." >&2
     exit 2
 fi
@@ -16,8 +17,9 @@ shift
 
 merge_host() {
     set -o pipefail
-    local name=${1##*/}
-    pscat --tag "host=${name%%.*}" -- "$1" | pscat-fold --merge
+    local host
+    host=$(sed -E 's/(\.(txt|perf|script|out|log|gz|zst))+$//' <<< "${1##*/}")
+    pscat --tag "host=$host" -- "$1" | pscat-fold --merge
 }
 export -f merge_host
 

@@ -3,12 +3,14 @@
 
     spark-submit fleet_spark.py fleet.folded cpu-clock /data/recordings/*.txt.gz
 
-Each file is the text of `perf script`, named HOST.anything. The executors need the
-files at these paths, and bash and the tools where the driver has them. The result is
-the same as from one pipeline over all the files.
+Each file is the text of `perf script`, and its name is the host's, less any endings
+among .txt, .perf, .script, .out, .log, .gz and .zst. The executors need the files at
+these paths, and bash and the tools where the driver has them. The result is the same
+as from one pipeline over all the files. It replaces nothing but an earlier result.
 """
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -19,13 +21,17 @@ from pyspark import SparkContext
 
 STACK_COLUMN = 11
 
+# A line of the result: a host, any frames, and a weight. The text of `perf script` has
+# spaces after the thread's name, and the host has none.
+FOLDED_LINE = re.compile(rb"[^\s;]+(;.*)? \d+\n")
+
 # A sample spans several lines, so files are handed out whole, by name. The second
 # merge is the combiner: it makes one stream of all the files of a partition.
 MAP = r"""
 set -eo pipefail
 while IFS= read -r path; do
-    name=${path##*/}
-    pscat --tag "host=${name%%.*}" "$path" | pscat-fold --merge
+    host=$(sed -E 's/(\.(txt|perf|script|out|log|gz|zst))+$//' <<< "${path##*/}")
+    pscat --tag "host=$host" "$path" | pscat-fold --merge
 done | pscat-fold --merge
 """
 
@@ -39,8 +45,28 @@ def stable_hash(stack: str) -> int:
     return zlib.crc32(stack.encode())
 
 
+def holds_other_data(output: Path) -> bool:
+    """Whether `output` is a file with anything but an earlier result in it."""
+    if not output.is_file():
+        return False
+    with output.open("rb") as lines:
+        return not all(FOLDED_LINE.fullmatch(line) for line in lines)
+
+
+def refuse(reason: str) -> int:
+    print(f"fleet_spark.py: {reason}", file=sys.stderr)
+    print("usage: fleet_spark.py OUTPUT EVENT FILE...", file=sys.stderr)
+    return 2
+
+
 def main(output: Path, event: str, files: list[str]) -> int:
-    paths = [str(Path(file).resolve()) for file in files]
+    if Path(event).is_file():
+        return refuse(f"{event} is a file, not an event")
+    is_input = output.resolve() in (Path(file).resolve() for file in files)
+    if is_input or holds_other_data(output):
+        return refuse(f"{output} is not an earlier result, so it will not be replaced")
+    # A link keeps its own name, which is the host's.
+    paths = [str(Path(file).absolute()) for file in files]
     # RDD.pipe starts its command with an empty environment.
     env = {"PATH": os.environ["PATH"]}
     with SparkContext(appName="pscat-fleet") as spark:
@@ -76,6 +102,5 @@ def main(output: Path, event: str, files: list[str]) -> int:
 
 if __name__ == "__main__":
     if len(sys.argv) < 4:
-        print("usage: fleet_spark.py OUTPUT EVENT FILE...", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(refuse("too few arguments"))
     sys.exit(main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]))
