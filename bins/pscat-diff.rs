@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::summary::diff::{
-    self, Collector, Comparison, Costs, Gate, Gated, Method, Pairs, RunReader, Runs, Scale,
+    self, Collector, Comparison, Costs, Gate, Gated, LeftOut, Method, Pairs, RunReader, Runs, Scale,
 };
 use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::TableFormat;
@@ -62,7 +62,7 @@ const DIFF: Tool<Options> = Tool {
             Ok(())
         }),
         Flag::switch("no-normalize", "keep names as they are", |o| o.method.verbatim = true),
-        Weighing::event_flag("compare this event (default: NEW's first)"),
+        Weighing::event_flag("compare this event instead of the main one"),
         Options::SAMPLES_FLAG,
         Flag::value("limit", "N", "print N rows (default 25; 0 for all)", |o: &mut Options, v| {
             v.integer().map(|rows| o.limit = Some(rows))
@@ -96,15 +96,21 @@ fn main() -> std::process::ExitCode {
         let (out, budget) = (session.out(), tally::budget(session.memory()));
         if o.folded {
             let (runs, pairs) = read(&o, Pairs::new(&o.method, budget), session)?;
+            diff::print::warn_of_losses(runs.all(), session.diagnostics());
             return pairs.finish(&runs, session.diagnostics(), |stack, [base, new]| {
                 out.write(stack)?;
                 writeln!(out, " {base} {new}")
             });
         }
-        let (runs, costs) = read(&o, Costs::new(&o.method, budget), session)?;
+        let (mut runs, costs) = read(&o, Costs::new(&o.method, budget), session)?;
+        o.thresholds.screen(&mut runs);
+        LeftOut::warn(&runs.left_out, session.diagnostics());
         let (format, limit) = (o.format.unwrap_or_default(), o.limit.unwrap_or(25));
         let printer = Printer { out, format, keys: &o.method.keys, limit };
         if !o.gate {
+            if !format.is_for_people() {
+                diff::print::warn_of_losses(runs.all(), session.diagnostics());
+            }
             return printer.changes(Comparison::new(costs, &runs)?, &runs);
         }
         o.thresholds.check(&runs)?;
@@ -132,11 +138,21 @@ fn read<C: Collector>(o: &Options, collector: C, session: &Session) -> Result<(R
     let diagnostics = session.diagnostics();
     let news =
         if o.news.is_empty() { session.inputs() } else { diff::run_files(&o.news, diagnostics)? };
-    let bases = diff::base_files(&o.bases, &news, diagnostics)?;
+    // A script asks whether a run is fit to be judged by giving it as its own only baseline.
+    let is_check = o.thresholds.min_runs == 1
+        && matches!(&o.bases[..], [only] if only.is_file())
+        && o.news.is_empty()
+        && session.paths().is_empty();
+    let bases =
+        if is_check { o.bases.clone() } else { diff::base_files(&o.bases, &news, diagnostics)? };
     let mut reader = RunReader::new(&o.method, collector, diagnostics);
     for path in &news {
-        let read = session.read_records(path, |input| reader.read_new(input));
-        if news.len() > 1 { session.carry_on(read)? } else { read? }
+        match news.len() {
+            1 => session.read_records(path, |input| reader.read_new(input))?,
+            _ => {
+                session.carry_on(session.read_records(path, |input| reader.read_one_new(input)))?
+            }
+        }
     }
     for path in &bases {
         session.carry_on(session.read_records(path, |input| reader.read(input)))?;

@@ -149,6 +149,7 @@ fn draw(o: &Options, bases: &[PathBuf], session: &Session) -> Result<()> {
         return drawing.write(&events, title, session.out(), session.diagnostics());
     };
     let (runs, stacks) = read_bases(diff.end_new_run(session.diagnostics())?, bases, session)?;
+    diff::print::warn_of_losses(&runs.bases, session.diagnostics());
     Drawing::write_changes(&runs, stacks, title, session.out(), session.diagnostics())
 }
 

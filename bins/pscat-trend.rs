@@ -1,7 +1,7 @@
 //! pscat-trend: show each function's cost over many runs, or raise an alarm if it has risen.
 
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::summary::diff::{self, Costs, Gate, Gated, Method, RunReader, Runs, Scale};
+use pscat::summary::diff::{self, Costs, Gate, Gated, LeftOut, Method, RunReader, Runs, Scale};
 use pscat::summary::key::{Key, Printer};
 use pscat::summary::table::TableFormat;
 use pscat::summary::trend::{self, History, Trend};
@@ -60,7 +60,7 @@ const TREND: Tool<Options> = Tool {
             Ok(())
         }),
         Flag::switch("no-normalize", "keep names as they are", |o| o.method.verbatim = true),
-        Weighing::event_flag("follow this event (default: the first met)"),
+        Weighing::event_flag("follow this event instead of the main one"),
         Options::SAMPLES_FLAG,
         Flag::value("limit", "N", "print N rows (default 25; 0 for all)", |o: &mut Options, v| {
             v.integer().map(|rows| o.limit = rows)
@@ -94,10 +94,11 @@ fn main() -> std::process::ExitCode {
             let no_runs = Error::invalid("there are no runs; name their files, or their directory");
             return if session.has_failed() { Ok(()) } else { Err(no_runs) };
         };
-        let history = match session.paths() {
-            [only] if only.is_dir() => History::by_date(&runs),
-            _ => History::as_read(&runs),
-        };
+        let mut history = History::new(&runs, &o.thresholds);
+        if o.gate {
+            history.leave_out_small_runs(&o.thresholds);
+        }
+        LeftOut::warn(&history.left_out, session.diagnostics());
         if let Some(warning) = &history.warning {
             session.diagnostics().warn("dates", warning);
         }
@@ -105,6 +106,9 @@ fn main() -> std::process::ExitCode {
         let printer = Printer { out: session.out(), format, keys: &o.method.keys, limit };
         let trend = Trend::new(costs, &history, &o.thresholds)?;
         if !o.gate {
+            if !format.is_for_people() {
+                diff::print::warn_of_losses(history.order.iter().copied(), session.diagnostics());
+            }
             return printer.trends(trend);
         }
         history.check(&o.thresholds)?;
@@ -130,7 +134,7 @@ fn read(method: &Method, session: &Session) -> Result<Option<(Runs, Costs)>> {
     let costs = Costs::new(method, tally::budget(session.memory()));
     let mut reader = RunReader::new(method, costs, session.diagnostics());
     for path in diff::run_files(&session.inputs(), session.diagnostics())? {
-        session.carry_on(session.read_records(&path, |input| reader.read_new(input)))?;
+        session.carry_on(session.read_records(&path, |input| reader.read_one_new(input)))?;
     }
     Ok(reader.finish_any())
 }

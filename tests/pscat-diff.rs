@@ -238,6 +238,80 @@ fn unusable_data_never_looks_like_good_news() {
 }
 
 #[test]
+fn a_damaged_baseline_is_left_out_and_the_gate_still_speaks() {
+    let good = run(&[("f", 1000)]);
+    let damaged = good.repeat(9) + "half a line";
+    let outcome =
+        diff("--gate --format tsv", &[&good, &damaged, &good, &good], &run(&[("f", 3000)])).run();
+    assert_eq!(outcome.status, 1);
+    assert_contains(&outcome.stderr, "old/1.rec:10: ");
+    assert_eq!(util::cut(&outcome.text(), &[1, 2, 3])[1..], ["f 1000000 3000000"]);
+}
+
+#[test]
+fn a_run_is_not_compared_with_itself() {
+    let with_run = |script: &str| sh(format!("ln a b; {script}")).file("a", run(&[("f", 1000)]));
+    for script in [
+        "pscat-diff --base a a",
+        "pscat-diff --base a < b",
+        "pscat-diff --gate --min-runs 1 --base a b",
+        "pscat-report --base a --new b",
+    ] {
+        assert_contains(&with_run(script).fails(1), "a: this is the new run");
+    }
+    let check = "pscat-diff --gate --min-runs 1 --base a < a";
+    assert_eq!(with_run(check).stdout(), "");
+    assert_contains(&with_run(&format!("{check} --min-samples 2000")).fails(1), "only 1000");
+}
+
+/// A run with 1,000 samples of each of `events`, which have this `period`.
+fn run_of(events: &[&str], period: u64) -> String {
+    records(
+        events.iter().map(|event| format!("event={event} value={period}000 count=1000 stack=f")),
+    )
+}
+
+#[test]
+fn runs_that_measure_different_things_are_refused() {
+    for (base, new, cause) in [
+        (run_of(&["cpu-clock"], 9), run_of(&["cpu-clock:u"], 9), "\"cpu-clock:u\""),
+        (run_of(&["cpu_core/cycles/u"], 9), run_of(&["cycles:P"], 9), "\"cycles:u\""),
+        (run_of(&["cycles:k"], 9), run_of(&["cycles:u"], 9), "\"cycles:k\""),
+        (run_of(&["cpu-clock"], 1), run_of(&["cpu-clock"], 900), "periods"),
+        (run_of(&["cycles"], 900), run_of(&["cycles"], 1), "periods"),
+        (run_of(&["cache-misses"], 1), run_of(&["cache-misses"], 900), "periods"),
+    ] {
+        for command in ["pscat-diff --base a b", "pscat-trend a b", "pscat-report --base a b"] {
+            assert_contains(&sh(command).file("a", &base).file("b", &new).fails(1), cause);
+        }
+    }
+}
+
+#[test]
+fn runs_that_measure_one_thing_in_different_ways_are_compared() {
+    for (base, new) in [
+        (run_of(&["cycles"], 20), run_of(&["cycles:ppp"], 30)),
+        (run_of(&["cycles:Pu"], 20), run_of(&["cpu_core/cycles/u"], 30)),
+        (run_of(&["cpu_core/cycles/P", "cpu_atom/cycles/P"], 10), run_of(&["cycles:P"], 30)),
+        (run_of(&["cycles:u", "cycles:k"], 10), run_of(&["cycles"], 30)),
+        (run_of(&["page-faults"], 1).repeat(20), run_of(&["page-faults"], 30)),
+    ] {
+        assert_eq!(changes("", &[base], &new), ["f 20000 30000 10000"]);
+    }
+}
+
+#[test]
+fn the_gate_judges_the_clock_whatever_the_order_of_the_events() {
+    let faults = record("event=page-faults value=200 count=200 stack=load");
+    let orders = |count| [faults.clone() + &run(&[("f", count)]), run(&[("f", count)]) + &faults];
+    let bases = [orders(1000), orders(1010)].concat();
+    for new in orders(3000) {
+        assert_eq!(gate("--quiet", &bases, &new), ["f"]);
+        assert_eq!(diff("--quiet --folded", &bases, &new).stdout(), "main;f 1005000 3000000\n");
+    }
+}
+
+#[test]
 fn flags_that_would_do_nothing_are_refused() {
     for (flags, wanted) in [
         ("new", "name the earlier run"),

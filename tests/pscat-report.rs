@@ -331,7 +331,7 @@ fn baselines_that_the_shell_spilled_into_the_new_run_are_refused() {
     };
     assert_contains(&report("old/* new").fails(2), "--base takes one name");
     assert_contains(&report("old new more").stdout(), "the sum of 2 files against the mean of 2");
-    assert_contains(&report("old < old/2").stdout(), "the new run against old/1");
+    assert_contains(&report("old < old/2").stdout(), "the new run against 1<");
 }
 
 #[test]

@@ -4,7 +4,7 @@
 mod nights;
 mod util;
 
-use nights::{Nights, alarms, only, with_runs};
+use nights::{Nights, alarms, lost, only, with_runs};
 use util::{Script, assert_contains, cut, record, records, sh};
 
 const NONE: [&str; 0] = [];
@@ -48,7 +48,7 @@ fn the_table_has_a_sparkline_the_change_and_where_a_step_began() {
 }
 
 #[test]
-fn a_run_is_named_by_its_tags_and_a_directory_is_ordered_by_them() {
+fn a_run_is_named_by_its_tags_and_ordered_by_them() {
     let since = |costs: &[u32], tags: &dyn Fn(usize) -> String| {
         cut(&trend("--format tsv -n 1", &exact(costs, tags)).stdout(), &[4, 8]).remove(1)
     };
@@ -85,10 +85,27 @@ fn a_drift_that_compounds_has_its_whole_size_and_its_true_start() {
 }
 
 #[test]
-fn files_are_taken_in_the_order_given() {
-    let runs = exact(&[1, 2, 3], |run| format!("date=2026-01-0{run}"));
-    let script = with_runs("pscat-trend r/2.rec r/3.rec - --format tsv < r/1.rec", &[("r", &runs)]);
-    assert_eq!(cut(&script.stdout(), &[1, 5])[2], "f 2,3,1");
+fn dates_decide_the_order_and_runs_without_one_stay_where_they_are_given() {
+    let order = |dates: [&str; 3]| {
+        let runs = exact(&[1, 2, 3], |run| format!("date={}", dates[run]));
+        let script = "pscat-trend --quiet r/3.rec r/2.rec - --format tsv < r/1.rec";
+        cut(&with_runs(script, &[("r", &runs)]).stdout(), &[5]).remove(2)
+    };
+    assert_eq!(order(["2026-01-01", "2026-01-02", "2026-01-03"]), "1,2,3");
+    assert_eq!(order(["2026/3/9", "20260310", "2026-03-10T08:00"]), "1,2,3");
+    assert_eq!(order(["2026-01-01", "soon", "2026-01-03"]), "1,2,3");
+    assert_eq!(order(["mon", "tue", "wed"]), "3,2,1");
+}
+
+#[test]
+fn a_function_that_came_and_went_keeps_its_costs() {
+    let rare =
+        |run: usize| record(&format!("value={} count=- event=bytes stack=rare{run}", run + 1));
+    let mut runs = exact(&[100; 20], untagged);
+    runs.iter_mut().enumerate().for_each(|(number, run)| *run += &rare(number));
+    let table = cut(&trend("--format tsv -n 0 --memory 4K", &runs).stdout(), &[1, 5]);
+    assert_eq!(table.len(), 23);
+    assert_eq!(table[21], format!("rare1 0,2{}", ",0".repeat(18)));
 }
 
 #[test]
@@ -173,6 +190,76 @@ fn unusable_runs_never_look_like_good_news() {
     assert_contains(&outcome.text(), "4 runs, from 2.rec");
     runs[0].clear();
     assert_contains(&trend("", &runs).fails(1), "1.rec: no samples");
+}
+
+/// Eight runs, and then four in which `scan` does twice the work.
+fn history_with_a_step() -> Vec<String> {
+    let mut nights = Nights::new(5);
+    let mut runs = nights.unchanged(8);
+    runs.extend((0..4).map(|_| nights.run(only("scan", 2.0))));
+    runs
+}
+
+#[test]
+fn a_bad_old_run_is_left_out_and_the_others_are_judged() {
+    let good = history_with_a_step();
+    for (bad, status, cause) in [
+        (good[2].clone() + "half a line", 1, "3.rec:9: "),
+        (String::new(), 1, "3.rec: no samples"),
+        (record("event=cpu-clock value=9000 count=9 stack=f"), 3, "3.rec: only 9 samples"),
+        (good[2].clone() + &lost(5000), 3, "3.rec: the recorder lost 5000 samples"),
+    ] {
+        let mut runs = good.clone();
+        runs[2] = bad;
+        let outcome = trend("--gate --format tsv", &runs).run();
+        assert_eq!(outcome.status, status, "{cause}");
+        assert_eq!(cut(&outcome.text(), &[1, 8])[1..], ["scan 9.rec"], "{cause}");
+        assert_contains(&outcome.stderr, cause);
+        assert_contains(&outcome.stderr, "left out");
+    }
+}
+
+#[test]
+fn small_runs_before_a_large_step_are_not_left_out() {
+    let run = |count| record(&format!("event=cpu-clock value={count}000 count={count} stack=f"));
+    let runs = [200, 200, 2000, 2000, 2000, 2000, 2000].map(run);
+    assert_contains(&trend("--gate", &runs).fails(1), "1.rec: only 10.0% of the usual total");
+}
+
+#[test]
+fn losses_in_the_last_run_fail_the_gate_unless_they_are_small() {
+    let with_last = |missed| {
+        let mut runs = Nights::new(6).unchanged(8);
+        runs[7] += &lost(missed);
+        runs
+    };
+    assert_contains(&trend("--gate", &with_last(2000)).fails(1), "8.rec: the recorder lost 2000");
+    assert_eq!(gate(&with_last(20)), NONE);
+    assert_contains(&trend("", &with_last(20)).stdout(), "8.rec: the recorder lost 20 samples");
+    assert_contains(&trend("--format csv", &with_last(20)).warns().1, "lost 20 samples");
+}
+
+#[test]
+fn one_wild_night_hides_no_step() {
+    for wild in [0, 3, 7, 9] {
+        for work in [only("scan", 9.0), only("probe", 9.0)] {
+            let mut runs = history_with_a_step();
+            runs[wild] = Nights::new(7)
+                .run(|name| work(name) * if wild > 7 { only("scan", 2.0)(name) } else { 1.0 });
+            assert_eq!(gate(&runs), ["scan"], "{wild}");
+        }
+        let mut runs = history_with_a_step();
+        runs[wild] = Nights::new(7).at(3.0, |_| 1.0);
+        assert_eq!(gate(&runs), ["scan"], "{wild}");
+    }
+}
+
+#[test]
+fn a_function_is_not_blamed_when_all_others_get_faster() {
+    let mut nights = Nights::new(8);
+    let mut runs = nights.unchanged(10);
+    runs.extend((0..8).map(|_| nights.run(|name| if name == "digest" { 1.0 } else { 0.7 })));
+    assert_eq!(gate(&runs), NONE);
 }
 
 #[test]

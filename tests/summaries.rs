@@ -211,6 +211,6 @@ fn different_units_are_never_compared() {
         let message = compare("", "value=5 tags=unit=cycles", "value=5").fails(1);
         assert_contains(&message, r#"base.rec: its unit is "cycles" and the new run's is "ns""#);
         compare("--samples", "value=5 tags=unit=cycles", "value=5").bytes();
-        assert_contains(&compare("", "value=1", "value=5").warns().1, r#"its unit is "count""#);
+        assert_contains(&compare("", "value=1", "value=5").fails(1), "this run has none");
     }
 }

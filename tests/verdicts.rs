@@ -1,12 +1,13 @@
-//! pscat-diff on a machine whose speed varies, with one new run and with several.
+//! pscat-diff on a machine whose speed varies, with one new run and with several, and both
+//! gates on real runs.
 
 #[path = "util/nights.rs"]
 mod nights;
 mod util;
 
-use nights::{Nights, alarms, only, with_runs};
+use nights::{Nights, alarms, lost, only, with_runs};
 use serde_json::Value;
-use util::{Script, assert_contains, record, records};
+use util::{Script, assert_contains, cut, record, records, sh};
 
 const NONE: [&str; 0] = [];
 
@@ -252,4 +253,161 @@ fn the_page_has_intervals_for_several_new_runs_and_the_trend_for_a_history() {
         "for n in 1 2 3; do mv new/$n.rec old/1$n.rec; done; pscat-report --base old new/4.rec",
     );
     assert_contains(history.split_once("<h2>Trend").unwrap().1, "since 11.rec</td>");
+}
+
+#[test]
+fn a_function_is_neither_marked_nor_blamed_when_all_others_get_faster() {
+    let mut nights = Nights::new(10);
+    let bases = [[-0.1, 0.0, 0.11]; 4]
+        .concat()
+        .iter()
+        .map(|it| nights.at(*it, |_| 1.0))
+        .collect::<Vec<_>>();
+    for count in [1, 6] {
+        let news: Vec<String> = (0..count).map(|_| nights.at(-0.2, only("sort", 1.26))).collect();
+        assert_eq!(gate("", &bases, &news), NONE);
+        let row = rows(&bases, &news).into_iter().find(|row| row["symbol"] == "sort").unwrap();
+        assert!(
+            row["net_percent"].as_f64().unwrap() > 10.0 && row["significant"] == false,
+            "{row}"
+        );
+    }
+}
+
+#[test]
+fn one_wild_baseline_hides_no_regression_and_raises_no_alarm() {
+    for count in [3, 5, 10] {
+        let mut nights = Nights::new(11);
+        let calm = |nights: &mut Nights, factor| nights.at(0.0, only("print", factor));
+        for wild in [calm(&mut nights, 3.0), calm(&mut nights, 50.0), nights.at(3.0, |_| 1.0)] {
+            let mut bases: Vec<String> = (1..count).map(|_| calm(&mut nights, 1.0)).collect();
+            bases.insert(1, wild);
+            assert_eq!(gate("", &bases, &[calm(&mut nights, 1.7)]), ["print"], "{count}");
+            assert_eq!(gate("", &bases, &[calm(&mut nights, 1.0)]), NONE, "{count}");
+        }
+    }
+}
+
+#[test]
+fn a_copy_of_the_new_run_is_no_baseline_however_it_is_stored() {
+    let mut nights = Nights::new(12);
+    let (bases, new) = (nights.unchanged(6), [nights.at(0.0, only("scan", 1.3))]);
+    let script = "cp new/1.rec old/7.rec; tac new/1.rec | gzip > old/8.gz
+        cat new/1.rec | pscat-diff --gate --base old";
+    let outcome = with_runs(script, &[("old", &bases), ("new", &new)]).run();
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (3, ""));
+    assert_contains(&outcome.text(), "the mean of 6 runs");
+    assert_contains(&outcome.text(), "old/8.gz: it is a copy of a new run");
+}
+
+#[test]
+fn large_losses_fail_the_gate_and_small_ones_are_only_shown() {
+    let bases = Nights::new(13).unchanged(5);
+    let new = |loss: &str| [Nights::new(14).at(0.0, |_| 1.0) + loss];
+    for (loss, cause) in [
+        (lost(600), "the recorder lost 600 samples"),
+        (lost(600).replace("overflow", "throttled"), "throttled"),
+        (record("event=lost value=0 count=0 tags=loss=cut"), "cut short"),
+    ] {
+        assert_contains(&diff("--gate", &bases, &new(&loss)).fails(1), cause);
+        assert_contains(&diff("", &bases, &new(&loss)).stdout(), cause);
+        let all: Vec<String> = bases.iter().map(|run| run.clone() + &loss).collect();
+        assert_contains(&diff("--gate", &all, &new("")).fails(1), cause);
+    }
+    let small = new(&lost(30));
+    assert_eq!(gate("", &bases, &small), NONE);
+    assert_contains(&diff("", &bases, &small).stdout(), "new/1.rec: the recorder lost 30 samples");
+    for flags in ["--format json", "--folded"] {
+        assert_contains(&diff(flags, &bases, &small).warns().1, "lost 30 samples");
+    }
+}
+
+#[test]
+fn a_baseline_with_large_losses_is_left_out() {
+    let mut nights = Nights::new(15);
+    let mut bases = nights.unchanged(4);
+    bases[0] = nights.at(0.0, |_| 0.5) + &lost(5000);
+    let new = nights.unchanged(1);
+    assert_contains(&diff("--gate", &bases, &new).warns().1, "old/1.rec: the recorder lost 5000");
+    assert_contains(&diff("--quiet", &bases, &new).stdout(), "the mean of 3 runs");
+    let message = diff("--gate --quiet", &bases[..3], &new).fails(1);
+    assert_contains(&message, "2 baseline runs, and it takes 3");
+    assert_contains(&message, "old/1.rec: the recorder lost 5000");
+}
+
+/// Eighteen real nights on a busy machine, whose speed fell just when `checksum` got 30% more work.
+#[test]
+fn the_trend_in_real_nights_names_the_slower_function_and_no_other() {
+    let script = r#"nights=("$DATA"/nightly/{same,slower}/*)
+        judge() { pscat-trend --gate --format tsv "$@" | tail -n +2 || :; }
+        for last in 15 16 17 18; do judge "${nights[@]:0:last}"; done
+        for first in 1 2 3 4 5 6; do judge "${nights[@]:first}"; done
+        for gap in 4 7 11 14; do judge "${nights[@]:0:gap}" "${nights[@]:gap+1}"; done"#;
+    assert_eq!(cut(&sh(script).stdout(), &[1, 6, 8]), ["checksum step 1.rec.gz"; 14]);
+}
+
+/// `unpack PROGRAM` makes a folder with a file for each real run of that program.
+const UNPACK: &str = r#"unpack() {
+    mkdir $1; psfilter "$DATA/nights/$1.rec.zst" | awk -F 'run=' -v to=$1 '{ print > (to "/" $NF ".rec") }'
+}"#;
+
+/// What the gate names in each of the 70 real nights of `program` that are of this `kind`, against
+/// the 14 unchanged runs before it. In `plus15` and `plus30`, one function has that much more work.
+fn real_verdicts(program: &str, kind: &str) -> Vec<String> {
+    let script = r#"unpack $1; cd "$1"; same=(*-same.rec)
+        for new in *-$2.rec; do
+            night=$((10#${new%%-*})); ((night > 14)) || continue
+            bases=("${same[@]:night-15:14}")
+            pscat-diff --gate --format tsv "${bases[@]/#/--base=}" $new > verdict || [ $? = 3 ]
+            tail -n +2 verdict | cut -f 1 | xargs
+        done"#;
+    sh(format!("{UNPACK}\n{script}"))
+        .arg(program)
+        .arg(kind)
+        .stdout()
+        .lines()
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn the_gate_finds_every_regression_in_real_nights_of_c_with_no_false_alarm() {
+    assert_eq!(real_verdicts("c", "same"), [""; 56]);
+    assert_eq!(real_verdicts("c", "plus15"), ["digest_block"; 12]);
+    assert_eq!(real_verdicts("c", "plus30"), ["digest_block"; 13]);
+}
+
+#[test]
+fn the_gate_finds_most_large_regressions_in_real_nights_of_python() {
+    let (same, slower) = (real_verdicts("py", "same"), real_verdicts("py", "plus30"));
+    assert_eq!((same.len(), slower.len()), (56, 13));
+    assert!(same.iter().filter(|names| !names.is_empty()).count() <= 1, "{same:?}");
+    assert!(slower.iter().filter(|names| names.contains("sre_")).count() >= 10, "{slower:?}");
+}
+
+#[test]
+fn real_unchanged_nights_have_no_trend_and_a_real_step_is_found_among_them() {
+    let script = r#"for program in c py; do
+            unpack $program; same=($program/*-same.rec)
+            for first in 0 10 20 30 40 50; do pscat-trend --gate "${same[@]:first:20}"; done
+        done
+        pscat-trend --gate --format tsv c/[12]?-same.rec c/[34]?-plus30.rec || [ $? = 3 ]"#;
+    assert_eq!(
+        cut(&sh(format!("{UNPACK}\n{script}")).stdout(), &[1, 6, 8])[1..],
+        ["digest_block step 30-plus30.rec"]
+    );
+}
+
+#[test]
+fn the_page_shows_losses_and_runs_left_out_by_their_base_names() {
+    let mut nights = Nights::new(16);
+    let mut bases = nights.unchanged(6);
+    bases[2] = nights.at(0.0, only("scan", 20.0));
+    let new = [nights.at(0.0, only("scan", 2.0)) + &lost(30)];
+    let script = "pscat-report --base secret private/1.rec";
+    let page = with_runs(script, &[("secret", &bases), ("private", &new)]).stdout();
+    assert_contains(&page, "<tr class=\"grew regression\"><td class=\"name\">scan<");
+    assert_contains(&page, ">the new run: the recorder lost 30 samples");
+    assert_contains(&page, ">3.rec: its total is ");
+    assert!(!page.contains("secret/") && !page.contains("private/"));
 }

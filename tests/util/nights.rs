@@ -1,6 +1,6 @@
 //! Made-up runs of one program on a machine whose speed varies.
 
-use crate::util::{Script, records, sh};
+use crate::util::{Script, record, records, sh};
 
 /// Each function's usual samples, and how much it feels the machine.
 const PROGRAM: [(&str, f64, f64); 8] = [
@@ -44,6 +44,11 @@ impl Nights {
     pub fn unchanged(&mut self, count: usize) -> Vec<String> {
         (0..count).map(|_| self.run(|_| 1.0)).collect()
     }
+}
+
+/// The record of so many samples that the recorder dropped.
+pub fn lost(missed: u32) -> String {
+    record(&format!("event=lost value=0 count=0 tags=loss=overflow;missed={missed}"))
 }
 
 /// `factor` times the work in one function.

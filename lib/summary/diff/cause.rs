@@ -5,19 +5,19 @@
 //! code      all rise by one amount, on a machine that is about as fast as usual
 //! ```
 //!
-//! Each account is scored by how likely it makes the rises that were seen. A machine that has
-//! varied much is believed more readily, and so is a rise that spares the functions which the
+//! Each hypothesis is scored by how likely it makes the rises that were seen. A machine that has
+//! varied much is plausible more readily, and so is a rise that spares the functions which the
 //! machine has always spared.
 
 use std::f64::consts::TAU;
 
-/// The code is blamed if that makes the rises this many times as likely.
+/// The code is blamed at these odds to 1.
 const ODDS: f64 = 20.0;
-/// It takes these odds if the rise is an ordinary one, of at most this many times the machine's
-/// spread. Such nights are so common that the lower odds would often be met by chance.
+/// If the rise is within the machine's usual variation, `ORDINARY` standard deviations, the code
+/// is blamed only at these odds. Such nights are so common that chance would often meet the others.
 const ODDS_IF_ORDINARY: f64 = 1000.0;
 const ORDINARY: f64 = 2.0;
-/// No machine is believed to take twice as long as usual.
+/// No machine is plausible to take twice as long as usual.
 const MOST_SLOWNESS: f64 = std::f64::consts::LN_2;
 /// Even the steadiest machine is assumed to vary this much more than it has.
 const LEAST_SPREAD: f64 = 0.005;
@@ -36,8 +36,7 @@ pub(super) struct Movement {
     /// The variance of `rise` that the machine does not explain.
     pub noise: f64,
     pub sensitivity: f64,
-    /// The variance of `sensitivity`.
-    pub doubt: f64,
+    pub slope_variance: f64,
 }
 
 /// `shift` is the rise of the functions together, and `spread` its usual standard deviation.
@@ -49,14 +48,14 @@ pub(super) fn is_code_slower(movements: &[Movement], shift: f64, spread: f64) ->
     let spread = spread + LEAST_SPREAD;
     // Machines have rare, deep slumps, so this is Student's t with two degrees of freedom.
     let chance_of_slump = (2.0 + (shift / spread).powi(2)).powf(-1.5) / spread;
-    let by_machine = fit(movements, shift, 0.0, 0.0) + chance_of_slump.ln();
+    let by_machine = log_likelihood(movements, shift, 0.0, 0.0) + chance_of_slump.ln();
     UNEVENNESS.into_iter().any(|unevenness| {
         // The sum runs over all that the machine may have added, within four times its spread.
         const STEP: f64 = 0.125;
         let odds = (-32..=32).map(|step| STEP * f64::from(step)).map(|sigmas| {
             let (slowness, rise) = (sigmas * spread, shift - sigmas * spread);
             let chance = STEP * (-sigmas * sigmas / 2.0).exp() / TAU.sqrt() * chance_of_code(rise);
-            (fit(movements, slowness, rise, unevenness) + chance.ln() - by_machine).exp()
+            (log_likelihood(movements, slowness, rise, unevenness) + chance.ln() - by_machine).exp()
         });
         odds.sum::<f64>() > needed
     })
@@ -69,11 +68,11 @@ fn chance_of_code(rise: f64) -> f64 {
 }
 
 /// The logarithm of the likelihood of `movements`, but for a constant.
-fn fit(movements: &[Movement], slowness: f64, code: f64, unevenness: f64) -> f64 {
-    let of_one = |&Movement { rise, noise, sensitivity, doubt }: &Movement| {
-        let variance = noise + doubt * slowness.powi(2) + (unevenness * code).powi(2);
-        let miss = (rise - code - sensitivity * slowness).powi(2) / variance;
-        -(variance.ln() + (FREEDOM + 1.0) * (miss / FREEDOM).ln_1p()) / 2.0
+fn log_likelihood(movements: &[Movement], slowness: f64, code: f64, unevenness: f64) -> f64 {
+    let of_one = |&Movement { rise, noise, sensitivity, slope_variance }: &Movement| {
+        let variance = noise + slope_variance * slowness.powi(2) + (unevenness * code).powi(2);
+        let squared = (rise - code - sensitivity * slowness).powi(2) / variance;
+        -(variance.ln() + (FREEDOM + 1.0) * (squared / FREEDOM).ln_1p()) / 2.0
     };
     movements.iter().map(of_one).sum()
 }

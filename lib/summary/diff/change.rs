@@ -2,9 +2,11 @@
 
 use super::conditions::{Conditions, Discounted};
 use super::costs::each;
-use super::stats::{self, LASTING, REGULAR, dependence, deviations, mean, sum_of_squares};
-use super::{RunCost, Runs, Scale};
-use crate::tally::Sums;
+use super::stats::{
+    self, LEAST_SAMPLING_VARIANCE, PERSISTENT_VARIANCE, deviations, mean, median, sum_of_squares,
+    variance_inflation,
+};
+use super::{RunCost, Runs, Scale, Series, outliers};
 
 /// The real numbers are divided as the [`Scale`] says.
 #[derive(Clone, Copy)]
@@ -17,6 +19,8 @@ pub struct Change {
     pub noise: f64,
     /// The sums of the baselines and of the new runs, undivided.
     pub sums: [i128; 2],
+    /// How many baselines were left out of all these figures, as outliers.
+    pub outliers: usize,
     /// What is left once the machine's speed is discounted; all of it, if that is not known.
     pub net: Shift,
     /// Whether `net` is more than chance would give any of the groups.
@@ -36,51 +40,54 @@ pub struct Shift {
     pub margin: f64,
 }
 
+impl Shift {
+    /// Whether the cost itself, which changed by `gross` before any discount, bears this out. To
+    /// gain less than other functions from a fast machine is no regression.
+    pub fn shows_in(&self, gross: f64) -> bool {
+        const LEAST_PART: f64 = 0.2;
+        gross / self.amount > LEAST_PART
+    }
+}
+
 impl Change {
     /// The change of the runs as a whole, of which nothing is discounted.
     pub fn overall(runs: &Runs) -> Change {
-        Yardstick::new(runs, 1).measure(&RunCost::totals(runs), None)
+        Estimator::new(runs, 1).measure(&RunCost::totals(runs.all()), None)
+    }
+
+    /// How many baselines and new runs the figures are of.
+    pub fn counts(&self, runs: &Runs) -> [usize; 2] {
+        [runs.bases.len() - self.outliers, runs.new_count()]
     }
 
     /// `new - base`, free of the rounding in each.
     pub fn amount(&self, runs: &Runs) -> f64 {
-        let [base, new] = self.sums;
-        let [bases, news] = [runs.bases.len(), runs.new_count()].map(|count| count as i128);
-        match (&runs.scale, self.new - self.base) {
-            (Scale::Absolute, _) => {
-                let scaled = new.saturating_mul(bases).saturating_sub(base.saturating_mul(news));
-                scaled as f64 / (bases * news) as f64
-            }
-            (_, amount) if amount.abs() < 1e-12 * self.base.abs() => 0.0,
-            (_, amount) => amount,
-        }
+        difference([self.base, self.new], self.sums, self.counts(runs), &runs.scale)
     }
 
     /// The change as a fraction of the base; infinite for a new group.
     pub fn growth(&self, runs: &Runs) -> f64 {
         self.amount(runs) / self.base.abs()
     }
+}
 
-    /// To pass through a ranking, in which no two groups are added together.
-    pub(super) fn to_sums(self) -> Sums<7> {
-        let Change { base, new, noise, sums, net, stands_out } = self;
-        let pair = |high: f64, low: f64| (high.to_bits() as i128) << 64 | low.to_bits() as i128;
-        [
-            pair(base, new),
-            pair(noise, net.base),
-            pair(net.amount, net.kernel),
-            pair(net.noise, net.margin),
-            sums[0],
-            sums[1],
-            stands_out.into(),
-        ]
-    }
+/// The [`Change::amount`] of a group that no new run has.
+pub(super) fn amount_gone(series: &Series<'_>, runs: &Runs) -> f64 {
+    let base = series.present().map(|(_, run)| run.cost).sum::<f64>() / runs.bases.len() as f64;
+    let sum = series.present().map(|(_, run)| run.weight).sum();
+    difference([base, 0.0], [sum, 0], [runs.bases.len(), runs.new_count()], &runs.scale)
+}
 
-    pub(super) fn from_sums([pairs @ .., base_sum, new_sum, stands_out]: Sums<7>) -> Change {
-        let [[base, new], [noise, net_base], [amount, kernel], [net_noise, margin]] =
-            pairs.map(|pair| [pair >> 64, pair].map(|bits| f64::from_bits(bits as u64)));
-        let net = Shift { base: net_base, amount, kernel, noise: net_noise, margin };
-        Change { base, new, noise, sums: [base_sum, new_sum], net, stands_out: stands_out != 0 }
+/// Each pair is of the baselines and the new runs.
+fn difference(means: [f64; 2], sums: [i128; 2], counts: [usize; 2], scale: &Scale) -> f64 {
+    let [bases, news] = counts.map(|count| count as i128);
+    match (scale, means[1] - means[0]) {
+        (Scale::Absolute, _) => {
+            let scaled = sums[1].saturating_mul(bases).saturating_sub(sums[0].saturating_mul(news));
+            scaled as f64 / (bases * news) as f64
+        }
+        (_, amount) if amount.abs() < 1e-12 * means[0].abs() => 0.0,
+        (_, amount) => amount,
     }
 }
 
@@ -88,17 +95,19 @@ impl Change {
 const FEWEST_SAMPLES: f64 = 30.0;
 /// Where the runs do not show their noise, a group must double or halve, by this share of the total.
 const UNDOUBTED_SHARE: f64 = 0.03;
+/// Small functions have bursts of up to this share of the total. Those recur, so they are noise.
+const BURST_SHARE: f64 = 0.02;
 /// The share of comparisons of unchanged code in which some group may stand out.
 const CHANCE: f64 = 0.05;
 
 /// Works out the changes in one set of runs. Series are in the order of [`Runs::all`].
-pub(super) struct Yardstick {
+pub(super) struct Estimator {
     news: usize,
     bases: usize,
     /// The mean total of the baselines.
     total: f64,
-    /// Absent if the runs are too few to show their noise.
-    quantiles: Option<Quantiles>,
+    /// By the number of outliers. Empty if the runs are too few to show their noise.
+    quantiles: Vec<Quantiles>,
 }
 
 struct Quantiles {
@@ -123,11 +132,11 @@ struct Variance {
     /// From how the runs of each side differ. It is yet to be divided by `freedom`.
     squares: f64,
     freedom: f64,
-    /// From not knowing how much the group feels the machine.
+    /// From the uncertainty of the group's sensitivity to the machine.
     discount: f64,
-    /// From a mood of the machine that lasted through one side. The runs cannot show it, so it is
+    /// From a load on the machine that lasted through one side. The runs cannot show it, so it is
     /// not in the confidence interval, but a verdict allows for it.
-    lasting: f64,
+    persistent: f64,
 }
 
 impl Variance {
@@ -139,14 +148,18 @@ impl Variance {
     }
 
     fn for_verdict(&self) -> Variance {
-        Variance { squares: self.squares + self.lasting * self.freedom, lasting: 0.0, ..*self }
+        Variance {
+            squares: self.squares + self.persistent * self.freedom,
+            persistent: 0.0,
+            ..*self
+        }
     }
 
     /// For a verdict on one run of a time, which costs `ratio` times as much as usual.
     fn for_one_run(&self, ratio: f64) -> Variance {
         let squares = self.squares * stats::burst_allowance(ratio);
         // Enough runs can show that they vary less than random samples would.
-        let sampling = self.sampling * (4.0 / self.freedom).clamp(REGULAR, 1.0);
+        let sampling = self.sampling * (4.0 / self.freedom).clamp(LEAST_SAMPLING_VARIANCE, 1.0);
         Variance { squares, sampling, ..*self }
     }
 
@@ -156,25 +169,30 @@ impl Variance {
     }
 }
 
-impl Yardstick {
-    /// `candidates` is the number of groups that [`Yardstick::could_stand_out`].
-    pub fn new(runs: &Runs, candidates: usize) -> Yardstick {
-        let freedom = runs.all().count() - 2;
-        let quantile = |chance: f64| Quantile {
-            known: stats::normal_quantile(chance),
-            estimated: stats::t_quantile(chance, freedom),
+impl Estimator {
+    /// `candidates` is the number of groups that [`Estimator::could_stand_out`].
+    pub fn new(runs: &Runs, candidates: usize) -> Estimator {
+        let (news, bases) = (runs.new_count(), runs.bases.len());
+        let chances = [CHANCE, CHANCE / candidates.max(1) as f64];
+        let known = chances.map(stats::normal_quantile);
+        let quantiles = |outliers: usize| {
+            let [interval, mark] = [0, 1].map(|which| Quantile {
+                known: known[which],
+                estimated: stats::t_quantile(chances[which], news + bases - outliers - 2),
+            });
+            Quantiles { interval, mark }
         };
-        let quantiles = runs.show_noise().then(|| Quantiles {
-            interval: quantile(CHANCE),
-            mark: quantile(CHANCE / candidates.max(1) as f64),
-        });
-        let total = mean(&each(&RunCost::totals(runs)[runs.new_count()..], |run| run.cost));
-        Yardstick { news: runs.new_count(), bases: runs.bases.len(), total, quantiles }
+        let quantiles = match runs.show_noise() {
+            true => (0..=outliers::most(bases)).map(quantiles).collect(),
+            false => Vec::new(),
+        };
+        let total = mean(&each(&RunCost::totals(&runs.bases), |run| run.cost));
+        Estimator { news, bases, total, quantiles }
     }
 
     /// Whether a group has enough samples. The others use up none of the allowance for chance.
-    pub fn could_stand_out(costs: &[RunCost]) -> bool {
-        let samples: f64 = costs.iter().map(|run| run.samples).sum();
+    pub fn could_stand_out(series: &Series<'_>) -> bool {
+        let samples: f64 = series.present().map(|(_, run)| run.samples).sum();
         samples == 0.0 || samples >= FEWEST_SAMPLES
     }
 
@@ -182,6 +200,25 @@ impl Yardstick {
     pub fn within_sides(&self, values: &[f64]) -> Vec<f64> {
         let (news, bases) = values.split_at(self.news);
         [deviations(news), deviations(bases)].concat()
+    }
+
+    /// [`Estimator::measure`], but a rise is measured without the baselines that are outliers,
+    /// unless the machine's speed explains them.
+    pub fn measure_robustly(&self, costs: &[RunCost], conditions: Option<&Conditions>) -> Change {
+        let (values, least) = (each(costs, |run| run.cost), BURST_SHARE * self.total.abs());
+        let mut outliers = outliers::among(&costs[self.news..], least);
+        if outliers.is_empty() || mean(&values[..self.news]) <= median(&values[self.news..]) {
+            return self.measure(costs, conditions);
+        }
+        if let Some(conditions) = conditions {
+            let unexplained =
+                outliers::among(&conditions.discount_fully(costs)[self.news..], least);
+            outliers.retain(|base| unexplained.contains(base));
+        }
+        let is_kept = |&run: &usize| run < self.news || !outliers.contains(&(run - self.news));
+        let kept: Vec<usize> = (0..costs.len()).filter(is_kept).collect();
+        let costs: Vec<RunCost> = kept.iter().map(|&run| costs[run]).collect();
+        self.measure(&costs, conditions.map(|conditions| conditions.select(&kept)).as_ref())
     }
 
     /// The `conditions` have a mean of zero in the baselines.
@@ -197,21 +234,26 @@ impl Yardstick {
                 conditions.discount(costs, |series| self.within_sides(series));
             let left = self.variance(&discounted);
             let (shift, has_varied) = (mean(&slowness[..self.news]), variance.squares > 0.0);
-            // A group that the discount makes no steadier does not follow the machine, as far as
-            // the baselines go.
+            // A group that the discount makes no steadier is not sensitive to the machine, within
+            // the range of the baselines.
             let is_beyond_baselines = slowness[self.news..].iter().all(|&base| base < shift);
             if left.squares < variance.squares || is_beyond_baselines {
-                let doubt = to_slowness.variance * shift.powi(2)
+                let from_slopes = to_slowness.variance * shift.powi(2)
                     + to_evenness.variance * mean(&evenness[..self.news]).powi(2);
-                let freedom = left.freedom - to_slowness.learnt - to_evenness.learnt;
-                variance = Variance { freedom, discount: doubt * base.powi(2), ..left };
+                let freedom = left.freedom - to_slowness.data_weight - to_evenness.data_weight;
+                variance = Variance { freedom, discount: from_slopes * base.powi(2), ..left };
                 net = self.shift(&discounted, &variance);
             }
             if self.news == 1 && has_varied {
                 net.noise = variance.for_one_run(1.0 + net.amount / net.base).noise();
             }
         }
-        Change { base, new, noise, sums, net, stands_out: self.stands_out(costs, &net, &variance) }
+        let stands_out = net.shows_in(new - base) && self.stands_out(costs, &net, &variance);
+        Change { base, new, noise, sums, outliers: self.bases - bases.len(), net, stands_out }
+    }
+
+    fn quantiles(&self, costs: &[RunCost]) -> Option<&Quantiles> {
+        self.quantiles.get(self.news + self.bases - costs.len())
     }
 
     fn shift(&self, costs: &[RunCost], variance: &Variance) -> Shift {
@@ -223,12 +265,12 @@ impl Yardstick {
             amount: new - base,
             kernel: kernel - base_kernel,
             noise: variance.for_verdict().noise(),
-            margin: self.quantiles.as_ref().map_or(f64::NAN, |it| variance.margin(it.interval)),
+            margin: self.quantiles(costs).map_or(f64::NAN, |it| variance.margin(it.interval)),
         }
     }
 
     fn variance(&self, costs: &[RunCost]) -> Variance {
-        let (news, bases) = (self.news as f64, self.bases as f64);
+        let (news, bases) = (self.news as f64, (costs.len() - self.news) as f64);
         let freedom = news + bases - 2.0;
         let of_mean =
             |side: &[RunCost]| mean(&each(side, RunCost::sampling_variance)) / side.len() as f64;
@@ -236,17 +278,18 @@ impl Yardstick {
 
         let deviations = self.within_sides(&each(costs, |run| run.cost));
         let mut squares = sum_of_squares(&deviations) * (1.0 / news + 1.0 / bases);
-        let mut lasting = 0.0;
-        if self.news > 1 && self.bases > 1 {
+        let mut persistent = 0.0;
+        if news > 1.0 && bases > 1.0 {
             // Pooling the sides would flatter a small one that is the noisier.
             let (of_news, of_bases) = deviations.split_at(self.news);
             let apart = sum_of_squares(of_news) / (news * (news - 1.0))
                 + sum_of_squares(of_bases) / (bases * (bases - 1.0));
-            squares = squares.max(apart * freedom) * dependence(&deviations);
+            squares = squares.max(apart * freedom) * variance_inflation(&deviations);
             let by_sampling = mean(&each(costs, RunCost::sampling_variance));
-            lasting = LASTING * (sum_of_squares(&deviations) / freedom - by_sampling).max(0.0);
+            persistent = PERSISTENT_VARIANCE
+                * (sum_of_squares(&deviations) / freedom - by_sampling).max(0.0);
         }
-        Variance { sampling, squares, freedom, discount: 0.0, lasting }
+        Variance { sampling, squares, freedom, discount: 0.0, persistent }
     }
 
     fn stands_out(&self, costs: &[RunCost], net: &Shift, variance: &Variance) -> bool {
@@ -255,7 +298,7 @@ impl Yardstick {
         if samples > 0.0 && size * (self.news as f64) < FEWEST_SAMPLES * per_sample {
             return false;
         }
-        match &self.quantiles {
+        match self.quantiles(costs) {
             Some(quantiles) => {
                 size > variance.for_verdict().margin(quantiles.mark).max(1e-9 * net.base.abs())
             }

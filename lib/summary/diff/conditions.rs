@@ -1,8 +1,8 @@
-//! Takes the machine's part out of one group's costs, as far as that group feels it.
+//! Takes the machine's part out of one group's costs, in proportion to its sensitivity.
 
 use super::RunCost;
 use super::costs::each;
-use super::stats::{REGULAR, dot, mean, sum_of_squares};
+use super::stats::{LEAST_SAMPLING_VARIANCE, dot, mean, sum_of_squares};
 
 /// How the machine was in each run. Both are logarithms.
 pub struct Conditions {
@@ -24,9 +24,9 @@ pub struct Discounted {
 pub struct Sensitivity {
     pub value: f64,
     pub variance: f64,
-    /// How far the value comes from the runs rather than from the assumption, from 0 to 1. It is
-    /// also the degrees of freedom that it has used up.
-    pub learnt: f64,
+    /// The weight of the runs against that of the prior, from 0 to 1. It is also the degrees of
+    /// freedom that the fit has used up.
+    pub data_weight: f64,
 }
 
 impl Conditions {
@@ -34,24 +34,37 @@ impl Conditions {
         Conditions { evenness: vec![0.0; slowness.len()], slowness }
     }
 
+    /// The conditions of the runs with these indices.
+    pub fn select(&self, runs: &[usize]) -> Conditions {
+        let select = |values: &[f64]| runs.iter().map(|&run| values[run]).collect();
+        Conditions { slowness: select(&self.slowness), evenness: select(&self.evenness) }
+    }
+
+    /// The discount for a group that is as sensitive as the whole program.
+    pub fn discount_fully(&self, costs: &[RunCost]) -> Vec<RunCost> {
+        Sensitivity::TO_SLOWNESS.discount(costs, &self.slowness)
+    }
+
     /// `detrend` takes out of a series what a change in the code could explain.
     pub fn discount(&self, costs: &[RunCost], detrend: impl Fn(&[f64]) -> Vec<f64>) -> Discounted {
-        let mut to_slowness = Sensitivity::TO_SLOWNESS.given_runs(costs, &self.slowness, &detrend);
+        let mut to_slowness =
+            Sensitivity::TO_SLOWNESS.posterior_for(costs, &self.slowness, &detrend);
         to_slowness.value = to_slowness.value.max(0.0);
         let costs = to_slowness.discount(costs, &self.slowness);
-        let to_evenness = Sensitivity::TO_EVENNESS.given_runs(&costs, &self.evenness, &detrend);
+        let to_evenness = Sensitivity::TO_EVENNESS.posterior_for(&costs, &self.evenness, &detrend);
         Discounted { costs: to_evenness.discount(&costs, &self.evenness), to_slowness, to_evenness }
     }
 }
 
 impl Sensitivity {
-    /// A group is assumed to slow as much as the program as a whole, give or take half.
-    pub const TO_SLOWNESS: Sensitivity = Sensitivity { value: 1.0, variance: 0.25, learnt: 0.0 };
+    /// The prior: a group slows as much as the program as a whole, give or take half.
+    pub const TO_SLOWNESS: Sensitivity =
+        Sensitivity { value: 1.0, variance: 0.25, data_weight: 0.0 };
     /// Evenness costs the groups that are usually spared, and spares the others.
-    const TO_EVENNESS: Sensitivity = Sensitivity { value: 0.0, variance: 1.0, learnt: 0.0 };
+    const TO_EVENNESS: Sensitivity = Sensitivity { value: 0.0, variance: 1.0, data_weight: 0.0 };
 
-    /// What this assumption becomes for a group with these `costs`.
-    fn given_runs(
+    /// The posterior of this prior for a group with these `costs`.
+    fn posterior_for(
         self,
         costs: &[RunCost],
         condition: &[f64],
@@ -65,18 +78,19 @@ impl Sensitivity {
             return self;
         }
         let slope = dot(&logs, &condition) / sum_of_squares(&condition);
-        let seen = unexplained(&logs, &condition, slope) / (logs.len() as f64 - 3.0).max(1.0);
+        let seen = residual_squares(&logs, &condition, slope) / (logs.len() as f64 - 3.0).max(1.0);
         let sampling = mean(&each(costs, |run| run.sampling_variance() / run.cost.powi(2)));
-        self.given(&logs, &condition, seen.max(REGULAR * sampling).max(1e-8))
+        self.posterior(&logs, &condition, seen.max(LEAST_SAMPLING_VARIANCE * sampling).max(1e-8))
     }
 
-    /// The slope of `logs` against `condition`, pulled toward this assumption as far as `noise`, a
-    /// variance, leaves it in doubt.
-    pub fn given(self, logs: &[f64], condition: &[f64], noise: f64) -> Sensitivity {
-        let (assumed, evidence) = (1.0 / self.variance, sum_of_squares(condition) / noise);
-        let variance = 1.0 / (evidence + assumed);
-        let value = (dot(logs, condition) / noise + self.value * assumed) * variance;
-        Sensitivity { value, variance, learnt: evidence * variance }
+    /// The slope of `logs` against `condition`, shrunk toward this prior. `noise` is the variance
+    /// of the residuals.
+    pub fn posterior(self, logs: &[f64], condition: &[f64], noise: f64) -> Sensitivity {
+        let (prior_precision, data_precision) =
+            (1.0 / self.variance, sum_of_squares(condition) / noise);
+        let variance = 1.0 / (data_precision + prior_precision);
+        let value = (dot(logs, condition) / noise + self.value * prior_precision) * variance;
+        Sensitivity { value, variance, data_weight: data_precision * variance }
     }
 
     /// What `costs` would have been if `condition` were zero.
@@ -87,6 +101,6 @@ impl Sensitivity {
 }
 
 /// The sum of the squares of what is left of `logs` after `slope` times `condition`.
-pub fn unexplained(logs: &[f64], condition: &[f64], slope: f64) -> f64 {
+pub fn residual_squares(logs: &[f64], condition: &[f64], slope: f64) -> f64 {
     logs.iter().zip(condition).map(|(log, condition)| (log - slope * condition).powi(2)).sum()
 }

@@ -1,9 +1,11 @@
 //! Each group's cost in each run.
 
+use foldhash::HashMap;
+
 use super::{Collector, Cost, Method, Run, Runs};
 use crate::io::{Diagnostics, Result};
 use crate::record::Record;
-use crate::summary::key::Groups;
+use crate::summary::key::{Groups, Ranking};
 use crate::tally::{Sums, Tally};
 
 /// A [`Cost`], and then the part of its weight in which the group was the leaf.
@@ -29,13 +31,13 @@ impl RunCost {
         RunCost { cost, weight, samples: samples as f64, kernel, own }
     }
 
-    /// The total of each run, in the order of [`Runs::all`].
-    pub fn totals(runs: &Runs) -> Vec<RunCost> {
+    /// The total of each run.
+    pub fn totals<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Vec<RunCost> {
         let total = |run: &Run| {
             let weight = run.totals.weight;
             RunCost::new([weight, run.totals.counted(), run.kernel, weight], run)
         };
-        runs.all().map(total).collect()
+        runs.into_iter().map(total).collect()
     }
 
     /// A cost made of k samples is uncertain by a part in the square root of k.
@@ -54,11 +56,51 @@ pub fn each(costs: &[RunCost], figure: impl Fn(&RunCost) -> f64) -> Vec<f64> {
     costs.iter().map(figure).collect()
 }
 
+/// One group's costs in some runs. Most groups of a long history are in few of its runs, so this
+/// holds only those, and callers should rule a group out before they ask for [`Series::dense`].
+pub struct Series<'a> {
+    runs: &'a [&'a Run],
+    /// By index in `runs`, in no particular order.
+    entries: Vec<(usize, Parts)>,
+}
+
+/// An entry of a [`Series`] is packed as its index and its parts.
+const PACKED_NUMBERS: usize = 5;
+
+impl<'a> Series<'a> {
+    /// The runs that have the group, by index, with its cost.
+    pub fn present(&self) -> impl ExactSizeIterator<Item = (usize, RunCost)> {
+        self.entries.iter().map(|&(index, parts)| (index, RunCost::new(parts, self.runs[index])))
+    }
+
+    /// The cost in every run.
+    pub fn dense(&self) -> Vec<RunCost> {
+        let mut costs = vec![RunCost::default(); self.runs.len()];
+        self.present().for_each(|(index, cost)| costs[index] = cost);
+        costs
+    }
+
+    fn pack(&self, bytes: &mut Vec<u8>) {
+        for &(index, parts) in &self.entries {
+            bytes.extend((index as i128).to_be_bytes());
+            bytes.extend(parts.iter().flat_map(|part| part.to_be_bytes()));
+        }
+    }
+
+    fn unpack(bytes: &[u8], runs: &'a [&'a Run]) -> Series<'a> {
+        let entry = |numbers: &[[u8; 16]; PACKED_NUMBERS]| {
+            let [index, parts @ ..] = numbers.map(i128::from_be_bytes);
+            (index as usize, parts)
+        };
+        Series { runs, entries: bytes.as_chunks().0.as_chunks().0.iter().map(entry).collect() }
+    }
+}
+
 pub struct Costs {
     method: Method,
     /// The cost of each group in the current run.
     current: Groups<4>,
-    /// The same for the runs that have ended, by the group's name, a zero, and the run's number.
+    /// The same for the runs that have ended, by the group's name, a zero, and [`Run::number`].
     ended: Tally<4>,
     budget: usize,
 }
@@ -80,53 +122,72 @@ impl Costs {
         std::mem::replace(&mut self.current, Costs::groups(&self.method, self.budget))
     }
 
-    /// The memory that a visitor of [`Costs::each_group`] may use.
-    pub fn spare_budget(&self) -> usize {
-        self.budget / 3
-    }
-
-    /// Calls `visit` for each group, by name, with its costs in the order of [`Runs::all`].
-    pub fn each_group(
-        self,
-        runs: &Runs,
-        visit: impl FnMut(&[u8], &[RunCost]) -> Result<()>,
-    ) -> Result<()> {
-        gather(self.ended, runs, |_, _| Ok(()), visit)
-    }
-
-    /// The same, but the costs stay for another pass.
+    /// Calls `visit` for each group that is in any of `runs`, by name.
     pub fn survey(
         &mut self,
-        runs: &Runs,
-        visit: impl FnMut(&[u8], &[RunCost]) -> Result<()>,
+        runs: &[&Run],
+        mut visit: impl FnMut(&[u8], &Series<'_>),
     ) -> Result<()> {
         let ended = std::mem::replace(&mut self.ended, Tally::new(self.budget / 3));
-        gather(ended, runs, |key, parts| self.ended.add(key, parts), visit)
+        let keep = |key: &[u8], parts| self.ended.add(key, parts);
+        gather(ended, runs, keep, |name, series| {
+            visit(name, series);
+            Ok(())
+        })
     }
+
+    /// Calls `visit` for the `limit` groups with the highest scores, or for all that have a score
+    /// if that is 0. Returns how many were left out.
+    pub fn rank(
+        self,
+        runs: &[&Run],
+        score: impl Fn(&[u8], &Series<'_>) -> Option<i128>,
+        limit: usize,
+        mut visit: impl FnMut(&[u8], &Series<'_>) -> Result<()>,
+    ) -> Result<u64> {
+        let (mut ranking, mut key) = (Ranking::new(self.budget / 3), Vec::new());
+        let add = |name: &[u8], series: &Series<'_>| {
+            let Some(score) = score(name, series) else { return Ok(()) };
+            // The series follows the name in the key, since its size is not fixed.
+            name.clone_into(&mut key);
+            key.push(0);
+            series.pack(&mut key);
+            ranking.add(0, score, &key, [name.len() as i128])
+        };
+        gather(self.ended, runs, |_, _| Ok(()), add)?;
+        ranking.finish(limit, |key, [name_length]| {
+            let (name, rest) = key.split_at(name_length as usize);
+            visit(name, &Series::unpack(&rest[1..], runs))
+        })
+    }
+}
+
+/// A score for [`Costs::rank`] that orders as the magnitude of `amount` does. It is below 2^64.
+pub fn score_by_size(amount: f64) -> i128 {
+    Ranking::<1>::score(amount.abs())
 }
 
 /// Hands each entry of `ended` to `keep`, and the entries of each group together to `visit`.
 fn gather(
     ended: Tally<4>,
-    runs: &Runs,
+    runs: &[&Run],
     mut keep: impl FnMut(&[u8], Parts) -> Result<()>,
-    mut visit: impl FnMut(&[u8], &[RunCost]) -> Result<()>,
+    mut visit: impl FnMut(&[u8], &Series<'_>) -> Result<()>,
 ) -> Result<()> {
-    let runs: Vec<&Run> = runs.all().collect();
-    let mut costs = vec![RunCost::default(); runs.len()];
-    let mut group: Option<Vec<u8>> = None;
+    let indices: HashMap<usize, usize> = runs.iter().map(|run| run.number).zip(0..).collect();
+    let (mut group, mut series) = (Vec::new(), Series { runs, entries: Vec::new() });
     ended.finish(|key, parts| {
         let name = &key[..key.len() - RUN_SUFFIX];
-        if let Some(complete) = group.take_if(|group| group != name) {
-            visit(&complete, &costs)?;
-            costs.fill(RunCost::default());
+        if name != group && !series.entries.is_empty() {
+            visit(&group, &series)?;
+            series.entries.clear();
         }
-        group.get_or_insert_with(|| name.to_vec());
-        let run = key.last_chunk().map_or(0, |run| usize::from_be_bytes(*run));
-        costs[run] = RunCost::new(parts, runs[run]);
+        name.clone_into(&mut group);
+        let number = key.last_chunk().map_or(0, |number| usize::from_be_bytes(*number));
+        series.entries.extend(indices.get(&number).map(|&index| (index, parts)));
         keep(key, parts)
     })?;
-    group.map_or(Ok(()), |last| visit(&last, &costs))
+    if series.entries.is_empty() { Ok(()) } else { visit(&group, &series) }
 }
 
 impl Collector for Costs {
@@ -142,11 +203,10 @@ impl Collector for Costs {
 
     fn end_run(&mut self, runs: &Runs) -> Result<()> {
         let (groups, mut key) = (self.take_current(), Vec::new());
-        let run = runs.new_count() + runs.bases.len() - 1;
         groups.finish(|name, sums| {
             name.clone_into(&mut key);
             key.push(0);
-            key.extend(run.to_be_bytes());
+            key.extend(runs.latest().number.to_be_bytes());
             self.ended.add(&key, sums)
         })
     }

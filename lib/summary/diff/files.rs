@@ -23,8 +23,7 @@ pub fn run_files(given: &[PathBuf], diagnostics: &Diagnostics) -> Result<Vec<Pat
 /// files of the new run, or none for standard input.
 ///
 /// A file counts once under all its names, and not at all if it is in the new run: it would widen
-/// the noise enough to hide its own regression. A lone `--base` may be the new run, since comparing
-/// a run with itself is how scripts check that it is usable.
+/// the noise enough to hide its own regression.
 pub fn base_files(
     given: &[PathBuf],
     new: &[PathBuf],
@@ -35,10 +34,13 @@ pub fn base_files(
     if !given.is_empty() && given.iter().chain(new).filter(|path| is_stdin(path)).count() > 1 {
         return Err(Error::usage("only one run can be standard input"));
     }
-    if matches!(given, [only] if !is_directory(only)) {
-        return Ok(given.to_vec());
+    let new: Vec<Identity> = new.iter().filter_map(|path| Identity::of(path)).collect();
+    if let [only] = given
+        && Identity::of(only).is_some_and(|file| new.contains(&file))
+    {
+        let message = format!("{}: this is the new run; give --base an earlier one", name(only));
+        return Err(Error::invalid(message));
     }
-    let new = new.iter().filter_map(|path| Identity::of(path)).collect();
     Files { new, ..Files::default() }.add_all(given, "baselines", diagnostics)
 }
 

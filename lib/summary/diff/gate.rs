@@ -1,9 +1,8 @@
-//! Tells a regression from noise, and data that can show one from data that cannot.
+//! Tells a regression from noise.
 
 use super::{Change, Runs, Shift};
 use crate::cli::Value;
-use crate::io::{Error, Result, plural};
-use crate::summary::table::percent;
+use crate::io::Result;
 
 /// The part of the least growth that must show even before the machine is discounted.
 const GROSS_PART: f64 = 2.0 / 3.0;
@@ -46,45 +45,6 @@ pub fn fraction(percent: &Value) -> Result<f64> {
 }
 
 impl Gate {
-    /// Fails if silence about these runs would mean nothing.
-    pub fn check(&self, runs: &Runs) -> Result<()> {
-        if runs.bases.len() < self.min_runs {
-            return Err(Error::invalid(format!(
-                "{}, and it takes {} to learn the noise; record more, or lower --min-runs",
-                plural(runs.bases.len(), "baseline run"),
-                self.min_runs
-            )));
-        }
-        self.check_each(runs)
-    }
-
-    /// Fails if some run is too small to judge.
-    pub fn check_each(&self, runs: &Runs) -> Result<()> {
-        let mut totals: Vec<f64> =
-            runs.usual().map(|run| run.totals.weight as f64 / run.divisor).collect();
-        totals.sort_by(f64::total_cmp);
-        let usual = totals.get(totals.len() / 2).copied().unwrap_or(0.0);
-        for run in runs.all() {
-            let size = run.totals.weight as f64 / run.divisor / usual;
-            let fault = if (1..self.min_samples.into()).contains(&run.totals.counted()) {
-                let samples = plural(run.totals.counted(), "sample");
-                format!(
-                    "only {samples}; record longer, or lower --min-samples from {}",
-                    self.min_samples
-                )
-            } else if run.totals.weight == 0 {
-                "its samples weigh nothing; check how it was recorded".into()
-            } else if usual > 0.0 && size < self.min_size && self.min_size > 0.0 {
-                let size = percent(size);
-                format!("only {size} of the usual total; if it was not cut short, lower --min-size")
-            } else {
-                continue;
-            };
-            return Err(Error::invalid(format!("{}: {fault}", run.name)));
-        }
-        Ok(())
-    }
-
     /// A test of whether a change in `runs` is a regression.
     pub fn judge<'a>(&'a self, runs: &'a Runs) -> impl Fn(&Change) -> bool + use<'a> {
         let overall = Change::overall(runs);
@@ -102,10 +62,10 @@ impl Gate {
             ..self.clone()
         };
         let is_large = settled.large_rise(runs, total);
-        // To gain less than the others from one fast night is no regression.
         let gross_growth = if runs.new_count() == 1 { GROSS_PART * min_growth } else { 0.0 };
         move |change| {
             change.amount(runs) > gross_growth * change.base.abs()
+                && change.net.shows_in(change.amount(runs))
                 && change.net.amount > self.sigmas * change.net.noise
                 && is_large(&change.net)
         }

@@ -13,26 +13,32 @@ mod files;
 mod flags;
 mod gate;
 mod machine;
+pub(super) mod outliers;
 mod pairs;
 pub mod print;
 mod runs;
+mod screening;
 pub(super) mod stats;
+mod weigher;
 
 pub use self::change::{Change, Shift};
 pub use self::comparison::{Comparison, Speed};
 pub(super) use self::conditions::Conditions;
 pub use self::costs::Costs;
-pub(super) use self::costs::{RunCost, each};
+pub(super) use self::costs::{RunCost, Series, each, score_by_size};
 pub use self::files::{base_files, run_files};
 pub use self::flags::Gated;
 pub use self::gate::{Gate, fraction};
 pub(super) use self::machine::{LEEWAY, MachineSpeed};
 pub use self::pairs::Pairs;
+use self::runs::Side;
 pub use self::runs::{Cost, Run, Runs, Scale};
-use self::runs::{RunWeigher, Side};
+pub use self::screening::LeftOut;
+pub(super) use self::screening::usual_total;
+use self::weigher::RunWeigher;
 use super::Weighing;
 use super::key::Keys;
-use crate::io::{Diagnostics, Error, Input, Result};
+use crate::io::{Diagnostics, Error, ErrorKind, Input, Result};
 use crate::record::{Record, Records, event};
 
 /// What to compare. The default is the absolute own cost of each function, by normalized name.
@@ -57,7 +63,7 @@ pub trait Collector {
     /// Ends the current run, which is the last of `runs`.
     fn end_run(&mut self, runs: &Runs) -> Result<()>;
 
-    /// Forgets the current run, which could not be read to its end.
+    /// Forgets the current run, which is damaged or starts over with another event.
     fn drop_run(&mut self);
 }
 
@@ -88,12 +94,14 @@ pub struct Diff<C> {
     /// Of the current run.
     weigher: RunWeigher,
     collector: C,
+    /// Of the current run.
+    number: usize,
 }
 
 impl<C: Collector> Diff<C> {
     pub fn new(method: &Method, collector: C) -> Diff<C> {
         let weigher = RunWeigher::new(method);
-        Diff { method: method.clone(), weigher, collector }
+        Diff { method: method.clone(), weigher, collector, number: 0 }
     }
 
     /// Says what to call a new run that does not come from one file.
@@ -104,7 +112,11 @@ impl<C: Collector> Diff<C> {
     /// Adds a record of any event to the new run.
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        let Some(cost) = self.weigher.weigh(record)? else { return Ok(()) };
+        let start_over = || {
+            self.collector.drop_run();
+            self.number += 1;
+        };
+        let Some(cost) = self.weigher.weigh(record, start_over)? else { return Ok(()) };
         self.collector.add(record, cost)
     }
 
@@ -132,23 +144,14 @@ impl<C: Collector> RunReader<C> {
         RunReader { diff, runs: None, diagnostics: diagnostics.clone() }
     }
 
-    /// Reads a new run. All of those come before the baselines.
+    /// Reads the only new run.
     pub fn read_new(&mut self, input: Input) -> Result<()> {
-        self.read_records(input, |_| Ok(()))?;
-        if self.runs.is_none() {
-            self.diff.weigher.warn(&self.diagnostics);
-        }
-        self.end_run(Side::New)
+        self.read_run(Side::New, input)
     }
 
-    /// The same for a caller that wants the records too, and warns of their events itself.
-    pub fn share_new(
-        &mut self,
-        input: Input,
-        visit: impl FnMut(&Record<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.read_records(input, visit)?;
-        self.end_run(Side::New)
+    /// Reads one of several new runs. All of those come before the baselines.
+    pub fn read_one_new(&mut self, input: Input) -> Result<()> {
+        self.read_run(Side::New, input).map_err(left_out)
     }
 
     /// Reads a baseline.
@@ -156,8 +159,26 @@ impl<C: Collector> RunReader<C> {
         if self.runs.is_none() {
             return Err(no_new_run());
         }
-        self.read_records(input, |_| Ok(()))?;
-        self.end_run(Side::Base)
+        self.read_run(Side::Base, input).map_err(left_out)
+    }
+
+    fn read_run(&mut self, side: Side, input: Input) -> Result<()> {
+        // A damaged record spoils only its own run.
+        self.read_records(input, |_| Ok(())).map_err(Error::into_unrecognised)?;
+        if self.runs.is_none() {
+            self.diff.weigher.warn(&self.diagnostics);
+        }
+        self.end_run(side)
+    }
+
+    /// Reads a new run for a caller that wants the records too, and warns of their events itself.
+    pub fn share_new(
+        &mut self,
+        input: Input,
+        visit: impl FnMut(&Record<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.read_records(input, visit)?;
+        self.end_run(Side::New)
     }
 
     fn read_records(
@@ -170,15 +191,21 @@ impl<C: Collector> RunReader<C> {
         diff.weigher.name = input.place().to_string();
         let read = Records::new(input)
             .and_then(|all| all.for_each(|record| visit(record).and_then(|()| diff.add(record))));
-        read.inspect_err(|_| diff.collector.drop_run())
+        read.inspect_err(|_| self.drop_run())
+    }
+
+    fn drop_run(&mut self) {
+        self.diff.collector.drop_run();
+        self.diff.number += 1;
     }
 
     fn end_run(&mut self, side: Side) -> Result<()> {
+        let run = self.diff.weigher.finish(self.diff.number).inspect_err(|_| self.drop_run())?;
+        self.diff.number += 1;
         let RunReader { diff, runs, diagnostics } = self;
-        let run = diff.weigher.finish()?;
         let runs = match runs {
             Some(runs) => {
-                runs.add(run, side, diagnostics)?;
+                runs.add(run, side)?;
                 diff.weigher.warn_of_base(diagnostics);
                 runs
             }
@@ -206,6 +233,10 @@ impl<C: Collector> RunReader<C> {
     pub fn finish_any(self) -> Option<(Runs, C)> {
         Some((self.runs?, self.diff.collector))
     }
+}
+
+fn left_out(err: Error) -> Error {
+    if err.kind() == ErrorKind::Unreadable { err.and("this run is left out") } else { err }
 }
 
 fn no_new_run() -> Error {

@@ -85,7 +85,7 @@ impl Collector for Pairs {
 
     fn end_run(&mut self, runs: &Runs) -> Result<()> {
         const MOST: f64 = 1e30;
-        let factor = runs.all().last().map_or(1.0, |run| runs.new.divisor / run.divisor);
+        let factor = runs.new.divisor / runs.latest().divisor;
         self.take_current().finish(|stack, [sum]| {
             let scaled = match factor {
                 1.0 => sum * PARTS,

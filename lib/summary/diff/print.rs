@@ -1,7 +1,7 @@
 //! The table of changes, and the gate's report.
 
-use super::{Change, Comparison, Gate, Runs, Scale, Speed};
-use crate::io::{Result, plural, printable};
+use super::{Change, Comparison, Gate, LeftOut, Run, Runs, Scale, Speed};
+use crate::io::{Diagnostics, Result, plural, printable};
 use crate::summary::key::{Printer, Rows};
 use crate::summary::table::{Cell, Heading, Screen, TableFormat, markdown, percent};
 
@@ -14,7 +14,8 @@ pub fn cells<'a>(change: &Change, runs: &'a Runs) -> [Cell<'a>; 5] {
     let whole_mean = |sum: i128, count: usize| {
         (runs.scale == Scale::Absolute && sum % count as i128 == 0).then(|| sum / count as i128)
     };
-    let wholes = [whole_mean(base_sum, runs.bases.len()), whole_mean(new_sum, runs.new_count())];
+    let [bases, news] = change.counts(runs);
+    let wholes = [whole_mean(base_sum, bases), whole_mean(new_sum, news)];
     let [base, new, amount, noise] = match (&runs.scale, wholes) {
         (Scale::Shares, _) => {
             [Cell::Share(base), Cell::Share(new), Cell::ShareChange(amount), Cell::Share(noise)]
@@ -46,7 +47,7 @@ pub fn net_cells(Change { net, .. }: &Change) -> [Cell<'static>; 3] {
     [net.amount, if low < floor { floor } else { low }, net.amount + net.margin].map(growth)
 }
 
-/// Two lines: what was compared, and how the total changed.
+/// What was compared, how the total changed, and what is missing from it.
 pub fn footer(runs: &Runs) -> Vec<String> {
     let base = match &runs.bases[..] {
         [only] => only.name.clone(),
@@ -57,15 +58,44 @@ pub fn footer(runs: &Runs) -> Vec<String> {
         let total = Change::overall(runs);
         let [base, new, _, growth, noise] = cells(&total, runs).map(|cell| cell.readable());
         let [_, low, high] = net_cells(&total).map(|cell| cell.readable());
-        let doubt = if has_intervals(runs) {
+        let uncertainty = if has_intervals(runs) {
             format!("from {low} to {high} with 95% confidence")
         } else {
             format!("with a noise of {noise}")
         };
-        lines.push(format!("total: {base} to {new} ({growth}), {doubt}"));
+        lines.push(format!("total: {base} to {new} ({growth}), {uncertainty}"));
+    }
+    lines.extend(gaps(runs.all(), &runs.left_out));
+    lines
+}
+
+/// A line for each loss in `runs`, and for each run that was left out.
+pub fn gaps<'a>(runs: impl Iterator<Item = &'a Run>, left_out: &[LeftOut]) -> Vec<String> {
+    const MOST_LINES: usize = 8;
+    let mut lines: Vec<String> =
+        losses(runs).chain(left_out.iter().map(LeftOut::to_string)).collect();
+    if lines.len() > MOST_LINES {
+        let rest = lines.split_off(MOST_LINES).len();
+        lines.push(format!("{} on losses and runs left out", plural(rest, "more line")));
     }
     lines
 }
+
+/// Warns of the losses in `runs`, for an output that has no footer to show them in.
+pub fn warn_of_losses<'a>(runs: impl IntoIterator<Item = &'a Run>, diagnostics: &Diagnostics) {
+    losses(runs.into_iter()).for_each(|line| diagnostics.warn("losses", line));
+}
+
+fn losses<'a>(runs: impl Iterator<Item = &'a Run>) -> impl Iterator<Item = String> {
+    runs.flat_map(|run| {
+        let sentences = run.losses.sentences(run.recorded).into_iter();
+        sentences.map(|sentence| format!("{}: {sentence}", run.name))
+    })
+}
+
+/// What to say below rows of which some have [`Change::outliers`].
+pub const OUTLIERS_NOTE: &str =
+    "a rise is measured without the baselines in which that cost is an outlier";
 
 /// Whether people are shown confidence intervals, in place of the noise.
 pub fn has_intervals(runs: &Runs) -> bool {
@@ -158,17 +188,15 @@ impl Printer<'_> {
         let speed = comparison.speed;
         let columns = Columns::new(self.format, runs, speed);
         let mut rows = self.rows(Screen::stdout(), columns.headings())?;
-        let mut has_rows = false;
-        let left_out = comparison.rank(
-            |_| true,
-            self.limit,
-            |name, change| {
-                has_rows = true;
-                rows.row(name, columns.cells(&change, runs))
-            },
-        )?;
+        let (mut has_rows, mut has_outliers) = (false, false);
+        let left_out = comparison.rank(None, self.limit, |name, change| {
+            has_rows = true;
+            has_outliers |= change.outliers > 0;
+            rows.row(name, columns.cells(&change, runs))
+        })?;
         let mut footer = footer(runs);
         footer.extend(speed_line(speed, runs));
+        footer.extend(has_outliers.then(|| OUTLIERS_NOTE.into()));
         footer.extend(has_rows.then(|| format!("* {}", meaning_of_mark(runs))));
         rows.finish(footer, left_out)
     }
@@ -185,8 +213,9 @@ impl Printer<'_> {
         columns.mark = !self.format.is_for_people();
         let start = || self.alarm(&format!("regression in {}", new_name(runs)), columns.headings());
         let is_regression = gate.judge(runs);
-        let mut rows = None;
-        let left_out = comparison.rank(&is_regression, self.limit, |name, change| {
+        let (mut rows, mut has_outliers) = (None, false);
+        let left_out = comparison.rank(Some(&is_regression), self.limit, |name, change| {
+            has_outliers |= change.outliers > 0;
             let rows = match &mut rows {
                 Some(rows) => rows,
                 None => rows.insert(start()?),
@@ -198,7 +227,9 @@ impl Printer<'_> {
             rows.insert(start()?).total(columns.cells(&total, runs))?;
         }
         let tripped = rows.is_some();
-        let footer = footer(runs).into_iter().chain(speed_line(speed, runs)).collect();
+        let mut footer = footer(runs);
+        footer.extend(speed_line(speed, runs));
+        footer.extend(has_outliers.then(|| OUTLIERS_NOTE.into()));
         rows.map_or(Ok(()), |rows| rows.finish(footer, left_out))?;
         Ok(tripped)
     }

@@ -1,11 +1,12 @@
 //! Each run as a whole: its event, its size, and what it is divided by.
 
-use bstr::ByteSlice;
+use foldhash::HashMap;
 
-use super::Method;
-use crate::io::{Diagnostics, Error, Result, Seen, printable, quote};
-use crate::record::{Record, Unit, dso, event};
-use crate::summary::{Events, Totals};
+use super::LeftOut;
+use crate::io::{Error, Result, printable, quote};
+use crate::record::event::{self, Scope};
+use crate::record::{Losses, Unit};
+use crate::summary::Totals;
 
 /// What the costs in a run are divided by.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -32,7 +33,14 @@ pub struct Cost {
 pub struct Run {
     /// Its file, for messages.
     pub name: String,
+    /// How many runs a [`Collector`](super::Collector) ended or dropped before it.
+    pub number: usize,
     pub totals: Totals,
+    pub losses: Losses,
+    /// The samples of all events, which is what `losses` are a share of.
+    pub recorded: u64,
+    /// The same for runs with the same cost in each function, however they are stored.
+    pub fingerprint: u64,
     /// The weight of the samples whose leaf is in the kernel.
     pub kernel: i128,
     /// Finite and above zero.
@@ -48,6 +56,8 @@ pub struct Runs {
     pub more_new: Vec<Run>,
     pub bases: Vec<Run>,
     pub scale: Scale,
+    /// Baselines that were read, but are not compared with.
+    pub left_out: Vec<LeftOut>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,12 +68,34 @@ pub(super) enum Side {
 
 impl Runs {
     pub(super) fn new(new: Run, scale: &Scale) -> Runs {
-        Runs { new, more_new: Vec::new(), bases: Vec::new(), scale: scale.clone() }
+        Runs {
+            new,
+            more_new: Vec::new(),
+            bases: Vec::new(),
+            scale: scale.clone(),
+            left_out: Vec::new(),
+        }
     }
 
     /// The new runs, and then the baselines.
     pub fn all(&self) -> impl Iterator<Item = &Run> {
         std::iter::once(&self.new).chain(&self.more_new).chain(&self.bases)
+    }
+
+    /// Calls each run by its file's base name, numbered if an earlier run has that too.
+    pub fn drop_directories(&mut self) {
+        let mut uses: HashMap<String, usize> = HashMap::default();
+        for run in std::iter::once(&mut self.new).chain(&mut self.more_new).chain(&mut self.bases) {
+            let name = run.name.rsplit('/').next().unwrap_or_default().to_string();
+            let count = uses.entry(name.clone()).or_default();
+            *count += 1;
+            run.name = if *count > 1 { format!("{name} ({count})") } else { name };
+        }
+    }
+
+    /// The run that was read last.
+    pub fn latest(&self) -> &Run {
+        self.bases.last().or(self.more_new.last()).unwrap_or(&self.new)
     }
 
     /// The runs that show what is usual: the baselines, or all if there are none.
@@ -109,26 +141,14 @@ impl Runs {
         self.new.totals.unit()
     }
 
-    /// Adds a run, unless its tags or the first run's say that their units differ.
-    pub(super) fn add(&mut self, run: Run, side: Side, diagnostics: &Diagnostics) -> Result<()> {
-        if run.totals.unit() != self.unit() {
-            let first = match side {
-                Side::New => "first",
-                Side::Base => "new",
-            };
-            let message = format!(
-                "{}: its unit is {} and the {first} run's is {}; record them alike, or use --samples",
-                run.name,
-                quote(run.totals.unit().word().decode()),
-                quote(self.unit().word().decode()),
-            );
-            if run.totals.tagged_unit().or(self.new.totals.tagged_unit()).is_some() {
-                return Err(Error::invalid(message));
-            }
-            // One of them seems to lack its periods, which shares can do without.
-            if self.scale != Scale::Shares {
-                diagnostics.warn("units", message);
-            }
+    /// Adds a run, unless it measures something else than the first.
+    pub(super) fn add(&mut self, run: Run, side: Side) -> Result<()> {
+        let first = match side {
+            Side::New => "the first run",
+            Side::Base => "the new run",
+        };
+        if let Some(mismatch) = self.mismatch(&run.totals, first) {
+            return Err(Error::invalid(format!("{}: {mismatch}", run.name)));
         }
         match side {
             Side::New => self.more_new.push(run),
@@ -136,114 +156,57 @@ impl Runs {
         }
         Ok(())
     }
+
+    /// Why a run with these totals cannot be compared with the first, which is called `first`.
+    fn mismatch(&self, own: &Totals, first: &str) -> Option<String> {
+        let other = &self.new.totals;
+        let scoped = |it: &Totals| Scope::of(&it.event).name(&event::base_name(&it.event));
+        let has_tag = own.tagged_unit().or(other.tagged_unit()).is_some();
+        let periods_differ = own.unit() != other.unit()
+            || lacks_periods_beside(own, other)
+            || lacks_periods_beside(other, own);
+        if Scope::of(&own.event) != Scope::of(&other.event) {
+            Some(format!(
+                "it has {} and {first} has {}, which cover different parts of the work; \
+                record them alike (without privileges, perf samples only user code)",
+                quote(scoped(own)),
+                quote(scoped(other)),
+            ))
+        } else if has_tag && own.unit() != other.unit() {
+            Some(format!(
+                "its unit is {} and {first}'s is {}; record them alike, or use --samples",
+                quote(own.unit().word().decode()),
+                quote(other.unit().word().decode()),
+            ))
+        } else if periods_differ && self.scale != Scale::Shares {
+            let (has, lacks) = match own.weight == own.samples {
+                true => (first, "this run"),
+                false => ("this run", first),
+            };
+            Some(format!(
+                "{has} has periods and {lacks} has none; \
+                print both with `perf script -F+period`, or use --samples"
+            ))
+        } else {
+            None
+        }
+    }
 }
 
-/// Weighs the records of one run.
-pub(super) struct RunWeigher {
-    pub name: String,
-    wanted: Option<Vec<u8>>,
-    event: Events,
-    other_events: Seen,
-    scale: Scale,
-    /// The tag to divide by, as it is written and as a number.
-    tag: Option<(Vec<u8>, f64)>,
-    totals: Totals,
-    kernel: i128,
-    date: Option<String>,
-    commit: Option<String>,
-}
-
-impl RunWeigher {
-    pub fn new(Method { keys, scale, weighing, .. }: &Method) -> RunWeigher {
-        RunWeigher {
-            name: "the new run".into(),
-            wanted: weighing.event.clone(),
-            event: Events::one(weighing.clone()).grouped_by(keys),
-            other_events: Seen::default(),
-            scale: scale.clone(),
-            tag: None,
-            totals: Totals::new(weighing),
-            kernel: 0,
-            date: None,
-            commit: None,
-        }
-    }
-
-    /// The record's cost, unless it is of another event.
-    #[inline]
-    pub fn weigh(&mut self, record: &Record<'_>) -> Result<Option<Cost>> {
-        let Some(crate::summary::Weighed { weight, .. }) = self.event.weigh(record)? else {
-            self.other_events.add(record.event().or_dash());
-            return Ok(None);
-        };
-        self.read_tag(record)?;
-        if self.totals.samples == 0 {
-            [self.date, self.commit] = ["date", "commit"].map(|name| {
-                record.tag(name).filter(|tag| !tag.is_empty()).map(|tag| printable(&tag.decode()))
-            });
-        }
-        let kernel = if dso::is_kernel(record.leaf_dso()?.as_encoded()) { weight } else { 0 };
-        self.totals.add(record, weight);
-        self.kernel += kernel;
-        Ok(Some(Cost { weight, samples: record.count().unwrap_or(0).into(), kernel }))
-    }
-
-    fn read_tag(&mut self, record: &Record<'_>) -> Result<()> {
-        let Scale::PerTag(name) = &self.scale else { return Ok(()) };
-        let fault = |fault: String| Error::invalid(format!("the tag {} {fault}", quote(name)));
-        let text = record.tag(name).map(|text| text.as_encoded());
-        let text = text.ok_or_else(|| fault("is missing; add it with `pscat --tag`".into()))?;
-        if self.tag.as_ref().is_some_and(|(known, _)| known == text) {
-            return Ok(());
-        }
-        let number = text.to_str().ok().and_then(|text| text.parse::<f64>().ok());
-        let number = (number.filter(|number| number.is_normal() && *number > 0.0))
-            .ok_or_else(|| fault(format!("is not a number above zero: {}", quote(text))))?;
-        match self.tag.replace((text.to_vec(), number)) {
-            Some((known, earlier)) if earlier != number => Err(fault(format!(
-                "is both {} and {}; give a run one value",
-                quote(known),
-                quote(text)
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn warn(&self, diagnostics: &Diagnostics) {
-        if self.event.main().is_some() {
-            self.event.warn(diagnostics);
-        }
-    }
-
-    /// Warns about a later run without frames, against which every function would look new.
-    pub fn warn_of_base(&self, diagnostics: &Diagnostics) {
-        if let Some(message) = self.event.missing_frames() {
-            diagnostics.warn("missing columns", format_args!("{}: {message}", self.name));
-        }
-    }
-
-    /// Fails if there is nothing to compare.
-    pub fn finish(&self) -> Result<Run> {
-        let RunWeigher { ref name, ref totals, kernel, ref other_events, .. } = *self;
-        if self.event.main().is_none() {
-            return Err(Error::invalid(match &self.wanted {
-                Some(wanted) if !other_events.is_empty() => format!(
-                    "{name}: no samples of {}, only of {other_events}; compare runs of one event",
-                    quote(wanted)
-                ),
-                _ => format!("{name}: no samples; check how it was recorded"),
-            }));
-        }
-        let weight = totals.weight;
-        let divisor = match (&self.scale, &self.tag) {
-            (Scale::Shares, _) if weight <= 0 => {
-                let message = format!("{name}: the total is {weight}; leave out --shares");
-                return Err(Error::invalid(message));
-            }
-            (Scale::Shares, _) => weight as f64,
-            (_, tag) => tag.as_ref().map_or(1.0, |(_, number)| *number),
-        };
-        let (date, commit) = (self.date.clone(), self.commit.clone());
-        Ok(Run { name: name.clone(), totals: totals.clone(), kernel, divisor, date, commit })
-    }
+/// Whether every sample of `own` has the value 1, where those of `other` have long periods.
+fn lacks_periods_beside(own: &Totals, other: &Totals) -> bool {
+    /// perf starts a counter with a few periods of 1.
+    const FEWEST_SAMPLES: i128 = 5;
+    const LONG_PERIOD: i128 = 10;
+    /// These may really be sampled at every occurrence, as tracepoints are.
+    const SOFTWARE_EVENTS: &[&str] = &["faults", "switches", "cs", "migrations"];
+    let name = event::base_name(&own.event);
+    let is_countable = event::is_tracepoint(&name)
+        || SOFTWARE_EVENTS.iter().any(|it| name.ends_with(it.as_bytes()));
+    let are_sampled = own.uncounted == 0 && other.uncounted == 0 && own.tagged_unit().is_none();
+    are_sampled
+        && !is_countable
+        && own.samples >= FEWEST_SAMPLES
+        && own.weight == own.samples
+        && other.weight >= LONG_PERIOD * other.samples
 }

@@ -1,6 +1,6 @@
 //! The statistics that comparisons and trends share.
 
-use std::f64::consts::FRAC_PI_2;
+use std::f64::consts::{FRAC_PI_2, SQRT_2};
 
 /// Zero if there are no values.
 pub fn mean(values: &[f64]) -> f64 {
@@ -28,29 +28,43 @@ pub fn deviations(values: &[f64]) -> Vec<f64> {
     values.iter().map(|value| value - mean).collect()
 }
 
-/// How many runs it takes to learn as much as from one independent run. A machine has moods that
-/// outlast a run, and they show as `deviations` that resemble the one before.
-pub fn dependence(deviations: &[f64]) -> f64 {
-    let alike = dot(deviations, deviations.get(1..).unwrap_or_default());
-    if alike <= 0.0 {
+/// From each value to the next, scaled so that independent values keep their variance.
+pub fn differences(values: &[f64]) -> Vec<f64> {
+    values.windows(2).map(|pair| (pair[1] - pair[0]) / SQRT_2).collect()
+}
+
+/// The variance inflation factor for a mean of these runs, from the lag-1 autocorrelation of their
+/// `deviations`. A machine's load outlasts a run, so neighbouring runs are not independent.
+pub fn variance_inflation(deviations: &[f64]) -> f64 {
+    let autocovariance = dot(deviations, deviations.get(1..).unwrap_or_default());
+    if autocovariance <= 0.0 {
         return 1.0;
     }
-    let correlation = (alike / sum_of_squares(deviations)).min(0.7);
+    let correlation = (autocovariance / sum_of_squares(deviations)).min(0.7);
     (1.0 + correlation) / (1.0 - correlation)
 }
 
-/// The part of one run's variance that no number of runs averages out. Some of a machine's moods
-/// outlast all the runs of a side, and so leave no trace among them.
-pub const LASTING: f64 = 0.125;
+/// The part of one run's variance that no number of runs averages out. A machine can be slow through
+/// all the runs of one side, which then leaves no trace among them.
+pub const PERSISTENT_VARIANCE: f64 = 0.125;
 
-/// The least part of the variance of random sampling that runs are believed to have. A timer is
+/// The least part of the variance of random sampling that runs are plausible to have. A timer is
 /// steadier than chance wherever a function runs for longer than one tick.
-pub const REGULAR: f64 = 0.5;
+pub const LEAST_SAMPLING_VARIANCE: f64 = 0.5;
 
 /// What to multiply a variance by, to judge a cost that is `ratio` times the usual one. Bursts go
 /// further up than down, as if the noise grew with the cost.
 pub fn burst_allowance(ratio: f64) -> f64 {
     if ratio > 1.0 { ratio.min(2.0) } else { 1.0 }
+}
+
+/// The standard deviation that the median absolute deviation of `values` implies. Outliers hardly
+/// move it.
+pub fn robust_deviation(values: &[f64]) -> f64 {
+    const MAD_TO_DEVIATION: f64 = 1.4826;
+    let middle = median(values);
+    let distances: Vec<f64> = values.iter().map(|value| (value - middle).abs()).collect();
+    MAD_TO_DEVIATION * median(&distances)
 }
 
 /// The size that Student's t exceeds, up or down, with the probability `chance`.

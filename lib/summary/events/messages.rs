@@ -18,18 +18,22 @@ impl Events {
         self.losses.sentences(self.samples())
     }
 
-    /// Warns about the events that were left out, about stacks without any frame, and about the
-    /// losses unless a footer shows them.
+    /// [`Events::warn_of_choice`], and warns about the losses unless a footer shows them.
     pub fn warn(&self, diagnostics: &Diagnostics) {
+        self.warn_of_choice(diagnostics);
+        // An input that failed has been reported already.
+        if !self.has_footer && !diagnostics.has_failed() {
+            self.loss_sentences().iter().for_each(|loss| diagnostics.warn("losses", loss));
+        }
+    }
+
+    /// Warns about the events that were left out, and about stacks without any frame.
+    pub fn warn_of_choice(&self, diagnostics: &Diagnostics) {
         if let Some(message) = self.left_out() {
             diagnostics.warn("events", message);
         }
         if let Some(message) = self.missing_frames() {
             diagnostics.warn("missing columns", message);
-        }
-        // An input that failed has been reported already.
-        if !self.has_footer && !diagnostics.has_failed() {
-            self.loss_sentences().iter().for_each(|loss| diagnostics.warn("losses", loss));
         }
     }
 

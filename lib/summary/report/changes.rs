@@ -18,25 +18,25 @@ pub struct Changes {
 
 impl Changes {
     pub fn new(
-        runs: Runs,
+        mut runs: Runs,
         costs: Costs,
         trends: Trends,
         stacks: ComparedStacks,
         limit: usize,
     ) -> Result<Changes> {
+        // The page is for mailing.
+        runs.drop_directories();
+        // A baseline that is an outlier is still part of the history.
+        let trend = trends.section(&runs, limit)?;
+        Gate::default().screen(&mut runs);
         let mut rows = Vec::new();
         let comparison = Comparison::new(costs, &runs)?;
         let speed = comparison.speed;
-        comparison.rank(
-            |_| true,
-            limit,
-            |name, change| {
-                rows.push((Text::from_encoded(name).decode().into_owned(), change));
-                Ok(())
-            },
-        )?;
+        comparison.rank(None, limit, |name, change| {
+            rows.push((Text::from_encoded(name).decode().into_owned(), change));
+            Ok(())
+        })?;
         let data = stacks.pack(&runs, DATA_BYTES / 2)?;
-        let trend = trends.section(&runs, limit)?;
         Ok(Changes { runs, rows, speed, data, trend })
     }
 
@@ -47,9 +47,13 @@ impl Changes {
         writeln!(out, "<section id=\"changes\">\n<h2>Changes</h2>")?;
         let summed = (runs.new_count() > 1)
             .then(|| "Outside the comparison, this page adds up the new runs.".to_string());
-        for line in
-            print::footer(runs).into_iter().chain(print::speed_line(*speed, runs)).chain(summed)
-        {
+        let mut notes = print::footer(runs);
+        notes.extend(print::speed_line(*speed, runs));
+        notes.extend(summed);
+        if rows.iter().any(|(_, change)| change.outliers > 0) {
+            notes.push(print::OUTLIERS_NOTE.into());
+        }
+        for line in notes {
             writeln!(out, "<p class=\"note\">{}</p>", escaped(line))?;
         }
         if rows.is_empty() {

@@ -19,7 +19,8 @@ impl Trends {
     /// The markup, which is empty if there is no history.
     pub(super) fn section(self, runs: &Runs, limit: usize) -> Result<String> {
         let Some(costs) = self.0 else { return Ok(String::new()) };
-        let (history, thresholds) = (History::by_date(runs), trend::thresholds());
+        let thresholds = trend::thresholds();
+        let history = History::new(runs, &thresholds);
         let trend = Trend::new(costs, &history, &thresholds)?;
         let mut html = String::from("<section id=\"trend\">\n<h2>Trend</h2>\n");
         for line in trend.footer().into_iter().chain(history.warning.clone()) {
@@ -28,28 +29,24 @@ impl Trends {
         html += "<table>\n<tr><th class=\"name\">Function</th><th class=\"wide\">First</th>\
             <th class=\"wide\">Last</th><th class=\"wide\">Change %</th>\
             <th class=\"sparks\">Costs</th><th class=\"finding\">Step or drift (net%)</th></tr>\n";
-        trend.rank(
-            |_| true,
-            limit,
-            |name, course| {
-                let [first, last, growth, sparks, shape, size, since] =
-                    trend::cells(&course, &history).map(|cell| cell.readable());
-                let (class, finding) = match course.finding {
-                    None => ("", String::new()),
-                    Some(_) => (
-                        if course.has_risen() { "grew" } else { "shrank" },
-                        format!("{shape} of {size} since {}", escaped(since)),
-                    ),
-                };
-                html += &format!(
-                    "<tr class=\"{class}\">{}<td class=\"wide\">{first}</td>\
+        trend.rank(false, limit, |name, course| {
+            let [first, last, growth, sparks, shape, size, since] =
+                trend::cells(&course, &history).map(|cell| cell.readable());
+            let (class, finding) = match course.finding {
+                None => ("", String::new()),
+                Some(_) => (
+                    if course.has_risen() { "grew" } else { "shrank" },
+                    format!("{shape} of {size} since {}", escaped(since)),
+                ),
+            };
+            html += &format!(
+                "<tr class=\"{class}\">{}<td class=\"wide\">{first}</td>\
                     <td class=\"wide\">{last}</td><td class=\"wide\">{growth}</td>\
                     <td class=\"sparks\">{sparks}</td><td class=\"finding\">{finding}</td></tr>\n",
-                    name_cell(&Text::from_encoded(name).decode(), "[no stack]")
-                );
-                Ok(())
-            },
-        )?;
+                name_cell(&Text::from_encoded(name).decode(), "[no stack]")
+            );
+            Ok(())
+        })?;
         Ok(html + "</table>\n</section>\n")
     }
 }

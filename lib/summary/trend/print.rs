@@ -3,6 +3,7 @@
 use super::{Course, FEWEST_RUNS, History, Trend};
 use crate::io::{Result, plural};
 use crate::summary::diff::Scale;
+use crate::summary::diff::print::gaps;
 use crate::summary::diff::stats::mean;
 use crate::summary::key::Printer;
 use crate::summary::table::{Cell, Heading, SPARKS, Screen, percent};
@@ -60,6 +61,7 @@ impl Trend<'_> {
             let finding = finding.unwrap_or_default();
             lines.push(format!("total: {first} to {last} ({growth}) {sparks}{finding}"));
         }
+        lines.extend(gaps(history.order.iter().rev().copied(), &history.left_out));
         if count < FEWEST_RUNS {
             lines.push(format!("it takes {FEWEST_RUNS} runs to see a step or a drift"));
         } else if let Some([fastest, slowest]) = self.speed_range() {
@@ -84,11 +86,8 @@ impl Printer<'_> {
     pub fn trends(&self, trend: Trend<'_>) -> Result<()> {
         let (history, footer) = (trend.history, trend.footer());
         let mut rows = self.rows(Screen::stdout(), headings())?;
-        let left_out = trend.rank(
-            |_| true,
-            self.limit,
-            |name, course| rows.row(name, cells(&course, history)),
-        )?;
+        let left_out = trend
+            .rank(false, self.limit, |name, course| rows.row(name, cells(&course, history)))?;
         rows.finish(footer, left_out)
     }
 
@@ -98,7 +97,7 @@ impl Printer<'_> {
         let total = trend.total.has_risen().then(|| cells(&trend.total, history));
         let start = || self.alarm(&format!("rising cost in {}", history.span()), headings());
         let mut rows = None;
-        let left_out = trend.rank(Course::has_risen, self.limit, |name, course| {
+        let left_out = trend.rank(true, self.limit, |name, course| {
             let rows = match &mut rows {
                 Some(rows) => rows,
                 None => rows.insert(start()?),

@@ -13,7 +13,8 @@
 //! So a drift, once found, is also measured as such a curve.
 
 use crate::summary::diff::stats::{
-    LASTING, burst_allowance, dependence, deviations, dot, mean, median, sum_of_squares,
+    PERSISTENT_VARIANCE, burst_allowance, deviations, dot, mean, median, sum_of_squares,
+    variance_inflation,
 };
 use crate::summary::diff::{RunCost, Shift, each};
 
@@ -23,6 +24,9 @@ const SHORTEST_STRETCH: usize = 8;
 /// On each side of a step. One odd run is no trend.
 const SHORTEST_LEVEL: usize = 2;
 const SHORTEST_DRIFT: usize = 5;
+/// A change is checked against this many runs before it, unless it is `CLEAR_SIGMAS` times its noise.
+const LOOKBACK: usize = 14;
+const CLEAR_SIGMAS: f64 = 12.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -56,6 +60,38 @@ impl Shape {
 }
 
 impl Finding {
+    pub fn is_rise(&self) -> bool {
+        self.shift.amount > 0.0
+    }
+
+    /// The costs in the runs shortly before the change, in ascending order, and their level since.
+    fn around(&self, costs: &[RunCost]) -> (Vec<f64>, f64) {
+        let lookback = if self.sigmas() > CLEAR_SIGMAS { SHORTEST_LEVEL } else { LOOKBACK };
+        let values = each(costs, |run| run.cost);
+        let mut before = values[self.start.saturating_sub(lookback)..self.start].to_vec();
+        before.sort_by(f64::total_cmp);
+        let since = match self.shape {
+            Shape::Step => &values[self.start..values.len().min(self.start + lookback)],
+            Shape::Drift => &values[values.len() - 3..],
+        };
+        (before, median(since))
+    }
+
+    /// Whether `costs` have left their interquartile range by half of this change. A stretch of
+    /// runs may happen to begin in a dip, and the return from that is no rise.
+    fn is_new_level(&self, costs: &[RunCost]) -> bool {
+        let (before, since) = self.around(costs);
+        let quartile = (before.len() - 1) / 4;
+        let edge = before[if self.is_rise() { before.len() - 1 - quartile } else { quartile }];
+        (since - edge) / self.shift.amount > 0.5
+    }
+
+    /// Whether a third of this change shows in the costs before any discount.
+    fn shows_in(&self, gross: &[RunCost]) -> bool {
+        let (before, since) = self.around(gross);
+        (since - median(&before)) / self.shift.amount > 1.0 / 3.0
+    }
+
     /// How many times its noise the change is, whether up or down.
     pub fn sigmas(&self) -> f64 {
         self.shift.amount.abs() / self.shift.noise
@@ -68,15 +104,21 @@ impl Finding {
 }
 
 /// Of the changes in `costs` that `matter`: the latest rise that still stands, or else the latest.
-pub fn find(costs: &[RunCost], matter: impl Fn(&Finding) -> bool) -> Option<Finding> {
-    // Most groups are too small for any change in them to matter, and are spared the search.
-    let most = 4.0 * costs.iter().map(|run| run.cost.abs()).fold(0.0, f64::max);
-    let shift = Shift { base: 0.0, amount: most, kernel: 0.0, noise: 0.0, margin: f64::NAN };
-    if !matter(&Finding { shape: Shape::Step, start: 0, shift }) {
-        return None;
-    }
+/// A change must also show in `gross`, the costs before any discount.
+pub fn find(
+    costs: &[RunCost],
+    gross: &[RunCost],
+    matter: impl Fn(&Finding) -> bool,
+) -> Option<Finding> {
+    let clearest = |from: usize, end: usize| {
+        clearest(&costs[..end], from, |finding| {
+            matter(finding)
+                && finding.is_new_level(&costs[..end])
+                && finding.shows_in(&gross[..end])
+        })
+    };
     let (mut found, mut from) = (Vec::new(), 0);
-    while let Some(finding) = clearest(costs, from, &matter) {
+    while let Some(finding) = clearest(from, costs.len()) {
         found.push(finding);
         from = finding.start;
         if finding.shape == Shape::Drift {
@@ -89,7 +131,7 @@ pub fn find(costs: &[RunCost], matter: impl Fn(&Finding) -> bool) -> Option<Find
         shift.amount > 0.0 && now - shift.base > shift.amount / 2.0
     };
     // A small, sharp change may stand out more than a large one before it.
-    let before = |later: &Finding| clearest(&costs[..later.start], 0, &matter);
+    let before = |later: &Finding| clearest(0, later.start);
     let earlier = std::iter::successors(Some(found[0]), before).skip(1);
     found.iter().rev().copied().chain(earlier).find(still_stands).or(Some(last))
 }
@@ -159,12 +201,18 @@ fn fit(costs: &[RunCost], pace: Pace) -> Option<Finding> {
     // Two degrees of freedom go on the levels, and two on the tails of Student's t.
     let seen = sum_of_squares(&rest) / (count - 4) as f64 * burst_allowance(1.0 + amount / base);
     let sampling = mean(&each(costs, RunCost::sampling_variance));
-    let of_rise = (seen * dependence(&rest)).max(sampling) / sum_of_squares(&pattern);
-    let noise = (of_rise + LASTING * (seen - sampling).max(0.0)).sqrt();
+    let of_rise = (seen * variance_inflation(&rest)).max(sampling) / sum_of_squares(&pattern);
+    let noise = (of_rise + PERSISTENT_VARIANCE * (seen - sampling).max(0.0)).sqrt();
     let kernel = slope(&pattern, &each(costs, |run| run.kernel));
     // What rounding leaves of an old level of zero.
     let base = if base.abs() < 1e-9 * amount.abs() { 0.0 } else { base };
     Some(Finding { shape, start, shift: Shift { base, amount, kernel, noise, margin: f64::NAN } })
+}
+
+/// The run at which a step begins, if that fits `costs` better than a drift.
+pub fn likeliest_step(costs: &[RunCost]) -> Option<usize> {
+    let (shape, start) = best_shape(&deviations(&each(costs, |run| run.cost)))?;
+    (shape == Shape::Step).then_some(start)
 }
 
 /// The shape and start that explain most of `centred`, whose mean is zero. Sums that run from the
@@ -213,7 +261,7 @@ mod tests {
                 ..RunCost::default()
             })
             .collect();
-        let finding = find(&costs, |finding| finding.sigmas() > 5.0)?;
+        let finding = find(&costs, &costs, |finding| finding.sigmas() > 5.0)?;
         Some((finding.shape, finding.start, finding.shift.amount.round() as i64))
     }
 

@@ -3,6 +3,7 @@
 //! They are made of what the table of changes compares: functions by their normalized names,
 //! whatever thread ran them.
 
+use foldhash::HashMap;
 use serde_json::json;
 
 use super::frames::{self, FrameNames, FramePusher};
@@ -15,10 +16,10 @@ use crate::tally::Stacks;
 
 pub struct ComparedStacks {
     pusher: FramePusher,
-    /// Each stack ends with the number of its input.
+    /// Each stack ends with the number of its run.
     stacks: Stacks<1>,
-    /// For each input that has ended, whether it was read to its end and so is one of the runs.
-    is_run: Vec<bool>,
+    /// The number of the run that is being read.
+    number: usize,
 }
 
 /// The weights of one stack, in the new run's terms.
@@ -32,7 +33,7 @@ pub(in crate::summary::report) struct Sides {
 impl ComparedStacks {
     pub fn new(budget: usize) -> ComparedStacks {
         let pusher = FramePusher::new(FrameNames::Normalized);
-        ComparedStacks { pusher, stacks: Stacks::new(budget), is_run: Vec::new() }
+        ComparedStacks { pusher, stacks: Stacks::new(budget), number: 0 }
     }
 
     /// Calls `visit` for each stack in byte order. Each of its frames is followed by a `;`.
@@ -41,11 +42,10 @@ impl ComparedStacks {
         runs: &Runs,
         mut visit: impl FnMut(&[u8], Sides),
     ) -> Result<()> {
-        // For each input: whether it is a new run, and what scales it to the first.
-        let mut inputs = (runs.all().enumerate())
-            .map(|(number, run)| (number < runs.new_count(), runs.new.divisor / run.divisor));
-        let inputs: Vec<Option<(bool, f64)>> =
-            self.is_run.iter().map(|&is_run| is_run.then(|| inputs.next())?).collect();
+        // For each run: whether it is a new one, and what scales it to the first.
+        let inputs: HashMap<usize, (bool, f64)> = (runs.all().enumerate())
+            .map(|(at, run)| (run.number, (at < runs.new_count(), runs.new.divisor / run.divisor)))
+            .collect();
         let (mut current, mut sums) = (Vec::new(), Sides::default());
         let mut end_stack = |stack: &[u8], Sides { base, new }| {
             if base != 0.0 || new != 0.0 {
@@ -65,10 +65,10 @@ impl ComparedStacks {
                 stack.clone_into(&mut current);
             }
             let input = usize::from_be_bytes(input);
-            match inputs.get(input) {
-                Some(Some((true, factor))) => sums.new += weight as f64 * factor,
-                Some(Some((false, factor))) => sums.base += weight as f64 * factor,
-                _ => {}
+            match inputs.get(&input) {
+                Some((true, factor)) => sums.new += weight as f64 * factor,
+                Some((false, factor)) => sums.base += weight as f64 * factor,
+                None => {}
             }
             Ok(())
         })?;
@@ -107,16 +107,16 @@ impl Collector for ComparedStacks {
     #[inline]
     fn add(&mut self, record: &Record<'_>, Cost { weight, .. }: Cost) -> Result<()> {
         self.pusher.push_functions(record, &mut self.stacks)?;
-        self.pusher.push_suffix(&self.is_run.len().to_be_bytes(), &mut self.stacks);
+        self.pusher.push_suffix(&self.number.to_be_bytes(), &mut self.stacks);
         self.stacks.add([weight])
     }
 
     fn end_run(&mut self, _: &Runs) -> Result<()> {
-        self.is_run.push(true);
+        self.number += 1;
         Ok(())
     }
 
     fn drop_run(&mut self) {
-        self.is_run.push(false);
+        self.number += 1;
     }
 }
