@@ -4,11 +4,10 @@ mod util;
 
 use util::{Script, assert_contains, read, root, sh};
 
-/// Stands in for perf: `record` runs the command, `evlist` prints the file `events`, and `script`
-/// prints the file `text`.
+/// Stands in for perf: `record` runs the command, and `script` prints the file `text`.
 const PERF: &str = r#"#!/bin/sh
 [ ! -e forbidden ] || exit 255
-[ "$1" != evlist ] || exec cat events
+[ "$1" != evlist ] || exit 0
 if [ "$1" = record ]; then
     while [ "$1" != -- ]; do shift; done
     shift
@@ -18,11 +17,11 @@ cat text
 "#;
 
 /// Stands in for pscat-data: it reads the file `text`, or once the file `fluke`. It warns as the
-/// real one does, of symbols and of what the file `warning` holds.
+/// real one does, and starts with the records in the file `losses`.
 const PSCAT_DATA: &str = r#"#!/bin/bash
 [ ! -e broken ] || exit 1
 echo 'pscat-data: no symbols for /bin/true (stripped, 1.0% of samples)' >&2
-[ ! -e warning ] || cat warning >&2
+[ ! -e losses ] || cat losses
 [ "$1" != --no-inline ] || shift
 [ ! -e fluke ] || { mv fluke used; exec pscat "${@:1:$#-1}" used; }
 exec pscat "${@:1:$#-1}" text
@@ -32,13 +31,13 @@ exec pscat "${@:1:$#-1}" text
 const NIGHTS: &str = r#"
     chmod +x bin/*
     gzip -dc "$DATA"/demo/perf.txt.gz > text
-    echo cpu-clock > events
     tools=$(dirname "$(command -v pscat)")
     night() { env -i PATH="$PWD/bin:$tools:/usr/bin:/bin" KEEP="${KEEP-4}" MIN_RUNS=3 \
         BASELINES="${BASELINES-}" COMMIT="${COMMIT-}" GATE_FLAGS="${GATE_FLAGS-}" \
         sh "$nightly" 'my dir' "$@"; }
     accept() { sh "$nightly" --accept 'my dir'; }
     slower() { awk -v RS= -v ORS='\n\n' '/checksum/' text > more; cat more >> text; }
+    lose() { printf -- '-\t-\t-\t-\t0\t0\tlost\t-\t-\t-\t-\t-\t-\t-\t-\tloss=overflow;missed=%s\n' $1 > losses; }
     history() { cksum 'my dir'/history/*; }
 "#;
 
@@ -175,18 +174,39 @@ fn stacks_that_cannot_be_unwound_do_not_fail_the_night() {
 }
 
 #[test]
-fn warnings_that_cost_no_sample_do_not_fail_the_night() {
-    let warnings = "\
-        pscat-data: a: the stack ends early in 1 sample (0.1%), for lack of sound unwinding rules\n\
-        pscat-data: a: the deferred call chains of 1 sample never came, so their user frames\n\
-        pscat-data: a: call chains from --call-graph lbr are left out; use `perf script | pscat`\n\
-        pscat-data: a: only x86-64 and aarch64 stacks are unwound; use `perf script | pscat`\n\
-        pscat-data: a: raw data that no format describes is left out; use `perf script | pscat`\n\
-        pscat-data: a: /b was replaced, so some of its names may be those of another build\n\
-        pscat-data: a: b.dwo is missing or of another build, so some debug information is left\n\
-        pscat-data: 2 more warnings about files that were replaced\n\
-        pscat-data: 1 more warning about missing debug files\n";
-    assert_eq!(nights("night true; history | wc -l").file("warning", warnings).stdout(), "1\n");
+fn small_losses_are_kept_in_the_history_without_a_word() {
+    let script = "lose 3; for n in 1 2 3 4; do night true; done
+        pscat-trend 'my dir/history' | grep -c 'lost 3 samples'";
+    assert_eq!(nights(script).stdout(), "4\n");
+}
+
+#[test]
+fn a_damaged_old_run_is_reported_once_and_stops_nothing() {
+    for damage in ["truncate -s 900", "truncate -s 0", "echo junk >"] {
+        let script = format!(
+            r#"KEEP=20; for n in 1 2 3 4; do night true; done; runs=('my dir'/history/*)
+            {damage} "${{runs[3]}}"; night true; night true; history | wc -l
+            slower; night true | grep -o 'mean of .*' || :"#
+        );
+        let (out, message) = nights(&script).warns();
+        assert_eq!(
+            (out.as_str(), message.lines().count()),
+            ("6\nmean of 5 runs\n", 1),
+            "{message}"
+        );
+        assert_contains(&message, "is damaged, so it is left out");
+    }
+}
+
+#[test]
+fn a_stored_history_of_the_second_release_carries_on() {
+    let script = r#"tar -xzf "$DATA/nights/history-0.2.tar.gz"; history > before; KEEP=9
+        night true; history | sed -n 1,3p | cmp - before
+        slower; night true | grep -o 'mean of .*' || :; ls 'my dir'"#;
+    assert_eq!(
+        nights(script).stdout(),
+        "mean of 4 runs\nhistory\nlock\nregressed.rec.gz\nreport.html\n"
+    );
 }
 
 #[test]
@@ -195,9 +215,9 @@ fn a_failed_stage_is_noticed_and_changes_nothing() {
         (":", "false", "nightly.sh: false failed with status 1"),
         (":", "./absent", "nightly.sh: ./absent: command not found"),
         (": > forbidden", "true", "perf failed with status 255"),
-        ("echo cycles > events", "true", "no samples of"),
+        ("GATE_FLAGS='--event cycles'", "true", "no samples of"),
         (": > broken", "true", "pscat-data failed with status 1"),
-        ("echo 'pscat-data: perf.data: perf lost 9 records' > warning", "true", "lost 9"),
+        ("lose 900", "true", "lost 900 samples"),
         (": > text", "true", "no samples"),
         ("sed -i 40q text", "true", "cannot judge"),
     ] {
@@ -317,8 +337,8 @@ fn only_a_last_night_of_the_first_release_that_regressed_is_accepted() {
 }
 
 #[test]
-fn the_first_event_recorded_is_gated_and_drawn_unless_the_gate_is_told_otherwise() {
-    // The event that is listed second has the first sample and sorts first. It never changes.
+fn the_clock_is_gated_and_drawn_unless_the_gate_is_told_otherwise() {
+    // The other event has the first sample and sorts first. It never changes.
     for (flags, status, heading) in [
         ("", 3, "<dt>cpu-clock</dt><dd>1.17s</dd>"),
         ("--samples", 3, "<dt>cpu-clock</dt><dd>1168</dd>"),
@@ -326,7 +346,7 @@ fn the_first_event_recorded_is_gated_and_drawn_unless_the_gate_is_told_otherwise
         ("--event=branches", 0, "<dt>branches</dt>"),
     ] {
         let script = format!(
-            "sed s/cpu-clock/branches/ text > other; cp text clock; echo branches >> events
+            "sed s/cpu-clock/branches/ text > other; cp text clock
             GATE_FLAGS='{flags}'; cat other clock > text; night true; night true; night true
             cp clock text; slower; cat other text > both; mv both text
             night true > /dev/null && echo 0 || echo $?; grep -m 1 '<dt>' 'my dir/report.html'"
@@ -381,13 +401,14 @@ fn the_recipe_for_two_commits_tells_a_slower_one_and_stops_at_a_crash() {
     assert_eq!(after("return 7;"), "status 7\n");
 }
 
-/// Runs `command OUTPUT EVENT FILE...` on the recordings of five hosts, and compares it with one pipeline over them.
+/// Runs `command OUTPUT EVENT FILE...` on the recordings of six hosts, and compares it with one pipeline over them.
 fn check_fleet(command: &str) {
     let script = format!(
         r#"mkdir 'all hosts'; cd 'all hosts'
-        cp "$DATA"/demo/perf.txt.gz web1.txt.gz; cp web1.txt.gz web1.again.gz; cp web1.txt.gz web2.txt.gz
+        cp "$DATA"/demo/perf.txt.gz web1.txt.gz; cp web1.txt.gz web1.perf.gz
+        for host in web1.eu 10.0.0.1 10.0.0.2; do cp web1.txt.gz $host.txt.gz; done
         cp "$DATA"/pipa/group.perf.txt db1.txt; cp "$DATA"/perf-script/comm-odd-chars.txt db2.txt; cd ..
-        for file in 'all hosts'/*; do name=${{file##*/}}; pscat --tag "host=${{name%%.*}}" "$file"; done |
+        for file in 'all hosts'/*; do name=${{file##*/}}; pscat --tag "host=${{name%.[tp]*}}" "$file"; done |
             pscat-fold --event cpu-clock --root tag:host > wanted
         ({command} got cpu-clock 'all hosts'/*) >&2
         cmp wanted got
@@ -400,7 +421,7 @@ fn check_fleet(command: &str) {
         sh(script).env("EXAMPLES", root("man/examples")).env("SPARK_LOCAL_IP", "127.0.0.1").run();
     assert_eq!(
         (outcome.status, outcome.text().as_str()),
-        (0, "db1\ndb2\nweb1\nweb2\n"),
+        (0, "10.0.0.1\n10.0.0.2\ndb1\ndb2\nweb1.eu\nweb1\n"),
         "{}",
         outcome.stderr
     );
@@ -419,4 +440,30 @@ fn many_hosts_on_two_spark_executors_equal_one_pipeline() {
         "spark-submit --master 'local-cluster[2,1,1024]' --conf spark.ui.enabled=false \
         --conf spark.task.maxFailures=1 $EXAMPLES/fleet_spark.py",
     );
+}
+
+#[test]
+fn the_fleet_script_refuses_a_recording_in_place_of_the_event() {
+    let script = sh("bash \"$1\" web1.txt web2.txt").arg(root("man/examples/fleet.sh"));
+    assert_contains(&script.file("web1.txt", "").fails(2), "usage");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_spark_script_never_replaces_a_recording() {
+    for (operands, cause) in [
+        ("web?.txt", "web2.txt is a file, not an event"),
+        ("web1.txt cpu-clock web2.txt", "web1.txt is not an earlier result"),
+        ("old.gz cpu-clock web2.txt", "old.gz is not an earlier result"),
+    ] {
+        let script = format!(
+            r#"cp "$DATA"/demo/perf.txt.gz old.gz; for n in 1 2 3; do zcat old.gz > web$n.txt; done
+            cksum old.gz web?.txt > before
+            PYTHONPATH=. python3 -B "$1" {operands} || echo $?; cksum old.gz web?.txt | cmp - before"#
+        );
+        let script = sh(script).arg(root("man/examples/fleet_spark.py"));
+        let (out, message) = script.file("pyspark.py", "SparkContext = None\n").warns();
+        assert_eq!(out, "2\n");
+        assert_contains(&message, cause);
+    }
 }

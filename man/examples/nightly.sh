@@ -21,7 +21,7 @@ set -u
 : "${MIN_RUNS:=5}"                          # runs to collect before the first comparison
 : "${BASELINES:=14}"                        # the latest runs to compare with; at least MIN_RUNS
 : "${COMMIT:=}"                             # what is being measured, to tag the run with
-: "${RECORD_FLAGS:=-e cpu-clock -F 999 -g}" # for perf record; the first event is the one compared
+: "${RECORD_FLAGS:=-e cpu-clock -F 999 -g}" # for perf record
 : "${GATE_FLAGS:=}"                         # for pscat-diff --gate, and so for pscat-trend --gate
 
 # cron's PATH is /usr/bin:/bin. The third of these is where `make install` put the tools.
@@ -105,31 +105,8 @@ is_ours() {
     is_plain_file "$dir/$1" && [ -r "$dir/$1" ] && grep -qxF "$(entry "$dir/$1" "$1")" "$made"
 }
 
-first_record() { psfilter "$1" 2> /dev/null | head -n 1; }
-
-is_named_like_a_run() { printf '%s\n' "${1##*/}" | grep -qxE '[0-9]{8}T[0-9]{6}Z-[0-9]+\.rec\.gz'; }
-
-# Whether the file $1 starts as this script writes runs: gzip with no name inside, and no times.
-looks_like_a_run() {
-    is_plain_file "$1" && [ "$(od -An -tx1 -N4 "$1" | tr -d ' ')" = 1f8b0800 ] &&
-        [ "$(first_record "$1" | cut -s -f 1)" = - ]
-}
-
-# The first release of this script kept no list, so its files are told by their names and contents.
-list_earlier_files() {
-    for file in "$dir"/history/*; do
-        if is_named_like_a_run "$file" && looks_like_a_run "$file"; then
-            entry "$file" "history/${file##*/}"
-        fi
-    done
-    is_plain_file "$dir/report.html" || return 0
-    head -n 8 "$dir/report.html" |
-        grep -qxE '<title>.*: .*, [0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}</title>' || return 0
-    entry "$dir/report.html" report.html
-    if looks_like_a_run "$dir/regressed.rec.gz"; then
-        entry "$dir/regressed.rec.gz" regressed.rec.gz
-    fi
-}
+# Whether the file $1 has samples, and can be read to its end.
+is_sound() { pscat-trend ${samples:+"$samples"} "$1" > /dev/null 2>&1; }
 
 # Moves the file $1 to the name $2. It is listed first, so that a kill cannot disown it.
 put() {
@@ -179,6 +156,45 @@ prune() {
     { echo "$heading" && cat "$work/present"; } > "$work/made" && mv -f "$work/made" "$made" || exit 1
 }
 
+# --- Taking over a directory of version 0.1, which kept no list of its files and tagged no run
+
+# Whether the file $1 starts as a run does: gzip with no name inside, and a record with no time.
+looks_like_a_run() {
+    is_plain_file "$1" && [ "$(od -An -tx1 -N4 "$1" | tr -d ' ')" = 1f8b0800 ] &&
+        [ "$(psfilter "$1" 2> /dev/null | head -n 1 | cut -s -f 1)" = - ]
+}
+
+# Prints the lines of $made for the files of that version, told by their names and contents.
+list_untagged_files() {
+    run_name='[0-9]{8}T[0-9]{6}Z-[0-9]+\.rec\.gz'
+    page_title='<title>.*: .*, [0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}</title>'
+    regressed=$dir/regressed.rec.gz pending=''
+    if is_plain_file "$dir/report.html" && head -n 8 "$dir/report.html" | grep -qxE "$page_title"; then
+        entry "$dir/report.html" report.html
+        if looks_like_a_run "$regressed"; then pending=$(entry "$regressed" regressed.rec.gz); fi
+    fi
+    for file in "$dir"/history/*; do
+        printf '%s\n' "${file##*/}" | grep -qxE "$run_name" || continue
+        looks_like_a_run "$file" || continue
+        # The run that regressed goes before the first run that is newer.
+        # shellcheck disable=SC3013 # every sh has -nt
+        if [ -n "$pending" ] && [ "$file" -nt "$regressed" ]; then
+            echo "$pending"
+            pending=''
+        fi
+        entry "$file" "history/${file##*/}"
+    done
+    echo "$pending"
+}
+
+# Whether its runs have frames for inlined functions. They were read by perf script, which shows
+# those for some programs and not for others, so this asks it about tonight's recording.
+untagged_runs_have_inlined_frames() {
+    { perf script -i "$work/perf.data" | pscat | cut -f 14 | grep -q '~'; } 2> /dev/null
+}
+
+# --- Start
+
 mkdir -p "$dir/history" || exit 1
 
 # The kernel lets go of this lock however the script ends. Nothing is ever written to it.
@@ -190,7 +206,7 @@ flock -n 9 || fail "the last run in $dir has not finished"
 mkdir -p "$state" || exit 1
 contents=$(ls -A "$state")
 if [ -z "$contents" ] || { [ "$contents" = made ] && is_plain_file "$made" && [ ! -s "$made" ]; }; then
-    list=$(echo "$heading"; list_earlier_files | LC_ALL=C sort -k 3)
+    list=$(echo "$heading"; list_untagged_files)
     printf '%s\n' "$list" > "$made"
 fi
 if ! is_plain_file "$made" || [ "$(head -n 1 "$made")" != "$heading" ]; then
@@ -209,17 +225,15 @@ trap 'exit 1' HUP INT TERM
 if $accepting; then
     good=$(our_runs | tail -n 1)
     echo "$good" > "$work/accepted" && mv -f "$work/accepted" "$accepted" || exit 1
-    # A run that regressed starts the new normal, unless a good one has come since. The list does
-    # not have the first release's files in order of age, so their times are compared too.
+    # A run that regressed starts the new normal, unless a good one has come since.
     last=$(awk '$3 ~ /\.rec\.gz$/ { last = $3 } END { print last }' "$made")
-    # shellcheck disable=SC3013 # every sh has -nt
-    case $last in regressed*)
-        if is_ours "$last" && ! [ "$dir/$good" -nt "$dir/$last" ]; then keep "$dir/$last"; fi ;;
-    esac
+    case $last in regressed*) if is_ours "$last"; then keep "$dir/$last"; fi ;; esac
     exit 0
 fi
 
-all=$(our_runs)
+all=$(our_runs | while read -r run; do
+    if is_sound "$dir/$run"; then echo "$run"; else say "$dir/$run is damaged, so it is left out"; fi
+done)
 current=$(echo "$all" | LC_ALL=C awk -v last="$(cat "$accepted" 2> /dev/null)" '$0 > last')
 latest=$(echo "$current" | tail -n "$BASELINES")
 
@@ -235,27 +249,14 @@ check() {
     fail "$(cat "$work/failed"); the history is unchanged"
 }
 
-# Missing samples would look like an improvement. Any warning may mean that, except for those
-# about names, callers and payloads.
-may_lack_samples() {
-    grep -a '^pscat-data: ' "$work/log" | grep -aqvF \
-        -e 'pscat-data: no symbols for ' \
-        -e 'some debug information is left' -e 'about missing debug files' \
-        -e 'was replaced, so some of its names' -e 'about files that were replaced' \
-        -e ': the stack ends early in ' -e ' stacks are unwound;' \
-        -e ': the deferred call chains of ' -e ': call chains from --call-graph lbr ' \
-        -e ': raw data that no format describes '
-}
-
 # Whether inlined functions are to have frames of their own. It must stay as the history has it, or
-# their costs would seem to move. Runs without a date were read by perf script, which showed such
-# frames for some programs and not for others.
+# their costs would seem to move.
 has_inlined_frames() {
     [ -n "$all" ] || return 1
-    case $(first_record "$dir/$(echo "$all" | tail -n 1)" | cut -f 16) in
+    case $(psfilter "$dir/$(echo "$all" | tail -n 1)" 2> /dev/null | cut -f 16 | grep -m 1 date=) in
+        '') untagged_runs_have_inlined_frames ;;
         *inlined=yes*) true ;;
-        *date=*) false ;;
-        *) { perf script -i "$work/perf.data" | pscat | cut -f 14 | grep -q '~'; } 2> /dev/null ;;
+        *) false ;;
     esac
 }
 
@@ -279,17 +280,8 @@ record() {
     stage pscat-data "$inlining" --tag "date=$(date +%F)" ${COMMIT:+"--tag=commit=$COMMIT"} \
         "$work/perf.data" | stage pscat-cat > "$work/run.rec"
     check
-    if may_lack_samples; then echo "the recording is not whole" > "$work/failed"; fi
-    check
     [ -s "$work/run.rec" ] || fail "the recording has no samples; the history is unchanged"
     stage pscat-fold --merge "$work/run.rec" | stage gzip > "$work/run.rec.gz"
-    # The first sample may be of any event, but perf lists the events in the order asked for. Without
-    # its modifiers and kind of core, a name selects all of the samples: cycles:u and cycles:k.
-    [ -n "$event" ] || event=$(
-        { stage perf evlist -i "$work/perf.data"; head -n 1 "$work/run.rec" | cut -f 7; } |
-            awk '!found && NF == 1 && !/^dummy/ { print; found = 1 }' |
-            LC_ALL=C sed -E 's|^cpu(_[a-z]+)?/([^=,/]+)/.*|\2|; s/:[ukhpPGHS]+$//'
-    )
     check
 }
 
@@ -302,14 +294,14 @@ is_among() { case $newline$2$newline in *"$newline$1$newline"*) true ;; *) false
 count() { echo $#; }
 
 # Runs a command with a --base for each baseline: our latest runs, and any other records in the
-# history. A run of ours counts even if it is damaged, so that the gate reports it.
+# history.
 with_baselines() {
     for file in "$dir"/history/*; do
         [ -f "$file" ] || continue
         if is_among "history/${file##*/}" "$all"; then
             is_among "history/${file##*/}" "$latest" || continue
         else
-            [ -n "$(first_record "$file")" ] || continue
+            is_sound "$file" || continue
         fi
         # A link such as `latest` is no further run.
         for other; do
@@ -324,10 +316,11 @@ with_baselines() {
 # shellcheck disable=SC2086,SC2094,SC2317 # several words; the run is only read; judge calls it
 regression() {
     if [ "$(with_baselines count)" -ge "$MIN_RUNS" ]; then
-        with_baselines pscat-diff --gate --min-runs "$MIN_RUNS" --event "$event" $GATE_FLAGS "$@"
+        with_baselines pscat-diff --gate --quiet --min-runs "$MIN_RUNS" $GATE_FLAGS "$@"
     else
-        # Until there is enough history, comparing the run with itself checks that it is usable.
-        pscat-diff --gate --event "$event" $GATE_FLAGS --min-runs 1 --base "$work/run.rec.gz"
+        # Until there is enough history, comparing the run with itself checks that it is fit
+        # to be judged: that it has enough samples, and has not lost many.
+        pscat-diff --gate --quiet $GATE_FLAGS --min-runs 1 --base "$work/run.rec.gz"
     fi < "$work/run.rec.gz"
 }
 
@@ -335,7 +328,7 @@ regression() {
 drift() {
     [ "$(count $current)" -ge 9 ] || return 0
     for run in $current; do set -- "$@" "$dir/$run"; done
-    pscat-trend --gate --event "$event" $trend_flags --min-size 0 "$@" "$work/run.rec.gz"
+    pscat-trend --gate --quiet $trend_flags --min-size 0 "$@" "$work/run.rec.gz"
 }
 
 # Sets $alarm to regression, drift or nothing, and lists in the file $1 the functions that rose.
@@ -363,7 +356,7 @@ if [ -n "$alarm" ]; then
 fi
 
 title="$(uname -n): ${1##*/}, $(date '+%Y-%m-%d %H:%M')"
-with_baselines stage pscat-report --title "$title" --event "$event" ${samples:+"$samples"} \
+with_baselines stage pscat-report --title "$title" ${event:+"--event=$event"} ${samples:+"$samples"} \
     "$work/run.rec" > "$work/report.html"
 check
 publish report html
