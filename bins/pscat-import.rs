@@ -24,7 +24,7 @@ const IMPORT: Tool<Options> = Tool {
             v.one_of(&named).map(|format| o.import.from = Some(format))
         }),
         Flag::switch("list-formats", "list the formats that are read", |o| o.list_formats = true),
-        Flag::switch("srcline", "as in pscat-unfold and pscat-data", |o| o.import.srcline = true),
+        Flag::switch("srcline", "give perf.data its source lines", |o| o.import.srcline = true),
     ],
 };
 

@@ -19,12 +19,10 @@ const UNFOLD: Tool<Folded> = Tool {
         Flag::switch("comm-first", "the first frame is the thread name", |o| o.comm_first = true),
         Flag::value("scale", "N", "multiply the weights before they are rounded", |o, v| {
             let scale = Decimal::parse(v.as_bytes()).filter(|scale| scale.is_positive());
-            o.scale = scale.ok_or_else(|| v.is_not("a number above 0, such as 1000 or 1e9"))?;
+            o.scale = Some(scale.ok_or_else(|| v.is_not("a number above 0, such as 1000 or 1e9"))?);
             Ok(())
         }),
-        Flag::switch("srcline", "move the file:line of py-spy and rbspy out of names", |o| {
-            o.srcline = true
-        }),
+        Flag::switch("srcline", "move file:line out of names (the default)", |_| {}),
     ],
 };
 

@@ -25,17 +25,20 @@ fn fields(mut message: &[u8]) -> impl Iterator<Item = SeenField<'_>> {
     })
 }
 
-/// The first thing in a message, which is how pprof's and quipper's field 1 differ: a sample type
-/// starts with a number, and the attributes of an event with another message.
-fn starts_with_number(field: &SeenField<'_>) -> Option<bool> {
-    fields(field.bytes?).next().map(|first| first.bytes.is_none())
+/// Whether `field` is a message of numbers, in fields up to the number `last`.
+fn has_only_numbers(field: &SeenField<'_>, last: u64) -> bool {
+    let is_number = |part: SeenField<'_>| part.number <= last && part.bytes.is_none();
+    field.bytes.is_some_and(|bytes| fields(bytes).all(is_number))
 }
 
 /// Whether `field` has the type that profile.proto gives to its number.
 fn is_of_pprof(field: &SeenField<'_>) -> bool {
     match field.number {
-        1 | 11 => field.bytes.is_some() && starts_with_number(field) != Some(false),
-        2..=6 => field.bytes.is_some(),
+        1 | 11 => has_only_numbers(field, 3),
+        3 => has_only_numbers(field, 10),
+        5 => has_only_numbers(field, 5),
+        2 | 4 => field.bytes.is_some_and(|bytes| fields(bytes).all(|part| part.number <= 5)),
+        6 => field.bytes.is_some(),
         7..=10 | 12 | 14 | 15 => field.bytes.is_none(),
         number => number == 13,
     }
@@ -44,16 +47,17 @@ fn is_of_pprof(field: &SeenField<'_>) -> bool {
 pub(super) fn pprof(head: &Head<'_>) -> Fit {
     let known = || fields(head.bytes).take_while(is_of_pprof);
     let is_type = |field: SeenField<'_>| {
-        let parts = || fields(field.bytes.unwrap_or_default());
-        matches!(field.number, 1 | 11)
-            && parts().next().is_some()
-            && parts().all(|part| part.number <= 3 && part.bytes.is_none())
+        matches!(field.number, 1 | 11) && fields(field.bytes.unwrap_or_default()).next().is_some()
     };
+    // A type only points into the table of strings, so something else has to be there too.
+    let is_table = |field: SeenField<'_>| (2..=6).contains(&field.number);
+    let is_cut = || head.is_complete && fields(head.bytes).all(|field| is_of_pprof(&field));
     // Some writers put the types last, after more than can be seen from here.
-    let is_long_run = head.is_complete && known().nth(7).is_some();
+    let is_long_run = head.is_complete && known().nth(7).is_some() && known().any(is_table);
     let is_quipper = || fields(head.bytes).take(64).any(|field| is_event(&field));
     // Go's files start with a letter and have no zero byte soon, so they can pass for text.
-    Fit::sure_if(known().any(is_type) || is_long_run && head.is_binary() && !is_quipper())
+    let has_types = known().any(is_type) && (known().any(is_table) || is_cut());
+    Fit::sure_if(has_types || is_long_run && head.is_binary() && !is_quipper())
 }
 
 /// quipper's events start with a header of exactly a type, flags and a size.
@@ -64,26 +68,39 @@ fn is_event(field: &SeenField<'_>) -> bool {
     numbers.take(2).eq([(1, true), (2, true)])
 }
 
+/// quipper's field 1 holds the attributes of an event, which start with its type and their size.
+fn is_attributes(field: &SeenField<'_>) -> bool {
+    let mut parts = fields(field.bytes.filter(|_| field.number == 1).unwrap_or_default());
+    let attributes = parts.next().filter(|part| part.number == 1);
+    attributes.is_some_and(|it| {
+        has_only_numbers(&it, 64) && fields(it.bytes.unwrap_or_default()).next().is_some()
+    })
+}
+
 pub(super) fn perfprofd(head: &Head<'_>) -> Fit {
     let Some(first) = fields(head.bytes).next().filter(|_| head.is_binary()) else {
         return Fit::No;
     };
     let has_events = |message| {
-        let is_attributes =
-            |field: &SeenField<'_>| field.number == 1 && starts_with_number(field) == Some(false);
         let starts_well = fields(message).next().is_some_and(|field| is_attributes(&field));
         starts_well || fields(message).take(64).any(|field| is_event(&field))
     };
     // The nested layout has an id, and then quipper's message in field 2.
     let is_nested = first.number == 1 && first.bytes.is_none();
     let nested = fields(head.bytes).find(|field| is_nested && field.number == 2);
-    let message = nested.and_then(|field| field.bytes).unwrap_or(head.bytes);
-    let is_own = is_nested || matches!(first.number, 32 | 33);
-    Fit::sure_if(has_events(message)).max(Fit::likely_if(is_own))
+    let message = nested.as_ref().and_then(|field| field.bytes).unwrap_or(head.bytes);
+    // Android's own fields may come first. A pickle starts like the field 32 too.
+    let is_own = matches!(first.number, 32 | 33) && first.bytes.is_some();
+    // The first layout of all, which the reader names as it refuses it.
+    let is_old = nested.is_some_and(|field| field.bytes.is_none());
+    Fit::sure_if(has_events(message)).max(Fit::likely_if(is_own || is_old))
 }
 
 pub(super) fn protobuf(head: &Head<'_>) -> Fit {
-    Fit::likely_if(head.is_binary() && fields(head.bytes).nth(2).is_some())
+    let is_one = head.is_binary() && fields(head.bytes).nth(2).is_some();
+    // The reader of perfprofd's records would pass over every field, and find no fault.
+    let is_foreign = is_one && head.is_complete && perfprofd(head) == Fit::No;
+    Fit::likely_if(is_one).max(Fit::sure_if(is_foreign))
 }
 
 /// Python's marshal of a dictionary whose first key is a tuple of three. The top bit of a type

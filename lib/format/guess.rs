@@ -3,15 +3,13 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::head::{Fit, Head};
+use super::folded;
+use super::head::{Fit, Head, MOST};
 use super::table::{Format, Handling};
 use crate::io::{Error, Input, Result, printable};
 
-/// How much of an input is looked at.
-const MOST: usize = 64 << 10;
-
 /// How long a live stream is held up after its first line, if that leaves its format open.
-const PATIENCE: Duration = Duration::from_millis(200);
+pub(crate) const PATIENCE: Duration = Duration::from_millis(200);
 
 /// The format that fits an input best.
 #[derive(Clone, Copy)]
@@ -36,22 +34,62 @@ pub fn check<T>(
     then: Option<&str>,
     read: impl FnOnce(Input) -> Result<T>,
 ) -> Result<T> {
+    if wanted.is_empty() {
+        return read(input);
+    }
+    // The reader of folded stacks would make a record of any line that ends in a number.
+    if wanted.contains(&Format::FOLDED) {
+        require(&mut input, wanted)?;
+        return read(input);
+    }
     let guess = look(&mut input, wanted, |head| head.lines().next().is_some())?;
     let other = guess.filter(|guess| !wanted.contains(&guess.format));
     let Some(Guess { format, fit }) = other else { return read(input) };
     // What could be decompressed of a damaged stream may look like anything.
     input.check_peeked()?;
     let wrong_file = Error::unreadable(advice(format, &input, then)).at(input.place());
-    if fit == Fit::Sure {
+    if fit >= Fit::Sure {
         return Err(wrong_file);
     }
     read(input).map_err(|err| if err.is_unrecognised() { wrong_file } else { err })
 }
 
+/// The format of `input`, which has to show that it is one of `wanted`, or `None` if there is
+/// nothing in it. Nothing is consumed.
+pub fn require(input: &mut Input, wanted: &[Format]) -> Result<Option<Format>> {
+    let format = look_until_known(input, wanted)?;
+    if format.is_some_and(|format| wanted.contains(&format)) {
+        return Ok(format);
+    }
+    input.check_peeked()?;
+    let head = Head::complete(input.peeked());
+    let message = match format {
+        Some(format) => advice(format, input, None),
+        None if head.is_blank() => return Ok(None),
+        // Its reader knows whether one long word is a name, or over the limit.
+        None if wanted == [Format::FOLDED] && head.is_inside_one_word() => {
+            return Ok(Some(Format::FOLDED));
+        }
+        None if wanted == [Format::FOLDED] => format!(
+            "this does not look like folded stacks; {}, and `pscat-import --from folded` reads any such line",
+            folded::SHAPE
+        ),
+        None => {
+            "cannot tell what kind of file this is; name it with --from, and see --list-formats"
+                .into()
+        }
+    };
+    Err(Error::unrecognised(message).at(input.place()))
+}
+
 /// The format of `input`, if it is one that the table knows. Nothing is consumed.
 pub fn identify(input: &mut Input) -> Result<Option<Format>> {
-    let readable: Vec<Format> = Format::readable().collect();
-    let guess = look(input, &readable, |head| best(head, &readable).is_some())?;
+    look_until_known(input, &Format::readable().collect::<Vec<_>>())
+}
+
+/// A tracer may be silent for minutes between its greeting and its stacks.
+fn look_until_known(input: &mut Input, wanted: &[Format]) -> Result<Option<Format>> {
+    let guess = look(input, wanted, |head| best(head, wanted).is_some())?;
     Ok(guess.map(|guess| guess.format))
 }
 
@@ -65,20 +103,15 @@ fn look(
     let (mut deadline, mut has_more) = (None, true);
     loop {
         let head = Head::partial(input.peeked());
-        let is_sure = |format: &Format| (format.fit)(&head) == Fit::Sure;
-        if let Some(format) =
-            Format::ALL.iter().filter(|it| wanted.contains(it)).find(|it| is_sure(it))
-        {
-            return Ok(Some(Guess { format: *format, fit: Fit::Sure }));
+        if wanted.iter().any(|format| (format.fit)(&head) >= Fit::Sure) {
+            return Ok(best(&head, wanted));
         }
         if !has_more {
             return Ok(best(&Head::complete(input.peeked()), wanted));
         }
-        if deadline.is_none() && is_enough(&head) {
-            deadline = Some(Instant::now() + PATIENCE);
-        }
-        if let Some(deadline) = deadline
-            && input.is_silent_until(deadline)
+        if !is_enough(&head) {
+            deadline = None;
+        } else if input.is_silent_until(*deadline.get_or_insert_with(|| Instant::now() + PATIENCE))
         {
             return Ok(best(&head, wanted));
         }

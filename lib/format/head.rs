@@ -6,6 +6,9 @@ use bstr::ByteSlice;
 
 use crate::io::{decode_start, is_binary};
 
+/// How much of an input is looked at.
+pub(super) const MOST: usize = 64 << 10;
+
 /// How well the start of an input fits a format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
@@ -14,6 +17,8 @@ pub(super) enum Fit {
     Likely,
     /// No more bytes could change the answer.
     Sure,
+    /// The file says what it is, whatever else its content may look like.
+    Named,
 }
 
 pub(super) struct Head<'a> {
@@ -28,6 +33,10 @@ pub(super) struct Head<'a> {
 impl Fit {
     pub fn sure_if(condition: bool) -> Fit {
         if condition { Fit::Sure } else { Fit::No }
+    }
+
+    pub fn named_if(condition: bool) -> Fit {
+        if condition { Fit::Named } else { Fit::No }
     }
 
     pub fn likely_if(condition: bool) -> Fit {
@@ -51,15 +60,30 @@ impl<'a> Head<'a> {
     }
 
     pub fn has_magic(&self, magics: &[&[u8]]) -> Fit {
-        Fit::sure_if(magics.iter().any(|magic| self.bytes.starts_with(magic)))
+        Fit::named_if(magics.iter().any(|magic| self.bytes.starts_with(magic)))
     }
 
     /// The whole lines that are neither empty nor comments.
     pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
         let last_ending = || self.text.rfind_byteset("\n\r").unwrap_or(0);
-        let end = if self.is_complete { self.text.len() } else { last_ending() };
+        let is_whole = self.is_complete && (self.bytes.len() < MOST || self.is_inside_one_line());
+        let end = if is_whole { self.text.len() } else { last_ending() };
         let lines = self.text[..end].split(|byte| matches!(byte, b'\n' | b'\r'));
         lines.filter(|line| !line.trim_ascii().is_empty() && !line.starts_with(b"#"))
+    }
+
+    /// Whether the first line is longer than all that is looked at.
+    pub fn is_inside_one_line(&self) -> bool {
+        self.bytes.len() >= MOST && self.text.find_byteset("\n\r").is_none()
+    }
+
+    pub fn is_inside_one_word(&self) -> bool {
+        self.is_inside_one_line() && !self.text.contains(&b' ')
+    }
+
+    /// Whether the whole input is empty lines and comments.
+    pub fn is_blank(&self) -> bool {
+        self.bytes.len() < MOST && !self.is_binary() && self.lines().next().is_none()
     }
 
     pub fn has_line_starting(&self, start: &str) -> bool {

@@ -4,13 +4,19 @@
 //! small. A new format is a row in `table`, and a [`Reader`] in a module of `read`.
 
 mod binary;
+mod folded;
+pub(crate) mod folded_line;
+mod foreign;
 mod guess;
 mod head;
 mod json;
 mod reader;
 mod table;
 mod text;
+pub(crate) mod tracers;
 
-pub use guess::{check, identify, open};
+pub(crate) use folded::SHAPE as FOLDED_SHAPE;
+pub(crate) use guess::PATIENCE;
+pub use guess::{check, identify, open, require};
 pub use reader::{Reader, Sink};
 pub use table::{Format, Handling};

@@ -9,7 +9,7 @@ pub type Sink<'a> = &'a mut dyn FnMut(&Sample) -> Result<()>;
 
 /// Turns inputs into samples. One reader gets all the inputs of a run, one after another.
 pub trait Reader {
-    /// The formats that it reads.
+    /// The formats that it reads. Without any, it is given every input, whatever that looks like.
     fn formats(&self) -> &[Format];
 
     /// Gives `sink` the samples of `input`. If that is damaged, the samples before the damage come

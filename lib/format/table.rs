@@ -1,7 +1,7 @@
 //! The table of formats.
 
 use super::head::{Fit, Head};
-use super::{binary, json, text};
+use super::{binary, folded, foreign, json, text, tracers};
 
 /// A kind of file.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +54,8 @@ const fn not_read(
 }
 
 const NO_STACKS: &str = "it has each function's callers but no stacks, and none are invented";
+const NOT_READ: &str = "it is not read; see `pscat-import --list-formats`";
+const THROUGH_PPROF: &str = "use `go tool pprof -proto PROGRAM FILE | pscat-import`";
 
 impl Format {
     pub const RECORDS: Format = not_read(
@@ -70,15 +72,15 @@ impl Format {
     pub const PERFPROFD: Format =
         read_by("pscat-data", "perfprofd", "a perfprofd or quipper record", binary::perfprofd);
     pub const FOLDED: Format =
-        read_by("pscat-unfold", "folded", "a list of folded stacks", text::folded);
+        read_by("pscat-unfold", "folded", "a list of folded stacks", folded::stacks);
     pub const ALLOCATIONS: Format =
         read_by("alloc-fold --records", "alloc", "an allocation report", text::allocations);
     pub const TIMERS: Format =
         read_by("pscat-timers", "timers", "a dump of timer chains", json::timers);
     pub const SNAPSHOT: Format = not_read(
         "snapshot",
-        "a pickled snapshot",
-        "read it with `pscat-calls --snapshot FILE`",
+        "a Python pickle",
+        "if it is a snapshot of timers, read it with `pscat-calls --snapshot FILE`",
         |head| head.has_magic(&[b"\x80\x02c", b"ccopy_reg"]),
     );
     pub const PPROF: Format = imported("pprof", "a pprof profile", binary::pprof);
@@ -88,9 +90,9 @@ impl Format {
     pub const HEAPPROFILE: Format = imported("heapprofile", "a V8 heap profile", json::heapprofile);
     pub const CHROME_TRACE: Format = imported("chrome-trace", "a Chrome trace", json::chrome_trace);
     pub const SPEEDSCOPE: Format = imported("speedscope", "a speedscope profile", json::speedscope);
-    pub const BPFTRACE: Format = imported("bpftrace", "the output of bpftrace", text::bpftrace);
-    pub const BCC: Format = imported("bcc", "the output of a bcc tool", text::bcc);
-    pub const DTRACE: Format = imported("dtrace", "the output of DTrace", text::dtrace);
+    pub const BPFTRACE: Format = imported("bpftrace", "the output of bpftrace", tracers::bpftrace);
+    pub const BCC: Format = imported("bcc", "the output of a bcc tool", tracers::bcc);
+    pub const DTRACE: Format = imported("dtrace", "the output of DTrace", tracers::dtrace);
 
     /// Where two fit equally well, the earlier one is taken.
     pub const ALL: &[Format] = &[
@@ -111,25 +113,26 @@ impl Format {
         Format::BCC,
         Format::DTRACE,
         not_read("pstats", "a pstats file of Python's cProfile", NO_STACKS, binary::pstats),
-        not_read("callgrind", "a callgrind file", NO_STACKS, text::callgrind),
-        not_read(
-            "heaptrack",
-            "a heaptrack recording",
-            "fold it with `heaptrack_print FILE -F heap.folded`, and give that to pscat-unfold",
-            text::heaptrack,
-        ),
-        not_read("massif", "a massif file", "it is not read; see `ms_print FILE`", text::massif),
-        not_read(
-            "jemalloc",
-            "a jemalloc heap profile",
-            "use `jeprof --collapsed PROGRAM FILE | pscat-unfold`",
-            |head| head.has_magic(&[b"heap_v2/"]),
-        ),
+        not_read("callgrind", "a callgrind file", NO_STACKS, foreign::callgrind),
+        not_read("heaptrack", "a heaptrack recording", NOT_READ, foreign::heaptrack),
+        not_read("massif", "a massif file", "it is not read; see `ms_print FILE`", foreign::massif),
+        not_read("jemalloc", "a jemalloc heap profile", NOT_READ, |head| {
+            head.has_magic(&[b"heap_v2/"])
+        }),
         not_read(
             "pprof-text",
-            "a heap profile in pprof's old text form",
-            "use `go tool pprof -proto PROGRAM FILE | pscat-import`",
-            |head| head.has_magic(&[b"heap profile: "]),
+            "a profile in pprof's old text form",
+            THROUGH_PPROF,
+            foreign::pprof_text,
+        ),
+        not_read("gperftools", "a CPU profile of gperftools", THROUGH_PPROF, foreign::gperftools),
+        not_read("ftrace", "a trace of ftrace", NOT_READ, |head| head.has_magic(&[b"# tracer: "])),
+        not_read("stackprof", "a profile of Ruby's stackprof", NOT_READ, foreign::stackprof),
+        not_read(
+            "memleak",
+            "the output of bcc's memleak",
+            "it is not read, since it has only the largest stacks, and those again at each interval",
+            tracers::memleak,
         ),
         not_read(
             "firefox",
@@ -144,6 +147,12 @@ impl Format {
             json::other,
         ),
         Format::FOLDED,
+        not_read(
+            "differential",
+            "a differential of folded stacks, with two weights on each line",
+            "give pscat-diff the two profiles that it was made from",
+            folded::differential,
+        ),
         not_read("xz", "compressed with xz", "pipe it in with `xzcat FILE`", |head| {
             head.has_magic(&[b"\xfd7zXZ\0"])
         }),

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use bstr::ByteSlice;
 
 use super::head::{Fit, Head};
-use super::json;
+use super::tracers;
 use crate::record::{Column, Decimal, number};
 
 /// The best that any line makes of `fit`. A record may hold anything, so none is asked.
@@ -20,7 +20,7 @@ fn best_line(head: &Head<'_>, fit: impl Fn(&[u8]) -> Fit) -> Fit {
     best
 }
 
-fn words(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+pub(super) fn words(line: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
@@ -33,7 +33,7 @@ fn is_record(line: &[u8]) -> bool {
 }
 
 /// Whether this is a record, or what can be seen of a long one.
-fn has_columns(line: &[u8]) -> bool {
+pub(super) fn has_columns(line: &[u8]) -> bool {
     tabs(line) > 4
 }
 
@@ -41,7 +41,12 @@ pub(super) fn records(head: &Head<'_>) -> Fit {
     match head.lines().next() {
         Some(line) if is_record(line) => Fit::Sure,
         // One that has lost a column, or its tabs.
-        Some(line) => Fit::likely_if(has_columns(line) || words(line).nth(15) == Some(b"-")),
+        Some(line) => {
+            let is_number = |word: &[u8]| word == b"-" || Decimal::parse(word).is_some();
+            let has_numbers = words(line).take(4).all(is_number);
+            let has_all = has_columns(line) || words(line).nth(15) == Some(b"-");
+            Fit::likely_if(has_numbers && has_all || tabs(line) + 2 >= Column::NAMES.len())
+        }
         None => Fit::No,
     }
 }
@@ -54,86 +59,58 @@ fn is_perf_time(word: &[u8]) -> bool {
     })
 }
 
+/// `cycles:`, `cpu-clock:u:` or `sched:sched_switch:`, but not any word before a colon.
+fn is_event(word: &[u8]) -> bool {
+    const COMMON: [&str; 9] = [
+        "cycles",
+        "instructions",
+        "branch",
+        "cache",
+        "clock",
+        "faults",
+        "switches",
+        "sched:",
+        "syscalls:",
+    ];
+    let is_plain =
+        word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_:/=,.".contains(byte));
+    let is_qualified = |name: &[u8]| name[0].is_ascii_lowercase() && name.contains(&b':');
+    let name = word.strip_suffix(b":").filter(|name| is_plain && !name.is_empty());
+    name.is_some_and(|name| is_qualified(name) || COMMON.iter().any(|it| name.contains_str(it)))
+}
+
 pub(super) fn perf_script(head: &Head<'_>) -> Fit {
     // `ustack(perf)` prints its frames as perf does.
-    let is_bpftrace = LazyCell::new(|| bpftrace(head) == Fit::Sure);
+    let is_bpftrace = LazyCell::new(|| head.lines().any(tracers::opens_key));
     best_line(head, |line| {
         let has_address = words(line).next().is_some_and(number::is_hex);
         let has_file = line.contains_str(" (/") || line.contains_str(" ([");
         let is_frame = line.starts_with(b"\t") && has_address && has_file && !*is_bpftrace;
-        let names_event = line.trim_ascii().ends_with(b":") && words(line).any(number::is_decimal);
+        let names_event =
+            words(line).next_back().is_some_and(is_event) && words(line).any(number::is_decimal);
         let has_time = words(line).any(is_perf_time);
         Fit::sure_if(has_time || is_frame).max(Fit::likely_if(names_event))
     })
 }
 
-pub(super) fn folded(head: &Head<'_>) -> Fit {
-    if json::is_json(head) {
-        return Fit::No;
-    }
-    best_line(head, |line| {
-        // The weight of a very deep stack is out of sight.
-        if line.len() == head.text.len() && line.len() > 32 << 10 {
-            return Fit::likely_if(line.contains(&b';'));
-        }
-        let Some(space) = line.trim_ascii_end().rfind_byteset(" \t") else { return Fit::No };
-        let (stack, weight) = line.trim_ascii_end().split_at(space + 1);
-        if Decimal::parse(weight).is_none() || words(stack).any(is_perf_time) {
-            return Fit::No;
-        }
-        // perf script pads its columns, and folded stacks have none.
-        let is_padded = line.starts_with(b" ") || stack.ends_with(b"  ") || line.ends_with(b" ");
-        if stack.contains(&b';') && !is_padded { Fit::Sure } else { Fit::Likely }
-    })
-}
-
 pub(super) fn allocations(head: &Head<'_>) -> Fit {
+    // Boost prints any stack in this way, so it needs the quantities above it.
+    let is_frame = |line: &[u8]| {
+        let index = words(line).next().and_then(|word| word.strip_suffix(b"#"));
+        index.is_some_and(number::is_decimal)
+    };
+    let has_quantity = |line: &[u8]| {
+        let is_name = |word: &[u8]| word.iter().all(|it| it.is_ascii_alphabetic() || *it == b'_');
+        let mut pairs = words(line).zip(words(line).skip(1));
+        !is_frame(line) && pairs.any(|(name, word)| is_name(name) && tracers::is_integer(word))
+    };
+    let has_entry = head
+        .lines()
+        .zip(head.lines().skip(1))
+        .any(|(line, next)| is_frame(next) && has_quantity(line));
     best_line(head, |line| {
         let line = line.trim_ascii();
         let is_quantities = line.starts_with(b"count ") && line.contains_str(" actual ");
-        let index = words(line).next().and_then(|word| word.strip_suffix(b"#"));
-        let is_frame = index.is_some_and(number::is_decimal);
-        Fit::sure_if(line.starts_with(b"%MSG") || is_quantities || is_frame)
+        Fit::sure_if(line.starts_with(b"%MSG") || is_quantities || has_entry)
     })
-}
-
-/// `@[`, `@name[` or `@name[comm, `, with the key's stack on the lines below or after it.
-pub(super) fn bpftrace(head: &Head<'_>) -> Fit {
-    best_line(head, |line| {
-        let map = line.strip_prefix(b"@").and_then(|rest| rest.split_once_str("["));
-        let is_name = |name: &[u8]| name.iter().all(|&it| it.is_ascii_alphanumeric() || it == b'_');
-        Fit::sure_if(map.is_some_and(|(name, _)| is_name(name)))
-    })
-}
-
-/// bcc ends each stack with its thread: `    -                nginx (812)`.
-pub(super) fn bcc(head: &Head<'_>) -> Fit {
-    best_line(head, |line| {
-        let id = words(line).next_back().and_then(|it| it.strip_prefix(b"(")?.strip_suffix(b")"));
-        Fit::sure_if(line.starts_with(b"    -   ") && id.is_some_and(number::is_decimal))
-    })
-}
-
-/// DTrace indents each frame, and puts a backquote after its module.
-pub(super) fn dtrace(head: &Head<'_>) -> Fit {
-    best_line(head, |line| {
-        let has_module = words(line).next().is_some_and(|word| word.contains(&b'`'));
-        Fit::sure_if(line.first().is_some_and(u8::is_ascii_whitespace) && has_module)
-    })
-}
-
-pub(super) fn callgrind(head: &Head<'_>) -> Fit {
-    let has_costs = head.has_line_starting("events: ") && head.has_line_starting("fn=");
-    Fit::sure_if(head.text.starts_with(b"# callgrind format") || has_costs)
-}
-
-pub(super) fn massif(head: &Head<'_>) -> Fit {
-    Fit::sure_if(head.text.starts_with(b"desc: ") && head.has_line_starting("time_unit: "))
-}
-
-/// Its first line is `v` and two versions.
-pub(super) fn heaptrack(head: &Head<'_>) -> Fit {
-    let versions = head.lines().next().and_then(|line| line.strip_prefix(b"v "));
-    let versions = versions.and_then(|versions| versions.split_once_str(" "));
-    Fit::sure_if(versions.is_some_and(|(own, file)| own.len() == 5 && number::is_hex(file)))
 }

@@ -1,7 +1,5 @@
 //! Reads any format that has a reader, told by its content.
 
-use bstr::ByteSlice;
-
 use super::alloc::{Allocations, Choice};
 use super::folded::Folded;
 use super::jfr::Jfr;
@@ -13,7 +11,7 @@ use super::stack_maps::Tracer;
 use super::timers::Timers;
 use super::v8::{ChromeTraces, CpuProfiles, HeapProfiles};
 use crate::format::{self, Format, Reader, Sink};
-use crate::io::{Diagnostics, Error, Input, Result, decode_start};
+use crate::io::{Diagnostics, Input, Result};
 use crate::record::Sample;
 use crate::symbols::Search;
 
@@ -21,7 +19,7 @@ use crate::symbols::Search;
 pub struct ImportOptions {
     /// The format of every input, instead of a guess for each.
     pub from: Option<Format>,
-    /// See [`Folded::srcline`].
+    /// Whether the frames of a recording get their files and lines.
     pub srcline: bool,
     /// Where the programs of a recording are.
     pub search: Search,
@@ -29,7 +27,6 @@ pub struct ImportOptions {
 
 pub struct Import {
     from: Option<Format>,
-    formats: Vec<Format>,
     readers: Vec<Box<dyn Reader>>,
     /// The readers that have had an input.
     used: Vec<usize>,
@@ -46,7 +43,7 @@ fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
         Box::new(Tracer::Bpftrace),
         Box::new(Tracer::Bcc),
         Box::new(Tracer::Dtrace),
-        Box::new(Folded { srcline, ..Folded::default() }),
+        Box::new(Folded::default()),
         Box::new(Allocations::new(Choice::default())),
         Box::new(Timers::default()),
         Box::new(CpuProfiles),
@@ -58,25 +55,24 @@ fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
 
 impl Import {
     pub fn new(options: ImportOptions) -> Import {
-        let from = options.from;
-        // With a format given, no input is turned away for looking like another.
-        let formats =
-            if from.is_some() { Format::ALL.to_vec() } else { Format::readable().collect() };
-        Import { from, formats, readers: readers(options), used: Vec::new() }
+        Import { from: options.from, readers: readers(options), used: Vec::new() }
     }
 }
 
 impl Reader for Import {
     fn formats(&self) -> &[Format] {
-        &self.formats
+        &[]
     }
 
     fn read(&mut self, mut input: Input, sink: Sink<'_>) -> Result<()> {
-        let format = if self.from.is_some() { self.from } else { format::identify(&mut input)? };
+        let format = match self.from {
+            None => format::require(&mut input, &Format::readable().collect::<Vec<_>>())?,
+            given => given,
+        };
         let reads_it =
             |reader: &dyn Reader| format.is_some_and(|it| reader.formats().contains(&it));
         let Some(index) = self.readers.iter().position(|reader| reads_it(reader.as_ref())) else {
-            return unknown(input);
+            return Ok(());
         };
         if !self.used.contains(&index) {
             self.used.push(index);
@@ -103,21 +99,6 @@ pub fn import(input: Input, mut visit: impl FnMut(&Sample) -> Result<()>) -> Res
     let diagnostics = input.diagnostics().clone();
     let search = Search::new(None, None)?;
     let mut import = Import::new(ImportOptions { search, ..ImportOptions::default() });
-    let formats = import.formats.clone();
-    format::check(input, &formats, None, |input| import.read(input, &mut visit))?;
+    import.read(input, &mut visit)?;
     import.finish(&diagnostics, &mut visit)
-}
-
-/// An input of no format is an error, unless there is nothing in it.
-fn unknown(mut input: Input) -> Result<()> {
-    input.check_peeked()?;
-    let len = input.peeked().len();
-    let start = input.peek(len + 1)?;
-    let is_blank = |line: &[u8]| line.trim_ascii().is_empty() || line.starts_with(b"#");
-    if start.len() == len && decode_start(start).lines().all(is_blank) {
-        return Ok(());
-    }
-    let message =
-        "cannot tell what kind of file this is; name it with --from, and see --list-formats";
-    Err(Error::unrecognised(message).at(input.place()))
 }

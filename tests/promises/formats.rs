@@ -41,6 +41,26 @@ fn every_format_is_told_by_its_content() {
 }
 
 #[test]
+fn a_stream_is_told_by_what_follows_a_long_silence() {
+    let script = r#"{ echo 'Attaching 1 probe...'; sleep 0.5; cat "$1"; } | pscat-import --quiet"#;
+    let path = data("formats/bpftrace/calls.txt");
+    assert_eq!(sh(script).arg(&path).stdout(), import("", &std::fs::read(&path).unwrap()).text());
+}
+
+#[test]
+#[ignore = "needs go"]
+fn the_command_for_pprofs_old_forms_keeps_their_weights() {
+    let script = r#"go tool pprof -symbolize=none -proto "$1" 2> log | pscat-import | cut -f 5,7"#;
+    for (name, wanted) in [
+        ("gperftools/cpu.prof", "70000000\tcpu\n"),
+        ("pprof-text/goroutine.txt", "4\tgoroutine\n1\tgoroutine\n"),
+        ("pprof-text/block.txt", "100000000\tdelay\n1\tcontentions\n"),
+    ] {
+        assert_eq!(sh(script).arg(data("formats").join(name)).stdout(), wanted);
+    }
+}
+
+#[test]
 fn formats_can_be_mixed_in_one_call() {
     let paths = examples(Format::readable()).into_iter().map(|(_, path)| path);
     let script = r#"for f; do cp "$f" "in$((++n))"; done

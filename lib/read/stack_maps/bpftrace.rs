@@ -1,5 +1,5 @@
 //! bpftrace's maps. This is `@reads[kstack, ustack, comm] = count()`, twice; the second time the
-//! kernel's stack is empty:
+//! kernel's stack is empty, which before 0.25 was printed without its newline:
 //!
 //! ```text
 //! @reads[
@@ -9,7 +9,8 @@
 //!     read+16
 //!     main+40
 //! , cat]: 12
-//! @reads[,
+//! @reads[
+//! ,
 //!     main+52
 //! , cat]: 30
 //! ```
@@ -18,7 +19,7 @@ use bstr::ByteSlice;
 
 use super::entry::{MapEntry, SAMPLES, Side};
 use super::frame::Printed;
-use super::{Dialect, Outlet, is_greeting, is_integer, too_large};
+use super::{Dialect, Outlet, bpftrace_json, is_greeting, is_integer, map_name, too_large};
 use crate::io::{Result, quote};
 use crate::record::{TextBuf, number};
 
@@ -33,6 +34,8 @@ pub struct Maps {
     entry: MapEntry,
     /// Whether a key has been opened and not yet closed.
     is_in_key: bool,
+    /// Whether a stack has been opened and has had no frame yet.
+    is_stack_empty: bool,
     /// Whether the lines that follow are the rows of a histogram.
     is_in_histogram: bool,
     /// Whether the user has been told that the current map is skipped.
@@ -48,22 +51,11 @@ impl Dialect for Maps {
     const ADVICE: &str = "a map of stacks is made like `@[kstack, ustack] = count()`";
 
     fn line(&mut self, line: &[u8], out: &mut Outlet<'_, '_>) -> Result<()> {
-        let text = line.trim_ascii_end();
-        if let Some((name, rest)) = map_name(text.strip_prefix(b"^C").unwrap_or(text)) {
-            return self.start(name, rest, out);
+        let line = line.strip_prefix(b"^C").unwrap_or(line);
+        if bpftrace_json::is_message(line) {
+            return bpftrace_json::read(line, self, out);
         }
-        match text {
-            [] if self.is_in_key => self.entry.end_stack(),
-            [] => {
-                self.is_in_histogram = false;
-                self.release(out)?;
-            }
-            [b',' | b']', ..] if self.is_in_key => self.key_line(text, Before::Stack, out)?,
-            _ if self.is_in_key => self.entry.push_frame(&Printed::of_bpf(text)),
-            _ if self.is_in_histogram || is_greeting(text) => {}
-            _ => out.skip_line(),
-        }
-        Ok(())
+        self.text_line(line, out)
     }
 
     fn finish(&mut self, out: &mut Outlet<'_, '_>) -> Result<()> {
@@ -86,6 +78,33 @@ enum Before {
 }
 
 impl Maps {
+    pub fn text_line(&mut self, line: &[u8], out: &mut Outlet<'_, '_>) -> Result<()> {
+        let text = line.trim_ascii_end();
+        if let Some((name, rest)) = map_name(text) {
+            return self.start(name, rest, out);
+        }
+        match text {
+            [] if self.is_in_key => self.entry.end_stack(),
+            [] => {
+                self.is_in_histogram = false;
+                self.release(out)?;
+            }
+            [b',' | b']' | b')' | b'}', ..] | [b' ', b'}', ..] if self.is_in_key => {
+                if self.is_stack_empty {
+                    self.entry.push_empty_stack();
+                }
+                self.key_line(text, Before::Stack, out)?;
+            }
+            _ if self.is_in_key => {
+                self.is_stack_empty = false;
+                self.entry.push_frame(&Printed::of_bpf(text));
+            }
+            _ if self.is_in_histogram || is_greeting(text) => {}
+            _ => out.skip_line(),
+        }
+        Ok(())
+    }
+
     /// `rest` is what follows the name of the map.
     fn start(&mut self, name: &[u8], rest: &[u8], out: &mut Outlet<'_, '_>) -> Result<()> {
         if self.is_in_key {
@@ -115,11 +134,12 @@ impl Maps {
         // A stack that is next to this line stands where its first or last part would.
         let mut parts = split_key(parts).skip(usize::from(before == Before::Stack)).peekable();
         self.entry.end_stack();
+        self.is_stack_empty = value.is_none();
         while let Some(part) = parts.next() {
-            match part {
+            match without_brackets(part) {
                 [] if value.is_none() && parts.peek().is_none() => {}
                 [] => self.entry.push_empty_stack(),
-                _ => self.entry.push_other(part),
+                part => self.entry.push_other(part),
             }
         }
         let Some(value) = value else { return Ok(()) };
@@ -190,13 +210,6 @@ fn write_with_sides(
     out.write(entry)
 }
 
-/// Splits `@name[...` or `@name: ...` after the name.
-fn map_name(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let line = line.strip_prefix(b"@")?;
-    let len = line.iter().position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_')?;
-    matches!(line[len], b'[' | b':').then(|| line.split_at(len))
-}
-
 /// Where a space follows the commas between the parts, one without it is inside a name.
 fn split_key(parts: &[u8]) -> impl Iterator<Item = &[u8]> {
     let separator = if parts.contains_str(", ") { ", " } else { "," };
@@ -205,8 +218,27 @@ fn split_key(parts: &[u8]) -> impl Iterator<Item = &[u8]> {
     parts.split_str(separator).chain(last)
 }
 
-/// The count and the total in `count 4, average 2, total 9`.
+/// A part of a key without the punctuation of the tuple `(a, b)` or the record `{ .x = a }` that it
+/// is in. A thread may be called `(sd-pam)`.
+fn without_brackets(part: &[u8]) -> &[u8] {
+    let field = part.trim_start_with(|c| matches!(c, '{' | '(' | ' ')).strip_prefix(b".");
+    let part = match field.and_then(|field| field.split_once_str("=")) {
+        Some((_, value)) => value.trim_start_with(|c| c == ' ').trim_end_with(|c| "} ".contains(c)),
+        None => part,
+    };
+    match (part.contains(&b'('), part.contains(&b')')) {
+        (true, false) => part.trim_start_with(|c| c == '('),
+        (false, true) => part.trim_end_with(|c| c == ')'),
+        _ => part,
+    }
+}
+
+/// The count and the total in `{ .count = 4, .average = 2, .total = 9 }`, which before 0.24 was
+/// `count 4, average 2, total 9`.
 fn stats(value: &[u8]) -> Option<(u64, &[u8])> {
-    let (count, rest) = value.strip_prefix(b"count ")?.split_once_str(", ")?;
-    Some((number::parse(count)?, rest.split_once_str("total ")?.1))
+    let after = |name: &[u8]| {
+        let words = value.split(|byte| b" ,.={}".contains(byte)).filter(|word| !word.is_empty());
+        words.skip_while(|word| *word != name).nth(1)
+    };
+    Some((number::parse(after(b"count")?)?, after(b"total")?))
 }

@@ -13,6 +13,8 @@
 //! Each stack starts with a newline, and the other parts of the key and the value are only padded.
 //! So a line that ends in a number ends the entry, unless a frame comes straight after it.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
 use super::entry::{MapEntry, SAMPLES};
@@ -57,7 +59,9 @@ impl Dialect for Aggregations {
     const ADVICE: &str = "an aggregation of stacks is made like `@[ustack()] = count()`";
 
     fn line(&mut self, line: &[u8], out: &mut Outlet<'_, '_>) -> Result<()> {
-        let row = classify(line);
+        let is_tabbed = line.starts_with(b"\t");
+        let line = &*without_tabs(line);
+        let row = classify(line, is_tabbed);
         self.decide(row, out)?;
         match row {
             DtraceLine::Blank => {
@@ -120,7 +124,22 @@ impl Aggregations {
     }
 }
 
-fn classify(line: &[u8]) -> DtraceLine {
+/// Puts back the spaces that an editor or a terminal made tabs of.
+fn without_tabs(line: &[u8]) -> Cow<'_, [u8]> {
+    if !line.contains(&b'\t') {
+        return line.into();
+    }
+    let mut spaced = Vec::new();
+    for &byte in line {
+        match byte {
+            b'\t' => spaced.resize((spaced.len() + 1).next_multiple_of(8), b' '),
+            _ => spaced.push(byte),
+        }
+    }
+    spaced.into()
+}
+
+fn classify(line: &[u8], is_tabbed: bool) -> DtraceLine {
     let text = line.trim_ascii();
     let indent = line.len() - line.trim_ascii_start().len();
     let first = text.split_str(" ").next().unwrap_or_default();
@@ -135,7 +154,7 @@ fn classify(line: &[u8]) -> DtraceLine {
         DtraceLine::Remark
     } else if indent == 0 {
         DtraceLine::Stray
-    } else if indent >= FRAME_INDENT && !is_integer(first) {
+    } else if (indent >= FRAME_INDENT || is_tabbed) && !is_integer(first) {
         DtraceLine::Frame
     } else {
         DtraceLine::Parts

@@ -55,6 +55,12 @@ struct EntryFrame {
     dso: Range<usize>,
     address: Range<usize>,
     offset: Range<usize>,
+    /// `offset` is empty without an address, and this is not.
+    printed_offset: Option<u64>,
+    source: Range<usize>,
+    inlined: bool,
+    /// Whether `dso` has been put in brackets, which it keeps if it is a part of the kernel.
+    is_module: bool,
     side: Option<Side>,
 }
 
@@ -71,7 +77,7 @@ impl MapEntry {
     }
 
     pub fn is_started(&self) -> bool {
-        self.slots + self.others > 0 || !self.comm.as_text().is_empty()
+        self.slots > 0 || !self.tags.is_empty() || !self.comm.as_text().is_empty()
     }
 
     /// Whether the key has a stack, be it an empty one.
@@ -97,12 +103,20 @@ impl MapEntry {
             self.stacks.push(KeyStack { slot: self.slots, side: None, frames: index..index });
             self.slots += 1;
         }
-        let offset = printed.offset.map(|offset| format!("{offset:x}")).unwrap_or_default();
+        let offset = printed.offset.filter(|_| !printed.address.is_empty());
+        let offset = offset.map(|offset| format!("{offset:x}")).unwrap_or_default();
         let frame = EntryFrame {
             symbol: self.store(printed.symbol),
-            dso: self.store(printed.dso),
+            dso: match printed.is_module {
+                true => self.store(&[b"[", printed.dso, b"]"].concat()),
+                false => self.store(printed.dso),
+            },
             address: self.store(printed.address),
             offset: self.store(offset.as_bytes()),
+            printed_offset: printed.offset,
+            source: self.store(printed.source),
+            inlined: printed.inlined,
+            is_module: printed.is_module,
             side: printed.side(),
         };
         if let Some(stack) = self.stacks.last_mut() {
@@ -135,6 +149,10 @@ impl MapEntry {
         self.tags.push(format!("key{}", self.others), part);
     }
 
+    pub fn push_tag(&mut self, key: &str, value: &[u8]) {
+        self.tags.push(key, value);
+    }
+
     /// For a lone stack that may run from the kernel on into user code: parts it after the last
     /// frame that is surely the kernel's.
     pub fn split_off_kernel(&mut self) {
@@ -142,6 +160,19 @@ impl MapEntry {
         if let (Some(last), [kernel]) = (last, &mut self.stacks[..]) {
             let frames = last + 1..std::mem::replace(&mut kernel.frames.end, last + 1);
             self.stacks.push(KeyStack { slot: 1, side: Some(Side::User), frames });
+        }
+    }
+
+    /// bcc's profile prints the address at which it interrupted the kernel, and then the kernel's
+    /// stack, which starts with that very address.
+    pub fn drop_repeated_kernel_leaf(&mut self) {
+        if let Some(stack) = self.stacks.first_mut().filter(|it| it.side == Some(Side::Kernel))
+            && let [leaf, caller, ..] = &self.frames[stack.frames.clone()]
+            && self.text[leaf.symbol.clone()] == self.text[caller.symbol.clone()]
+            && leaf.printed_offset.is_some()
+            && leaf.printed_offset == caller.printed_offset
+        {
+            stack.frames.start += 1;
         }
     }
 
@@ -155,8 +186,15 @@ impl MapEntry {
         sample.tags.clone_from(&self.tags);
         sample.stack.clear();
         let mut push = |stack: &KeyStack, side| {
-            let frames = self.frames[stack.frames.clone()].iter().rev();
-            sample.stack.extend(frames.map(|frame| self.frame(frame, side)));
+            let mut caller_dso = Text::default();
+            for frame in self.frames[stack.frames.clone()].iter().rev() {
+                let mut frame = self.frame(frame, side);
+                if frame.inlined {
+                    frame.dso = caller_dso;
+                }
+                caller_dso = frame.dso;
+                sample.stack.push(frame);
+            }
         };
         let (first, second) = match &self.stacks[..] {
             [] => return None,
@@ -186,13 +224,18 @@ impl MapEntry {
 
     fn frame(&self, frame: &EntryFrame, side: Option<Side>) -> Frame<'_> {
         let text = |range: &Range<usize>| Text::from_encoded(&self.text[range.clone()]);
-        let is_bare_kernel = side == Some(Side::Kernel) && frame.dso.is_empty();
+        let dso = match side == Some(Side::Kernel) {
+            true if frame.dso.is_empty() => KERNEL,
+            false if frame.is_module => text(&(frame.dso.start + 1..frame.dso.end - 1)),
+            _ => text(&frame.dso),
+        };
         Frame {
             symbol: text(&frame.symbol),
-            dso: if is_bare_kernel { KERNEL } else { text(&frame.dso) },
+            dso,
             address: text(&frame.address),
             offset: text(&frame.offset),
-            ..Frame::default()
+            inlined: frame.inlined,
+            source: text(&frame.source),
         }
     }
 

@@ -39,7 +39,9 @@ const USER_ROOTS: &[&str] = &[
     "runtime.goexit.abi0",
 ];
 
-/// What DTrace calls the kernel on illumos, macOS, FreeBSD, NetBSD and Linux.
+const MISSED_USER_STACK: &[u8] = b"[Missed User Stack]";
+
+/// What bcc calls the kernel, and DTrace on illumos, macOS, FreeBSD, NetBSD and Linux.
 const KERNEL_MODULES: &[&str] = &["unix", "genunix", "mach_kernel", "kernel", "netbsd", "vmlinux"];
 
 #[derive(Default)]
@@ -50,36 +52,58 @@ pub struct Printed<'a> {
     pub address: &'a [u8],
     /// A record can hold this only beside an address.
     pub offset: Option<u64>,
+    /// `file:line`.
+    pub source: &'a [u8],
+    pub inlined: bool,
+    /// Whether `dso` is what bcc calls a module: the base name of a file, or a part of the kernel.
+    pub is_module: bool,
     /// Whether bcc has marked it as the kernel's.
     is_marked: bool,
 }
 
 impl<'a> Printed<'a> {
-    /// A frame of bpftrace or bcc.
+    /// A frame of bpftrace, bcc or libbpf-tools.
     ///
     /// ```text
     /// do_syscall_64+346
+    /// parse+18@/src/app.c:14
+    /// [inlined] mix@/src/hash.h:7
     /// 0x7f7a51d154f7
     /// 55e79dd4264a parse+18 (/usr/bin/app)
+    /// 55e79dd4264a mix (inlined)
+    /// parse+0x12 [app]
     /// schedule_[k]
+    /// #2  0x000055e79dd4264a parse+0x12 (/usr/bin/app+0x164a)
     /// ```
     pub fn of_bpf(line: &'a [u8]) -> Printed<'a> {
         let mut frame = Printed::default();
-        let mut text = line.trim_ascii();
-        let (first, rest) = text.split_once_str(" ").unwrap_or((text, b""));
-        // A function may be called `face`, but none is called `401136`.
-        let has_digit = || first.iter().any(u8::is_ascii_digit);
-        if (6..=16).contains(&first.len()) && number::is_hex(first) && has_digit() {
-            (frame.address, text) = (first, rest.trim_ascii_start());
-            let file = text.find(" (/").or_else(|| text.find(" (["));
-            if let (Some(at), Some(inside)) = (file, text.strip_suffix(b")")) {
-                (frame.dso, text) = (&inside[at + 2..], &inside[..at]);
+        let mut text = without_index(line.trim_ascii());
+        if let Some((build_id, address)) = build_id_and_address(text) {
+            return Printed { dso: build_id, address, ..frame };
+        }
+        if let Some((address, rest)) = leading_address(text) {
+            (frame.address, text) = (address, rest);
+            if let Some((name, file)) = split_file(text) {
+                (frame.dso, text) = (file, name);
             }
+        }
+        if let Some(name) = text.strip_prefix(b"[inlined]").or(text.strip_suffix(b" (inlined)")) {
+            (frame.inlined, text) = (true, name.trim_ascii_start());
+        }
+        if let Some((name, module)) = split_module(text) {
+            (frame.is_module, frame.dso, text) = (true, module, name);
+        } else if let Some((name, source)) = split_source(text, frame.inlined) {
+            (frame.source, text) = (source, name);
         }
         if let Some(name) = text.strip_suffix(b"_[k]") {
             (frame.is_marked, text) = (true, name);
         }
-        frame.named(text)
+        match text {
+            // offwaketime adds the number of the error.
+            _ if text.starts_with(MISSED_USER_STACK) => frame.named(MISSED_USER_STACK),
+            b"unknown" | b"Unknown" => frame,
+            _ => frame.named(text),
+        }
     }
 
     /// A frame of DTrace.
@@ -100,11 +124,9 @@ impl<'a> Printed<'a> {
             return Printed { address, ..self };
         }
         self.symbol = text;
-        if let Some(at) = text.rfind_byte(b'+').filter(|at| *at > 0)
-            && let Some(offset) = parse_offset(&text[at + 1..])
-        {
-            self.symbol = &text[..at];
-            self.offset = (!self.address.is_empty()).then_some(offset);
+        if let Some((name, offset)) = split_offset(text) {
+            self.symbol = name;
+            self.offset = Some(offset);
         }
         self
     }
@@ -112,12 +134,10 @@ impl<'a> Printed<'a> {
     /// Whose stack this frame is in, if that is plain from the frame alone.
     pub fn side(&self) -> Option<Side> {
         let is_among = |names: &[&str], name: &[u8]| names.iter().any(|it| it.as_bytes() == name);
-        let is_kernel_root =
-            || KERNEL_ROOTS.iter().any(|it| self.symbol.starts_with(it.as_bytes()));
         // illumos puts libraries at `fffffd7f...` too, but there DTrace names the module.
         let is_high = self.address.len() == 16 && self.address.starts_with(b"ff");
         let is_kernel = match self.dso {
-            b"" => self.is_marked || is_high || is_kernel_root(),
+            b"" | b"[unknown]" => self.is_marked || is_high || is_kernel_root(self.symbol),
             module => is_among(KERNEL_MODULES, module) || module.starts_with(b"kernel."),
         };
         // A 32-bit kernel's addresses look like any others.
@@ -127,9 +147,72 @@ impl<'a> Printed<'a> {
     }
 }
 
-fn parse_offset(text: &[u8]) -> Option<u64> {
-    match text.strip_prefix(b"0x") {
-        Some(digits) => number::parse_hex(digits),
-        None => number::parse(text),
+/// Whether the kernel's part of a stack starts in the function `name`.
+pub fn is_kernel_root(name: &[u8]) -> bool {
+    KERNEL_ROOTS.iter().any(|root| name.starts_with(root.as_bytes()))
+}
+
+/// Takes off the `#2` that libbpf-tools put first.
+fn without_index(text: &[u8]) -> &[u8] {
+    match text.strip_prefix(b"#").and_then(|text| text.split_once_str(" ")) {
+        Some((index, rest)) if number::is_decimal(index) => rest.trim_ascii_start(),
+        _ => text,
     }
+}
+
+/// `ustack(build_id)` prints a file's build id and an offset in it.
+fn build_id_and_address(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (id, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_hexdigit())?);
+    // In JSON there is no space between them.
+    let (id, address) = match rest.strip_prefix(b"x") {
+        Some(address) => (id.strip_suffix(b"0")?, address),
+        None => (id, rest.strip_prefix(b" 0x")?),
+    };
+    (id.len() >= 32 && number::is_hex(address)).then_some((id, address))
+}
+
+/// The first word if it is an address, without its padding, and the rest.
+fn leading_address(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (first, rest) = text.split_once_str(" ").unwrap_or((text, b""));
+    // A function may be called `face`, but none is called `401136`.
+    let is_bare = || (6..=16).contains(&first.len()) && first.iter().any(u8::is_ascii_digit);
+    let digits = first.strip_prefix(b"0x").or_else(|| is_bare().then_some(first))?;
+    let zeros = digits.iter().take_while(|digit| **digit == b'0').count();
+    number::is_hex(digits)
+        .then(|| (&digits[zeros.min(digits.len() - 1)..], rest.trim_ascii_start()))
+}
+
+/// `parse+18 (/usr/bin/app)`. The name may be missing, and the file may have an offset.
+fn split_file(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inside = text.strip_suffix(b")")?;
+    let (name, file) = inside.find_iter("(").find_map(|at| {
+        let (name, file) = (inside[..at].trim_ascii_end(), &inside[at + 1..]);
+        let is_apart = at == 0 || name.len() < at;
+        let is_file = matches!(file, [b'/' | b'[', ..]) || split_offset(name).is_some();
+        (is_apart && is_file).then_some((name, file))
+    })?;
+    Some((name, file.rsplit_once_str("+0x").map_or(file, |(file, _)| file)))
+}
+
+/// `parse+0x12 [app]`, but not `parse() [clone .cold]`.
+fn split_module(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (name, module) = text.strip_suffix(b"]")?.rsplit_once_str(" [")?;
+    (name == b"[unknown]" || split_offset(name).is_some()).then_some((name, module))
+}
+
+/// `parse+18@/src/app.c:14`. Both `memcpy@plt` and a path may hold an `@`.
+fn split_source(text: &[u8], is_inlined: bool) -> Option<(&[u8], &[u8])> {
+    text.rsplit_once_str(":").filter(|(_, line)| number::is_decimal(line))?;
+    let mut splits = text.find_iter("@").map(|at| (&text[..at], &text[at + 1..]));
+    splits.find(|(name, _)| is_inlined || split_offset(name).is_some())
+}
+
+/// `parse+18` or `parse+0x12`.
+fn split_offset(text: &[u8]) -> Option<(&[u8], u64)> {
+    let at = text.rfind_byte(b'+').filter(|at| *at > 0)?;
+    let offset = match text[at + 1..].strip_prefix(b"0x") {
+        Some(digits) => number::parse_hex(digits)?,
+        None => number::parse(&text[at + 1..])?,
+    };
+    Some((&text[..at], offset))
 }

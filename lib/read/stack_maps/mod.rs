@@ -5,15 +5,21 @@
 
 mod bcc;
 mod bpftrace;
+mod bpftrace_json;
 mod dtrace;
 mod entry;
 mod frame;
+mod notice;
 
 use self::entry::MapEntry;
+pub(super) use self::frame::is_kernel_root;
+pub(super) use self::notice::loss as noticed_loss;
 use super::complaints::Complaints;
+use crate::format::tracers::{is_greeting, is_integer, map_name};
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, LIMIT, Lines, Result};
 use crate::record::Sample;
+use crate::record::loss::Loss;
 
 #[derive(Clone, Copy)]
 pub enum Tracer {
@@ -69,7 +75,11 @@ fn read<D: Dialect>(mut dialect: D, mut lines: Lines, sink: Sink<'_>) -> Result<
     let (complaints, sample) = (&mut Complaints::default(), &mut Sample::default());
     let mut read_lines = || -> Result<()> {
         while lines.advance()? {
-            dialect.line(lines.line(), &mut Outlet { lines: &lines, complaints, sample, sink })?;
+            let out = &mut Outlet { lines: &lines, complaints, sample, sink };
+            match notice::loss(lines.line()) {
+                Some(loss) => out.lose(loss)?,
+                None => dialect.line(lines.line(), out)?,
+            }
             if dialect.entry().size() > LIMIT {
                 return Err(Error::invalid("a sample is over the limit of 16 MiB"));
             }
@@ -97,6 +107,10 @@ impl Outlet<'_, '_> {
         (self.sink)(self.sample)
     }
 
+    fn lose(&mut self, loss: Loss) -> Result<()> {
+        (self.sink)(&loss.to_sample())
+    }
+
     /// Reports that the current line, or the entry that it ends, is skipped.
     fn skip(&mut self, what: &str) {
         self.complaints.add(self.lines.input(), self.lines.number(), what, self.lines.line());
@@ -107,17 +121,6 @@ impl Outlet<'_, '_> {
     }
 }
 
-/// Whether `line` is what a tool says as it starts, or the echo of the key that stopped it.
-fn is_greeting(line: &[u8]) -> bool {
-    const STARTS: [&str; 5] = ["Attaching ", "Attached ", "Sampling ", "Tracing ", "^C"];
-    STARTS.iter().any(|start| line.starts_with(start.as_bytes()))
-}
-
 fn too_large() -> Error {
     Error::unreadable("the value does not fit in a signed 64-bit integer")
-}
-
-/// Whether `word` is an integer, of whatever size.
-fn is_integer(word: &[u8]) -> bool {
-    crate::record::number::is_decimal(word.strip_prefix(b"-").unwrap_or(word))
 }
