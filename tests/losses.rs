@@ -69,6 +69,21 @@ fn losses_outlive_merges_and_jobs() {
 }
 
 #[test]
+fn a_cut_file_fails_and_ends_in_one_loss_however_it_is_read() {
+    let mut perf = PerfData::new();
+    perf.sample(7, &[1]).sample(7, &[2]);
+    let whole = perf.file();
+    for command in ["pscat-data", "pscat-data --merge", "pscat-data -j 2 --merge", "pscat-import"] {
+        for files in ["cut", "cut whole", "whole cut"] {
+            let run = sh(format!("{command} {files}")).file("whole", &whole);
+            let outcome = run.file("cut", &whole[..whole.len() - 1]).run();
+            let found = (outcome.status, losses_in(&outcome.text()));
+            assert_eq!(found, (1, vec!["- 0 0 loss=cut".into()]), "{command} {files}");
+        }
+    }
+}
+
+#[test]
 fn a_throttle_costs_its_length_but_no_more_than_a_tick() {
     let mut perf = PerfData::new().with_period(MILLISECOND / 2);
     // Two that end at a tick, one during which the thread slept, and one that never ends.

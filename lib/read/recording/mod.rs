@@ -103,6 +103,30 @@ impl Recordings {
         Ok(self.sums.unwrap_or_else(|| StackSums::new(0)))
     }
 
+    /// Plays each recording in `input`.
+    fn play(&mut self, mut input: Input, sink: Sink<'_>) -> Result<()> {
+        let (place, diagnostics) = (input.place(), input.diagnostics().clone());
+        let at = |err: Error| err.at(place.clone());
+        let format = format::identify(&mut input).map_err(at)?;
+        if format != Some(Format::PERF_DATA) {
+            return self
+                .replay(&place, &diagnostics, sink, |replay| play_proto(input, format, replay));
+        }
+        let directory = input.path().filter(|path| path.is_dir());
+        let kallsyms = directory.map(|directory| directory.join("kcore_dir/kallsyms"));
+        let parts = directory.map(perf_data::parts).transpose().map_err(at)?;
+        let file = input.file().and_then(|file| file.metadata().ok()).filter(|it| it.is_file());
+        let recorded = file.as_ref().and_then(FileTimes::of);
+        let mut data = PerfData::new(input, parts.unwrap_or_default()).map_err(at)?;
+        let mut play = |replay: &mut Replay<'_>| {
+            replay.host.kernel.kallsyms.clone_from(&kallsyms);
+            replay.host.recorded = recorded;
+            data.play(replay)
+        };
+        while self.replay(&place, &diagnostics, sink, &mut play)? {}
+        data.take_cut().map_or(Ok(()), |cut| Err(at(cut)))
+    }
+
     /// Plays one recording and reports on it. Samples up to a fault are delivered all the same.
     fn replay<T>(
         &mut self,
@@ -151,27 +175,13 @@ impl Reader for Recordings {
         &[Format::PERF_DATA, Format::PERFPROFD]
     }
 
-    fn read(&mut self, mut input: Input, sink: Sink<'_>) -> Result<()> {
-        let (place, diagnostics) = (input.place(), input.diagnostics().clone());
-        let at = |err: Error| err.at(place.clone());
-        let format = format::identify(&mut input).map_err(at)?;
-        if format != Some(Format::PERF_DATA) {
-            return self
-                .replay(&place, &diagnostics, sink, |replay| play_proto(input, format, replay));
+    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+        let result = self.play(input, sink);
+        if result.as_ref().is_err_and(|err| err.kind() == ErrorKind::Unreadable) {
+            // Only samples that reach the sink show that the file was cut, and not the wrong one.
+            self.sums.iter_mut().try_for_each(|sums| sums.flush(sink))?;
         }
-        let directory = input.path().filter(|path| path.is_dir());
-        let kallsyms = directory.map(|directory| directory.join("kcore_dir/kallsyms"));
-        let parts = directory.map(perf_data::parts).transpose().map_err(at)?;
-        let file = input.file().and_then(|file| file.metadata().ok()).filter(|it| it.is_file());
-        let recorded = file.as_ref().and_then(FileTimes::of);
-        let mut data = PerfData::new(input, parts.unwrap_or_default()).map_err(at)?;
-        let mut play = |replay: &mut Replay<'_>| {
-            replay.host.kernel.kallsyms.clone_from(&kallsyms);
-            replay.host.recorded = recorded;
-            data.play(replay)
-        };
-        while self.replay(&place, &diagnostics, sink, &mut play)? {}
-        data.take_cut().map_or(Ok(()), |cut| Err(at(cut)))
+        result
     }
 
     fn finish(&mut self, diagnostics: &Diagnostics, _: Sink<'_>) -> Result<()> {
