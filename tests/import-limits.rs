@@ -25,6 +25,8 @@ fn tables_of_empty_entries_are_refused() {
 
 #[test]
 fn javas_tables_are_refused_too() {
+    // Chunks that are only a header.
+    assert_is_refused(r"repeat 1400000 FLR@@%@@$(repeat 55 @)+@@@@ | tr @%+ '\0\2\1'");
     // A header, and metadata of 2^25 bytes whose 2^24 strings are all null.
     assert_is_refused(
         r"printf 'FLR\0\0\2\0\0'; head -c 55 /dev/zero; printf '\1\0\0\0\0'

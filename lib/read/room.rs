@@ -10,7 +10,7 @@ use crate::io::{Error, Result};
 /// Enough for about two million nodes of a V8 profile, or as many locations of pprof's.
 pub const MOST_BYTES: usize = 512 << 20;
 
-/// What an entry costs beside itself, on average: an index, the allocator's header, room to grow.
+/// What an entry costs beside itself, on average: an index, or the allocator's header.
 const OVERHEAD: usize = 32;
 
 /// Counts the bytes in the tables of a file. A clone counts along with the original.
@@ -18,10 +18,11 @@ const OVERHEAD: usize = 32;
 pub struct Room(Rc<Cell<usize>>);
 
 impl Room {
-    /// Call it before adding a `T` that owns `extra` more bytes to a table.
+    /// Call it before adding a `T` that owns `extra` more bytes to a table. Tables grow by
+    /// doubling, so half as much again is counted for the part that is still empty.
     #[inline]
     pub fn add<T>(&self, extra: usize) -> Result<()> {
-        self.take(size_of::<T>() + OVERHEAD + extra)
+        self.take(size_of::<T>() * 3 / 2 + OVERHEAD + extra)
     }
 
     #[inline]

@@ -93,7 +93,8 @@ impl Survey {
         let mut start = 0;
         while start < self.file_len {
             let mut chunk = Chunk::scan(file, start, self.file_len, &self.room)?;
-            self.room.add::<SurveyedChunk>(0)?;
+            // An unfinished chunk will also have a message.
+            self.room.add::<SurveyedChunk>(if chunk.is_whole() { 0 } else { 256 })?;
             let continues = self.parts.last().is_some_and(|before| before.leads_up_to(&chunk));
             if !continues {
                 self.end_recording();

@@ -118,21 +118,30 @@ impl Tables {
             SAMPLE => self.note_sample(message, at).map_err(damaged)?,
             MAPPING => {
                 let [id, _, _, _, file] = protobuf::numbers(message).map_err(damaged)?;
-                self.room.add::<[u64; 2]>(0)?;
-                insert(&mut self.mappings, id, file, at)?;
+                insert(&mut self.mappings, id, file, at, &self.room)?;
             }
             LOCATION => {
                 let [id, mapping, address] = protobuf::numbers(message).map_err(damaged)?;
-                let lines = self.add_lines(message).map_err(damaged)?;
-                self.room.add::<Location>(lines.len() * size_of::<FunctionLine>())?;
-                insert(&mut self.locations, id, Location { mapping, address, lines }, at)?;
+                let lines = self.add_lines(message, at)?;
+                insert(
+                    &mut self.locations,
+                    id,
+                    Location { mapping, address, lines },
+                    at,
+                    &self.room,
+                )?;
             }
             FUNCTION => {
                 let [id, name, system_name, file] = protobuf::numbers(message).map_err(damaged)?;
                 self.has_functions_without_ids |= id == 0;
                 let id = if id == 0 { self.functions.len() as u64 + 1 } else { id };
-                self.room.add::<Function>(0)?;
-                insert(&mut self.functions, id, Function { name, system_name, file }, at)?;
+                insert(
+                    &mut self.functions,
+                    id,
+                    Function { name, system_name, file },
+                    at,
+                    &self.room,
+                )?;
             }
             _ if self.strings.ranges.is_empty() && !message.is_empty() => {
                 return Err(Error::damaged(at, "the first string is not empty"));
@@ -145,11 +154,12 @@ impl Tables {
         Ok(())
     }
 
-    fn add_lines(&mut self, location: &[u8]) -> Result<Range<usize>, Malformed> {
-        let start = self.lines.len();
+    fn add_lines(&mut self, location: &[u8], at: u64) -> Result<Range<usize>> {
+        let (start, damaged) = (self.lines.len(), |fault| Error::damaged(at, fault));
         for field in protobuf::fields(location) {
-            if let Field { number: 4, value: FieldValue::Bytes(line) } = field? {
-                let [function, number] = protobuf::numbers(line)?;
+            if let Field { number: 4, value: FieldValue::Bytes(line) } = field.map_err(damaged)? {
+                let [function, number] = protobuf::numbers(line).map_err(damaged)?;
+                self.room.take(2 * size_of::<FunctionLine>())?;
                 self.lines.push(FunctionLine { function, number: number.cast_signed() });
             }
         }
@@ -174,11 +184,12 @@ impl Tables {
     }
 }
 
-fn insert<T>(table: &mut HashMap<u64, T>, id: u64, entry: T, at: u64) -> Result<()> {
+fn insert<T>(table: &mut HashMap<u64, T>, id: u64, entry: T, at: u64, room: &Room) -> Result<()> {
     if table.contains_key(&id) {
         let what = format_args!("the id {id} is used twice, as when two profiles are joined");
         return Err(Error::damaged(at, what));
     }
+    room.add::<(u64, T)>(0)?;
     table.insert(id, entry);
     Ok(())
 }
