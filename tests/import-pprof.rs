@@ -109,7 +109,7 @@ fn the_main_type_comes_first_and_zeros_are_left_out() {
         "8 - space unit=bytes",
     ];
     assert_eq!(heap.import(WEIGHT), wanted);
-    assert_eq!(heap.default_type("space").import(WEIGHT)[0], "8 - space unit=bytes");
+    assert_eq!(heap.default_type("space").import(WEIGHT)[0], "8 - space unit=bytes;main=1");
 }
 
 #[test]

@@ -272,7 +272,7 @@ fn an_unfinished_chunk_gives_what_was_flushed() {
     let mut killed = whole[..constants as usize].to_vec();
     killed[8..32].copy_from_slice(&[1 << 30, 0, 0].map(u64::to_be_bytes).concat());
     let outcome = import([whole, killed].concat()).run();
-    assert_eq!((outcome.status, outcome.text().lines().count()), (1, 1));
+    assert_eq!((outcome.status, util::before_cut(&outcome.text()).lines().count()), (1, 1));
     assert_contains(&outcome.stderr, "left out 1 sample whose");
 }
 
