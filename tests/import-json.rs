@@ -217,6 +217,18 @@ fn sampled(name: &str, unit: &str, samples: Value, weights: Value) -> Value {
 }
 
 #[test]
+fn a_summary_takes_the_main_event_whatever_its_name() {
+    let folded =
+        |file: String| sh("pscat-import | pscat-fold --quiet --no-comm").stdin(file).stdout();
+    let profile = |unit, weight: u32| sampled("t", unit, json!([[0]]), json!([weight]));
+    let file = speedscope(json!([profile("nanoseconds", 1), profile("bytes", 2)]), &["f"]);
+    assert_eq!(folded(file.to_string()), "f 1\n");
+    let counted = without("cpuprofile/app.cpuprofile", &["timeDeltas", "endTime"]).to_string();
+    let stacks = folded(counted.replace("(program)", "(idle)"));
+    assert!(stacks.contains("parse 2") && !stacks.contains("idle"), "{stacks}");
+}
+
+#[test]
 fn dotnet_traces_marker_leaves_become_a_tag() {
     let profile = sampled("t", "nanoseconds", json!([[0, 1], [0, 2], [0]]), json!([1, 2, 3]));
     let file = speedscope(json!([profile]), &["Main", "CPU_TIME", "UNMANAGED_CODE_TIME"]);

@@ -75,6 +75,14 @@ fn every_event_has_its_weight_and_the_main_one_is_first() {
 }
 
 #[test]
+fn a_summary_takes_the_main_event_whatever_its_name() {
+    let chunk = ChunkWriter::new()
+        .event("jdk.ObjectAllocationOutsideTLAB", &[JAVA, 9000])
+        .event("jdk.NativeMethodSample", &[0, 1, JAVA]);
+    assert_eq!(weights(chunk.finish()), ["1 1 native main=1", "9000 1 alloc unit=bytes"]);
+}
+
+#[test]
 fn two_samplers_of_one_quantity_are_not_added_up() {
     let chunk = with_settings(&["period=10 ms"])
         .sample(0, JAVA)

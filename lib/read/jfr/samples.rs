@@ -13,6 +13,7 @@ use super::stacks::StackTraces;
 use super::survey::{Survey, SurveyedChunk};
 use crate::format::Sink;
 use crate::io::{Error, Result, Window};
+use crate::record::event::MAIN_TAG;
 use crate::record::loss::Cause;
 use crate::record::marker::Limit;
 use crate::record::{Loss, Sample, Time, Unit};
@@ -163,6 +164,9 @@ impl<'a> Converter<'a> {
         sample.tags.clear();
         if unit != Unit::Count {
             unit.push_tag(&mut sample.tags);
+        }
+        if self.survey.tagged_main == Some(measure) {
+            sample.tags.push(MAIN_TAG, "1");
         }
         Some(())
     }

@@ -14,6 +14,7 @@ use super::pools::Pools;
 use super::settings::{RecorderSettings, Setting};
 use crate::io::{Error, Result, Window, printable};
 use crate::read::room::Room;
+use crate::record::event;
 
 /// Other profilers' samples, which a user would miss.
 const UNREAD: &[&str] = &[
@@ -34,6 +35,7 @@ pub struct Survey {
     /// The events whose period is unknown in some chunk. All of their samples weigh 1, since a
     /// sum of times and counts would be neither.
     pub without_period: Vec<Measure>,
+    pub tagged_main: Option<Measure>,
     /// Why nothing more can be read after the last chunk.
     pub damage: Option<Error>,
     pub omissions: Omissions,
@@ -82,6 +84,7 @@ impl Survey {
         survey.present.sort_unstable();
         survey.present.dedup();
         survey.without_period = survey.find_missing_periods();
+        survey.tagged_main = survey.find_tagged_main();
         Ok(survey)
     }
 
@@ -162,6 +165,17 @@ impl Survey {
         missing.sort_unstable();
         missing.dedup();
         missing
+    }
+
+    /// The main event, if it takes a tag for a summary to choose that.
+    fn find_tagged_main(&self) -> Option<Measure> {
+        let mut names = BTreeMap::new();
+        for part in &self.parts {
+            names.extend(self.measures(part).into_iter().map(|it| (it, it.name(part.settings()))));
+        }
+        names.remove(&Measure::Lost);
+        let (&main, name) = names.first_key_value()?;
+        event::needs_main_tag(name, names.values().copied()).then_some(main)
     }
 
     /// The events that the samples of `part` may belong to.

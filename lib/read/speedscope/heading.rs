@@ -14,6 +14,7 @@ use bstr::ByteSlice;
 
 use super::profiles::ListedProfile;
 use crate::read::json::dotnet;
+use crate::record::event::MAIN_TAG;
 use crate::record::{Sample, TextBuf, Unit, number};
 
 /// The event whose weights are numbers of samples.
@@ -21,7 +22,8 @@ const SAMPLES: &[u8] = b"samples";
 
 #[derive(Default)]
 pub(super) struct ProfileHeading<'a> {
-    event: &'a [u8],
+    pub event: &'a [u8],
+    pub has_main_tag: bool,
     unit: Unit,
     thread: &'a [u8],
     pid: Option<i64>,
@@ -116,6 +118,9 @@ impl<'a> ProfileHeading<'a> {
         sample.tags.clear();
         if self.unit != Unit::of_event(self.event) {
             self.unit.push_tag(&mut sample.tags);
+        }
+        if self.has_main_tag {
+            sample.tags.push(MAIN_TAG, "1");
         }
         if let Some(state) = state {
             sample.tags.push(dotnet::STATE_TAG, state);

@@ -23,7 +23,7 @@ use crate::read::json::{
     time_stamp,
 };
 use crate::read::room::Room;
-use crate::record::{FrameBuf, Sample};
+use crate::record::{FrameBuf, Sample, event};
 
 pub struct SpeedscopeFiles;
 
@@ -92,8 +92,16 @@ impl SpeedscopeFile {
         longest.total.checked_div(longest.stacks.into()).filter(|_| shares_weights)
     }
 
+    /// The first profile has the main event. This is that, if it takes a tag to be chosen.
+    fn tagged_main(&self) -> Option<Vec<u8>> {
+        let profiles = self.profiles.profiles.iter().filter(|profile| !profile.unit.is_empty());
+        let mut events = profiles.map(|it| ProfileHeading::new(it, &self.exporter).event);
+        let main = events.next()?;
+        event::needs_main_tag(main, events).then(|| main.to_vec())
+    }
+
     fn write(self, input: &Input, damage: &mut FirstDamage, sink: Sink<'_>) -> Result<()> {
-        let period = self.rbspy_period();
+        let (period, tagged_main) = (self.rbspy_period(), self.tagged_main());
         let ProfileList { profiles, tree, stacks, weights, .. } = self.profiles;
         let (mut stacks, mut weights) = (stacks.unspool()?, weights.unspool()?);
         let mut cursor = StackCursor::new(&self.frames);
@@ -102,7 +110,8 @@ impl SpeedscopeFile {
             if profile.stacks != profile.weights && period.is_none() {
                 damage.add(|| unequal_lists(profile));
             }
-            let heading = ProfileHeading::new(profile, &self.exporter);
+            let mut heading = ProfileHeading::new(profile, &self.exporter);
+            heading.has_main_tag = tagged_main.as_deref() == Some(heading.event);
             let (mut clock, mut tagged_state) = (profile.first_event, None);
             heading.describe(&mut sample, None);
             for index in 0..profile.stacks.max(profile.weights) {

@@ -15,7 +15,6 @@ use super::writer::{SampleWriter, Sampled};
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, Result, plural};
 use crate::read::json::{BILLION, FirstDamage, Json, Spool, Spooled, StackTree, rounded};
-use crate::record::Unit;
 
 pub struct CpuProfiles;
 
@@ -200,7 +199,7 @@ fn write_untimed(
     };
     let duration = fields.duration().filter(|_| !damage.is_found() && total <= i64::MAX.into());
     if duration.is_none() {
-        writer.measure("samples", Unit::Count);
+        writer.count_only(nodes.in_order.iter().any(|node| node.is_idle));
     } else if total > 0 {
         let what = "the samples have no times, so each has an equal share of the profile's";
         input

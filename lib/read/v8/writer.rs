@@ -3,7 +3,8 @@
 use crate::format::Sink;
 use crate::io::Result;
 use crate::read::json::{SORT_BUDGET, StackCursor, StackId, StackTree};
-use crate::record::{FrameBuf, Record, Sample, Unit};
+use crate::record::event::MAIN_TAG;
+use crate::record::{FrameBuf, Record, Sample, TextBuf, Unit};
 use crate::tally::Sorter;
 
 const IDLE: &str = "idle";
@@ -20,7 +21,7 @@ pub(super) struct Sampled {
 pub(super) struct SampleWriter<'a> {
     /// The caller sets all but the event and the stack.
     pub sample: Sample,
-    event: &'static str,
+    is_counting: bool,
     was_idle: bool,
     tree: &'a StackTree,
     cursor: StackCursor<'a>,
@@ -33,27 +34,37 @@ impl<'a> SampleWriter<'a> {
     /// A writer of the event `cpu`.
     pub fn new(tree: &'a StackTree, frames: &'a [FrameBuf], sink: Sink<'a>) -> SampleWriter<'a> {
         let (cursor, held) = (StackCursor::new(frames), Some(Sorter::new(SORT_BUDGET)));
-        let sample = Sample::default();
-        let mut writer =
-            SampleWriter { sample, event: "", was_idle: false, tree, cursor, held, sink };
-        writer.measure("cpu", Unit::Nanoseconds);
-        writer
+        let mut sample = Sample { event: TextBuf::new("cpu"), ..Sample::default() };
+        Unit::Nanoseconds.push_tag(&mut sample.tags);
+        SampleWriter { sample, is_counting: false, was_idle: false, tree, cursor, held, sink }
     }
 
-    /// Sets the main event, before the first sample.
-    pub fn measure(&mut self, event: &'static str, unit: Unit) {
-        self.event = event;
-        self.sample.event.set(event);
+    /// Makes the main event `samples`, for a profile without times. Call it before the first.
+    pub fn count_only(&mut self, has_idle: bool) {
+        self.is_counting = true;
+        self.sample.event.set("samples");
         self.sample.tags.clear();
-        if unit != Unit::Count {
-            unit.push_tag(&mut self.sample.tags);
+        if has_idle {
+            self.sample.tags.push(MAIN_TAG, "1");
+        }
+    }
+
+    fn switch_event(&mut self, is_idle: bool) {
+        match (is_idle, self.is_counting) {
+            (false, false) => self.sample.event.set("cpu"),
+            (false, true) => self.count_only(true),
+            (true, false) => self.sample.event.set(IDLE),
+            (true, true) => {
+                self.sample.event.set(IDLE);
+                self.sample.tags.clear();
+            }
         }
     }
 
     #[inline]
     pub fn write(&mut self, Sampled { stack, line, is_idle }: Sampled) -> Result<()> {
         if std::mem::replace(&mut self.was_idle, is_idle) != is_idle {
-            self.sample.event.set(if is_idle { IDLE } else { self.event });
+            self.switch_event(is_idle);
         }
         self.cursor.move_to(self.tree, stack, &mut self.sample.stack)?;
         if line > 0 {
