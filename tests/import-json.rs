@@ -268,6 +268,14 @@ fn rbspys_processes_share_one_list_of_weights() {
 }
 
 #[test]
+fn events_that_rounding_has_swapped_are_no_damage() {
+    let events = [("O", 0, 0.), ("O", 1, 5.2182), ("C", 0, 5.2182001), ("C", 1, 6.)];
+    let events = events.map(|(kind, frame, at)| json!({"type": kind, "frame": frame, "at": at}));
+    let file = speedscope(json!([{"unit": "milliseconds", "events": events}]), &["f", "g"]);
+    assert_eq!(cut(&import(file), &[5, 12]), ["5218200 f", "781800 g"]);
+}
+
+#[test]
 fn a_faulty_profile_loses_no_other() {
     let evented = |events: &[(&str, u32, f64)]| {
         let events: Vec<Value> = events

@@ -20,6 +20,9 @@ use crate::tally::Sorter;
 /// The end of a span that has none.
 pub const NEVER: i128 = i128::MAX;
 
+/// Times this close may be one that was rounded in two ways, as by dotnet-trace.
+const INSTANT: i128 = BILLION / 10_000;
+
 #[derive(Clone, Copy, Default)]
 pub struct Span {
     pub track: u32,
@@ -177,8 +180,10 @@ impl Spans {
                 return Ok(());
             };
             let OpenSpan { span, first_end, .. } = track.open.remove(depth);
-            // The events of one instant may close a frame before those that it called.
-            if first_end < half.start {
+            // The events of one instant may close a frame before those that it called, or open
+            // the next one before it.
+            let is_rounding = (span.start + 1..span.start + INSTANT).contains(&first_end);
+            if first_end < half.start - INSTANT && !is_rounding {
                 report(Mismatch::OutlivesCaller, span.offset);
             }
             if let Some(callee) = track.open.get_mut(depth) {
