@@ -12,7 +12,7 @@ BUILT = $(CARGO_TARGET_DIR)$(TARGET:%=/%)/$(PROFILE)
 
 TOOLS = $(basename $(notdir $(wildcard bins/*.rs)))
 PAGES = $(wildcard man/*.[157])
-SCRIPT = $(wildcard lib/summary/report/script/*.js)
+SCRIPT = $(wildcard lib/output/report/script/*.js)
 EXAMPLES = $(wildcard man/examples/*.*)
 EXAMPLEDIR = $(DATADIR)/doc/pscat/examples
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)

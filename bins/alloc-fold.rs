@@ -3,10 +3,10 @@
 use pscat::Result;
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::format::Format;
+use pscat::profile::folded::text;
 use pscat::read::alloc::{Allocations, Choice, Kind, Nth, Reports, Trace};
 use pscat::record::UNKNOWN;
-use pscat::summary::fold::folded;
-use pscat::tally::{self, Stacks};
+use pscat::tally::PathTally;
 
 #[derive(Default)]
 struct Options {
@@ -54,14 +54,15 @@ const ALLOC_FOLD: Tool<Options> = Tool {
         Flag::switch("verbatim", "print what CMSSW's own script prints", |o| o.verbatim = true),
         Flag::switch("records", "write records, one for each quantity", |o| o.records = true),
     ],
+    common: &[],
 };
 
 fn main() -> std::process::ExitCode {
     ALLOC_FOLD.run(|Options { choice, verbatim, records }, session| {
         cli::refuse([(verbatim && records, "--verbatim and --records exclude each other")])?;
         let out = session.out();
-        if !records && !session.tags().is_empty() {
-            session.warn("options", "--tag does nothing without --records");
+        if !records && !session.common.tags.is_empty() {
+            session.diagnostics().warn("options", "--tag does nothing without --records");
         }
         if verbatim {
             read(choice, session, |trace| out.with(|out| trace.write_verbatim(out)))
@@ -79,22 +80,19 @@ fn read(
     mut visit: impl FnMut(&Trace) -> Result<()>,
 ) -> Result<()> {
     let mut reports = Reports::new(choice);
-    session.each_input(&[Format::ALLOCATIONS], |input| reports.read(input, &mut visit))?;
+    session.inputs.each(&[Format::ALLOCATIONS], |input| reports.read(input, &mut visit))?;
     reports.finish()
 }
 
 fn fold(choice: Choice, session: &Session) -> Result<()> {
-    let mut stacks = Stacks::new(tally::budget(session.memory()));
-    let mut leaf = Vec::new();
+    let mut stacks = PathTally::new(session.budget());
     read(choice, session, |trace| {
-        let mut push = |name: &[u8]| stacks.push(name, |out| folded::push_escaped_frame(name, out));
-        let mut names = trace.entries().map(|entry| entry.name);
-        let callers = names.len().saturating_sub(1);
-        names.by_ref().take(callers).for_each(&mut push);
-        names.next().unwrap_or(UNKNOWN.as_encoded()).clone_into(&mut leaf);
-        folded::protect_leaf(&mut leaf);
-        push(&leaf);
-        stacks.add([trace.value()])
+        let nothing = (trace.entries().len() == 0).then_some(UNKNOWN.as_encoded());
+        for name in trace.entries().map(|entry| entry.name).chain(nothing) {
+            stacks.push(name, |out| text::push_escaped_frame(name, out));
+        }
+        stacks.rename_leaf(text::protected_leaf);
+        stacks.add([trace.value()], 0).map(drop)
     })?;
-    folded::write(stacks, session.out(), session.diagnostics())
+    stacks.finish(|stack, [sum]| text::write_line(stack, sum, session.out(), session.diagnostics()))
 }

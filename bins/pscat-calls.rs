@@ -1,20 +1,14 @@
 //! pscat-calls: show who calls each function, and what it calls.
 
+use pscat::cli::common::{EVENT, FORMAT, GUARD, LIMIT, SAMPLES};
 use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::filter::pattern::Pattern;
 use pscat::format::Format;
-use pscat::summary::calls::{
-    self, Builder, Edges, Graph, GraphFormat, GraphSample, Options, Snapshots, Sort, Tree,
+use pscat::output::calls::{
+    self, Builder, CallTree, Edges, Graph, GraphFormat, GraphSample, Options, Snapshots, Sort,
 };
-use pscat::summary::{Weighing, Weighs};
-use pscat::{Record, Records, Result, tally};
-
-const FORMATS: &[(&str, GraphFormat)] = &[
-    ("table", GraphFormat::Table),
-    ("markdown", GraphFormat::Markdown),
-    ("json", GraphFormat::Json),
-    ("dot", GraphFormat::Dot),
-    ("callgrind", GraphFormat::Callgrind),
-];
+use pscat::table::TableFormat;
+use pscat::{Record, Result};
 
 const SORTS: &[(&str, Sort)] =
     &[("total", Sort::Total), ("self", Sort::Own), ("calls", Sort::Calls), ("name", Sort::Name)];
@@ -27,7 +21,7 @@ const CALLS: Tool<Options> = Tool {
     example: "perf script | pscat | pscat-calls --peek '^malloc$'",
     flags: &[
         Flag::value("peek", "REGEX", "show the callers and callees of each match", |o, v| {
-            v.pattern().map(|pattern| o.peek = Some(pattern))
+            Pattern::search(&v).map(|pattern| o.peek = Some(pattern))
         }),
         Flag::switch("tree", "show the call tree, from the roots down", |o| o.tree = true),
         Flag::switch("reverse", "with --tree, from the leaves up", |o| o.reverse = true),
@@ -41,40 +35,51 @@ const CALLS: Tool<Options> = Tool {
             |o, v| v.without_suffix("%").amount().map(|percent| o.threshold = Some(percent)),
         ),
         Flag::value(
-            "limit",
-            "N",
-            "show N functions, or all for 0 (table: 25)",
-            |o: &mut Options, v| v.integer().map(|limit| o.limit = Some(limit)),
-        )
-        .short('n'),
-        Flag::value(
             "sort",
             "COLUMN",
             "total (default), self, calls or name",
             |o: &mut Options, v| v.one_of(SORTS).map(|sort| o.sort = Some(sort)),
         )
         .choices(&["total", "self", "calls", "name"]),
-        Flag::value(
-            "format",
-            "FORMAT",
-            "table (default), markdown, json, dot or callgrind",
-            |o: &mut Options, v| v.one_of(FORMATS).map(|format| o.format = format),
-        )
-        .choices(&["table", "markdown", "json", "dot", "callgrind"]),
-        Weighing::event_flag("show this event (default: the main one)"),
-        Options::SAMPLES_FLAG,
-        Flag::switch("dsos", "tell functions apart by their files too", |o| o.dsos = true),
-        Flag::value("snapshot", "FILE", "read pickled timer snapshots, not records", |o, v| {
-            o.snapshots.push(v.into_path());
-            Ok(())
+        Flag::switch("dsos", "show the file of every function", |o| o.dsos = true),
+        Flag::path("snapshot", "FILE", "read pickled timer snapshots, not records", |o, path| {
+            o.snapshots.push(path)
         }),
+    ],
+    common: &[
+        LIMIT.help("show N functions, or all for 0 (table: 25)"),
+        FORMAT.help("table (default), markdown, tsv, csv, json,\ndot or callgrind").choices(&[
+            "table",
+            "markdown",
+            "tsv",
+            "csv",
+            "json",
+            "dot",
+            "callgrind",
+        ]),
+        GUARD,
+        EVENT,
+        SAMPLES,
     ],
 };
 
 fn main() -> std::process::ExitCode {
     CALLS.run(|options, session| {
+        let (table, common) = (session.table_format()?, &session.common);
+        let format = match common.format {
+            Some("json") if !options.tree => GraphFormat::Json,
+            Some("dot") => GraphFormat::Dot,
+            Some("callgrind") => GraphFormat::Callgrind,
+            _ => GraphFormat::Table(table),
+        };
+        let options =
+            Options { format, weighing: common.weighing.clone(), limit: common.limit, ..options };
         check(&options)?;
-        if options.tree { show_tree(&options, session) } else { show_functions(&options, session) }
+        if options.tree {
+            show_tree(&options, table, session)
+        } else {
+            show_functions(&options, session)
+        }
     })
 }
 
@@ -88,10 +93,7 @@ fn check(options: &Options) -> Result<()> {
             !tree && (options.reverse || options.depth.is_some()),
             "--reverse and --depth need --tree",
         ),
-        (
-            tree && !format.is_table(),
-            "--tree is always a table; leave out --format, or say markdown",
-        ),
+        (tree && !format.is_table(), "--tree is a table, so it cannot be dot or callgrind"),
         (tree && options.sort.is_some(), "--tree is always by total; leave out --sort"),
         (tree && chooses, "--peek and -n are not for --tree; use pscat-edit or --threshold"),
         (tree && has_snapshots, "a snapshot holds no stacks, so it has no --tree"),
@@ -103,14 +105,14 @@ fn check(options: &Options) -> Result<()> {
     ])
 }
 
-fn show_tree(options: &Options, session: &Session) -> Result<()> {
-    let mut tree = Tree::new(options, tally::budget(session.memory()));
+fn show_tree(options: &Options, format: TableFormat, session: &Session) -> Result<()> {
+    let mut tree = CallTree::new(options, session.budget());
     let graph = read_records(options, session, |sample| tree.add(sample))?;
-    tree.write(&graph, options, session.out(), session.diagnostics())
+    tree.write(&graph, options, format, session.out(), session.diagnostics())
 }
 
 fn show_functions(options: &Options, session: &Session) -> Result<()> {
-    let mut edges = Edges::new(tally::budget(session.memory()));
+    let mut edges = Edges::new(session.budget());
     let graph = if options.snapshots.is_empty() {
         read_records(options, session, |sample| {
             if options.needs_edges() { edges.add(sample) } else { Ok(()) }
@@ -128,22 +130,20 @@ fn read_records(
     session: &Session,
     mut visit: impl FnMut(&GraphSample<'_>) -> Result<()>,
 ) -> Result<Graph> {
-    let mut builder = Builder::new(options);
-    session.each_input(&[Format::RECORDS], |input| {
-        let place = input.place();
-        let add = |record: &Record<'_>| builder.add(record)?.map_or(Ok(()), |it| visit(&it));
-        Records::new(input)?.for_each(add)?;
-        builder.end_input().map_err(|err| err.at(place))
-    })?;
-    Ok(builder.finish(session.diagnostics()))
+    let mut builder = Builder::new(options, session.budget());
+    let add = |builder: &mut Builder<'_>, record: &Record<'_>| {
+        builder.add(record)?.map_or(Ok(()), |sample| visit(&sample))
+    };
+    session.inputs.feed(&mut builder, add, Builder::end_input)?;
+    builder.finish(session.budget(), session.diagnostics())
 }
 
 /// Adds up the snapshots that were named, and any operands as further ones.
 fn read_snapshots(options: &Options, session: &Session, edges: &mut Edges) -> Result<Graph> {
-    let mut snapshots = Snapshots::new(options, session.diagnostics());
-    for path in options.snapshots.iter().chain(session.paths()) {
-        session.carry_on(
-            session.read(path, &[Format::SNAPSHOT], |input| snapshots.read(input, edges)),
+    let mut snapshots = Snapshots::new(options, session.budget(), session.diagnostics());
+    for path in options.snapshots.iter().chain(&session.inputs.paths) {
+        session.inputs.carry_on(
+            session.inputs.read(path, &[Format::SNAPSHOT], |input| snapshots.read(input, edges)),
         )?;
     }
     Ok(snapshots.finish())

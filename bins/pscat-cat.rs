@@ -2,31 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::Result;
+use pscat::cli::common::{EVENT, FORMAT, GUARD, SAMPLES};
+use pscat::cli::{self, Common, Flag, Role, Session, Tool};
 use pscat::filter::category::{self, Matcher, Preset, Rule, Rules};
+use pscat::output::categories::Breakdown;
+use pscat::profile::Events;
 use pscat::record::Loss;
-use pscat::summary::categories::Breakdown;
-use pscat::summary::table::TableFormat;
-use pscat::summary::{Events, Weighing, Weighs};
-use pscat::{Result, tally};
 
 #[derive(Default)]
 struct Options {
     sources: Vec<RuleSource>,
     explain: bool,
     report: bool,
-    format: Option<TableFormat>,
-    weighing: Weighing,
     list_presets: bool,
     print_rules: bool,
-}
-
-impl Weighs for Options {
-    const SAMPLES_HELP: &str = "report the number of samples";
-
-    fn weighing(&mut self) -> &mut Weighing {
-        &mut self.weighing
-    }
 }
 
 enum RuleSource {
@@ -41,9 +31,8 @@ const CAT: Tool<Options> = Tool {
     operands: "[FILE]...",
     example: "perf script | pscat | pscat-cat --preset jvm --preset system --report",
     flags: &[
-        Flag::value("rules", "FILE", "add these rules; see pscat-rules(5)", |o, v| {
-            o.sources.push(RuleSource::File(v.into_path()));
-            Ok(())
+        Flag::path("rules", "FILE", "add these rules; see pscat-rules(5)", |o, path| {
+            o.sources.push(RuleSource::File(path))
         }),
         Flag::value(
             "preset",
@@ -58,24 +47,14 @@ const CAT: Tool<Options> = Tool {
         Flag::switch("print-rules", "print the rules that would be used", |o| o.print_rules = true),
         Flag::switch("explain", "add a tag that says which rule matched", |o| o.explain = true),
         Flag::switch("report", "print weight by category and function", |o| o.report = true),
-        Flag::value(
-            "format",
-            "FORMAT",
-            "of the report: table or markdown",
-            |o: &mut Options, v| {
-                let formats = [("table", TableFormat::Table), ("markdown", TableFormat::Markdown)];
-                v.one_of(&formats).map(|format| o.format = Some(format))
-            },
-        )
-        .choices(&["table", "markdown"]),
-        Weighing::event_flag("report on this event (default: the main one)"),
-        Options::SAMPLES_FLAG,
     ],
+    common: &[FORMAT, GUARD, EVENT, SAMPLES],
 };
 
 fn main() -> std::process::ExitCode {
     CAT.run(|options, session| {
-        check(&options, session.paths())?;
+        check(&options, &session.common, &session.inputs.paths)?;
+        session.table_format()?;
         let out = session.out();
         if options.list_presets {
             let describe = |preset: &Preset| writeln!(out, "{:7} {}", preset.name, preset.about());
@@ -87,7 +66,7 @@ fn main() -> std::process::ExitCode {
         }
         let mut matcher = Matcher::new(rules);
         if options.report {
-            report(&mut matcher, options.weighing, options.format.unwrap_or_default(), session)?;
+            report(&mut matcher, session)?;
         } else {
             label(&mut matcher, &options, session)?;
         }
@@ -96,7 +75,11 @@ fn main() -> std::process::ExitCode {
     })
 }
 
-fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
+fn check(
+    options: &Options,
+    Common { weighing, format, .. }: &Common,
+    paths: &[PathBuf],
+) -> Result<()> {
     let is_stdin = |path: &PathBuf| path == Path::new("-");
     let rules_on_stdin = options
         .sources
@@ -104,7 +87,7 @@ fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
         .any(|source| matches!(source, RuleSource::File(path) if is_stdin(path)));
     let reads_records = !options.print_rules && !options.list_presets;
     let records_on_stdin = reads_records && (paths.is_empty() || paths.iter().any(is_stdin));
-    let weighs = options.weighing.samples || options.weighing.event.is_some();
+    let weighs = weighing.samples || weighing.event.is_some();
     let outputs = [options.explain, options.report, options.print_rules, options.list_presets];
     cli::refuse([
         (
@@ -112,7 +95,7 @@ fn check(options: &Options, paths: &[PathBuf]) -> Result<()> {
             "choose --explain, --report, --print-rules or --list-presets",
         ),
         (weighs && !options.report, "--event and --samples need --report"),
-        (options.format.is_some() && !options.report, "--format needs --report"),
+        (format.is_some() && !options.report, "--format needs --report"),
         (
             !reads_records && !paths.is_empty(),
             "--print-rules and --list-presets read no records; name rules with --preset or --rules",
@@ -129,7 +112,7 @@ fn load(sources: &[RuleSource], session: &Session) -> Result<Rules> {
     for source in if sources.is_empty() { &[RuleSource::Preset(Preset::DEFAULT)] } else { sources }
     {
         rules.read(match source {
-            RuleSource::File(path) => session.open(path)?,
+            RuleSource::File(path) => session.inputs.open(path)?,
             RuleSource::Preset(preset) => preset.open(),
         })?;
     }
@@ -138,7 +121,7 @@ fn load(sources: &[RuleSource], session: &Session) -> Result<Rules> {
 
 fn label(matcher: &mut Matcher, options: &Options, session: &Session) -> Result<()> {
     let write = if options.explain { category::write_explained } else { category::write_labelled };
-    session.each_record(|record| {
+    session.inputs.each_record(|record| {
         let rule = if Loss::is_one(record) { None } else { matcher.first_match(record)? };
         match rule {
             Some(rule) => session.out().with(|out| write(record, rule, out)),
@@ -147,17 +130,15 @@ fn label(matcher: &mut Matcher, options: &Options, session: &Session) -> Result<
     })
 }
 
-fn report(
-    matcher: &mut Matcher,
-    weighing: Weighing,
-    format: TableFormat,
-    session: &Session,
-) -> Result<()> {
-    let mut events = Events::one(weighing).of_stacks().with_footer(true);
-    let start = || Breakdown::new(tally::budget(session.memory()));
-    let breakdown = session.summarize(&mut events, start, |breakdown, record, weighed| {
-        let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
-        breakdown.add(record, category, weighed.weight)
-    })?;
+fn report(matcher: &mut Matcher, session: &Session) -> Result<()> {
+    let format = session.table_format()?;
+    let mut events = Events::one(session.common.weighing.clone())
+        .of_stacks()
+        .with_footer(format.is_for_people());
+    let breakdown =
+        session.summarize(&mut events, Breakdown::new, |breakdown, record, weighed| {
+            let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
+            breakdown.add(record, category, weighed.weight)
+        })?;
     breakdown.write(&events, format, session.out())
 }

@@ -54,6 +54,7 @@ const EDIT: Tool<Vec<Step>> = Tool {
             s.push(Step::Normalize)
         }),
     ],
+    common: &[],
 };
 
 fn main() -> std::process::ExitCode {
@@ -62,7 +63,7 @@ fn main() -> std::process::ExitCode {
 
 fn edit(steps: Vec<Step>, session: &Session) -> Result<()> {
     let mut editor = Editor::new(steps);
-    session.each_record(|record| match editor.edit(record)? {
+    session.inputs.each_record(|record| match editor.edit(record)? {
         Edited::Dropped => Ok(()),
         Edited::Same => session.out().write_line(record.as_bytes()),
         Edited::Changed(sample) => sample.write(session.out()),

@@ -2,29 +2,15 @@
 
 use std::io::IsTerminal;
 
-use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::Result;
+use pscat::cli::common::{EVENT, FORMAT, GUARD, SAMPLES};
+use pscat::cli::{self, Common, Role, Session, Tool};
+use pscat::output::export::{ExportFormat, Exporter, Gecko, Pprof, Profile, Speedscope};
+use pscat::profile::{Events, Weighing};
 use pscat::record::Loss;
-use pscat::summary::export::{ExportFormat, Exporter, Gecko, Pprof, Profile, Speedscope};
-use pscat::summary::table::csv::Guard;
-use pscat::summary::{Events, Weighing, Weighs};
-use pscat::{Result, tally};
+use pscat::tally::Budget;
 
-#[derive(Default)]
-struct Options {
-    format: ExportFormat,
-    weighing: Weighing,
-    guard: Guard,
-}
-
-impl Weighs for Options {
-    const SAMPLES_HELP: &str = "in a profile, weigh by the number of samples";
-
-    fn weighing(&mut self) -> &mut Weighing {
-        &mut self.weighing
-    }
-}
-
-const EXPORT: Tool<Options> = Tool {
+const EXPORT: Tool<()> = Tool {
     name: "pscat-export",
     about: "write records as CSV or JSON, or for a profile viewer",
     role: Role::Summary,
@@ -33,17 +19,14 @@ const EXPORT: Tool<Options> = Tool {
         pscat-export --format gecko day.rec > day.json  # or speedscope\n\
         pscat-export --format samples day.rec  # or frames, leaves: flat tables\n\
         pscat-data FILE | pscat-export --format text  # or perfprofd-json",
-    flags: &[
-        Flag::value(
-            "format",
-            "FORMAT",
-            "csv (default), jsonl, pprof, or one of those below",
-            |o: &mut Options, v| ExportFormat::parse(&v).map(|format| o.format = format),
-        )
-        .choices(&ExportFormat::WORDS),
-        Weighing::event_flag("write only this event (default: all; gecko: the main one)"),
-        Options::SAMPLES_FLAG,
-        Guard::flag(|o| o.guard = Guard::Off),
+    flags: &[],
+    common: &[
+        FORMAT
+            .help("csv (default), jsonl, pprof, or one of those below")
+            .choices(ExportFormat::WORDS),
+        EVENT.help("write only this event (default: all; gecko: the main one)"),
+        SAMPLES.help("in a profile, weigh by the number of samples"),
+        GUARD,
     ],
 };
 
@@ -51,8 +34,11 @@ fn main() -> std::process::ExitCode {
     EXPORT.run(export)
 }
 
-fn export(Options { format, weighing, guard }: Options, session: &Session) -> Result<()> {
-    guard.check(format.is_csv())?;
+fn export((): (), session: &Session) -> Result<()> {
+    let Common { format, ref weighing, guard, .. } = session.common;
+    let (format, weighing) =
+        (format.and_then(ExportFormat::named).unwrap_or_default(), weighing.clone());
+    session.check_guard(format.is_csv())?;
     cli::refuse([
         (
             weighing.samples && !format.is_profile(),
@@ -63,19 +49,19 @@ fn export(Options { format, weighing, guard }: Options, session: &Session) -> Re
             "a pprof profile is binary; add `> FILE.pb.gz`",
         ),
     ])?;
-    let (budget, samples) = (tally::budget(session.memory()), weighing.samples);
+    let samples = weighing.samples;
     if let Some(list) = format.start_list(guard, session.out(), session.diagnostics())? {
         return write_list(list, format, weighing, session);
     }
     match format {
         ExportFormat::Pprof => {
-            write_profile(|| Pprof::new(samples, budget), Events::all(weighing), session)
+            write_profile(|budget| Pprof::new(samples, budget), Events::all(weighing), session)
         }
         // A Gecko profile has no way to keep events apart.
         ExportFormat::Gecko => {
-            write_profile(|| Gecko::new(samples, budget), Events::one(weighing), session)
+            write_profile(|budget| Gecko::new(samples, budget), Events::one(weighing), session)
         }
-        _ => write_profile(|| Speedscope::new(budget), Events::all(weighing), session),
+        _ => write_profile(Speedscope::new, Events::all(weighing), session),
     }
 }
 
@@ -86,7 +72,7 @@ fn write_list(
     session: &Session,
 ) -> Result<()> {
     let mut events = Events::all(weighing);
-    session.each_record(|record| {
+    session.inputs.each_record(|record| {
         let is_kept = format.holds_losses() && Loss::is_one(record) || events.keeps(record)?;
         if is_kept { list.add(record) } else { Ok(()) }
     })?;
@@ -95,7 +81,7 @@ fn write_list(
 }
 
 fn write_profile<P: Profile>(
-    start: impl Fn() -> P,
+    start: impl Fn(&Budget) -> P,
     events: Events,
     session: &Session,
 ) -> Result<()> {

@@ -1,28 +1,16 @@
 //! pscat-hist: show how the values of each group are distributed.
 
-use pscat::cli::{Flag, Role, Session, Tool};
-use pscat::summary::hist::{Distributions, Order};
-use pscat::summary::key::{Key, Keys, Printer};
-use pscat::summary::table::TableFormat;
-use pscat::summary::table::csv::Guard;
-use pscat::summary::{Events, Weighing, Weighs};
-use pscat::{Result, tally};
+use pscat::Result;
+use pscat::cli::common::{BY, EVENT, FORMAT, GUARD, LIMIT};
+use pscat::cli::{Common, Flag, Role, Session, Tool};
+use pscat::output::hist::{Distributions, Order};
+use pscat::profile::Events;
+use pscat::profile::key::{Key, Keys};
 
 #[derive(Default)]
 struct Options {
-    keys: Keys,
     order: Order,
-    limit: Option<usize>,
     histogram: bool,
-    format: TableFormat,
-    guard: Guard,
-    weighing: Weighing,
-}
-
-impl Weighs for Options {
-    fn weighing(&mut self) -> &mut Weighing {
-        &mut self.weighing
-    }
 }
 
 const ORDERS: &[(&str, Order)] = &[
@@ -43,14 +31,6 @@ const HIST: Tool<Options> = Tool {
     operands: "[FILE]...",
     example: "pscat-data --switches | pscat-wait --syscalls | pscat-hist --by tag:syscall",
     flags: &[
-        Flag::value(
-            "by",
-            "KEY[,KEY]",
-            "event (default), symbol, dso, source, comm, process,\n\
-             pid, tid, cpu, category, tag:NAME or field:NAME",
-            |o: &mut Options, v| o.keys.add(&v),
-        )
-        .choices(Key::WORDS),
         Flag::switch("histogram", "count the values in each power of two", |o| o.histogram = true),
         Flag::value(
             "sort",
@@ -59,22 +39,16 @@ const HIST: Tool<Options> = Tool {
             |o: &mut Options, v| v.one_of(ORDERS).map(|order| o.order = order),
         )
         .choices(&["sum", "count", "mean", "p50", "p90", "p99", "max", "name"]),
-        Flag::value(
-            "limit",
-            "N",
-            "print N groups (default 25; 0 for all)",
-            |o: &mut Options, v| v.integer().map(|groups| o.limit = Some(groups)),
-        )
-        .short('n'),
-        Flag::value(
-            "format",
-            "FORMAT",
-            "table (default), markdown, tsv, csv or json",
-            |o: &mut Options, v| TableFormat::parse(&v).map(|format| o.format = format),
-        )
-        .choices(TableFormat::WORDS),
-        Guard::flag(|o| o.guard = Guard::Off),
-        Weighing::event_flag("take the values of this event alone"),
+    ],
+    common: &[
+        BY.help(
+            "event (default), symbol, dso, source, comm, process,\n\
+             pid, tid, cpu, category, tag:NAME or field:NAME",
+        ),
+        LIMIT.help("print N groups (default 25; 0 for all)"),
+        FORMAT,
+        GUARD,
+        EVENT,
     ],
 };
 
@@ -83,14 +57,14 @@ fn main() -> std::process::ExitCode {
 }
 
 fn summarize(o: Options, session: &Session) -> Result<()> {
-    let format = o.format.with_guard(o.guard)?;
-    let keys = if o.keys.is_given() { o.keys } else { Keys::new([Key::Event]) };
-    let mut events = Events::for_keys(o.weighing, &keys).with_footer(format.is_for_people());
-    let start = || Distributions::new(&keys, tally::budget(session.memory()));
+    let Common { keys, weighing, .. } = &session.common;
+    let keys = if keys.is_given() { keys } else { &Keys::new([Key::Event]) };
+    let printer = session.printer(keys)?;
+    let mut events =
+        Events::for_keys(weighing.clone(), keys).with_footer(printer.format.is_for_people());
+    let start = |budget: &_| Distributions::new(keys, budget);
     let groups = session.summarize(&mut events, start, |groups, record, _| groups.add(record))?;
     groups.warn(session.diagnostics());
-
-    let printer = Printer { out: session.out(), format, keys: &keys, limit: o.limit.unwrap_or(25) };
     if o.histogram {
         printer.histograms(groups, &events, o.order)
     } else {

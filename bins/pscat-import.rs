@@ -26,6 +26,7 @@ const IMPORT: Tool<Options> = Tool {
         Flag::switch("list-formats", "list the formats that are read", |o| o.list_formats = true),
         Flag::switch("srcline", "give perf.data its source lines", |o| o.import.srcline = true),
     ],
+    common: &[],
 };
 
 fn main() -> std::process::ExitCode {

@@ -36,11 +36,14 @@ const TIMERS: Tool<Options> = Tool {
             "membytes",
             "memblocks",
         ]),
-        Flag::value("memory-contexts", "FILE", "take bytes and blocks from this table", |o, v| {
-            o.contexts = Some(v.into_path());
-            Ok(())
-        }),
+        Flag::path(
+            "memory-contexts",
+            "FILE",
+            "take bytes and blocks from this table",
+            |o, path| o.contexts = Some(path),
+        ),
     ],
+    common: &[],
 };
 
 fn main() -> std::process::ExitCode {
@@ -49,7 +52,7 @@ fn main() -> std::process::ExitCode {
 
 fn convert(Options { mode, contexts }: Options, session: &Session) -> Result<()> {
     let contexts = match contexts {
-        Some(path) => Contexts::read(session.open(&path)?)?,
+        Some(path) => Contexts::read(session.inputs.open(&path)?)?,
         None => Contexts::default(),
     };
     session.convert(&mut Timers { mode, contexts })

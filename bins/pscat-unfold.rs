@@ -24,6 +24,7 @@ const UNFOLD: Tool<Folded> = Tool {
         }),
         Flag::switch("srcline", "move file:line out of names (the default)", |_| {}),
     ],
+    common: &[],
 };
 
 fn main() -> std::process::ExitCode {

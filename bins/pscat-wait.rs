@@ -1,7 +1,7 @@
 //! pscat-wait: turn context switches and pairs of events into durations.
 
 use pscat::Result;
-use pscat::cli::{self, Flag, Role, Session, Tool, Value};
+use pscat::cli::{self, Argument, Flag, Role, Session, Tool};
 use pscat::filter::wait::{Arch, OnCpu, Pairing, Pairs, Stopwatch, Syscalls, Wall};
 
 #[derive(Default)]
@@ -34,18 +34,19 @@ const WAIT: Tool<Options> = Tool {
             set_event(&mut o.to, v)
         }),
         Flag::value("key", "FIELD[,FIELD]", "or to the next with the same fields", |o, v| {
-            o.fields.extend(v.split(b',').map(Value::into_bytes));
+            o.fields.extend(v.split(b',').map(Argument::into_bytes));
             Ok(())
         }),
     ],
+    common: &[],
 };
 
-fn set_arch(options: &mut Options, name: Value) -> Result<()> {
+fn set_arch(options: &mut Options, name: Argument) -> Result<()> {
     let arch = name.one_of(&[("x86_64", Arch::X86_64), ("aarch64", Arch::Aarch64)]);
     arch.map(|arch| options.arch = Some(arch))
 }
 
-fn set_event(event: &mut Option<Vec<u8>>, name: Value) -> Result<()> {
+fn set_event(event: &mut Option<Vec<u8>>, name: Argument) -> Result<()> {
     cli::refuse([(event.replace(name.into_bytes()).is_some(), "only one pair can be timed")])
 }
 
@@ -71,6 +72,6 @@ fn main() -> std::process::ExitCode {
 
 fn time(pairing: impl Pairing, session: &Session) -> Result<()> {
     let mut stopwatch = Stopwatch::new(pairing, session.out());
-    session.each_record(|record| stopwatch.add(record))?;
+    session.inputs.each_record(|record| stopwatch.add(record))?;
     stopwatch.finish(session.diagnostics())
 }

@@ -53,6 +53,7 @@ const PSFILTER: Tool<Criteria> = Tool {
         })
         .short('v'),
     ],
+    common: &[],
 };
 
 fn main() -> std::process::ExitCode {
@@ -63,9 +64,11 @@ fn filter(criteria: Criteria, session: &Session) -> Result<()> {
     let needs_origin = criteria.window.needs_origin();
     let (mut selector, out) = (Selector::new(criteria, session.diagnostics())?, session.out());
     if needs_origin {
-        each_record_with_origin(session, |record, origin| selector.copy(record, origin, out))?;
+        each_record_with_origin(&session.inputs, |record, origin| {
+            selector.copy(record, origin, out)
+        })?;
     } else {
-        session.each_record(|record| selector.copy(record, 0, out))?;
+        session.inputs.each_record(|record| selector.copy(record, 0, out))?;
     }
-    if session.has_failed() { Ok(()) } else { selector.finish() }
+    if session.diagnostics().has_failed() { Ok(()) } else { selector.finish() }
 }

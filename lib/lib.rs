@@ -55,9 +55,6 @@ pub mod record;
 pub mod format;
 
 #[doc(hidden)]
-pub mod cli;
-
-#[doc(hidden)]
 pub mod tally;
 
 #[doc(hidden)]
@@ -70,7 +67,19 @@ pub mod read;
 pub mod filter;
 
 #[doc(hidden)]
-pub mod summary;
+pub mod profile;
+
+#[doc(hidden)]
+pub mod table;
+
+#[doc(hidden)]
+pub mod compare;
+
+#[doc(hidden)]
+pub mod output;
+
+#[doc(hidden)]
+pub mod cli;
 
 #[doc(inline)]
 pub use crate::{

@@ -2,23 +2,14 @@
 
 use super::flag::Doc;
 
-#[derive(Clone, Copy)]
-pub(super) enum Shell {
-    Bash,
-    Zsh,
-    Fish,
-}
+pub(super) const SHELLS: &[&str] = &["bash", "zsh", "fish"];
 
-impl Shell {
-    pub const NAMED: &[(&str, Shell)] =
-        &[("bash", Shell::Bash), ("zsh", Shell::Zsh), ("fish", Shell::Fish)];
-
-    pub fn script(self, tool: &str, flags: &[Doc]) -> String {
-        match self {
-            Shell::Bash => bash(tool, flags),
-            Shell::Zsh => zsh(tool, flags),
-            Shell::Fish => flags.iter().map(|doc| fish(tool, doc)).collect(),
-        }
+/// `shell` is one of [`SHELLS`].
+pub(super) fn script(shell: &str, tool: &str, flags: &[Doc]) -> String {
+    match shell {
+        "bash" => bash(tool, flags),
+        "zsh" => zsh(tool, flags),
+        _ => flags.iter().map(|doc| fish(tool, doc)).collect(),
     }
 }
 

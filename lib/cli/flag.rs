@@ -1,7 +1,9 @@
 //! One row of a tool's table of flags.
 
-use super::Value;
+use std::path::PathBuf;
+
 use crate::io::Result;
+use crate::record::Argument;
 
 /// A flag that fills in part of the options `O`.
 pub struct Flag<O> {
@@ -26,9 +28,11 @@ pub(super) struct Doc {
 
 pub(super) enum Action<O> {
     Switch(fn(&mut O)),
-    Value(fn(&mut O, Value) -> Result<()>),
-    Optional(fn(&mut O, Option<Value>) -> Result<()>),
-    Pair(fn(&mut O, Value, Value) -> Result<()>),
+    Value(fn(&mut O, Argument) -> Result<()>),
+    Path(fn(&mut O, PathBuf)),
+    Choice(fn(&mut O, &'static str)),
+    Optional(fn(&mut O, Option<Argument>) -> Result<()>),
+    Pair(fn(&mut O, Argument, Argument) -> Result<()>),
 }
 
 impl<O> Flag<O> {
@@ -42,9 +46,30 @@ impl<O> Flag<O> {
         long: &'static str,
         value: &'static str,
         help: &'static str,
-        set: fn(&mut O, Value) -> Result<()>,
+        set: fn(&mut O, Argument) -> Result<()>,
     ) -> Flag<O> {
         Flag::new(long, value, help, Action::Value(set))
+    }
+
+    /// `--long FILE`
+    pub const fn path(
+        long: &'static str,
+        value: &'static str,
+        help: &'static str,
+        set: fn(&mut O, PathBuf),
+    ) -> Flag<O> {
+        Flag::new(long, value, help, Action::Path(set))
+    }
+
+    /// `--long WORD`, where the word must be one of `words`.
+    pub const fn choice(
+        long: &'static str,
+        value: &'static str,
+        help: &'static str,
+        words: &'static [&'static str],
+        set: fn(&mut O, &'static str),
+    ) -> Flag<O> {
+        Flag::new(long, value, help, Action::Choice(set)).choices(words)
     }
 
     /// `--long` or `--long=VALUE`
@@ -52,7 +77,7 @@ impl<O> Flag<O> {
         long: &'static str,
         value: &'static str,
         help: &'static str,
-        set: fn(&mut O, Option<Value>) -> Result<()>,
+        set: fn(&mut O, Option<Argument>) -> Result<()>,
     ) -> Flag<O> {
         Flag::new(long, value, help, Action::Optional(set))
     }
@@ -62,7 +87,7 @@ impl<O> Flag<O> {
         long: &'static str,
         values: &'static str,
         help: &'static str,
-        set: fn(&mut O, Value, Value) -> Result<()>,
+        set: fn(&mut O, Argument, Argument) -> Result<()>,
     ) -> Flag<O> {
         Flag::new(long, values, help, Action::Pair(set))
     }
@@ -70,6 +95,12 @@ impl<O> Flag<O> {
     /// Adds a one-letter spelling.
     pub const fn short(mut self, letter: char) -> Flag<O> {
         self.doc.short = Some(letter);
+        self
+    }
+
+    /// Says what a shared flag does in one tool.
+    pub const fn help(mut self, help: &'static str) -> Flag<O> {
+        self.doc.help = help;
         self
     }
 
@@ -98,15 +129,20 @@ impl<O> Flag<O> {
 
     /// Takes this flag's values from the command line and acts on them.
     pub(super) fn apply(&self, options: &mut O, parser: &mut lexopt::Parser) -> Result<()> {
-        let mut next = || parser.value().map(Value::new).map_err(super::tool::usage);
+        let mut next = || parser.value().map(Argument::new).map_err(super::tool::usage);
         match self.action {
             Action::Switch(set) => {
                 set(options);
                 Ok(())
             }
             Action::Value(set) => set(options, next()?),
+            Action::Path(set) => next().map(|path| set(options, path.into_path())),
+            Action::Choice(set) => {
+                let words: Vec<_> = self.doc.choices.iter().map(|word| (*word, *word)).collect();
+                next()?.one_of(&words).map(|word| set(options, word))
+            }
             Action::Pair(set) => set(options, next()?, next()?),
-            Action::Optional(set) => set(options, parser.optional_value().map(Value::new)),
+            Action::Optional(set) => set(options, parser.optional_value().map(Argument::new)),
         }
     }
 }

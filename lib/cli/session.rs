@@ -1,165 +1,83 @@
 //! One run of a tool: its inputs, its output, and what went wrong along the way.
 
-use std::cell::Cell;
-use std::fmt::Display;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::path::{Path, PathBuf};
+use std::cell::{Cell, OnceCell};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use rustix::fs::FileType;
-
-use super::tool::Shared;
-use super::{Role, Value};
-use crate::format::{self, Format};
-use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result, interrupt, plural};
-use crate::record::{Record, Records, Tags};
-use crate::summary::{Events, Weighed};
+use super::{Common, Role};
+use crate::format::{Inputs, Reader};
+use crate::io::{Diagnostics, Error, ErrorKind, Output, Result, interrupt, plural, refuse};
+use crate::profile::key::Keys;
+use crate::profile::{Events, Weighed};
+use crate::record::Record;
+use crate::table::csv::Guard;
+use crate::table::{Printer, TableFormat};
+use crate::tally::Budget;
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
 const TRIPPED: u8 = 3;
 
 pub struct Session {
-    name: &'static str,
-    role: Role,
-    shared: Shared,
-    out: Output,
-    diagnostics: Diagnostics,
-    pub(super) started: Instant,
+    pub inputs: Inputs,
+    pub common: Common,
+    budget: OnceCell<Budget>,
     tripped: Cell<bool>,
 }
 
 impl Session {
-    pub(super) fn new(name: &'static str, role: Role, shared: Shared, out: Output) -> Session {
+    pub(super) fn new(tool: &'static str, role: Role, mut common: Common, out: Output) -> Session {
         let diagnostics =
-            if shared.quiet { Diagnostics::quiet(name) } else { Diagnostics::stderr(name) };
-        Session {
-            name,
-            role,
-            shared,
-            out,
-            diagnostics,
-            started: Instant::now(),
-            tripped: false.into(),
-        }
+            if common.quiet { Diagnostics::quiet(tool) } else { Diagnostics::stderr(tool) };
+        let (paths, started) = (std::mem::take(&mut common.paths), role.reads().then(Instant::now));
+        let inputs = Inputs { tool, paths, diagnostics, out, patience: role.patience(), started };
+        Session { inputs, common, budget: OnceCell::new(), tripped: false.into() }
     }
 
     pub fn out(&self) -> &Output {
-        &self.out
+        &self.inputs.out
     }
 
     pub fn diagnostics(&self) -> &Diagnostics {
-        &self.diagnostics
+        &self.inputs.diagnostics
     }
 
-    /// See [`Diagnostics::warn`].
-    pub fn warn(&self, kind: &'static str, message: impl Display) {
-        self.diagnostics.warn(kind, message);
+    /// The memory that `--memory` allows.
+    pub fn budget(&self) -> &Budget {
+        self.budget.get_or_init(|| Budget::for_process(self.common.memory.unwrap_or(96 << 20)))
     }
 
-    /// The first operand of a tool that takes one before its files.
-    pub fn subject(&self) -> Option<&Value> {
-        self.shared.subject.as_ref()
+    /// What `--format` and `--no-formula-guard` say of a table.
+    pub fn table_format(&self) -> Result<TableFormat> {
+        let format = self.common.format.and_then(TableFormat::named).unwrap_or_default();
+        self.check_guard(format == TableFormat::Csv)?;
+        Ok(if self.common.guard == Guard::Off { TableFormat::UnguardedCsv } else { format })
     }
 
-    /// The files as given, which may be none.
-    pub fn paths(&self) -> &[PathBuf] {
-        &self.shared.paths
+    /// Refuses `--no-formula-guard` where it would have no effect.
+    pub fn check_guard(&self, is_csv: bool) -> Result<()> {
+        refuse([(self.common.guard == Guard::Off && !is_csv, "--no-formula-guard is only for CSV")])
     }
 
-    /// The operands, or standard input if there is none.
-    pub fn inputs(&self) -> Vec<PathBuf> {
-        if self.paths().is_empty() { vec!["-".into()] } else { self.paths().to_vec() }
+    /// Prints groups by `keys` as `--format` and `--limit` say.
+    pub fn printer<'a>(&'a self, keys: &'a Keys) -> Result<Printer<'a>> {
+        let (format, limit) = (self.table_format()?, self.common.limit.unwrap_or(25));
+        Ok(Printer { out: self.out(), format, keys, limit })
     }
 
-    /// The tags from `--tag`.
-    pub fn tags(&self) -> &Tags {
-        &self.shared.tags
+    /// Writes the samples of each input as records.
+    pub fn convert(&self, reader: &mut dyn Reader) -> Result<()> {
+        self.inputs.convert(reader, &self.common.tags, &mut self.out().clone())
     }
 
-    /// The most memory that the whole process may use.
-    pub fn memory(&self) -> usize {
-        self.shared.memory.unwrap_or(96 << 20)
-    }
-
-    /// Opens a file, or standard input for `-`, tied to this run's output and warnings.
-    pub fn open(&self, path: &Path) -> Result<Input> {
-        let input = open_apart_from_output(path)?.with_diagnostics(self.diagnostics.clone());
-        let input = input.flushing(self.out.clone()).handling_interrupts(self.role.patience());
-        Ok(if self.role.reads() { input.with_progress(self.started) } else { input })
-    }
-
-    /// Opens a file and gives it to `read`. If it is of none of `formats`, the error says what it
-    /// is and what to type.
-    pub fn read<T>(
-        &self,
-        path: &Path,
-        formats: &[Format],
-        read: impl FnOnce(Input) -> Result<T>,
-    ) -> Result<T> {
-        let then = (formats == [Format::RECORDS]).then_some(self.name);
-        format::check(self.open(path)?, formats, then, read)
-    }
-
-    /// [`Session::read`] for a file of records.
-    pub fn read_records<T>(&self, path: &Path, read: impl FnOnce(Input) -> Result<T>) -> Result<T> {
-        self.read(path, &[Format::RECORDS], read)
-    }
-
-    /// Calls `read` for each input. An unreadable one is reported and fails the run, but the
-    /// others are still read.
-    pub fn each_input(
-        &self,
-        formats: &[Format],
-        mut read: impl FnMut(Input) -> Result<()>,
-    ) -> Result<()> {
-        self.inputs().iter().try_for_each(|path| self.carry_on(self.read(path, formats, &mut read)))
-    }
-
-    /// Calls `visit` for each record of each input. Its errors are given the file and line.
-    pub fn each_record(&self, mut visit: impl FnMut(&Record<'_>) -> Result<()>) -> Result<()> {
-        self.each_input(&[Format::RECORDS], |input| Records::new(input)?.for_each(&mut visit))
-    }
-
-    /// Adds the records that `events` keeps to a summary from `start`, and gives the warnings of
-    /// `events`.
+    /// See [`Events::summarize`].
     pub fn summarize<S>(
         &self,
         events: &mut Events,
-        start: impl Fn() -> S,
-        mut add: impl FnMut(&mut S, &Record<'_>, Weighed) -> Result<()>,
+        start: impl Fn(&Budget) -> S,
+        add: impl FnMut(&mut S, &Record<'_>, Weighed) -> Result<()>,
     ) -> Result<S> {
-        let mut summary = start();
-        self.each_input(&[Format::RECORDS], |input| {
-            let place = input.place();
-            Records::new(input)?.for_each(|record| {
-                let Some(weighed) = events.weigh(record)? else { return Ok(()) };
-                if weighed.starts_over {
-                    summary = start();
-                }
-                add(&mut summary, record, weighed)
-            })?;
-            events.end_input().map_err(|err| err.at(place))
-        })?;
-        events.warn(&self.diagnostics);
-        Ok(summary)
-    }
-
-    /// Reports an unreadable input and fails the run without ending it. Other errors pass through.
-    pub fn carry_on(&self, result: Result<()>) -> Result<()> {
-        match result {
-            Err(err) if err.kind() == ErrorKind::Unreadable => {
-                self.diagnostics.fail(err);
-                Ok(())
-            }
-            other => other,
-        }
-    }
-
-    /// See [`Diagnostics::has_failed`].
-    pub fn has_failed(&self) -> bool {
-        self.diagnostics.has_failed()
+        events.summarize(&self.inputs, || start(self.budget()), add)
     }
 
     /// Makes the exit status 3, unless something fails.
@@ -168,23 +86,23 @@ impl Session {
     }
 
     pub(super) fn finish(self, result: Result<()>) -> ExitCode {
-        let flushed = self.out.flush();
-        let warnings = self.diagnostics.finish();
+        let (flushed, diagnostics) = (self.out().flush(), self.diagnostics());
+        let warnings = diagnostics.finish();
         let status = match result.and(flushed) {
             Err(err) if err.kind() != ErrorKind::ClosedPipe => {
-                Session::report(self.name, &self.diagnostics, &err)
+                Session::report(self.inputs.tool, diagnostics, &err)
             }
-            _ if self.has_failed() => FAILED.into(),
-            _ if self.shared.strict && warnings > 0 => {
+            _ if diagnostics.has_failed() => FAILED.into(),
+            _ if self.common.strict && warnings > 0 => {
                 let warnings = plural(warnings, "warning");
-                self.diagnostics.say(format_args!("failing because of --strict and {warnings}"));
+                diagnostics.say(format_args!("failing because of --strict and {warnings}"));
                 FAILED.into()
             }
             _ if self.tripped.get() => TRIPPED.into(),
             _ => ExitCode::SUCCESS,
         };
         if interrupt::has_come() {
-            self.diagnostics.say("interrupted; the result covers only the input that had come");
+            diagnostics.say("interrupted; the result covers only the input that had come");
             interrupt::end_process();
         }
         status
@@ -198,20 +116,4 @@ impl Session {
         diagnostics.say(err);
         FAILED.into()
     }
-}
-
-/// Opens an input, unless standard output goes to that very file. A tool would read what it wrote
-/// until the disk is full.
-pub(super) fn open_apart_from_output(path: &Path) -> Result<Input> {
-    let input = format::open(path)?;
-    let identity = |fd: BorrowedFd<'_>| {
-        let file = rustix::fs::fstat(fd).ok()?;
-        FileType::from_raw_mode(file.st_mode).is_file().then_some((file.st_dev, file.st_ino))
-    };
-    let own = input.file().and_then(|file| identity(file.as_fd()));
-    if own.is_some() && own == identity(std::io::stdout().as_fd()) {
-        let message = "this input is the output too, so it is not read; write to another file";
-        return Err(Error::unreadable(message).at(input.place()));
-    }
-    Ok(input)
 }

@@ -4,19 +4,23 @@
 //! small. A new format is a row in `table`, and a [`Reader`] in a module of `read`.
 
 mod binary;
+mod convert;
 mod folded;
 pub(crate) mod folded_line;
 mod foreign;
 mod guess;
 mod head;
+mod inputs;
 mod json;
 mod reader;
 mod table;
 mod text;
 pub(crate) mod tracers;
 
+pub use convert::Destination;
 pub(crate) use folded::SHAPE as FOLDED_SHAPE;
 pub(crate) use guess::PATIENCE;
 pub use guess::{check, identify, open, require};
+pub use inputs::Inputs;
 pub use reader::{Reader, Sink};
 pub use table::{Format, Handling};

@@ -200,6 +200,16 @@ pub fn quote(bytes: impl AsRef<[u8]>) -> String {
     }
 }
 
+/// `38.1%` for 0.381.
+pub fn percent(fraction: f64) -> String {
+    // Adding zero turns a negative zero positive.
+    if fraction.is_finite() {
+        format!("{:.1}%", 100.0 * fraction + 0.0)
+    } else {
+        fraction.to_string()
+    }
+}
+
 /// `1 sample`, `2 samples`.
 pub fn plural(count: impl Display, noun: &str) -> String {
     let count = count.to_string();

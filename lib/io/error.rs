@@ -180,3 +180,9 @@ impl From<Error> for io::Error {
         io::Error::other(err)
     }
 }
+
+/// Fails with the message of the first misuse of the flags that is true.
+pub fn refuse<'a>(misuses: impl IntoIterator<Item = (bool, &'a str)>) -> Result<()> {
+    let found = misuses.into_iter().find(|(is_so, _)| *is_so);
+    found.map_or(Ok(()), |(_, message)| Err(Error::usage(message)))
+}

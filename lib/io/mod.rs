@@ -18,8 +18,8 @@ mod utf16;
 mod window;
 
 pub use buffer::{Buffer, LIMIT};
-pub use diagnostics::{Diagnostics, Seen, plural, printable, quote, valid_unicode};
-pub use error::{Error, ErrorKind, Place, Result, describe};
+pub use diagnostics::{Diagnostics, Seen, percent, plural, printable, quote, valid_unicode};
+pub use error::{Error, ErrorKind, Place, Result, describe, refuse};
 pub(crate) use file_part::FilePart;
 pub use input::Input;
 pub use lines::Lines;

@@ -85,7 +85,8 @@ impl Write for Writer {
         Ok(bytes.len())
     }
 
+    /// An encoder's own buffer has been emptied into the shared one, which is all that it needs.
     fn flush(&mut self) -> io::Result<()> {
-        Ok(self.0.flush()?)
+        Ok(())
     }
 }

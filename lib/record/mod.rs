@@ -3,6 +3,7 @@
 //! [`Record`] is a borrowed view of a line that was read, and [`Sample`] is a reusable buffer
 //! for a line to be written. pscat-record(5) defines the format.
 
+mod argument;
 mod decimal;
 pub mod dso;
 pub mod event;
@@ -25,6 +26,7 @@ mod time;
 mod unit;
 mod view;
 
+pub use argument::Argument;
 pub use decimal::{Decimal, Rounded};
 pub use frame_buf::FrameBuf;
 pub(crate) use frames::symbol;
@@ -44,3 +46,6 @@ pub use view::{Column, Record};
 
 /// The name of a symbol or file that could not be resolved.
 pub const UNKNOWN: Text<'static> = Text::from_encoded(b"[unknown]");
+
+/// Stands in for the frames of a sample that has none, so that it keeps its weight.
+pub const NO_STACK: Text<'static> = Text::from_encoded(b"[no stack]");

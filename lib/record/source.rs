@@ -1,5 +1,7 @@
 //! A frame's place in the source code.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
 use super::{Text, number};
@@ -18,6 +20,23 @@ impl SourceLine<'_> {
     pub fn split(source: Text<'_>) -> SourceLine<'_> {
         let (file, line) = SourceLine::split_as(source);
         SourceLine { file, line }
+    }
+
+    /// `path` without `.` and `..`, as far as those can go. That tells two spellings of a file from
+    /// two files, but is not for opening, since `..` may follow a symbolic link.
+    pub fn without_dots(path: &[u8]) -> Cow<'_, [u8]> {
+        if !path.contains_str("./") {
+            return path.into();
+        }
+        let mut parts: Vec<&[u8]> = Vec::new();
+        for part in path.split_str("/") {
+            match (part, parts.last().copied()) {
+                (b".", _) => {}
+                (b"..", Some(last)) if !last.is_empty() && last != b".." => _ = parts.pop(),
+                _ => parts.push(part),
+            }
+        }
+        parts.join(&b'/').into()
     }
 
     /// The same with another type of number. Some profilers mark native code with a negative line.

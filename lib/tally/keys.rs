@@ -1,5 +1,6 @@
 //! The tally for keys of any bytes.
 
+use super::Budget;
 use super::runs::SpilledRuns;
 use super::sort::sort_by;
 use super::sums::{self, Sums, Visit};
@@ -10,13 +11,12 @@ use crate::io::Result;
 pub struct Tally<const N: usize> {
     table: KeyTable<Sums<N>>,
     runs: SpilledRuns,
-    budget: usize,
+    budget: Budget,
 }
 
 impl<const N: usize> Tally<N> {
-    /// A tally that spills rather than use more than `budget` bytes.
-    pub fn new(budget: usize) -> Tally<N> {
-        Tally { table: KeyTable::new(), runs: SpilledRuns::new(budget), budget }
+    pub fn new(budget: &Budget) -> Tally<N> {
+        Tally { table: KeyTable::new(), runs: SpilledRuns::default(), budget: budget.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -27,7 +27,7 @@ impl<const N: usize> Tally<N> {
     pub fn add(&mut self, key: &[u8], sums: Sums<N>) -> Result<()> {
         let id = self.table.intern(key, || [0; N]);
         sums::add(&mut self.table[id], sums);
-        if self.table.size() > self.budget { self.spill() } else { Ok(()) }
+        if self.budget.is_exceeded_by(self.table.size()) { self.spill() } else { Ok(()) }
     }
 
     /// Calls `visit` once for each key, in byte order.
@@ -43,13 +43,14 @@ impl<const N: usize> Tally<N> {
             return Ok(());
         }
         self.spill()?;
-        sums::merge(std::mem::replace(&mut self.runs, SpilledRuns::new(self.budget)), &mut visit)
+        sums::merge(std::mem::take(&mut self.runs), &mut self.budget, &mut visit)
     }
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
         sums::spill(&mut self.runs, |visit| in_order(&self.table, visit))?;
         self.table.clear();
+        self.budget.hold(0);
         Ok(())
     }
 }
@@ -64,13 +65,13 @@ fn in_order<const N: usize>(table: &KeyTable<Sums<N>>, visit: Visit<'_, N>) -> R
 mod tests {
     use std::collections::BTreeMap;
 
-    use super::Tally;
+    use super::{Budget, Tally};
 
     #[test]
     fn spilling_changes_neither_the_sums_nor_their_order() {
         for (budget, spills) in [(0, true), (4 << 10, true), (64 << 20, false)] {
             let mut rng = fastrand::Rng::with_seed(1);
-            let (mut tally, mut wanted) = (Tally::new(budget), BTreeMap::new());
+            let (mut tally, mut wanted) = (Tally::new(&Budget::new(budget)), BTreeMap::new());
             for _ in 0..1000 {
                 let key: Vec<u8> =
                     (0..rng.usize(..7)).map(|_| [0, b'a', 255][rng.usize(..3)]).collect();

@@ -5,30 +5,28 @@
 //! way.
 //!
 //! - [`Tally`] gives every key once, in byte order, with its exact sums.
-//! - [`Stacks`] does so for keys made of frames, and stores each distinct frame once.
+//! - [`PathTally`] does so for keys made of frames, and stores each distinct frame once.
 //! - [`Sorter`] gives records of any bytes back in the order of their times.
 
 mod keys;
-mod last_stack;
 mod memory;
 mod merge;
+mod paths;
 mod prefix;
 mod recent;
 mod runs;
 mod sort;
 mod sorter;
-mod stacks;
 mod sums;
 mod table;
 pub(crate) mod varint;
 
 pub use keys::Tally;
-pub use last_stack::LastStack;
-pub use memory::budget;
+pub use memory::Budget;
+pub use paths::PathTally;
 pub use prefix::{common_end_len, common_len, is_same};
 pub use recent::{Recall, Recent};
 pub use sort::sort_halves;
 pub use sorter::Sorter;
-pub use stacks::Stacks;
 pub use sums::{Sums, add};
 pub use table::KeyTable;

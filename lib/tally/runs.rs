@@ -13,20 +13,15 @@ use super::merge::{Merge, Run, Writer};
 const MOST_BUFFER: usize = 32 << 10;
 const LEAST_BUFFER: usize = 4 << 10;
 
+#[derive(Default)]
 pub(super) struct SpilledRuns {
     /// Created for the first run.
     file: Option<Arc<File>>,
     /// Oldest first.
     runs: Vec<Run>,
-    /// What a merge may use.
-    budget: usize,
 }
 
 impl SpilledRuns {
-    pub fn new(budget: usize) -> SpilledRuns {
-        SpilledRuns { file: None, runs: Vec::new(), budget }
-    }
-
     pub fn is_empty(&self) -> bool {
         self.runs.is_empty()
     }
@@ -43,35 +38,35 @@ impl SpilledRuns {
         Ok(())
     }
 
-    /// Hands all runs over to `merge`; later ones go to a new file. If the budget does not allow
-    /// reading them all at once, groups of them are merged first.
-    pub fn move_to(&mut self, merge: &mut Merge) -> io::Result<()> {
+    /// Hands all runs over to `merge`; later ones go to a new file. If `budget` bytes are too few
+    /// to read them all at once, groups of them are merged first. Returns the bytes that it takes.
+    pub fn move_to(&mut self, merge: &mut Merge, budget: usize) -> io::Result<usize> {
         let longest = self.runs.iter().map(|run| run.longest).max().unwrap_or(0);
-        let at_once = (self.budget / (LEAST_BUFFER + longest)).max(2);
+        let at_once = (budget / (LEAST_BUFFER + longest)).max(2);
         while self.runs.len() > at_once {
             let mut many = self.take().into_iter();
             while many.len() > 0 {
                 let mut group = Merge::default();
-                self.open(many.by_ref().take(at_once).collect(), &mut group)?;
+                open(many.by_ref().take(at_once).collect(), &mut group, budget)?;
                 self.write(|writer| copy(group, writer))?;
             }
         }
-        let runs = self.take();
-        self.open(runs, merge)
+        open(self.take(), merge, budget)
     }
 
     fn take(&mut self) -> Vec<Run> {
         self.file = None;
         std::mem::take(&mut self.runs)
     }
+}
 
-    fn open(&self, runs: Vec<Run>, merge: &mut Merge) -> io::Result<()> {
-        let share = self.budget / runs.len().max(1);
-        runs.into_iter().try_for_each(|run| {
-            let buffer = share.saturating_sub(run.longest).clamp(LEAST_BUFFER, MOST_BUFFER);
-            merge.add(run, buffer)
-        })
-    }
+fn open(runs: Vec<Run>, merge: &mut Merge, budget: usize) -> io::Result<usize> {
+    let share = budget / runs.len().max(1);
+    runs.into_iter().try_fold(0, |taken, run| {
+        let buffer = share.saturating_sub(run.longest).clamp(LEAST_BUFFER, MOST_BUFFER);
+        let size = buffer + run.longest;
+        merge.add(run, buffer).map(|()| taken + size)
+    })
 }
 
 fn copy(mut merge: Merge, writer: &mut Writer) -> io::Result<()> {
@@ -92,7 +87,7 @@ mod tests {
     fn a_merge_is_sorted_and_keeps_equal_keys_in_the_order_of_their_runs() {
         for (seed, budget) in [0, 3 * LEAST_BUFFER, 1 << 20].into_iter().enumerate() {
             let mut rng = fastrand::Rng::with_seed(seed as u64);
-            let (mut runs, mut written) = (SpilledRuns::new(budget), Vec::new());
+            let (mut runs, mut written) = (SpilledRuns::default(), Vec::new());
             for number in 0..21 {
                 let len = if number == 5 { 0 } else { rng.usize(..200) };
                 let mut key = || "ab".repeat(rng.usize(..90)) + &"c".repeat(rng.usize(..3));
@@ -102,7 +97,7 @@ mod tests {
                 written.extend(keys.into_iter().map(|key| (key, vec![number])));
             }
             let (mut merge, mut merged) = (Merge::default(), Vec::new());
-            runs.move_to(&mut merge).unwrap();
+            runs.move_to(&mut merge, budget).unwrap();
             while let Some(key) = merge.peek().map(<[u8]>::to_vec) {
                 merged.push((key, merge.pop().unwrap().to_vec()));
             }

@@ -47,7 +47,7 @@ impl Sorter {
             budget: budget.min(MOST_HELD),
             bytes: Vec::new(),
             buffered: Vec::new(),
-            runs: SpilledRuns::new(budget / 2),
+            runs: SpilledRuns::default(),
             older: Merge::default(),
         }
     }
@@ -77,7 +77,7 @@ impl Sorter {
         limit: u64,
         mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        self.runs.move_to(&mut self.older).map_err(Error::spilling)?;
+        self.runs.move_to(&mut self.older, self.budget / 2).map_err(Error::spilling)?;
         self.buffered.sort_by_key(|buffered| buffered.time);
         let due = self.buffered.partition_point(|buffered| buffered.time <= limit);
         for buffered in self.buffered.drain(..due) {

@@ -4,7 +4,7 @@ use std::io;
 
 use super::merge::Merge;
 use super::runs::SpilledRuns;
-use super::varint;
+use super::{Budget, varint};
 use crate::io::{Error, ErrorKind, Result};
 
 /// `N` sums. Each record adds at most 64 bits, so no input is long enough to overflow them.
@@ -35,9 +35,14 @@ pub(super) fn spill<const N: usize>(
 }
 
 /// Hands over each key once, with its sums from all `runs` added up.
-pub(super) fn merge<const N: usize>(mut runs: SpilledRuns, visit: Visit<'_, N>) -> Result<()> {
+pub(super) fn merge<const N: usize>(
+    mut runs: SpilledRuns,
+    budget: &mut Budget,
+    visit: Visit<'_, N>,
+) -> Result<()> {
     let (mut merge, mut key) = (Merge::default(), Vec::new());
-    runs.move_to(&mut merge).map_err(failed)?;
+    let buffers = runs.move_to(&mut merge, budget.limit()).map_err(failed)?;
+    budget.hold(buffers);
     while let Some(next) = merge.peek() {
         next.clone_into(&mut key);
         visit(&key, total(&mut merge, &key).map_err(failed)?)?;

@@ -11,7 +11,6 @@ use super::prefix::is_same;
 /// Gives each distinct key the next number, from 0, and keeps a `V` for it. All keys share one
 /// allocation. It never spills, so on its own it suits only what is known to stay small, such as
 /// the names of functions.
-#[derive(Default)]
 pub struct KeyTable<V> {
     keys: Vec<u8>,
     /// In order of arrival.
@@ -117,6 +116,12 @@ impl<V> KeyTable<V> {
 #[inline]
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl<V> Default for KeyTable<V> {
+    fn default() -> KeyTable<V> {
+        KeyTable::new()
+    }
 }
 
 impl<V> Index<u32> for KeyTable<V> {

@@ -1,4 +1,4 @@
-//! Feeds any bytes to each parser. The fuzzer and `tests/fuzzed.rs` share this.
+//! Feeds any bytes to each parser. The fuzzer and `tests/suite/fuzzed.rs` share this.
 //!
 //! An error is a fine answer. A panic is not, and neither is a sample that is not a sound record.
 
@@ -9,15 +9,16 @@ use std::io::Cursor;
 
 use pscat::filter::category::{Matcher, Rules};
 use pscat::format::{self, Format, Reader};
+use pscat::profile::folded::{Folder, Style};
 use pscat::read::import::{Import, ImportOptions};
 use pscat::read::snapshot::Snapshot;
 use pscat::read::timers::Contexts;
-use pscat::summary::fold::{Folder, Style};
 use pscat::symbols::{
     Arch, Binary, Detail, JitDump, JitMap, Kallsyms, Position, Registers, Search, StackCopy,
     demangle,
 };
-use pscat::tally::Stacks;
+use pscat::tally::Budget;
+use pscat::profile::Names;
 use pscat::{Input, Record, Records, Result, Sample};
 
 type Parser = fn(&[u8]) -> Result<()>;
@@ -86,22 +87,20 @@ fn samples(format: Format, bytes: &[u8]) -> Result<()> {
 fn records(bytes: &[u8]) -> Result<()> {
     let detailed =
         Style { kernel: true, addrs: true, srcline: true, tid: true, ..Style::default() };
-    let mut folders = [Folder::new(Style::default()), Folder::new(detailed)];
-    let mut stacks = [Stacks::new(1 << 30), Stacks::new(1 << 30)];
+    let budget = Budget::new(1 << 30);
+    let mut folders = [(Style::default(), Names::AsRecorded), (detailed, Names::Lasting)]
+        .map(|(style, names)| Folder::new(style, names, &budget));
     let (mut sample, mut line) = (Sample::default(), Vec::new());
     Records::new(input(bytes))?.for_each(|record| {
         pscat::record::event::base_name(&record.event().decode());
-        for (folder, stacks) in folders.iter_mut().zip(&mut stacks) {
-            folder.push(record, stacks)?;
-            stacks.add([record.value().into()])?;
-        }
+        folders.iter_mut().try_for_each(|folder| folder.add(record, [record.value().into()]))?;
         sample.load(record)?;
         assert_eq!(sample.stack.len(), record.depth());
         assert_eq!(record.leaf_dso()?, record.frames()?.last().unwrap_or_default().dso);
         sample.write_to(&mut line)
     })?;
     let mut previous: Option<Vec<u8>> = None;
-    let [stacks, _] = stacks;
+    let [stacks, _] = folders;
     stacks.finish(|stack, _| {
         assert!(previous.replace(stack.to_vec()).is_none_or(|previous| *previous < *stack));
         Ok(())

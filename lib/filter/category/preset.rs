@@ -1,7 +1,7 @@
 //! The rule files that are built in.
 
-use crate::cli::Value;
 use crate::io::{Input, Result};
+use crate::record::Argument;
 
 #[derive(Clone, Copy)]
 pub struct Preset {
@@ -22,7 +22,7 @@ impl Preset {
 
     pub const DEFAULT: Preset = Preset::ALL[0];
 
-    pub fn parse(name: &Value) -> Result<Preset> {
+    pub fn parse(name: &Argument) -> Result<Preset> {
         name.one_of(&Preset::ALL.iter().map(|preset| (preset.name, *preset)).collect::<Vec<_>>())
     }
 

@@ -2,11 +2,10 @@
 
 use bstr::ByteSlice;
 
-use crate::cli::Value;
 use crate::filter::pattern::{Pattern, Purpose};
 use crate::filter::select::Patterns;
 use crate::io::{Error, Result, quote};
-use crate::record::{Text, TextBuf, UNKNOWN, number};
+use crate::record::{Argument, Text, TextBuf, UNKNOWN, number};
 
 /// One flag of pscat-edit.
 pub enum Step {
@@ -31,13 +30,13 @@ pub enum Cut {
 }
 
 impl Step {
-    pub fn cut(cut: Cut, pattern: &Value) -> Result<Step> {
+    pub fn cut(cut: Cut, pattern: &Argument) -> Result<Step> {
         let mut patterns = Patterns::default();
         patterns.add(pattern)?;
         Ok(Step::Cut(cut, patterns))
     }
 
-    pub fn rename(pattern: &Value, replacement: Value) -> Result<Step> {
+    pub fn rename(pattern: &Argument, replacement: Argument) -> Result<Step> {
         let replacement = replacement.into_bytes();
         let purpose = match groups(&replacement).next() {
             Some(_) => Purpose::ReplaceWithGroups,

@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 
 pub use self::pasted::CURLY_QUOTES;
 use crate::io::{Error, Result, quote};
+use crate::record::Argument;
 
 #[derive(Clone)]
 pub struct Pattern {
@@ -31,6 +32,11 @@ impl Pattern {
         let text = as_text(typed)?;
         let regex = pasted::to_regex(text, purpose).map_err(Error::usage)?;
         Pattern::compile(text, &regex)
+    }
+
+    /// A name or a regular expression to search with.
+    pub fn search(typed: &Argument) -> Result<Pattern> {
+        Pattern::new(typed.as_bytes(), Purpose::Search)
     }
 
     /// Takes `typed` as a regular expression, whatever it looks like.

@@ -3,10 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::window::TimeWindow;
-use crate::cli::Value;
 use crate::filter::pattern::Pattern;
 use crate::io::Result;
-use crate::record::{Frame, Text, dso, number, payload};
+use crate::record::{Argument, Frame, Text, dso, number, payload};
 
 /// Each field is one option. One that was not given lets every record pass.
 #[derive(Default)]
@@ -28,11 +27,11 @@ pub struct Criteria {
 }
 
 impl Criteria {
-    pub fn add_tag(&mut self, tag: Value) -> Result<()> {
+    pub fn add_tag(&mut self, tag: Argument) -> Result<()> {
         tag.key_value().map(|(key, value)| self.tags.push((key.to_vec(), value.to_vec())))
     }
 
-    pub fn add_field(&mut self, field: Value) -> Result<()> {
+    pub fn add_field(&mut self, field: Argument) -> Result<()> {
         let (name, value) = field.key_value()?;
         self.fields.push(WantedField { name: name.to_vec(), value: value.to_vec() });
         Ok(())
@@ -56,7 +55,7 @@ impl WantedField {
 pub struct Ids(Option<Vec<RangeInclusive<i64>>>);
 
 impl Ids {
-    pub fn add(&mut self, list: &Value) -> Result<()> {
+    pub fn add(&mut self, list: &Argument) -> Result<()> {
         let ranges = self.0.get_or_insert_default();
         for item in list.list() {
             let text = item.as_bytes().trim_ascii();
@@ -88,8 +87,8 @@ impl Ids {
 pub struct WantedNames(Option<Vec<Vec<u8>>>);
 
 impl WantedNames {
-    pub fn add(&mut self, names: impl IntoIterator<Item = Value>) -> Result<()> {
-        self.0.get_or_insert_default().extend(names.into_iter().map(Value::into_bytes));
+    pub fn add(&mut self, names: impl IntoIterator<Item = Argument>) -> Result<()> {
+        self.0.get_or_insert_default().extend(names.into_iter().map(Argument::into_bytes));
         Ok(())
     }
 
@@ -112,8 +111,8 @@ impl WantedNames {
 pub struct Patterns(Vec<Pattern>);
 
 impl Patterns {
-    pub fn add(&mut self, pattern: &Value) -> Result<()> {
-        pattern.pattern().map(|pattern| self.0.push(pattern))
+    pub fn add(&mut self, pattern: &Argument) -> Result<()> {
+        Pattern::search(pattern).map(|pattern| self.0.push(pattern))
     }
 
     pub fn is_given(&self) -> bool {

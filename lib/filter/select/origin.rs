@@ -7,23 +7,23 @@ use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use crate::cli::Session;
+use crate::format::Inputs;
 use crate::io::{Error, Input, Result};
 use crate::record::{Loss, Record, Records, span};
 
-/// Calls `visit` with each record of the session's inputs, and the earliest time of any sample.
+/// Calls `visit` with each record of `inputs`, and the earliest time of any sample.
 pub fn each_record_with_origin(
-    session: &Session,
+    inputs: &Inputs,
     mut visit: impl FnMut(&Record<'_>, u64) -> Result<()>,
 ) -> Result<()> {
-    let inputs = session.inputs();
-    let mut origin = match inputs.iter().all(|path| is_named_file(path)) {
-        true => earliest_in(&inputs),
+    let paths = inputs.all();
+    let mut origin = match paths.iter().all(|path| is_named_file(path)) {
+        true => earliest_in(&paths),
         false => None,
     };
-    let mut may_be_live = matches!(&inputs[..], [only] if !is_file(only));
+    let mut may_be_live = matches!(&paths[..], [only] if !is_file(only));
     let mut held = Held::default();
-    session.each_record(|record| {
+    inputs.each_record(|record| {
         let time = sample_time(record);
         if origin.is_none() && time.is_some() {
             may_be_live &= !span::is_written_late(record);

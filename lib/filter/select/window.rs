@@ -2,8 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::cli::{self, Value};
-use crate::io::{Error, Result};
+use crate::io::{Error, Result, refuse};
+use crate::record::Argument;
 
 #[derive(Default)]
 pub struct TimeWindow {
@@ -18,13 +18,13 @@ pub struct TimeWindow {
 
 impl TimeWindow {
     /// Adds `A,B`, or several with spaces between them as perf takes them.
-    pub fn add_ranges(&mut self, ranges: &Value) -> Result<()> {
+    pub fn add_ranges(&mut self, ranges: &Argument) -> Result<()> {
         if ranges.as_bytes().contains(&b'%') {
             return Err(Error::usage("percentages are not supported; use times with --relative"));
         }
         let is_blank = ranges.as_bytes().trim_ascii().is_empty();
         for range in ranges.split(b' ').filter(|range| is_blank || !range.as_bytes().is_empty()) {
-            let bound = |value: &Value, open: i128| match value.as_bytes() {
+            let bound = |value: &Argument, open: i128| match value.as_bytes() {
                 b"" => Ok(open),
                 _ => value.nanos().map(i128::from),
             };
@@ -42,7 +42,7 @@ impl TimeWindow {
 
     pub(super) fn check(&self) -> Result<()> {
         let widest = self.starts.iter().min().zip(self.ends.iter().max());
-        cli::refuse([
+        refuse([
             (widest.is_some_and(|(start, end)| start > end), "--end is before --start"),
             (self.relative && !self.is_given(), "--relative needs --start, --end or --time"),
         ])

@@ -2,8 +2,8 @@
 //! same bytes are in `alloc`, `dealloc` and `churn`.
 
 use super::Kind;
-use crate::cli::Value;
 use crate::io::{Error, Result, Seen, quote};
+use crate::record::Argument;
 
 /// What the flags ask for.
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ pub enum Nth {
 }
 
 impl Nth {
-    pub fn parse(value: &Value) -> Result<Nth> {
+    pub fn parse(value: &Argument) -> Result<Nth> {
         match value.integer() {
             Ok(number @ 1..) => Ok(Nth::Only(number)),
             _ if value.as_bytes() == b"all" => Ok(Nth::All),

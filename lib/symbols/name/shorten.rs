@@ -10,13 +10,15 @@ pub fn split_inlined(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// `name` up to its argument list: the first parenthesis outside all brackets that is not part
-/// of the name.
+/// of the name. The arguments of the function around a lambda or a local class are part of it.
 pub fn without_arguments(name: &[u8]) -> &[u8] {
     let mut depth = 0i64;
     for (at, byte) in name.iter().enumerate() {
         let (before, rest) = name.split_at(at);
         match byte {
-            b'(' if depth == 0 && !is_part_of_name(before, rest) => return before,
+            b'(' if depth == 0 && !is_part_of_name(before, rest) && !is_scope(rest) => {
+                return before;
+            }
             b'>' if before.strip_suffix(b"-").is_some_and(ends_with_operator)
                 || before.ends_with(b" -") => {}
             b'(' | b'<' | b'[' | b'{' => depth += 1,
@@ -33,6 +35,20 @@ fn is_part_of_name(before: &[u8], rest: &[u8]) -> bool {
         || before.ends_with(b".")
         || rest.starts_with(b"(anonymous namespace)")
         || rest.starts_with(b"()") && ends_with_operator(before)
+}
+
+/// Whether the parenthesis that `rest` starts with is closed before a `::`, as in `f(int) const::g`.
+fn is_scope(rest: &[u8]) -> bool {
+    let mut depth = 0;
+    let close = rest.iter().position(|&byte| {
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        depth == 0
+    });
+    let mut after = close.map_or(&b""[..], |close| &rest[close + 1..]);
+    for qualifier in [" const", " volatile", " &&", " &"] {
+        after = after.strip_prefix(qualifier.as_bytes()).unwrap_or(after);
+    }
+    after.starts_with(b"::")
 }
 
 fn ends_with_operator(text: &[u8]) -> bool {
