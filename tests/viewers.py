@@ -3,7 +3,7 @@
     viewers.py speedscope FILE
     viewers.py firefox FILE [FLAG]...
 
-The output is a JSON list with an object for each thread. tests/viewers.rs checks it.
+The output is a JSON list with an object for each thread. tests/suite/viewers.rs checks it.
 """
 
 import json

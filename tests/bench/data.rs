@@ -1,6 +1,7 @@
 //! pscat-data against `perf script`, and its memory as recordings grow.
 
-#[path = "../synthetic/mod.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../util/synthetic.rs"]
 mod synthetic;
 
 use std::io::{self, Write};

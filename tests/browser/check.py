@@ -1,4 +1,4 @@
-"""Checks pages of pscat-report in a browser. tests/pscat-report.rs runs it.
+"""Checks pages of pscat-report in a browser. tests/suite/report.rs runs it.
 
 check.py chromium|firefox
 """

@@ -5,9 +5,6 @@
 //! let message = sh("psfilter --cpu x").fails(2);
 //! ```
 
-// Each test file uses its own part of this.
-#![allow(dead_code)]
-
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -9,6 +9,7 @@ use std::io::Cursor;
 
 use pscat::filter::category::{Matcher, Rules};
 use pscat::format::{self, Format, Reader};
+use pscat::profile::Names;
 use pscat::profile::folded::{Folder, Style};
 use pscat::read::import::{Import, ImportOptions};
 use pscat::read::snapshot::Snapshot;
@@ -18,7 +19,6 @@ use pscat::symbols::{
     demangle,
 };
 use pscat::tally::Budget;
-use pscat::profile::Names;
 use pscat::{Input, Record, Records, Result, Sample};
 
 type Parser = fn(&[u8]) -> Result<()>;

@@ -1,0 +1,67 @@
+//! The tests that run the real binaries. They are one program, so that they are linked once.
+
+#[path = "../util/made_up.rs"]
+mod made_up;
+mod nights;
+#[path = "../util/parsers.rs"]
+mod parsers;
+#[path = "../util/synthetic.rs"]
+mod synthetic;
+#[path = "../util/trickle.rs"]
+mod trickle;
+#[path = "../util/mod.rs"]
+mod util;
+
+mod alloc_fold;
+mod builds;
+mod calls;
+mod cat;
+mod data;
+mod diff;
+mod edit;
+mod edited;
+mod events;
+mod export;
+mod export_timelines;
+mod fold;
+mod frozen;
+mod fuzzed;
+mod hist;
+mod import_json;
+mod import_json_interop;
+mod import_limits;
+mod import_pprof;
+mod import_stack_maps;
+mod import_traces;
+mod install;
+mod interop;
+mod jfr;
+mod jit;
+mod lines;
+mod lines_live;
+mod live;
+mod live_wait;
+mod losses;
+mod manual;
+mod markdown;
+mod markers;
+mod patterns;
+mod perf_script;
+mod perf_script_generated;
+mod perf_script_jobs;
+mod promises;
+mod psfilter;
+mod recipes;
+mod recording_kinds;
+mod report;
+mod stacks;
+mod summaries;
+mod symbols;
+mod timers;
+mod top;
+mod tracepoints;
+mod trend;
+mod unfold;
+mod verdicts;
+mod viewers;
+mod wait;
