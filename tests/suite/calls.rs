@@ -301,15 +301,37 @@ fn samples_without_names_keep_their_weight_and_sums_do_not_wrap() {
 }
 
 #[test]
-fn dsos_tells_functions_of_one_name_apart() {
+fn a_file_is_shown_where_the_name_is_ambiguous_or_with_dsos() {
     let input = records(["value=2 stack=main;f dsos=/bin/a;", "stack=main;f dsos=/bin/b;/bin/a"]);
-    assert_eq!(words(&sh("pscat-calls").stdin(&input).stdout())[2], "0 0.0% 3 100.0% main");
+    assert_eq!(
+        words(&sh("pscat-calls").stdin(&input).stdout())[1..4],
+        ["3 100.0% 3 100.0% f", "0 0.0% 2 66.7% main (a)", "0 0.0% 1 33.3% main (b)"]
+    );
     assert_eq!(
         words(&sh("pscat-calls --dsos --peek '^f$'").stdin(&input).stdout())[1..4],
         ["2 66.7% <- main (a)", "1 33.3% <- main (b)", "3 100.0% 3 100.0% f (a)"]
     );
     let message = sh("pscat-calls --dsos").stdin(record("stack=a;b dsos=x")).fails(1);
     assert_contains(&message, "<stdin>:1: dsos is 1 long");
+}
+
+#[test]
+fn programs_get_columns_in_place_of_arrows_and_indentation() {
+    let input = records(["value=3 stack=main;=f;g", "stack=main;=f"]);
+    let table = |flags: &str| sh(format!("pscat-calls {flags}")).stdin(&input).stdout();
+    assert_eq!(
+        table("--format csv -n 2"),
+        "self,self_percent,total,total_percent,symbol\n1,25,4,100,'=f\n0,0,4,100,main\n"
+    );
+    assert_eq!(
+        table("--format csv --no-formula-guard --peek f"),
+        "self,self_percent,total,total_percent,edge,edge_percent,symbol,relation,of\n\
+        ,,,,4,100,main,caller,=f\n1,25,4,100,,,=f,self,=f\n,,,,3,75,g,callee,=f\n"
+    );
+    assert_eq!(
+        table("--format tsv --tree --reverse --depth 2").replace('\t', " "),
+        "total total_percent symbol depth\n3 75 g 0\n3 75 =f 1\n1 25 =f 0\n1 25 main 1\n"
+    );
 }
 
 #[test]
@@ -544,7 +566,7 @@ fn flags_without_effect_are_refused() {
         "--reverse",
         "--depth 3",
         "--tree --peek x",
-        "--tree --format json",
+        "--tree --format dot",
         "--format callgrind -n 3",
         "--snapshot x --tree",
         "--peek '('",

@@ -123,7 +123,7 @@ fn lines_do_not_split_a_function_but_files_do() {
     let input = records([
         "time=1 stack=main;init sources=app.py:9;a.py:4",
         "time=2 stack=main;init sources=app.py:3;b.py:1",
-        "time=3|stack=say %22hi%22%FF|dsos=/bin/x (deleted)",
+        "time=3|stack=say %22hi%22%FF|dsos=/bin/x (old)",
         "time=4",
     ]);
     assert_eq!(
@@ -132,7 +132,7 @@ fn lines_do_not_split_a_function_but_files_do() {
             {"name": "main", "file": "app.py", "line": 3},
             {"name": "init", "file": "a.py", "line": 4},
             {"name": "init", "file": "b.py", "line": 1},
-            {"name": "say \"hi\"%FF", "file": "/bin/x (deleted)"},
+            {"name": "say \"hi\"%FF", "file": "/bin/x (old)"},
             {"name": "[no stack]"},
         ])
     );
@@ -146,7 +146,7 @@ fn lines_do_not_split_a_function_but_files_do() {
             ["init (a.py:4)", 4],
             ["main (app.py:3)", 3],
             ["init (b.py:1)", 1],
-            ["say \"hi\"%FF (in /bin/x [deleted])", null],
+            ["say \"hi\"%FF (in /bin/x [old])", null],
             ["[no stack] (in [unknown])", null],
         ])
     );

@@ -95,13 +95,15 @@ fn flags_that_have_nothing_to_work_with_say_so() {
         ("--tid", "db-?/8;f 1\n", "perf script -F+pid"),
         ("--srcline", "db;f 1\n", "perf script -F+srcline"),
         ("--root category", "[no category];db;f 1\n", "pscat-cat"),
-        ("--inline", "db;f 1\n", "`perf script --inline` supplies inlined frames"),
-        ("--context", "db;f 1\n", "`perf script --inline` supplies inlined frames"),
     ] {
         let (out, warning) =
             sh(format!("pscat-fold {flags}")).stdin(record("tid=8 comm=db stack=f")).warns();
         assert_eq!(out, folded);
         assert_contains(&warning, fix);
+    }
+    for flag in ["--inline", "--context"] {
+        let message = sh(format!("pscat-fold {flag}")).fails(2);
+        assert_contains(&message, "`pscat-data --srcline | pscat-fold --srcline`");
     }
     assert_contains(&sh("pscat-fold --samples").stdin(record("count=-")).fails(1), "<stdin>:1:");
 }
@@ -244,7 +246,7 @@ fn no_folded_output_holds_a_control_character() {
     assert_eq!(allocations, "a%1B%07 1\n");
 }
 
-/// With `--kernel` no frame is taken over from an earlier stack, and here it marks none.
+/// With `--kernel` each frame is looked up by itself, and here it marks none.
 #[test]
 fn frames_that_neighbouring_stacks_share_keep_their_own_names() {
     const SYMBOLS: [&str; 6] = ["a", "a 1", "La/B%3B.c", "[unknown]", "f(int)", "-"];

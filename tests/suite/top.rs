@@ -70,19 +70,27 @@ fn own_and_total_costs_are_those_of_a_plain_count() {
     let mut rng = fastrand::Rng::with_seed(1);
     for (key, column) in [("symbol", 11), ("dso", 12), ("comm", 7)] {
         let input = random_records(&mut rng, 300, 12);
-        let mut wanted: BTreeMap<&str, [i64; 3]> = BTreeMap::new();
+        let mut wanted: BTreeMap<String, [i64; 3]> = BTreeMap::new();
         for line in input.lines() {
             let columns: Vec<&str> = line.split('\t').collect();
             let value: i64 = columns[4].parse().unwrap();
-            let leaf = wanted.entry(columns[column].rsplit(';').next().unwrap()).or_default();
+            // Each of these functions is in all three files.
+            let frames = columns[column].split(';').zip(columns[12].split(';'));
+            let label = |(name, file): (&str, &str)| match key {
+                "symbol" => format!("{name} ({})", file.rsplit('/').next().unwrap()),
+                _ => name.to_string(),
+            };
+            let names: Vec<String> = frames.map(label).collect();
+            let leaf = wanted.entry(names.last().unwrap().clone()).or_default();
             (leaf[0], leaf[2]) = (leaf[0] + value, leaf[2] + 1);
-            for name in columns[column].split(';').collect::<BTreeSet<_>>() {
+            for name in BTreeSet::from_iter(names) {
                 wanted.entry(name).or_default()[1] += value;
             }
         }
         let rows = json(sh(format!("pscat-top -n 0 --format json --by {key}")).stdin(&input));
         let figures = |row: &Value| ["self", "total", "samples"].map(|n| row[n].as_i64().unwrap());
-        let got = rows.iter().map(|row| (row[key].as_str().unwrap(), figures(row))).collect();
+        let got =
+            rows.iter().map(|row| (row[key].as_str().unwrap().into(), figures(row))).collect();
         assert_eq!(wanted, got);
         assert!(rows.is_sorted_by_key(|row| -figures(row)[0]));
     }
@@ -262,7 +270,11 @@ fn ratios_are_those_of_pipa() {
             }
             (table.headers().unwrap().clone(), rows, ratios)
         };
-        let script = format!("pscat $DATA/pipa/{input}.perf.txt | {command} -n 0 --format csv");
+        // PIPA adds up the functions of one name, whatever their files.
+        let without_files = r#"awk -F '\t' -v OFS='\t' '{ $11 = $13 = "-" } 1'"#;
+        let script = format!(
+            "pscat $DATA/pipa/{input}.perf.txt | {without_files} | {command} -n 0 --format csv"
+        );
         let wanted = read(data(&format!("top/{answer}.csv")));
         assert_eq!(parse(sh(script).stdout()), parse(wanted), "{answer}");
     }

@@ -93,7 +93,8 @@ impl<const N: usize> Folder<N> {
         let language = Language::of(record);
         // Records made from folded stacks have no addresses, and may have marks to give back.
         let has_marks = matches!(record.column(Column::Addrs), b"~" | [b'-' | b'~', b';', ..]);
-        if skipped.is_some() || has_marks || self.style.is_detailed() {
+        let is_detailed = skipped.is_some() || has_marks || self.style.is_detailed();
+        if is_detailed && !record.text(Column::Stack).is_empty() {
             let frames = record.frames_with(&self.style.columns(has_marks))?;
             frames.skip(skipped.unwrap_or(0)).for_each(|frame| self.push_frame(frame, language));
         } else {

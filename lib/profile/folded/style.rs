@@ -135,7 +135,7 @@ impl Style {
             let unmangled = unmangle_rust(&symbol);
             self.skip_after.iter().any(|name| **name == *unmangled || **name == *symbol)
         };
-        Some(record.depth() - 1 - record.symbols().rev().position(is_new_root)?)
+        record.symbols().rev().position(is_new_root).map(|callees| record.depth() - 1 - callees)
     }
 }
 
