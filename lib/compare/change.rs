@@ -15,7 +15,7 @@ pub struct Change {
     pub base: f64,
     /// The mean of the new runs.
     pub new: f64,
-    /// How far `new` is expected to lie from `base` if nothing has changed: a standard deviation.
+    /// The standard error of `new - base`.
     pub noise: f64,
     /// The sums of the baselines and of the new runs, undivided.
     pub sums: [i128; 2],
@@ -23,7 +23,7 @@ pub struct Change {
     pub outliers: usize,
     /// What is left once the machine's speed is discounted; all of it, if that is not known.
     pub net: Shift,
-    /// Whether `net` is more than chance would give any of the groups.
+    /// Whether `net` is significant, with Bonferroni's correction for the number of groups.
     pub stands_out: bool,
 }
 
@@ -34,15 +34,15 @@ pub struct Shift {
     pub amount: f64,
     /// The part of `amount` that is in the kernel.
     pub kernel: f64,
-    /// The standard deviation of `amount` if nothing has changed.
+    /// The standard error of `amount`.
     pub noise: f64,
     /// Half the width of its 95% confidence interval; not a number if the runs are too few.
     pub margin: f64,
 }
 
 impl Shift {
-    /// Whether the cost itself, which changed by `gross` before any discount, bears this out. To
-    /// gain less than other functions from a fast machine is no regression.
+    /// Whether enough of this shift shows in `gross`, the change before any discount. A function
+    /// that merely gained less than others from a fast machine has not regressed.
     pub fn shows_in(&self, gross: f64) -> bool {
         const LEAST_PART: f64 = 0.2;
         gross / self.amount > LEAST_PART
@@ -93,12 +93,12 @@ fn difference(means: [f64; 2], sums: [i128; 2], counts: [usize; 2], scale: &Scal
 
 /// A change of fewer samples than this may be one interrupt or one page cleared.
 const FEWEST_SAMPLES: f64 = 30.0;
-/// Where the runs do not show their noise, a group must double or halve, by this share of the total.
+/// With too few runs to estimate noise, a group must double or halve, by this share of the total.
 const UNDOUBTED_SHARE: f64 = 0.03;
 /// Small functions have bursts of up to this share of the total. Those recur, so they are noise.
 const BURST_SHARE: f64 = 0.02;
-/// The share of comparisons of unchanged code in which some group may stand out.
-const CHANCE: f64 = 0.05;
+/// The significance level: the family-wise error rate of the marks.
+const ALPHA: f64 = 0.05;
 
 /// Works out the changes in one set of runs. Series are in the order of [`Runs::all`].
 pub(super) struct Estimator {
@@ -106,30 +106,30 @@ pub(super) struct Estimator {
     bases: usize,
     /// The mean total of the baselines.
     total: f64,
-    /// By the number of outliers. Empty if the runs are too few to show their noise.
+    /// By the number of outliers. Empty if the runs are too few to estimate noise.
     quantiles: Vec<Quantiles>,
 }
 
 struct Quantiles {
     /// For a confidence interval.
     interval: Quantile,
-    /// For standing out among all groups.
+    /// For significance, with Bonferroni's correction.
     mark: Quantile,
 }
 
-/// How many standard errors chance exceeds with some probability.
+/// A two-sided critical value, in standard errors.
 #[derive(Clone, Copy)]
 struct Quantile {
-    /// If the error is known, as that of sampling is.
+    /// Of the normal distribution, for a known variance such as that of sampling.
     known: f64,
-    /// If it is estimated from the runs.
+    /// Of Student's t, for a variance that is estimated from the runs.
     estimated: f64,
 }
 
 /// What is known of the variance of a [`Shift`].
 struct Variance {
     sampling: f64,
-    /// From how the runs of each side differ. It is yet to be divided by `freedom`.
+    /// The variance that is estimated within the sides, times its degrees of `freedom`.
     squares: f64,
     freedom: f64,
     /// From the uncertainty of the group's sensitivity to the machine.
@@ -173,7 +173,7 @@ impl Estimator {
     /// `candidates` is the number of groups that [`Estimator::could_stand_out`].
     pub fn new(runs: &Runs, candidates: usize) -> Estimator {
         let (news, bases) = (runs.new_count(), runs.bases.len());
-        let chances = [CHANCE, CHANCE / candidates.max(1) as f64];
+        let chances = [ALPHA, ALPHA / candidates.max(1) as f64];
         let known = chances.map(stats::normal_quantile);
         let quantiles = |outliers: usize| {
             let [interval, mark] = [0, 1].map(|which| Quantile {
@@ -190,7 +190,7 @@ impl Estimator {
         Estimator { news, bases, total, quantiles }
     }
 
-    /// Whether a group has enough samples. The others use up none of the allowance for chance.
+    /// Whether a group has enough samples. Only such groups count in Bonferroni's correction.
     pub fn could_stand_out(series: &Series<'_>) -> bool {
         let samples: f64 = series.present().map(|(_, run)| run.samples).sum();
         samples == 0.0 || samples >= FEWEST_SAMPLES
@@ -280,7 +280,7 @@ impl Estimator {
         let mut squares = sum_of_squares(&deviations) * (1.0 / news + 1.0 / bases);
         let mut persistent = 0.0;
         if news > 1.0 && bases > 1.0 {
-            // Pooling the sides would flatter a small one that is the noisier.
+            // Pooling understates the error if the smaller side is noisier, so try Welch's too.
             let (of_news, of_bases) = deviations.split_at(self.news);
             let apart = sum_of_squares(of_news) / (news * (news - 1.0))
                 + sum_of_squares(of_bases) / (bases * (bases - 1.0));

@@ -18,7 +18,7 @@ pub enum Speed {
     /// There are too few runs or groups to tell.
     Unknown,
     Discounted(f64),
-    /// The groups together moved by more than the machine is plausible to.
+    /// The groups together moved by more than the machine's variation can explain.
     PartlyDiscounted {
         seen: f64,
         discounted: f64,
@@ -49,7 +49,7 @@ pub struct Comparison<'a> {
 struct Discount {
     machine: MachineSpeed,
     speed: Speed,
-    /// The most slowness, up or down, that is plausible of the new runs.
+    /// The largest change in speed, up or down, that may be put down to the machine.
     limit: f64,
     is_large_rise: bool,
 }

@@ -60,7 +60,7 @@ impl Sensitivity {
     /// The prior: a group slows as much as the program as a whole, give or take half.
     pub const TO_SLOWNESS: Sensitivity =
         Sensitivity { value: 1.0, variance: 0.25, data_weight: 0.0 };
-    /// Evenness costs the groups that are usually spared, and spares the others.
+    /// The prior is zero: evenness raises the costs of insensitive groups, and lowers the others.
     const TO_EVENNESS: Sensitivity = Sensitivity { value: 0.0, variance: 1.0, data_weight: 0.0 };
 
     /// The posterior of this prior for a group with these `costs`.

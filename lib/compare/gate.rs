@@ -42,7 +42,7 @@ impl Gate {
     pub fn judge<'a>(&'a self, runs: &'a Runs) -> impl Fn(&Change) -> bool + use<'a> {
         let overall = Change::overall(runs);
         let total = overall.base.abs();
-        // On a busy machine, small functions have bursts that the baselines seldom foretell. A
+        // On a busy machine, small functions have bursts that the baselines seldom show. A
         // mean of several new runs evens those out.
         let (min_share, min_growth) = match runs.new_count() {
             1 => ((overall.noise / total).clamp(0.01, 0.02), 0.1),

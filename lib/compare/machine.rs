@@ -26,10 +26,10 @@ use super::{Costs, Run, RunCost};
 use crate::io::Result;
 
 const MOST_REFERENCES: usize = 40;
-/// Of two that disagree, there is no telling which one changed.
+/// If two references disagree, it takes a third to tell which one changed.
 const FEWEST_REFERENCES: usize = 3;
 const FEWEST_RUNS: usize = 3;
-/// A second slope would fit fewer runs too well to leave a measure of their noise.
+/// With fewer runs, a second slope would leave too few degrees of freedom to estimate noise.
 const FEWEST_RUNS_FOR_EVENNESS: usize = 8;
 /// In a reference's median run.
 const FEWEST_SAMPLES: f64 = 10.0;
@@ -61,7 +61,7 @@ struct Reference {
     slope_variance: f64,
     /// According to the other references.
     leave_one_out: Conditions,
-    /// The variance that their own noise gives that slowness.
+    /// The variance of that estimate of the slowness.
     leave_one_out_variance: f64,
 }
 
@@ -181,8 +181,8 @@ impl MachineSpeed {
     }
 }
 
-/// For each run, according to `references` and their estimate of `slowness`. It is kept to the range
-/// that the `usual` runs make credible, since code that is slower all over is even too.
+/// Each run's evenness, from `references` and their estimate of `slowness`. It is clamped to its
+/// range in the `usual` runs, or code that slowed all functions alike would pass for the machine.
 fn evenness(references: &[&Reference], slowness: &[f64], usual: Range<usize>) -> Vec<f64> {
     // What the references would give as the slowness if all of them rose by 1.
     let taken_for_slowness = references.iter().map(|it| it.sensitivity / it.variance).sum::<f64>()

@@ -10,7 +10,7 @@ const SIGMAS: f64 = 6.0;
 /// It is also this part of the usual cost away. Few runs can agree closely by chance, so among N
 /// runs it must be 1/N away if that is more.
 const LEAST_DISTANCE: f64 = 0.15;
-/// If more than one run in this many is far off, that is how the cost varies.
+/// If more than one run in this many is far off, those are ordinary variation and not outliers.
 const RARITY: usize = 5;
 const FEWEST_RUNS: usize = 3;
 

@@ -90,7 +90,7 @@ impl Gate {
         });
     }
 
-    /// Fails if silence about these runs would mean nothing.
+    /// Fails if these runs are too few or too faulty to show a regression.
     pub fn check(&self, runs: &Runs) -> Result<()> {
         self.check_each(runs.all(), usual_total(&runs.bases))?;
         let count = runs.bases.len() + runs.left_out.iter().filter(|run| !run.is_faulty).count();

@@ -48,8 +48,8 @@ pub fn variance_inflation(deviations: &[f64]) -> f64 {
 /// all the runs of one side, which then leaves no trace among them.
 pub const PERSISTENT_VARIANCE: f64 = 0.125;
 
-/// The least part of the variance of random sampling that runs are plausible to have. A timer is
-/// steadier than chance wherever a function runs for longer than one tick.
+/// The floor for the variance between runs, as a fraction of the Poisson variance. It is below 1
+/// because a timer samples a function that outlasts one tick more evenly than chance would.
 pub const LEAST_SAMPLING_VARIANCE: f64 = 0.5;
 
 /// What to multiply a variance by, to judge a cost that is `ratio` times the usual one. Bursts go
@@ -67,7 +67,7 @@ pub fn robust_deviation(values: &[f64]) -> f64 {
     MAD_TO_DEVIATION * median(&distances)
 }
 
-/// The size that Student's t exceeds, up or down, with the probability `chance`.
+/// The two-sided critical value of Student's t at the significance level `chance`.
 pub fn t_quantile(chance: f64, freedom: usize) -> f64 {
     let (mut low, mut high) = (0.0, FRAC_PI_2);
     for _ in 0..60 {
@@ -82,7 +82,7 @@ pub fn normal_quantile(chance: f64) -> f64 {
     t_quantile(chance, 2000)
 }
 
-/// The probability that the size of t is below `tan(angle) * sqrt(freedom)`. For whole degrees of
+/// The probability that |t| is below `tan(angle) * sqrt(freedom)`. For whole degrees of
 /// freedom that is a finite series in the cosine.
 fn t_within(angle: f64, freedom: usize) -> f64 {
     let (sine, cosine) = angle.sin_cos();

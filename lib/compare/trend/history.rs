@@ -32,8 +32,8 @@ impl<'a> History<'a> {
         history
     }
 
-    /// Leaves out each old run that is too small to judge, if it is alone in that. Several in a row
-    /// may be the level before a step.
+    /// Leaves out each old run that is too small to judge, if its neighbours are not. Several in
+    /// a row may be the level before a step.
     pub fn leave_out_small_runs(&mut self, gate: &Gate) {
         let usual = usual_total(self.order.iter().copied());
         let fault = |index: usize| gate.fault(self.order.get(index)?, usual);
@@ -44,7 +44,7 @@ impl<'a> History<'a> {
         self.leave_out((0..self.order.len()).map(lone_fault).collect());
     }
 
-    /// Fails if silence about these runs would mean nothing.
+    /// Fails if these runs are too few or too faulty to show a trend.
     pub fn check(&self, gate: &Gate) -> Result<()> {
         gate.check_each(self.order.iter().copied(), usual_total(self.order.iter().copied()))?;
         let (count, fewest) = (self.order.len(), gate.min_runs.max(FEWEST_RUNS));

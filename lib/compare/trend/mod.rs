@@ -44,7 +44,7 @@ impl<'a> Trend<'a> {
         let totals = RunCost::totals(history.order.iter().copied());
         let matters = matters(gate, history);
         // Nothing can be discounted from the total, and a machine's speed has trends of its own.
-        // So one in the total has to be either very clear or more than a machine would do.
+        // So a trend in the total must be very significant, or larger than a machine would cause.
         let smoothed = without_spikes(&totals);
         let finding = shape::find(&smoothed, &smoothed, |finding| {
             let is_steep = !(-1.0 / 3.0..0.5).contains(&finding.growth());
@@ -148,7 +148,7 @@ fn matters(gate: &Gate, history: &History<'_>) -> impl Fn(&Finding) -> bool + us
     }
 }
 
-/// A condition from its usual level, as far as its swings from one run to the next make it credible.
+/// A condition less its median, clamped to a multiple of its median change between runs.
 /// Beyond that, it is more likely that most of the code has changed.
 fn plausible(condition: &[f64]) -> Vec<f64> {
     let swings: Vec<f64> = differences(condition).into_iter().map(f64::abs).collect();

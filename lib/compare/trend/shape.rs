@@ -180,12 +180,12 @@ fn outline(values: &[f64], pace: Pace) -> Option<(Shape, usize, Vec<f64>)> {
     Some((shape, start, (0..values.len()).map(progress).collect()))
 }
 
-/// How many times `values` hold `pattern`, whose mean is zero.
+/// The least-squares slope of `values` against `pattern`, whose mean is zero.
 fn slope(pattern: &[f64], values: &[f64]) -> f64 {
     dot(pattern, values) / sum_of_squares(pattern)
 }
 
-/// The shape that fits best, unless the last runs belie it.
+/// The shape that fits best, unless the last three runs show less than half of its change.
 fn fit(costs: &[RunCost], pace: Pace) -> Option<Finding> {
     let values = each(costs, |run| run.cost);
     let (count, centred) = (values.len(), deviations(&values));
@@ -197,14 +197,15 @@ fn fit(costs: &[RunCost], pace: Pace) -> Option<Finding> {
         return None;
     }
 
-    let rest: Vec<f64> = centred.iter().zip(&pattern).map(|(y, x)| y - amount * x).collect();
+    let residuals: Vec<f64> = centred.iter().zip(&pattern).map(|(y, x)| y - amount * x).collect();
     // Two degrees of freedom go on the levels, and two on the tails of Student's t.
-    let seen = sum_of_squares(&rest) / (count - 4) as f64 * burst_allowance(1.0 + amount / base);
+    let seen =
+        sum_of_squares(&residuals) / (count - 4) as f64 * burst_allowance(1.0 + amount / base);
     let sampling = mean(&each(costs, RunCost::sampling_variance));
-    let of_rise = (seen * variance_inflation(&rest)).max(sampling) / sum_of_squares(&pattern);
+    let of_rise = (seen * variance_inflation(&residuals)).max(sampling) / sum_of_squares(&pattern);
     let noise = (of_rise + PERSISTENT_VARIANCE * (seen - sampling).max(0.0)).sqrt();
     let kernel = slope(&pattern, &each(costs, |run| run.kernel));
-    // What rounding leaves of an old level of zero.
+    // An old level of zero may come out as a rounding error.
     let base = if base.abs() < 1e-9 * amount.abs() { 0.0 } else { base };
     Some(Finding { shape, start, shift: Shift { base, amount, kernel, noise, margin: f64::NAN } })
 }
