@@ -1,10 +1,8 @@
 //! The start of an input, by which its format is told.
 
-use std::borrow::Cow;
-
 use bstr::ByteSlice;
 
-use crate::io::{decode_start, is_binary};
+use crate::io::is_binary;
 
 /// How much of an input is looked at.
 pub(super) const MOST: usize = 64 << 10;
@@ -22,10 +20,10 @@ pub(super) enum Fit {
 }
 
 pub(super) struct Head<'a> {
-    /// Decompressed, and otherwise as they came.
+    /// Decompressed and decoded.
     pub bytes: &'a [u8],
-    /// The same as UTF-8 without a byte-order mark; empty if it is not text.
-    pub text: Cow<'a, [u8]>,
+    /// The same, or empty if it is not text.
+    pub text: &'a [u8],
     /// Whether there will be no more to go by.
     pub is_complete: bool,
 }
@@ -47,8 +45,7 @@ impl Fit {
 impl<'a> Head<'a> {
     /// The first part of an input that goes on.
     pub fn partial(bytes: &'a [u8]) -> Head<'a> {
-        let text = Some(decode_start(bytes)).filter(|text| !is_binary(text));
-        Head { bytes, text: text.unwrap_or_default(), is_complete: false }
+        Head { bytes, text: if is_binary(bytes) { b"" } else { bytes }, is_complete: false }
     }
 
     pub fn complete(bytes: &'a [u8]) -> Head<'a> {
@@ -56,7 +53,7 @@ impl<'a> Head<'a> {
     }
 
     pub fn is_binary(&self) -> bool {
-        is_binary(&decode_start(self.bytes))
+        is_binary(self.bytes)
     }
 
     pub fn has_magic(&self, magics: &[&[u8]]) -> Fit {

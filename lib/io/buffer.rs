@@ -1,7 +1,7 @@
 //! A window onto text, which holds on to bytes until they are consumed.
 //!
-//! The text is UTF-8 if it was UTF-16, has no byte-order mark, and its lines end in LF. A file
-//! that mixes line endings may still have a CR before an LF, so readers trim one.
+//! Its lines end in LF. A file that mixes line endings may still have a CR before an LF, so readers
+//! trim one.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -43,8 +43,7 @@ enum Endings {
 
 impl Buffer {
     /// Starts reading. Fails if `input` is recognisably not text.
-    pub fn new(mut input: Input) -> Result<Buffer> {
-        input.decode_text()?;
+    pub fn new(input: Input) -> Result<Buffer> {
         let (bytes, endings) = (vec![0; 2 * READ_SIZE], Endings::Unknown);
         let mut buffer =
             Buffer { input, bytes, pending: 0..0, endings, at_end: false, total: 0, failure: None };

@@ -1,4 +1,4 @@
-//! One file or stream, decompressed.
+//! One file or stream, decompressed and decoded.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, Write};
@@ -8,12 +8,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::decompress::{Compression, Decompressor};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::decompress::Compression;
 use super::progress::Progress;
 use super::source::Source;
-use super::{Diagnostics, Error, Output, Place, Result, describe, descriptor, printable, utf16};
+use super::{Diagnostics, Error, Output, Place, Result, describe, descriptor, printable};
 
-/// A named source of bytes. gzip and zstd are recognised by their first bytes and undone.
+/// How many bytes tell a compression or an encoding.
+const MAGIC_LEN: usize = 4;
+
+/// A named source of bytes. gzip and zstd are recognised by their first bytes and undone. Text
+/// that starts with a byte-order mark is read as UTF-8 without it.
 pub struct Input {
     name: Arc<str>,
     /// What was opened, unless that was standard input. It may be the directory that holds this.
@@ -21,12 +27,12 @@ pub struct Input {
     reader: Box<dyn Read>,
     /// Bytes that were looked at and are still to be read.
     peeked: Vec<u8>,
-    /// Whether compression has been looked for. That waits for the first read, so that opening
-    /// never blocks.
+    /// Whether the decoders are in place. That waits for the first read, so that opening never
+    /// blocks.
     sniffed: bool,
     compression: Option<Compression>,
-    /// Whether the text differs from the bytes underneath.
-    is_transcoded: bool,
+    /// Whether what is read differs from the bytes underneath.
+    is_decoded: bool,
     /// A failure that came while looking ahead. It waits for the bytes before it to be read.
     failure: Option<Error>,
     /// The descriptor underneath, if there is one.
@@ -66,7 +72,7 @@ impl Input {
             peeked: Vec::new(),
             sniffed: false,
             compression: None,
-            is_transcoded: false,
+            is_decoded: false,
             failure: None,
             source: None,
             diagnostics: Diagnostics::stderr("pscat"),
@@ -90,7 +96,7 @@ impl Input {
 
 #[doc(hidden)]
 impl Input {
-    /// Reads bytes from the middle of something, so they are never taken for compressed ones.
+    /// Reads bytes from the middle of something, so they are never decompressed or decoded.
     pub fn raw(reader: impl Read + 'static) -> Input {
         Input { sniffed: true, ..Input::new("", reader) }
     }
@@ -109,11 +115,6 @@ impl Input {
     /// The file or directory that was opened; `None` for standard input.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
-    }
-
-    /// Whether this is a pipe or a file with something in it. A pipe is waited for.
-    pub fn has_content(&self) -> bool {
-        self.source.as_deref().is_some_and(Source::has_content)
     }
 
     /// Lets a pipe be read on after Ctrl-C, until it ends or is silent for `patience`. While
@@ -229,7 +230,7 @@ impl Input {
     /// failure is returned beside the length. Call it before anything but `peek`.
     pub fn make_seekable(&mut self) -> Result<(u64, Option<Error>)> {
         self.sniff()?;
-        if let (None, false, Some(source)) = (self.compression, self.is_transcoded, &self.source)
+        if let (false, Some(source)) = (self.is_decoded, &self.source)
             && let Some(meta) = source.file.metadata().ok().filter(Metadata::is_file)
             && (&source.file).stream_position().ok() == Some(source.offset())
         {
@@ -274,19 +275,6 @@ impl Input {
         Ok(())
     }
 
-    /// Turns UTF-16 into UTF-8 and drops a byte-order mark. Call it before reading text.
-    pub fn decode_text(&mut self) -> Result<()> {
-        if let Some(unit) = utf16::byte_order(self.peek(4)?) {
-            self.reader = Box::new(utf16::Utf16::new(self.take_reader(), unit));
-            self.is_transcoded = true;
-        }
-        if self.peek(3)?.starts_with("\u{feff}".as_bytes()) {
-            self.peeked.drain(..3);
-            self.is_transcoded = true;
-        }
-        Ok(())
-    }
-
     /// Whether the writer stays silent for all of `patience`.
     pub(super) fn is_idle(&self, patience: Duration) -> Result<bool> {
         let Some(source) = &self.source else { return Ok(false) };
@@ -296,9 +284,10 @@ impl Input {
 
     /// Whether a read is sure not to wait for a writer. A decoder may need more than has come.
     pub(super) fn is_ready(&self) -> bool {
-        let is_decoded = self.compression.is_some() || self.is_transcoded;
         match self.source.as_deref() {
-            Some(source) if is_decoded => source.file.metadata().is_ok_and(|meta| meta.is_file()),
+            Some(source) if self.is_decoded => {
+                source.file.metadata().is_ok_and(|meta| meta.is_file())
+            }
             Some(source) => !source.is_silent_for(Duration::ZERO),
             None => true,
         }
@@ -308,12 +297,17 @@ impl Input {
         if std::mem::replace(&mut self.sniffed, true) {
             return Ok(());
         }
-        self.peek_more(4)?;
-        self.compression = Compression::of(&self.peeked);
+        self.peek_more(MAGIC_LEN)?;
+        let start = self.peeked.clone();
+        self.compression = Compression::of(&start);
         if let Some(compression) = self.compression {
-            let decompressor = Decompressor::new(compression, Box::new(self.take_reader()));
-            self.reader = Box::new(decompressor.map_err(|err| self.failed(&err))?);
+            self.reader = compression.undo(self.take_reader()).map_err(|err| self.failed(&err))?;
         }
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        self.reader =
+            Box::new(decoder.utf8_passthru(true).strip_bom(true).build(self.take_reader()));
+        self.peek_more(MAGIC_LEN)?;
+        self.is_decoded = self.peeked != start;
         Ok(())
     }
 

@@ -14,7 +14,6 @@ mod progress;
 pub mod protobuf;
 mod source;
 mod text;
-mod utf16;
 mod window;
 
 pub use buffer::{Buffer, LIMIT};
@@ -24,5 +23,5 @@ pub(crate) use file_part::FilePart;
 pub use input::Input;
 pub use lines::Lines;
 pub use output::Output;
-pub use text::{decode_start, is_binary};
+pub use text::is_binary;
 pub use window::Window;

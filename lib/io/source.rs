@@ -7,7 +7,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::{Errno, ioctl_fionread};
+use rustix::io::Errno;
 
 use super::interrupt;
 
@@ -52,17 +52,6 @@ impl Source {
     /// Whether Ctrl-C may have stopped the writer at any byte.
     pub fn was_interrupted(&self) -> bool {
         self.patience.get().is_some() && interrupt::has_come()
-    }
-
-    /// Whether this is a pipe or a file with something in it. A pipe is waited for.
-    pub fn has_content(&self) -> bool {
-        match self.file.metadata() {
-            Ok(meta) if meta.file_type().is_fifo() => {
-                self.wait().is_ok() && ioctl_fionread(&self.file) != Ok(0)
-            }
-            Ok(meta) => meta.is_file() && meta.len() > 0,
-            Err(_) => false,
-        }
     }
 
     /// Whether nothing, not even the end, comes within `limit`.

@@ -1,20 +1,7 @@
 //! Tells text from binary data by its first bytes.
 
-use std::borrow::Cow;
-
-use super::utf16;
-
 /// How many bytes decide.
 pub(super) const JUDGED: usize = 16;
-
-/// The start of an input as UTF-8 without a byte-order mark, if it is UTF-16 or has one.
-pub fn decode_start(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let Some(unit) = utf16::byte_order(bytes) else {
-        return bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).into();
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).trim_start_matches('\u{feff}').as_bytes().to_vec().into()
-}
 
 /// Judges by the first 16 bytes, or by the first line if that is shorter, so that a live stream
 /// is not kept waiting. A protobuf may start with a newline, which thus ends no line.

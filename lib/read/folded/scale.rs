@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use crate::format::PATIENCE;
 use crate::format::folded_line::FoldedLine;
-use crate::io::{Error, Input, Lines, Result, decode_start, plural, quote};
+use crate::io::{Error, Input, Lines, Result, plural, quote};
 use crate::record::{Decimal, Sample, Unit};
 
 /// The units for weights with fractions. The first in which the largest weight fits is taken.
@@ -140,8 +140,7 @@ impl Preview {
         while has_more && !input.is_silent_until(deadline) {
             has_more = input.peek_further(LOOKAHEAD)?;
         }
-        let text = decode_start(input.peeked());
-        let mut lines = text.split(|byte| matches!(byte, b'\r' | b'\n'));
+        let mut lines = input.peeked().split(|byte| matches!(byte, b'\r' | b'\n'));
         if has_more || input.peeked().len() >= LOOKAHEAD {
             // Only a part of the last line can be seen.
             lines.next_back();

@@ -66,10 +66,9 @@ impl Deref for FieldName {
 }
 
 impl Json {
-    pub fn new(mut input: Input) -> Result<Json> {
-        input.decode_text()?;
+    pub fn new(input: Input) -> Json {
         let window = Window::new(input);
-        Ok(Json { window, is_at_first: false, text: Vec::new(), awaited: Vec::new(), depth: 0 })
+        Json { window, is_at_first: false, text: Vec::new(), awaited: Vec::new(), depth: 0 }
     }
 
     pub fn input(&self) -> &Input {

@@ -26,7 +26,7 @@ impl Reader for HeapProfiles {
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
         let place = input.place();
-        read(&mut Json::new(input)?, sink).map_err(|err| err.at(place))
+        read(&mut Json::new(input), sink).map_err(|err| err.at(place))
     }
 }
 

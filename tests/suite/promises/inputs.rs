@@ -34,7 +34,6 @@ fn as_saved(text: &str, starts_sample: impl Fn(&str) -> bool) -> Vec<(&'static s
         ("a byte-order mark", format!("\u{feff}{text}").into()),
         ("UTF-16LE", utf16(&format!("\u{feff}{crlf}"), u16::to_le_bytes)),
         ("UTF-16BE", utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-        ("UTF-16 without a mark", utf16(text, u16::to_le_bytes)),
         ("CRLF", crlf.clone().into()),
         ("CR", text.replace('\n', "\r").into()),
         ("mixed endings", crlf.replacen("\r\n", "\n", 1).into()),

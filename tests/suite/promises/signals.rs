@@ -124,11 +124,3 @@ fn one_ctrl_d_ends_the_input_from_a_terminal() {
         assert!(child.wait().unwrap().success() && stdout == piped_answer(tool), "{tool:?}");
     }
 }
-
-#[test]
-fn zeros_after_a_compressed_stream_are_padding() {
-    for tool in TOOLS {
-        let script = "{ gzip -c in; head -c 700 /dev/zero; } | TOOL --quiet -";
-        assert!(tool.sh(script).bytes() == piped_answer(tool), "{tool:?}");
-    }
-}
