@@ -46,7 +46,7 @@ pub enum FieldValue<'a> {
     Fixed,
 }
 
-/// Takes a number from the front of `bytes`.
+/// Takes a number from the front of `bytes`: seven bits to a byte, lowest first.
 #[inline]
 pub fn varint(bytes: &mut &[u8]) -> Result<u64, Malformed> {
     if let [first @ ..0x80, rest @ ..] = *bytes {

@@ -31,6 +31,11 @@ pub fn parse_hex(digits: &[u8]) -> Option<u64> {
     digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
 }
 
+/// Parses hexadecimal digits, with or without `0x`.
+pub fn parse_address(word: &[u8]) -> Option<u64> {
+    parse_hex(word.strip_prefix(b"0x").unwrap_or(word))
+}
+
 /// The digits of a number whose thousands are set apart, as in `1,001,001` or `1'001'001`.
 pub fn without_groups(text: &[u8]) -> Option<Vec<u8>> {
     const SEPARATORS: [&str; 7] = [",", ".", "'", "_", " ", "\u{a0}", "\u{202f}"];

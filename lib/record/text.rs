@@ -52,17 +52,16 @@ impl<'a> Text<'a> {
 
     /// Appends the original bytes to `out`.
     pub fn decode_into(self, out: &mut Vec<u8>) {
-        let digit = |byte: &u8| char::from(*byte).to_digit(16);
         let mut rest = self.0;
         while let Some(at) = memchr::memchr(b'%', rest) {
             out.extend_from_slice(&rest[..at]);
             rest = &rest[at + 1..];
-            match (rest.first().and_then(digit), rest.get(1).and_then(digit)) {
-                (Some(high), Some(low)) => {
-                    out.push((high << 4 | low) as u8);
+            match rest.get(..2).and_then(super::number::parse_hex) {
+                Some(byte) => {
+                    out.push(byte as u8);
                     rest = &rest[2..];
                 }
-                _ => out.push(b'%'),
+                None => out.push(b'%'),
             }
         }
         out.extend_from_slice(rest);

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use memmap2::Mmap;
 
-use super::kallsyms::hex;
+use crate::record::number::parse_address;
 
 /// Stands for the vdso of this process among paths.
 pub(super) const OWN_VDSO: &str = "[vdso]";
@@ -46,7 +46,8 @@ pub(super) fn own_vdso() -> Option<Vec<u8>> {
     let maps = std::fs::read("/proc/self/maps").ok()?;
     let line = maps.lines().find(|line| line.ends_with(b" [vdso]"))?;
     let (start, end) = line.split_once_str(" ")?.0.split_once_str("-")?;
-    let mut bytes = vec![0; usize::try_from(hex(end)?.checked_sub(hex(start)?)?).ok()?];
-    File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, hex(start)?).ok()?;
+    let mut bytes =
+        vec![0; usize::try_from(parse_address(end)?.checked_sub(parse_address(start)?)?).ok()?];
+    File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, parse_address(start)?).ok()?;
     Some(bytes)
 }

@@ -9,6 +9,7 @@ use super::dwarf::FileLine;
 use super::elf::{Arch, Elf, Section};
 use super::table::Symbol;
 use super::unwind::UnwindRule;
+use crate::io::protobuf::varint;
 
 /// Offsets in the record of a function.
 const NAME: usize = 4;
@@ -138,9 +139,10 @@ impl GoTable {
         let mut list = self.values.get(number(function.record, field).filter(|at| *at > 0)?..)?;
         let (mut value, mut end) = (-1i32, function.start);
         while end <= address {
-            let change = varint(&mut list).filter(|it| *it != 0 || end == function.start)?;
+            let change =
+                varint(&mut list).ok().filter(|it| *it != 0 || end == function.start)? as u32;
             value = value.wrapping_add((change >> 1).cast_signed() ^ -(change & 1).cast_signed());
-            end = end.checked_add(u64::from(varint(&mut list)?) * self.quantum)?;
+            end = end.checked_add(varint(&mut list).ok()?.checked_mul(self.quantum)?)?;
         }
         Some(value)
     }
@@ -177,16 +179,4 @@ fn number(bytes: &[u8], at: usize) -> Option<usize> {
 
 fn text(bytes: &[u8], at: usize) -> Option<&[u8]> {
     bytes.get(at..)?.split_once_str("\0").map(|(text, _)| text).filter(|text| !text.is_empty())
-}
-
-fn varint(bytes: &mut &[u8]) -> Option<u32> {
-    let mut value = 0;
-    for shift in (0..32).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        value |= u32::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(value);
-        }
-    }
-    None
 }

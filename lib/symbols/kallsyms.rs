@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::table::{Binding, End, SymbolTable};
-use crate::record::number;
+use crate::record::number::parse_address;
 
 /// No function is this long, so an address further past a symbol is not in it.
 const LONGEST: u64 = 1 << 20;
@@ -57,12 +57,7 @@ impl Kallsyms {
 
 fn parse_line(line: &[u8]) -> Option<(u64, u8, &[u8])> {
     match line.split_at(line.find_byte(b' ')?) {
-        (address, [_, kind, b' ', rest @ ..]) => Some((hex(address)?, *kind, rest)),
+        (address, [_, kind, b' ', rest @ ..]) => Some((parse_address(address)?, *kind, rest)),
         _ => None,
     }
-}
-
-/// A hexadecimal number, with or without `0x`.
-pub(super) fn hex(word: &[u8]) -> Option<u64> {
-    number::parse_hex(word.strip_prefix(b"0x").unwrap_or(word))
 }

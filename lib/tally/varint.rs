@@ -1,4 +1,5 @@
-//! Numbers of variable length, seven bits to a byte.
+//! Signed numbers of variable length, seven bits to a byte. They have up to 128 bits, as sums do,
+//! where those of [`protobuf`](crate::io::protobuf::varint) end at 64.
 
 use std::io::{self, Read};
 

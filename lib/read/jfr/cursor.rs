@@ -53,7 +53,8 @@ impl<'a> Cursor<'a> {
         Ok(byte)
     }
 
-    /// Seven bits to a byte, lowest first, except that a ninth byte has eight.
+    /// Seven bits to a byte, lowest first. Unlike in a protobuf, a ninth byte has eight and is the
+    /// last.
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64> {
         let mut value = 0;

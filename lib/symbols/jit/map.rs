@@ -12,7 +12,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use crate::io::LIMIT;
-use crate::symbols::kallsyms::hex;
+use crate::record::number::parse_address;
 use crate::symbols::ranges::RangeMap;
 use crate::symbols::table::Symbol;
 
@@ -54,6 +54,6 @@ impl JitMap {
 
 fn parse(line: &[u8]) -> Option<(u64, u64, &[u8])> {
     let mut words = line.trim_ascii().splitn_str(3, " ");
-    let mut number = || hex(words.next()?);
+    let mut number = || parse_address(words.next()?);
     Some((number()?, number()?, words.next()?))
 }

@@ -14,9 +14,9 @@ pub use self::dump::JitDump;
 pub use self::map::JitMap;
 pub use self::runtime::Runtime;
 use super::file::{as_path, open_plain_file, under};
-use super::kallsyms::hex;
 use super::library::{Library, Missing};
 use super::table::Symbol;
+use crate::record::number::parse_address;
 
 /// Nanoseconds of a recording after which a dump that has been played is checked for more.
 const RECHECK: u64 = 1_000_000;
@@ -71,7 +71,7 @@ impl JitProcess {
         let dir = PathBuf::from(format!("/proc/{}", self.pid));
         let covers = |line: &[u8]| {
             let (start, end) = line.split_once_str(" ")?.0.split_once_str("-")?;
-            (hex(start)?..hex(end)?).contains(&self.mapped).then_some(())
+            (parse_address(start)?..parse_address(end)?).contains(&self.mapped).then_some(())
         };
         std::fs::read(dir.join("maps")).ok()?.lines().find_map(covers)?;
         let status = std::fs::read(dir.join("status")).ok()?;
