@@ -8,10 +8,8 @@ const SEEN_LEN: usize = 1 << 13;
 /// `Seen` starts afresh when it is this full.
 const HASHES_PER_WORD: usize = 4;
 
-/// A text that is found earns 1, and one that is not costs 1.
-const FULL_CREDIT: i32 = 4096;
-/// Once the credit is used up, this many texts are not looked for.
-const REST: i32 = 32_768;
+const FULL_CREDIT: u32 = 4096;
+const PAUSE_LEN: u32 = 32_768;
 
 /// Keeps some bytes and a `V` for each text. A text is kept only when it comes a second time, so
 /// one that never does costs only its hash. Where few texts come back, most are spared that too.
@@ -20,8 +18,15 @@ pub struct Recent<V> {
     texts: KeyTable<(Range<usize>, V)>,
     made: Vec<u8>,
     budget: usize,
-    /// Negative during a rest, and then the number of texts that it has yet to last.
-    credit: i32,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    /// A text that is found earns 1, and one that is not costs 1.
+    Active { credit: u32 },
+    /// The credit was used up, and so many more texts are not looked for.
+    Paused { left: u32 },
 }
 
 pub enum Recall {
@@ -36,30 +41,37 @@ impl<V> Recent<V> {
     /// It forgets everything rather than use more than about `budget` bytes.
     pub fn new(budget: usize) -> Recent<V> {
         let (seen, made) = Default::default();
-        Recent { seen, texts: KeyTable::new(), made, budget, credit: FULL_CREDIT }
+        let state = State::Active { credit: FULL_CREDIT };
+        Recent { seen, texts: KeyTable::new(), made, budget, state }
     }
 
     /// Whether to call [`Recent::recall`] for the next text.
     #[inline]
     pub fn is_worth_asking(&mut self) -> bool {
-        match self.credit {
-            0 => self.credit = -REST,
-            -1 => self.credit = FULL_CREDIT,
-            ..0 => self.credit += 1,
-            1.. => {}
-        }
-        self.credit > 0
+        self.state = match self.state {
+            State::Active { credit: 1.. } => return true,
+            State::Active { credit: 0 } => State::Paused { left: PAUSE_LEN },
+            State::Paused { left: 0 } => State::Active { credit: FULL_CREDIT },
+            State::Paused { left } => State::Paused { left: left - 1 },
+        };
+        false
     }
 
     #[inline]
     pub fn recall(&mut self, text: &[u8]) -> Recall {
         let hash = self.texts.hash(text);
-        if let Some(id) = self.texts.find_hashed(text, hash) {
-            self.credit = FULL_CREDIT.min(self.credit + 1);
-            return Recall::Kept(id);
+        let found = self.texts.find_hashed(text, hash);
+        if let State::Active { credit } = &mut self.state {
+            *credit = match found {
+                Some(_) => FULL_CREDIT.min(*credit + 1),
+                None => credit.saturating_sub(1),
+            };
         }
-        self.credit -= 1;
-        if self.seen.insert(hash) { Recall::New } else { Recall::Repeated }
+        match found {
+            Some(id) => Recall::Kept(id),
+            None if self.seen.insert(hash) => Recall::New,
+            None => Recall::Repeated,
+        }
     }
 
     #[inline]
@@ -141,7 +153,7 @@ mod tests {
     }
 
     #[test]
-    fn it_rests_while_nothing_comes_back_and_then_tries_again() {
+    fn it_pauses_while_nothing_comes_back_and_then_tries_again() {
         let mut recent = Recent::new(64 << 10);
         let (asked, found) = offer(&mut recent, 1000..201_000);
         assert!(found == 0 && asked < 30_000, "{asked}");
