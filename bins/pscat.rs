@@ -26,10 +26,8 @@ const PSCAT: Tool<PerfText> = Tool {
 
 fn main() -> std::process::ExitCode {
     PSCAT.run(|mut reader, session| {
-        let Common { ref weight, switches, jobs, ref tags, .. } = session.common;
+        let Common { ref weight, switches, jobs, .. } = session.common;
         (reader.weight, reader.switches) = (weight.clone().map(Weight::new), switches);
-        let (tags, out) = (tags.clone(), session.out().clone());
-        let write = move |records: &[u8]| out.write(records);
-        session.convert(&mut ParallelText::new(reader, parallel::jobs(jobs), tags, write))
+        session.convert(&mut ParallelText::new(reader, parallel::jobs(jobs)))
     })
 }

@@ -1,6 +1,6 @@
 //! The loop of every reader: open, check the format, read, tag and write.
 
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use tempfile::SpooledTempFile;
 
-use super::{Inputs, Reader, Sink, guess, inputs};
+use super::{Inputs, Reader, guess, inputs};
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result};
 use crate::record::{Loss, Sample, Tags};
 
@@ -17,8 +17,8 @@ pub trait Destination {
     /// Takes a sample, which is to have `tags` after its own.
     fn add_sample(&mut self, sample: &Sample, tags: &Tags) -> Result<()>;
 
-    /// Takes the records that a worker made of one file.
-    fn add_records(&mut self, records: SpooledTempFile) -> Result<()>;
+    /// Takes whole lines of records that another thread made.
+    fn add_records(&mut self, records: &[u8]) -> Result<()>;
 }
 
 impl Destination for Output {
@@ -27,9 +27,46 @@ impl Destination for Output {
         self.with(|out| sample.write_tagged(tags, out))?
     }
 
-    fn add_records(&mut self, mut records: SpooledTempFile) -> Result<()> {
-        io::copy(&mut records, &mut self.writer()).map_err(Error::writing)?;
-        self.flush()
+    fn add_records(&mut self, records: &[u8]) -> Result<()> {
+        self.write(records)
+    }
+}
+
+/// The way from a reader to the [`Destination`], for one input.
+pub struct Outlet<'a> {
+    to: &'a mut dyn Destination,
+    tags: &'a Tags,
+    has_samples: bool,
+}
+
+impl<'a> Outlet<'a> {
+    pub fn new(to: &'a mut dyn Destination, tags: &'a Tags) -> Outlet<'a> {
+        Outlet { to, tags, has_samples: false }
+    }
+
+    pub fn tags(&self) -> &'a Tags {
+        self.tags
+    }
+
+    #[inline]
+    pub fn add_sample(&mut self, sample: &Sample) -> Result<()> {
+        self.has_samples = true;
+        self.to.add_sample(sample, self.tags)
+    }
+
+    /// Takes whole lines of records, which have [`Outlet::tags`] already.
+    pub fn add_records(&mut self, records: &[u8]) -> Result<()> {
+        self.has_samples |= !records.is_empty();
+        self.to.add_records(records)
+    }
+
+    /// If reading fails part of the way, the last sample is the loss of the rest.
+    fn read_all(mut self, reader: &mut dyn Reader, input: Input) -> Result<()> {
+        let result = reader.convert(input, &mut self);
+        if self.has_samples && result.as_ref().is_err_and(Error::is_of_input) {
+            self.add_sample(&Loss::CUT.to_sample())?;
+        }
+        result
     }
 }
 
@@ -41,11 +78,10 @@ impl Inputs {
         tags: &Tags,
         to: &mut impl Destination,
     ) -> Result<()> {
-        let (formats, mut sink) =
-            (reader.formats().to_vec(), |it: &Sample| to.add_sample(it, tags));
-        self.each(&formats, |input| read_all(reader, input, &mut sink))?;
+        let formats = reader.formats().to_vec();
+        self.each(&formats, |input| Outlet::new(to, tags).read_all(reader, input))?;
         self.out.flush()?;
-        reader.finish(&self.diagnostics, &mut sink)
+        reader.finish(&self.diagnostics, &mut |sample| to.add_sample(sample, tags))
     }
 
     /// Reads `jobs` files at a time, with the output and the messages of reading them in turn.
@@ -91,9 +127,9 @@ impl Inputs {
         to: &mut impl Destination,
     ) -> Result<()> {
         let turns = workers.iter().cycle().take(files);
-        for mut file in turns.map_while(|worker| worker.recv().ok()) {
-            file.records.rewind().map_err(Error::spilling)?;
-            to.add_records(file.records)?;
+        for file in turns.map_while(|worker| worker.recv().ok()) {
+            pass_on(file.records, to)?;
+            self.out.flush()?;
             file.messages.pass_on(&self.diagnostics);
             self.carry_on(file.result)?;
         }
@@ -101,18 +137,19 @@ impl Inputs {
     }
 }
 
-/// Gives `sink` the samples of `input`. If reading fails part of the way, the last of them is the
-/// loss of the rest.
-fn read_all(reader: &mut dyn Reader, input: Input, sink: Sink<'_>) -> Result<()> {
-    let mut has_samples = false;
-    let result = reader.read(input, &mut |sample| {
-        has_samples = true;
-        sink(sample)
-    });
-    if has_samples && result.as_ref().is_err_and(Error::is_of_input) {
-        sink(&Loss::CUT.to_sample())?;
+/// Gives `to` the lines of `records`, many at a time.
+fn pass_on(mut records: SpooledTempFile, to: &mut impl Destination) -> Result<()> {
+    records.rewind().map_err(Error::spilling)?;
+    let (mut records, mut lines) = (BufReader::new(records), Vec::new());
+    loop {
+        lines.clear();
+        records.by_ref().take(64 << 10).read_to_end(&mut lines).map_err(Error::spilling)?;
+        records.read_until(b'\n', &mut lines).map_err(Error::spilling)?;
+        if lines.is_empty() {
+            return Ok(());
+        }
+        to.add_records(&lines)?;
     }
-    result
 }
 
 /// What the workers share.
@@ -130,27 +167,43 @@ struct Converted {
     result: Result<()>,
 }
 
+/// Where a worker keeps the records of a file.
+struct Spool<'a> {
+    out: BufWriter<&'a mut SpooledTempFile>,
+    line: Vec<u8>,
+    is_over: &'a AtomicBool,
+}
+
 impl Batch<'_> {
     fn convert(&self, reader: &mut dyn Reader, path: &Path) -> Converted {
         let (mut records, messages) =
             (tempfile::spooled_tempfile(1 << 20), Diagnostics::deferred());
-        let (mut out, mut line) = (BufWriter::with_capacity(64 << 10, &mut records), Vec::new());
-        let mut write = |sample: &Sample| {
-            if self.is_over.load(Ordering::Relaxed) {
-                return Err(Error::new(ErrorKind::ClosedPipe, "nobody is waiting for this file"));
-            }
-            line.clear();
-            sample.write_tagged(self.tags, &mut line)?;
-            out.write_all(&line).map_err(Error::spilling)
-        };
+        let out = BufWriter::with_capacity(64 << 10, &mut records);
+        let mut spool = Spool { out, line: Vec::new(), is_over: &self.is_over };
         let result = inputs::open(path, self.diagnostics, self.started).and_then(|input| {
             // Progress is shown at once; all else waits.
             let (input, formats) =
                 (input.with_diagnostics(messages.clone()), reader.formats().to_vec());
-            guess::check(input, &formats, None, |input| read_all(reader, input, &mut write))
+            let outlet = Outlet::new(&mut spool, self.tags);
+            guess::check(input, &formats, None, |input| outlet.read_all(reader, input))
         });
-        let flushed = out.flush().map_err(Error::spilling);
-        drop(out);
+        let flushed = spool.out.flush().map_err(Error::spilling);
+        drop(spool);
         Converted { records, messages, result: flushed.and(result) }
+    }
+}
+
+impl Destination for Spool<'_> {
+    fn add_sample(&mut self, sample: &Sample, tags: &Tags) -> Result<()> {
+        if self.is_over.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorKind::ClosedPipe, "nobody is waiting for this file"));
+        }
+        self.line.clear();
+        sample.write_tagged(tags, &mut self.line)?;
+        self.out.write_all(&self.line).map_err(Error::spilling)
+    }
+
+    fn add_records(&mut self, records: &[u8]) -> Result<()> {
+        self.out.write_all(records).map_err(Error::spilling)
     }
 }

@@ -17,7 +17,7 @@ mod table;
 mod text;
 pub(crate) mod tracers;
 
-pub use convert::Destination;
+pub use convert::{Destination, Outlet};
 pub(crate) use folded::SHAPE as FOLDED_SHAPE;
 pub(crate) use guess::PATIENCE;
 pub use guess::{check, identify, open, require};

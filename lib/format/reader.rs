@@ -1,5 +1,6 @@
 //! What every reader of a format is to the loop that drives it.
 
+use super::convert::Outlet;
 use super::table::Format;
 use crate::io::{Diagnostics, Input, Result};
 use crate::record::Sample;
@@ -16,6 +17,11 @@ pub trait Reader {
     /// first and then the error. If nothing in it is of this format, the error is
     /// [`Error::unrecognised`](crate::Error::unrecognised).
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()>;
+
+    /// What the loop calls. A reader whose threads make finished records hands those over too.
+    fn convert(&mut self, input: Input, outlet: &mut Outlet<'_>) -> Result<()> {
+        self.read(input, &mut |sample| outlet.add_sample(sample))
+    }
 
     /// Does what can only be done after the last input.
     fn finish(&mut self, _diagnostics: &Diagnostics, _sink: Sink<'_>) -> Result<()> {

@@ -1,11 +1,11 @@
 //! Merged records: one line for each distinct stack, with its values and counts added up.
 
-use tempfile::SpooledTempFile;
+use bstr::ByteSlice;
 
 use crate::format::Destination;
-use crate::io::{Error, Input, Output, Result, quote};
+use crate::io::{Error, Output, Result, quote};
 use crate::read::recording::StackSums;
-use crate::record::{Column, Loss, Losses, Record, Records, Sample, Tags, number, payload};
+use crate::record::{Column, Loss, Losses, Record, Sample, Tags, number, payload};
 use crate::tally::{Budget, KeyTable, Tally};
 
 /// The columns that are dropped unless the user asks for them.
@@ -84,8 +84,8 @@ impl Destination for Merger {
         self.sums.add(sample, tags)
     }
 
-    fn add_records(&mut self, records: SpooledTempFile) -> Result<()> {
-        Records::new(Input::new("a temporary file", records))?.for_each(|record| self.add(record))
+    fn add_records(&mut self, records: &[u8]) -> Result<()> {
+        records.lines().try_for_each(|line| self.add(&Record::parse(line)?))
     }
 }
 

@@ -1,15 +1,13 @@
 //! pscat on several threads says exactly what it says on one.
 
-use std::cell::{Cell, RefCell};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
-use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
 use crate::util::{self, bin_dir, data, files, sh};
 use bstr::ByteSlice;
 use fastrand::Rng;
-use pscat::format::Reader;
+use pscat::format::{Destination, Outlet, Reader};
 use pscat::read::perf_script::parallel::ParallelText;
 use pscat::read::perf_script::{LoneId, PerfText};
 use pscat::read::weight::Weight;
@@ -61,39 +59,48 @@ struct Said {
     error: Option<String>,
 }
 
-/// Adds the length of the records that other threads made to `by_threads`.
-fn convert(
-    text: &[u8],
-    reader: PerfText,
-    jobs: usize,
-    piece_len: usize,
-    by_threads: Rc<Cell<usize>>,
-) -> Said {
-    let (records, warnings) = (Rc::new(RefCell::new(Vec::new())), Arc::new(Mutex::new(Vec::new())));
-    let (out, log) = (Rc::clone(&records), Arc::clone(&warnings));
-    let write = move |bytes: &[u8]| {
-        by_threads.set(by_threads.get() + bytes.len());
-        out.borrow_mut().extend_from_slice(bytes);
+#[derive(Default)]
+struct Written {
+    records: Vec<u8>,
+    /// The length of those that other threads made.
+    by_threads: usize,
+}
+
+impl Destination for Written {
+    fn add_sample(&mut self, sample: &Sample, _: &Tags) -> pscat::Result<()> {
+        sample.write_to(&mut self.records)
+    }
+
+    fn add_records(&mut self, records: &[u8]) -> pscat::Result<()> {
+        self.by_threads += records.len();
+        self.records.extend_from_slice(records);
         Ok(())
-    };
+    }
+}
+
+/// Also returns the length of the records that other threads made.
+fn convert(text: &[u8], reader: PerfText, jobs: usize, piece_len: usize) -> (Said, usize) {
+    let (mut out, tags) = (Written::default(), Tags::default());
+    let warnings = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&warnings);
     let input = Input::from_bytes("text", text)
         .on_warning(move |it| log.lock().unwrap().push(it.to_string()));
     let diagnostics = input.diagnostics().clone();
-    let mut reader =
-        ParallelText::new(reader, jobs, Tags::default(), write).with_piece_len(piece_len);
-    let mut sink = |sample: &Sample| sample.write_to(&mut records.borrow_mut());
-    let result =
-        reader.read(input, &mut sink).and_then(|()| reader.finish(&diagnostics, &mut sink));
-    Said {
-        records: String::from_utf8(records.take()).unwrap(),
+    let mut reader = ParallelText::new(reader, jobs).with_piece_len(piece_len);
+    let result = reader
+        .convert(input, &mut Outlet::new(&mut out, &tags))
+        .and_then(|()| reader.finish(&diagnostics, &mut |sample| out.add_sample(sample, &tags)));
+    let said = Said {
+        records: String::from_utf8(out.records).unwrap(),
         warnings: warnings.lock().unwrap().clone(),
         error: result.err().map(|err| err.to_string()),
-    }
+    };
+    (said, out.by_threads)
 }
 
 #[test]
 fn damaged_text_reads_the_same_wherever_it_is_cut() {
-    let (by_threads, mut total, mut warnings) = (Rc::new(Cell::new(0)), 0, 0);
+    let (mut by_threads, mut total, mut warnings) = (0, 0, 0);
     for seed in 0..150 {
         let rng = &mut Rng::with_seed(seed);
         let faults = rng.usize(..10);
@@ -103,18 +110,16 @@ fn damaged_text_reads_the_same_wherever_it_is_cut() {
             weight: (rng.u8(..4) == 0).then(|| Weight::new(b"prev_prio".to_vec())),
             switches: rng.bool(),
         };
-        let one = convert(&text, reader.clone(), 1, 0, Rc::default());
+        let (one, _) = convert(&text, reader.clone(), 1, 0);
         let (jobs, piece_len) = (rng.usize(2..5), rng.usize(60..900));
-        assert_eq!(
-            convert(&text, reader, jobs, piece_len, Rc::clone(&by_threads)),
-            one,
-            "seed {seed}"
-        );
+        let (many, len) = convert(&text, reader, jobs, piece_len);
+        assert_eq!(many, one, "seed {seed}");
+        by_threads += len;
         total += one.records.len();
         warnings += one.warnings.len();
     }
     assert!(warnings > 150, "only {warnings} warnings");
-    assert!(by_threads.get() > total / 20, "threads made {} of {total}", by_threads.get());
+    assert!(by_threads > total / 20, "threads made {by_threads} of {total}");
 }
 
 /// Samples with call chains, all different, and a stray line now and then.

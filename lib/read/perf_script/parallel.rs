@@ -1,9 +1,10 @@
 //! Parses `perf script` text on several threads, with the same result as on one.
 //!
-//! The calling thread reads, cuts the text at empty lines, and writes the records of the pieces in
-//! order. It parses whatever the others cannot (see `piece`), and all that arrives slowly: it never
-//! waits for input while a piece is under way, so live streams and Ctrl-C need no care here.
+//! The calling thread reads, cuts the text at empty lines, and hands on the records of the pieces
+//! in order. It parses whatever the others cannot (see `piece`), and all that arrives slowly: it
+//! never waits for input while a piece is under way, so live streams and Ctrl-C need no care here.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
@@ -11,7 +12,7 @@ use memchr::memmem;
 
 use super::piece::{Between, Piece, PieceParser};
 use super::{PerfScript, PerfText};
-use crate::format::{Format, Reader, Sink};
+use crate::format::{Format, Outlet, Reader, Sink};
 use crate::io::{Buffer, Diagnostics, Error, Input, Result};
 use crate::record::Tags;
 
@@ -22,10 +23,6 @@ const MOST_JOBS: usize = 16;
 /// The most text that is parsed in turn before the threads are tried again.
 const LONGEST_PAUSE: u64 = 32 << 20;
 
-/// Takes finished records.
-type WriteRecords = Box<dyn FnMut(&[u8]) -> Result<()>>;
-
-/// A reader that gives only some samples to its sink. The others it writes itself, as records.
 pub struct ParallelText {
     reader: PerfText,
     pool: Pool,
@@ -35,8 +32,6 @@ struct Pool {
     jobs: usize,
     /// A piece is at most three times as long, and is cut once there is this much text.
     piece_len: usize,
-    tags: Tags,
-    write: WriteRecords,
     /// Started as they are needed.
     workers: Vec<Worker>,
     /// The worker of each piece that is under way, oldest first.
@@ -63,18 +58,10 @@ pub fn jobs(wanted: Option<usize>) -> usize {
 }
 
 impl ParallelText {
-    /// `write` must lead to where the sink does, and `tags` be those that the sink adds.
-    pub fn new(
-        reader: PerfText,
-        jobs: usize,
-        tags: Tags,
-        write: impl FnMut(&[u8]) -> Result<()> + 'static,
-    ) -> ParallelText {
+    pub fn new(reader: PerfText, jobs: usize) -> ParallelText {
         let pool = Pool {
             jobs: jobs.min(MOST_JOBS),
             piece_len: 64 << 10,
-            tags,
-            write: Box::new(write),
             workers: Vec::new(),
             turns: VecDeque::new(),
             resume_at: 0,
@@ -96,12 +83,21 @@ impl Reader for ParallelText {
     }
 
     fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+        self.reader.read(input, sink)
+    }
+
+    fn convert(&mut self, input: Input, outlet: &mut Outlet<'_>) -> Result<()> {
         let ParallelText { reader, pool } = self;
         if pool.jobs < 2 {
-            return reader.read(input, sink);
+            return reader.convert(input, outlet);
         }
         (pool.resume_at, pool.pause) = (0, 0);
-        reader.read_with(input, sink, |script, reader| pool.take_over(script, reader))
+        let outlet = RefCell::new(outlet);
+        reader.read_with(
+            input,
+            &mut |sample| outlet.borrow_mut().add_sample(sample),
+            |script, reader| pool.take_over(script, reader, &mut outlet.borrow_mut()),
+        )
     }
 
     fn finish(&mut self, diagnostics: &Diagnostics, sink: Sink<'_>) -> Result<()> {
@@ -111,13 +107,18 @@ impl Reader for ParallelText {
 
 impl Pool {
     /// Moves `script` past as much text as the workers can parse for it.
-    fn take_over(&mut self, script: &mut PerfScript, reader: &PerfText) -> Result<()> {
+    fn take_over(
+        &mut self,
+        script: &mut PerfScript,
+        reader: &PerfText,
+        outlet: &mut Outlet<'_>,
+    ) -> Result<()> {
         if script.buffer.offset() + (script.at as u64) < self.resume_at {
             return Ok(());
         }
         let Some(assumed) = Between::of(script, reader) else { return Ok(()) };
         script.buffer.consume(std::mem::take(&mut script.at));
-        let result = self.convert(script, &assumed);
+        let result = self.convert(script, &assumed, outlet);
         let unused = self.recall();
         script.buffer.put_back(&unused?.concat());
         self.resume_at = script.buffer.offset() + script.buffer.pending().len() as u64;
@@ -129,15 +130,20 @@ impl Pool {
         Ok(())
     }
 
-    /// Writes the records of pieces until there is no other at hand, or until one does not count.
+    /// Hands on the records of pieces until there is no other at hand, or one does not count.
     /// Returns the text of that one.
-    fn convert(&mut self, script: &mut PerfScript, assumed: &Between) -> Result<Option<Vec<u8>>> {
+    fn convert(
+        &mut self,
+        script: &mut PerfScript,
+        assumed: &Between,
+        outlet: &mut Outlet<'_>,
+    ) -> Result<Option<Vec<u8>>> {
         // The memory of the piece that was written last.
         let mut spare = None;
         loop {
             while self.turns.len() < 2 * self.jobs
                 && let Some(len) = self.next_piece_len(&mut script.buffer)
-                && let Some(turn) = self.next_turn()
+                && let Some(turn) = self.next_turn(outlet.tags())
             {
                 let mut piece = spare.take().unwrap_or_else(|| Piece {
                     text: Vec::new(),
@@ -151,7 +157,7 @@ impl Pool {
             }
             let Some(piece) = self.next_parsed().transpose()? else { return Ok(None) };
             let Some(lines) = piece.lines else { return Ok(Some(piece.text)) };
-            (self.write)(&piece.records)?;
+            outlet.add_records(&piece.records)?;
             script.number += lines;
             (spare, self.pause) = (Some(piece), 0);
         }
@@ -183,10 +189,10 @@ impl Pool {
     }
 
     /// The worker for the next piece. If no more threads can be started, fewer will do.
-    fn next_turn(&mut self) -> Option<usize> {
+    fn next_turn(&mut self, tags: &Tags) -> Option<usize> {
         let turn = self.turns.back().map_or(0, |last| last + 1);
         if turn == self.workers.len() && turn < self.jobs {
-            match Worker::start(self.tags.clone()) {
+            match Worker::start(tags.clone()) {
                 Some(worker) => self.workers.push(worker),
                 None => self.jobs = turn,
             }
