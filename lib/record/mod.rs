@@ -4,6 +4,7 @@
 //! for a line to be written. pscat-record(5) defines the format.
 
 mod argument;
+mod cursor;
 mod decimal;
 pub mod dso;
 pub mod event;
@@ -27,6 +28,7 @@ mod unit;
 mod view;
 
 pub use argument::Argument;
+pub use cursor::Cursor;
 pub use decimal::{Decimal, Rounded};
 pub use frame_buf::FrameBuf;
 pub(crate) use frames::symbol;

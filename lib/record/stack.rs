@@ -47,9 +47,8 @@ impl Stack {
     }
 
     /// The present state, to go back to.
-    #[doc(hidden)]
     #[inline]
-    pub fn mark(&self) -> Mark {
+    pub(super) fn mark(&self) -> Mark {
         Mark {
             lens: self.columns().map(<[u8]>::len),
             depth: self.depth,
@@ -59,9 +58,8 @@ impl Stack {
     }
 
     /// Removes the frames that were pushed since `mark`.
-    #[doc(hidden)]
     #[inline]
-    pub fn rewind(&mut self, mark: &Mark) {
+    pub(super) fn rewind(&mut self, mark: &Mark) {
         let columns = [&mut self.symbols, &mut self.dsos, &mut self.addrs, &mut self.sources];
         columns.into_iter().zip(mark.lens).for_each(|(column, len)| column.0.truncate(len));
         (self.depth, self.leaf_symbol, self.leaf_dso) =

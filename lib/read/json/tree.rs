@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::io::{Error, LIMIT, Result};
 use crate::read::room::Room;
-use crate::record::{Frame, FrameBuf, Mark, Stack, Text, TextBuf, number};
+use crate::record::{Cursor, Frame, FrameBuf, Stack, Text, TextBuf, number};
 
 /// The most frames in a stack. Node.js overflows its own at about half as many.
 pub const DEEPEST: usize = 25_000;
@@ -89,51 +89,29 @@ pub fn frame_at(name: &[u8], file: &[u8], line: i64, room: &Room) -> Result<Fram
 /// Takes one [`Stack`] from sample to sample, and changes only the frames that differ.
 pub struct StackCursor<'a> {
     frames: &'a [FrameBuf],
-    /// One for each frame that is in the stack now.
-    pushed: Vec<Pushed>,
-    /// Those still to be pushed, leaf first.
-    missing: Vec<StackId>,
+    cursor: Cursor<u32>,
     source: Vec<u8>,
 }
 
-struct Pushed {
-    /// The stack that ends in this frame; none once its line has been changed.
-    id: Option<StackId>,
-    before: Mark,
-}
+/// Stands for a leaf whose line has been changed, which no other stack can share.
+const CHANGED_LEAF: u32 = u32::MAX;
 
 impl<'a> StackCursor<'a> {
     pub fn new(frames: &'a [FrameBuf]) -> StackCursor<'a> {
-        StackCursor { frames, pushed: Vec::new(), missing: Vec::new(), source: Vec::new() }
+        StackCursor { frames, cursor: Cursor::default(), source: Vec::new() }
     }
 
     /// Makes `stack`, which nothing else may change, the stack `id`. Returns false if one of its
     /// frames is not in the table.
-    pub fn move_to(
-        &mut self,
-        tree: &StackTree,
-        mut id: StackId,
-        stack: &mut Stack,
-    ) -> Result<bool> {
-        self.missing.clear();
-        let shared = loop {
-            let branch = tree.branch(id);
-            let depth = branch.depth as usize;
-            if depth == 0 || self.pushed.get(depth - 1).is_some_and(|it| it.id == Some(id)) {
-                break depth;
-            }
-            self.missing.push(id);
-            id = branch.caller;
-        };
-        if let Some(first) = self.pushed.get(shared) {
-            stack.rewind(&first.before);
-            self.pushed.truncate(shared);
-        }
-        for &id in self.missing.iter().rev() {
-            let Some(frame) = self.frames.get(tree.branch(id).frame as usize) else {
+    pub fn move_to(&mut self, tree: &StackTree, id: StackId, stack: &mut Stack) -> Result<bool> {
+        let caller_of = |node| tree.split_last(StackId(node)).map(|(caller, _)| caller.0);
+        self.cursor.aim(id.0, caller_of, stack);
+        while let Some(node) = self.cursor.descend(stack) {
+            let Some((_, frame)) = tree.split_last(StackId(node)) else { continue };
+            let Some(frame) = self.frames.get(frame as usize) else {
+                self.cursor.truncate(0, stack);
                 return Ok(false);
             };
-            self.pushed.push(Pushed { id: Some(id), before: stack.mark() });
             stack.push(frame.as_frame());
             // A long name in a deep recursion would fill the memory before the record is refused.
             if stack.size() > LIMIT {
@@ -143,10 +121,10 @@ impl<'a> StackCursor<'a> {
         Ok(true)
     }
 
-    /// After [`StackCursor::move_to`], puts the leaf at `line` of its file, if it has one.
+    /// Once after [`StackCursor::move_to`], puts the leaf at `line` of its file, if it has one.
     pub fn set_line(&mut self, tree: &StackTree, line: u32, stack: &mut Stack) {
-        let Some(leaf) = self.pushed.last_mut() else { return };
-        let frame = leaf.id.and_then(|id| self.frames.get(tree.branch(id).frame as usize));
+        let Some(&(leaf, _)) = self.cursor.steps().last() else { return };
+        let frame = tree.split_last(StackId(leaf)).and_then(|(_, it)| self.frames.get(it as usize));
         let Some(frame) = frame.map(FrameBuf::as_frame).filter(|it| !it.dso.is_empty()) else {
             return;
         };
@@ -154,8 +132,8 @@ impl<'a> StackCursor<'a> {
         self.source.extend_from_slice(frame.dso.as_encoded());
         self.source.push(b':');
         number::push(&mut self.source, line);
-        stack.rewind(&leaf.before);
+        self.cursor.truncate(self.cursor.steps().len() - 1, stack);
+        self.cursor.step(CHANGED_LEAF, stack);
         stack.push(Frame { source: Text::from_encoded(&self.source), ..frame });
-        leaf.id = None;
     }
 }

@@ -155,9 +155,9 @@ impl Chain {
                     stack.clear();
                     push_frames(text, new, scratch, stack, |_, _| {});
                 } else {
-                    let (own, mut note) = last.start(lines.of(text), shared);
+                    let (own, cursor) = last.start(lines.of(text), shared);
                     push_frames(text, new, scratch, own, |frame, own| {
-                        note(lines.range().end - frame.usual_start(), own.mark());
+                        cursor.step(lines.range().end - frame.usual_start(), own);
                     });
                     stack.copy_from(own);
                 }

@@ -1,6 +1,6 @@
 //! The callers in a thread's last sample, as lines and as the columns of a record.
 
-use crate::record::{Mark, Stack};
+use crate::record::{Cursor, Stack};
 use crate::tally::common_end_len;
 
 /// The next sample of the thread mostly ends in the same lines, since the root is printed last.
@@ -9,15 +9,8 @@ use crate::tally::common_end_len;
 pub(super) struct LastCallers {
     lines: Vec<u8>,
     stack: Stack,
-    /// Root first.
-    frames: Vec<KeptLine>,
-}
-
-struct KeptLine {
-    /// How far its start is from the end of `lines`.
-    from_end: usize,
-    /// The stack before its frame.
-    before: Mark,
+    /// A step for each line, known by how far its start is from the end of `lines`.
+    cursor: Cursor<usize>,
 }
 
 /// Whole lines at the end of a chain.
@@ -32,24 +25,16 @@ impl LastCallers {
     pub fn shared_with(&self, lines: &[u8]) -> SharedLines {
         let same = common_end_len(&self.lines, lines);
         // The newline before a line has to be the same too.
-        let frames = self.frames.partition_point(|line| line.from_end < same);
-        SharedLines { frames, len: self.frames[..frames].last().map_or(0, |line| line.from_end) }
+        let steps = self.cursor.steps();
+        let frames = steps.partition_point(|(from_end, _)| *from_end < same);
+        SharedLines { frames, len: steps[..frames].last().map_or(0, |(from_end, _)| *from_end) }
     }
 
-    /// Starts on `lines`. Returns the stack of the frames that are `shared`, and a function to call
-    /// before each further one with the fields of its [`KeptLine`].
+    /// Starts on `lines`. Returns the stack of the frames that are `shared`, and its cursor.
     #[inline]
-    pub fn start(
-        &mut self,
-        lines: &[u8],
-        shared: SharedLines,
-    ) -> (&mut Stack, impl FnMut(usize, Mark)) {
-        let LastCallers { lines: own, stack, frames } = self;
-        if let Some(first) = frames.get(shared.frames) {
-            stack.rewind(&first.before);
-            frames.truncate(shared.frames);
-        }
-        lines.clone_into(own);
-        (stack, |from_end, before| frames.push(KeptLine { from_end, before }))
+    pub fn start(&mut self, lines: &[u8], shared: SharedLines) -> (&mut Stack, &mut Cursor<usize>) {
+        self.cursor.truncate(shared.frames, &mut self.stack);
+        lines.clone_into(&mut self.lines);
+        (&mut self.stack, &mut self.cursor)
     }
 }

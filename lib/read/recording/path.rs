@@ -10,7 +10,7 @@ use super::event::{Mode, RawSample};
 use super::place::{Address, FrameNames, NamedPlace};
 use super::sums::{StackNumber, StackSums};
 use crate::record::marker::Limit;
-use crate::record::{Mark, Sample, Stack, Text, TextBuf};
+use crate::record::{Cursor, Sample, Stack, Text, TextBuf};
 use crate::symbols::{Link, Missing};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,9 +73,9 @@ pub struct ThreadPath {
     pub steps: Vec<PathStep>,
     /// The marker that goes before a step whose caller the chain passed over.
     skipped: Rc<FrameNames>,
-    /// The text of the first steps, and what it was before each of them.
+    /// The text of the first steps.
     stack: Stack,
-    marks: Vec<Mark>,
+    cursor: Cursor<()>,
     /// The root in the sums, and then the numbers of the first steps.
     nodes: Vec<StackNumber>,
     /// How many of those still hold. The rest are good guesses, since a call from another place
@@ -94,8 +94,8 @@ impl PathStep {
 
 impl ThreadPath {
     pub fn new(skipped: Rc<FrameNames>) -> ThreadPath {
-        let (steps, stack, marks, nodes) = Default::default();
-        ThreadPath { steps, skipped, stack, marks, nodes, sure_nodes: 0, owner: None }
+        let (steps, stack, cursor, nodes) = Default::default();
+        ThreadPath { steps, skipped, stack, cursor, nodes, sure_nodes: 0, owner: None }
     }
 
     /// The limit that the stack outgrew, if it did and that is known.
@@ -107,11 +107,8 @@ impl ThreadPath {
     /// Takes off all but the first `depth` steps.
     #[inline]
     pub fn truncate(&mut self, depth: usize) {
-        if let Some(mark) = self.marks.get(depth) {
-            self.stack.rewind(mark);
-        }
+        self.cursor.truncate(depth, &mut self.stack);
         self.steps.truncate(depth);
-        self.marks.truncate(depth);
         self.sure_nodes = self.sure_nodes.min(depth + 1);
     }
 
@@ -136,10 +133,10 @@ impl ThreadPath {
     #[inline]
     pub fn stack(&mut self) -> &Stack {
         let mut room = Address::new();
-        for index in self.marks.len()..self.steps.len() {
+        for index in self.cursor.steps().len()..self.steps.len() {
             let step @ PathStep { call, address, place, .. } = &self.steps[index];
             let mut caller = self.steps[..index].last().map(|step| &*step.place.names);
-            self.marks.push(self.stack.mark());
+            self.cursor.step((), &self.stack);
             if step.follows_skip() {
                 self.skipped.push_to(&mut self.stack, Text::default(), caller);
                 caller = Some(&self.skipped);

@@ -13,7 +13,7 @@ use hashbrown::HashTable;
 use super::place::FrameNames;
 use crate::format::Sink;
 use crate::io::Result;
-use crate::record::{Mark, Sample, Tags, Text, TextBuf};
+use crate::record::{Cursor, Sample, Tags, Text, TextBuf};
 use crate::tally::{self, KeyTable};
 
 /// About what a branch takes, with its share of a table that is growing.
@@ -165,34 +165,19 @@ impl StackSums {
 
     fn write(&self, leaves: impl Iterator<Item = usize>, sink: Sink<'_>) -> Result<()> {
         let StackSums { branches, labels, .. } = self;
-        let mut sample = Sample::default();
-        // The branches in the sample's stack, and the stack before each.
-        let (mut pushed, mut missing) = (Vec::<(usize, Mark)>::new(), Vec::new());
-        let mut root = 0;
+        let (mut sample, mut cursor) = (Sample::default(), Cursor::default());
+        let branch = |node: u32| &branches[node as usize];
+        let caller_of = |node| branch(node).names.is_some().then_some(branch(node).caller.0);
         for leaf in leaves {
-            let mut at = leaf;
-            loop {
-                while let Some((_, before)) = pushed.pop_if(|(last, _)| *last > at) {
-                    sample.stack.rewind(&before);
+            cursor.aim(leaf as u32, caller_of, &mut sample.stack);
+            while let Some(node) = cursor.descend(&sample.stack) {
+                if let Branch { caller, names: Some(names), .. } = branch(node) {
+                    let caller = branch(caller.0).names.as_deref();
+                    names.push_to(&mut sample.stack, Text::default(), caller);
                 }
-                match &branches[at].names {
-                    _ if pushed.last().is_some_and(|(last, _)| *last == at) => break,
-                    Some(names) => missing.push((at, names)),
-                    None => {
-                        root = at;
-                        pushed.clear();
-                        sample.stack.clear();
-                        break;
-                    }
-                }
-                at = branches[at].caller.0 as usize;
             }
-            for (index, names) in missing.drain(..).rev() {
-                pushed.push((index, sample.stack.mark()));
-                let caller = branches[branches[index].caller.0 as usize].names.as_deref();
-                names.push_to(&mut sample.stack, Text::default(), caller);
-            }
-            let Labels { event, comm, tags, .. } = &labels[branches[root].caller.0];
+            let (root, _) = cursor.steps()[0];
+            let Labels { event, comm, tags, .. } = &labels[branch(root).caller.0];
             sample.event.copy_from(event.as_text());
             sample.comm.copy_from(comm.as_text());
             sample.tags.clear();
