@@ -1,5 +1,6 @@
 //! One file or stream, decompressed and decoded.
 
+use std::fmt::Display;
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsFd;
@@ -151,6 +152,16 @@ impl Input {
 
     pub fn diagnostics(&self) -> &Diagnostics {
         &self.diagnostics
+    }
+
+    /// Warns about this input as a whole. See [`Diagnostics::warn`] for `kind`.
+    pub fn warn(&self, kind: &'static str, what: impl Display) {
+        self.diagnostics.warn(kind, format_args!("{}: {what}", self.place()));
+    }
+
+    /// Warns about one line of it.
+    pub fn warn_at(&self, line: u64, kind: &'static str, what: impl Display) {
+        self.diagnostics.warn(kind, format_args!("{}: {what}", self.place_at(line)));
     }
 
     /// This input as a whole, for messages.

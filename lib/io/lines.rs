@@ -1,6 +1,8 @@
 //! Text, a line at a time.
 
-use super::{Buffer, Diagnostics, Input, Place, Result};
+use std::fmt::Display;
+
+use super::{Buffer, Input, Place, Result};
 
 /// Lends out the lines of an input, without their endings.
 pub struct Lines {
@@ -55,7 +57,8 @@ impl Lines {
         self.buffer.input()
     }
 
-    pub fn diagnostics(&self) -> &Diagnostics {
-        self.input().diagnostics()
+    /// Warns about the current line.
+    pub fn warn(&self, kind: &'static str, what: impl Display) {
+        self.input().warn_at(self.number, kind, what);
     }
 }

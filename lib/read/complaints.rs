@@ -47,10 +47,8 @@ impl Complaints {
         let more = self.count - self.held.len() as u64;
         self.held.drain(..).for_each(|message| input.diagnostics().warn(KIND, message));
         if more > 0 {
-            let (place, more) = (input.place_at(number), plural(more, "more line"));
-            input
-                .diagnostics()
-                .warn(KIND, format_args!("{place}: skipped {more} before this sample"));
+            let more = plural(more, "more line");
+            input.warn_at(number, KIND, format_args!("skipped {more} before this sample"));
         }
     }
 

@@ -81,9 +81,9 @@ impl Records {
         let line = self.lines.line();
         let time = line.split(|&byte| byte == b'\t').next().unwrap_or_default();
         if matches!(time, [b'#', b'A'..=b'Z', .., b'!' | b'?'] | b"#N/A") && has_all_columns(line) {
-            let (place, time) = (self.place(), quote(time));
-            let message = format_args!("{place}: skipping a record whose time is {time}");
-            self.lines.diagnostics().warn("spreadsheet errors", message);
+            let time = quote(time);
+            self.lines
+                .warn("spreadsheet errors", format_args!("skipping a record whose time is {time}"));
         }
     }
 

@@ -39,7 +39,7 @@ impl Rules {
                 RuleLine::Section(name) => section = Some(TextBuf::new(name)),
                 RuleLine::Rule { text, conditions, doubts } => {
                     for doubt in doubts {
-                        lines.diagnostics().warn("rules", locate(doubt));
+                        lines.input().diagnostics().warn("rules", locate(doubt));
                     }
                     let start = self.conditions.len();
                     self.conditions.extend(conditions);
@@ -56,7 +56,7 @@ impl Rules {
         if self.rules.len() == known {
             let place = lines.input().place();
             let message = format_args!("{place}: there are no rules here; see pscat-rules(5)");
-            lines.diagnostics().warn("empty rule files", message);
+            lines.input().diagnostics().warn("empty rule files", message);
         }
         Ok(())
     }

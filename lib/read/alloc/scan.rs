@@ -81,9 +81,8 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
             None => self.pads_frames && self.open == Some(lines.number()),
         };
         if is_cut && self.form == Form::File && self.open.is_some() {
-            let (place, text) = (lines.place(), quote(lines.line().trim_ascii()));
-            let message = format_args!("{place}: the report ends in {text}; was it cut short?");
-            lines.diagnostics().warn("cut reports", message);
+            let text = quote(lines.line().trim_ascii());
+            lines.warn("cut reports", format_args!("the report ends in {text}; was it cut short?"));
         }
     }
 
@@ -91,10 +90,7 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
         self.release(input);
         self.close(input)?;
         if self.form == Form::Section && self.is_chosen {
-            let place = input.place();
-            let message =
-                format_args!("{place}: the log ends inside the report; was it cut short?");
-            input.diagnostics().warn("cut reports", message);
+            input.warn("cut reports", "the log ends inside the report; was it cut short?");
         }
         let ended = match (self.form, &self.preamble) {
             (Form::File, _) => Ok(()),
@@ -123,8 +119,7 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
         if self.form == Form::Unknown {
             self.stray(Stray::of(lines), lines.input());
         } else if self.is_chosen && !std::mem::replace(&mut self.in_orphans, true) {
-            let message = format!("{}: skipping frames that have no record", lines.place());
-            lines.diagnostics().warn("stray lines", message);
+            lines.warn("stray lines", "skipping frames that have no record");
         }
         Ok(())
     }
@@ -183,9 +178,7 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
         if let (1, [_, name @ ..]) = (lines.number(), text) {
             name.trim_ascii().clone_into(&mut self.trace.report.measurement);
         } else if self.form == Form::File && text.starts_with_str("# Reported stack traces") {
-            let place = lines.place();
-            let message = format_args!("{place}: another report starts; is it of the same kind?");
-            lines.diagnostics().warn("joined reports", message);
+            lines.warn("joined reports", "another report starts; is it of the same kind?");
         }
     }
 
@@ -204,9 +197,9 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
         self.trace.report.kind = Kind::of_path(&input.place().name);
         self.is_chosen = self.reports.chooser.takes_file(&self.trace.report)?;
         if let Some((Stray { line, text }, count)) = self.preamble.take() {
-            let (place, count, text) = (input.place_at(line), plural(count, "line"), quote(text));
-            let message = format_args!("{place}: skipping {count} before the first record: {text}");
-            input.diagnostics().warn("stray lines", message);
+            let (count, text) = (plural(count, "line"), quote(text));
+            let message = format_args!("skipping {count} before the first record: {text}");
+            input.warn_at(line, "stray lines", message);
         }
         Ok(())
     }
@@ -223,9 +216,7 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
             }
             (self.open, self.in_orphans) = (Some(line), false);
         } else if self.form == Form::Log && quantities.contains_str(" actual ") {
-            let place = input.place_at(line);
-            let message = format_args!("{place}: skipping a record that is under no heading");
-            input.diagnostics().warn("stray lines", message);
+            input.warn_at(line, "stray lines", "skipping a record that is under no heading");
         }
         Ok(())
     }
@@ -252,10 +243,9 @@ impl<'a, F: FnMut(&Trace) -> Result<()>> Scan<'a, F> {
         if self.form == Form::Unknown {
             self.preamble.get_or_insert((stray, 0)).1 += 1;
         } else if self.is_chosen {
-            let (place, text) = (input.place_at(stray.line), quote(stray.text));
-            let message =
-                format_args!("{place}: skipping a line that is no record or frame: {text}");
-            input.diagnostics().warn("stray lines", message);
+            let text = quote(stray.text);
+            let message = format_args!("skipping a line that is no record or frame: {text}");
+            input.warn_at(stray.line, "stray lines", message);
         }
     }
 }

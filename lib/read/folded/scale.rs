@@ -107,7 +107,7 @@ impl Scale {
         if has_moved && self.kind != Kind::Given {
             return Err(Error::unreadable(message).at(input.place()));
         }
-        input.diagnostics().warn("rounded weights", format_args!("{}: {message}", input.place()));
+        input.warn("rounded weights", message);
         Ok(())
     }
 }

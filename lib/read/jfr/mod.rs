@@ -96,8 +96,7 @@ impl Reading {
         let (input, omissions) = (self.file.input(), &self.survey.omissions);
         let warn = |count: u64, noun: &str, what: &str| {
             if count > 0 {
-                let message = format!("{}: {} {what}", input.place(), plural(count, noun));
-                input.diagnostics().warn("Java recordings", message);
+                input.warn("Java recordings", format_args!("{} {what}", plural(count, noun)));
             }
         };
         let remedy = Limit::JavaDepth.remedy();
@@ -127,9 +126,7 @@ impl Reading {
         let is_sound = self.survey.damage.is_none()
             && self.survey.parts.iter().all(|part| part.chunk.is_whole());
         if is_sound && self.survey.present.is_empty() && omissions.unread.is_empty() {
-            let place = input.place();
-            let message = format!("{place}: no samples; record with settings=profile");
-            input.diagnostics().warn("Java recordings", message);
+            input.warn("Java recordings", "no samples; record with settings=profile");
         }
     }
 

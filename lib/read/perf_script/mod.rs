@@ -318,10 +318,10 @@ impl PerfScript {
 
     fn warn_of_loss(&self, notice: &[u8]) {
         let input = self.buffer.input();
-        let (place, notice) = (input.place_at(self.number), quote(notice.trim_ascii()));
+        let notice = quote(notice.trim_ascii());
         let advice = "record with a lower -F or a larger -m";
-        let message = format_args!("{place}: perf lost samples: {notice}; {advice}");
-        input.diagnostics().warn("lost samples", message);
+        let message = format_args!("perf lost samples: {notice}; {advice}");
+        input.warn_at(self.number, "lost samples", message);
     }
 
     /// Acts on one line. Returns true if that completed a sample.

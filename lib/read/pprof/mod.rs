@@ -49,9 +49,8 @@ fn read(mut input: Input, sink: Sink<'_>) -> Result<()> {
         _ => failure.or(collected.err()),
     };
     if tables.has_functions_without_ids {
-        let input = window.input();
         let what = "its functions have no ids, so they are taken to be numbered in order";
-        input.diagnostics().warn("guesses", format_args!("{}: {what}", input.place()));
+        window.input().warn("guesses", what);
     }
     if tables.samples == 0 {
         return damage.map_or(Ok(()), Err);

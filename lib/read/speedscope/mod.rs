@@ -148,9 +148,8 @@ impl SpeedscopeFile {
             }
         }
         if fractions > 0 {
-            let (place, weights) = (input.place(), plural(fractions, "weight"));
-            let message = format_args!("{place}: rounded {weights} with a fraction");
-            input.diagnostics().warn("rounded weights", message);
+            let weights = plural(fractions, "weight");
+            input.warn("rounded weights", format_args!("rounded {weights} with a fraction"));
         }
         Ok(())
     }

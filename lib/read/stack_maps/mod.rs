@@ -101,8 +101,7 @@ impl Outlet<'_, '_> {
     fn write(&mut self, entry: &MapEntry) -> Result<()> {
         self.complaints.found_sample(self.lines.input(), self.lines.number());
         if let Some(doubt) = entry.fill(self.sample) {
-            let message = format_args!("{}: {doubt}", self.lines.place());
-            self.lines.diagnostics().warn("keys with several stacks", message);
+            self.lines.warn("keys with several stacks", doubt);
         }
         (self.sink)(self.sample)
     }

@@ -107,8 +107,7 @@ impl TimerTree {
                 }
                 Entry::Vacant(unknown) => {
                     if let Some(doubt) = link.doubt() {
-                        let message = format_args!("{}: timer {id}: {doubt}", lines.place());
-                        lines.diagnostics().warn("doubtful fields", message);
+                        lines.warn("doubtful fields", format_args!("timer {id}: {doubt}"));
                     }
                     if let Some(TimerNode { own_real, .. }) = parent.map(|at| &mut self.nodes[at]) {
                         *own_real = (own_real.checked_sub(figures[REAL]))
@@ -161,8 +160,10 @@ impl TimerNode {
             return Err(Error::unreadable(format!("{fault}; keep each dump in a file of its own")));
         }
         if self.figures != *figures {
-            let message = format!("{}: {}; keeping those", lines.place(), differs("other figures"));
-            lines.diagnostics().warn("repeated timers", message);
+            lines.warn(
+                "repeated timers",
+                format_args!("{}; keeping those", differs("other figures")),
+            );
         }
         Ok(())
     }

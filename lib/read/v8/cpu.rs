@@ -202,9 +202,7 @@ fn write_untimed(
         writer.count_only(nodes.in_order.iter().any(|node| node.is_idle));
     } else if total > 0 {
         let what = "the samples have no times, so each has an equal share of the profile's";
-        input
-            .diagnostics()
-            .warn("samples without times", format_args!("{}: {what}", input.place()));
+        input.warn("samples without times", what);
     }
     let mut written = 0;
     let mut write = |sampled: Option<Sampled>, count: u64| {

@@ -71,7 +71,7 @@ fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {
 
 /// Says that the recorder has dropped a part of the trace.
 fn report_loss(what: &str, input: &Input, sink: Sink<'_>) -> Result<()> {
-    input.diagnostics().warn("lost events", format_args!("{}: {what}", input.place()));
+    input.warn("lost events", what);
     sink(&Loss { cause: Cause::Overflow, missed: None, length: None }.to_sample())
 }
 
@@ -120,8 +120,7 @@ impl ChromeTrace {
         }
         let (input, offset) = (json.input(), json.offset());
         let what = "the trace has no closing bracket, so it may be cut short";
-        let message = format_args!("{}: byte {offset}: {what}", input.place());
-        input.diagnostics().warn("unclosed traces", message);
+        input.warn("unclosed traces", format_args!("byte {offset}: {what}"));
         Ok(())
     }
 

@@ -148,8 +148,7 @@ impl TracedSpans {
             ),
         ] {
             if count > 0 && !damage.is_found() {
-                let message = format!("{}: {} {what}", input.place(), plural(count, "span"));
-                input.diagnostics().warn("spans", message);
+                input.warn("spans", format_args!("{} {what}", plural(count, "span")));
             }
         }
         Ok(records)
