@@ -6,10 +6,10 @@ use super::jfr::Jfr;
 use super::perf_script::PerfText;
 use super::pprof::Pprof;
 use super::recording::{Recordings, Settings, SharedFindings};
-use super::speedscope::SpeedscopeFiles;
+use super::speedscope::SPEEDSCOPE_FILES;
 use super::stack_maps::Tracer;
 use super::timers::Timers;
-use super::v8::{ChromeTraces, CpuProfiles, HeapProfiles};
+use super::v8::{CHROME_TRACES, CPU_PROFILES, HEAP_PROFILES};
 use crate::format::{self, Format, Reader, Sink};
 use crate::io::{Diagnostics, Input, Result};
 use crate::record::Sample;
@@ -46,10 +46,10 @@ fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
         Box::new(Folded::default()),
         Box::new(Allocations::new(Choice::default())),
         Box::new(Timers::default()),
-        Box::new(CpuProfiles),
-        Box::new(HeapProfiles),
-        Box::new(ChromeTraces),
-        Box::new(SpeedscopeFiles),
+        Box::new(CPU_PROFILES),
+        Box::new(HEAP_PROFILES),
+        Box::new(CHROME_TRACES),
+        Box::new(SPEEDSCOPE_FILES),
     ]
 }
 

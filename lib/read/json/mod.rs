@@ -18,11 +18,29 @@ pub use spool::{Spool, Spooled};
 pub use tree::{DEEPEST, StackCursor, StackId, StackTree, frame_at, too_deep};
 
 use super::room::Room;
-use crate::io::{Error, ErrorKind, Result};
+use crate::format::{Format, Reader, Sink};
+use crate::io::{Error, ErrorKind, Input, Result};
 use crate::record::Time;
 
 /// The memory for each sort of samples by time.
 pub const SORT_BUDGET: usize = 1 << 20;
+
+/// The reader of a format in which a file is one JSON value.
+pub struct JsonReader {
+    pub format: Format,
+    pub read: fn(&mut Json, Sink<'_>) -> Result<()>,
+}
+
+impl Reader for JsonReader {
+    fn formats(&self) -> &[Format] {
+        std::slice::from_ref(&self.format)
+    }
+
+    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+        let place = input.place();
+        (self.read)(&mut Json::new(input), sink).map_err(|err| err.at(place))
+    }
+}
 
 /// The first fault that was found in a file. It waits until the samples have been written.
 pub struct FirstDamage {

@@ -16,33 +16,22 @@ mod profiles;
 
 use self::heading::ProfileHeading;
 use self::profiles::{ListedProfile, ProfileList, UNREADABLE};
-use crate::format::{Format, Reader, Sink};
+use crate::format::{Format, Sink};
 use crate::io::{Error, Input, Result, plural};
 use crate::read::json::{
-    BILLION, FirstDamage, Json, Spooled, StackCursor, StackId, dotnet, frame_at, rounded,
-    time_stamp,
+    BILLION, FirstDamage, Json, JsonReader, Spooled, StackCursor, StackId, dotnet, frame_at,
+    rounded, time_stamp,
 };
 use crate::read::room::Room;
 use crate::record::{FrameBuf, Sample, event};
 
-pub struct SpeedscopeFiles;
+pub const SPEEDSCOPE_FILES: JsonReader = JsonReader { format: Format::SPEEDSCOPE, read };
 
 struct SpeedscopeFile {
     exporter: Vec<u8>,
     frames: Vec<FrameBuf>,
     profiles: ProfileList,
     has_profiles: bool,
-}
-
-impl Reader for SpeedscopeFiles {
-    fn formats(&self) -> &[Format] {
-        &[Format::SPEEDSCOPE]
-    }
-
-    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let place = input.place();
-        read(&mut Json::new(input), sink).map_err(|err| err.at(place))
-    }
 }
 
 fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {

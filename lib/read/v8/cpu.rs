@@ -12,11 +12,13 @@ use super::nodes::{CallNodes, NodeStack, NodeStacks};
 use super::playback::{Playback, ProfiledThread};
 use super::threads::Threads;
 use super::writer::{SampleWriter, Sampled};
-use crate::format::{Format, Reader, Sink};
+use crate::format::{Format, Sink};
 use crate::io::{Error, Input, Result, plural};
-use crate::read::json::{BILLION, FirstDamage, Json, Spool, Spooled, StackTree, rounded};
+use crate::read::json::{
+    BILLION, FirstDamage, Json, JsonReader, Spool, Spooled, StackTree, rounded,
+};
 
-pub struct CpuProfiles;
+pub const CPU_PROFILES: JsonReader = JsonReader { format: Format::CPUPROFILE, read };
 
 /// The fields of a CPU profile, or of a chunk of one.
 #[derive(Default)]
@@ -128,17 +130,6 @@ fn read_nanos(json: &mut Json) -> Result<i64> {
     let offset = json.offset();
     let time = nanos(json.billionths()?);
     time.ok_or_else(|| Error::damaged(offset, "a time is out of range"))
-}
-
-impl Reader for CpuProfiles {
-    fn formats(&self) -> &[Format] {
-        &[Format::CPUPROFILE]
-    }
-
-    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let place = input.place();
-        read(&mut Json::new(input), sink).map_err(|err| err.at(place))
-    }
 }
 
 fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {

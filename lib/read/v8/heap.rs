@@ -11,24 +11,13 @@ use foldhash::HashMap;
 
 use super::functions::ScriptFunctions;
 use super::nodes::CallNodes;
-use crate::format::{Format, Reader, Sink};
-use crate::io::{Error, Input, Result};
-use crate::read::json::{FirstDamage, Json, StackCursor, StackTree};
+use crate::format::{Format, Sink};
+use crate::io::{Error, Result};
+use crate::read::json::{FirstDamage, Json, JsonReader, StackCursor, StackTree};
 use crate::read::room::Room;
 use crate::record::{Sample, TextBuf, Unit};
 
-pub struct HeapProfiles;
-
-impl Reader for HeapProfiles {
-    fn formats(&self) -> &[Format] {
-        &[Format::HEAPPROFILE]
-    }
-
-    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let place = input.place();
-        read(&mut Json::new(input), sink).map_err(|err| err.at(place))
-    }
-}
+pub const HEAP_PROFILES: JsonReader = JsonReader { format: Format::HEAPPROFILE, read };
 
 fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {
     let (mut nodes, mut functions) = (CallNodes::default(), ScriptFunctions::default());

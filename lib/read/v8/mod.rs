@@ -15,6 +15,6 @@ mod threads;
 mod trace;
 mod writer;
 
-pub use cpu::CpuProfiles;
-pub use heap::HeapProfiles;
-pub use trace::ChromeTraces;
+pub use cpu::CPU_PROFILES;
+pub use heap::HEAP_PROFILES;
+pub use trace::CHROME_TRACES;

@@ -17,16 +17,16 @@ use self::samples::TracedSamples;
 use self::spans::TracedSpans;
 use super::functions::ScriptFunctions;
 use super::threads::Threads;
-use crate::format::{Format, Reader, Sink};
+use crate::format::{Format, Sink};
 use crate::io::{Error, Input, Result};
-use crate::read::json::{FirstDamage, Json};
+use crate::read::json::{FirstDamage, Json, JsonReader};
 use crate::record::Loss;
 use crate::record::loss::Cause;
 
 const NO_STACKS: &str = "this trace has no ProfileChunk events, samples or spans (B, E and X \
     events), and so no stacks; asynchronous spans (b and e) do not form any";
 
-pub struct ChromeTraces;
+pub const CHROME_TRACES: JsonReader = JsonReader { format: Format::CHROME_TRACE, read };
 
 struct ChromeTrace {
     functions: ScriptFunctions,
@@ -36,17 +36,6 @@ struct ChromeTrace {
     spans: TracedSpans,
     /// Whether viztracer says that its buffer was full.
     has_overflowed: bool,
-}
-
-impl Reader for ChromeTraces {
-    fn formats(&self) -> &[Format] {
-        &[Format::CHROME_TRACE]
-    }
-
-    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
-        let place = input.place();
-        read(&mut Json::new(input), sink).map_err(|err| err.at(place))
-    }
 }
 
 fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {
