@@ -3,6 +3,7 @@
 //! ```text
 //! JS:*parse app.js:9:14                       JS:parse app.js
 //! Work$$Lambda$4/0x00007f960c000c28.apply     Work$$Lambda.apply
+//! Cart$$EnhancerBySpringCGLIB$$1a2b3c4d.sum   Cart$$EnhancerBySpringCGLIB.sum
 //! core::fmt::write::h0123456789abcdef         core::fmt::write
 //! unlink_chunk.constprop.0                    unlink_chunk
 //! /tmp/perf-12782.map                         /tmp/perf-PID.map
@@ -51,6 +52,12 @@ static SERIALS: LazyLock<Regex> = LazyLock::new(|| {
         | [/.+]0x[0-9a-f]{{16}} (?: \.[0-9]+ )? (\.) # any other hidden class
         | /0x[0-9a-f]{{8,}}
         | \[[0-9a-f]{{12,16}}\] (::)                 # a crate in Rust's v0 mangling
+        # Proxies: CGLIB's in Spring and Guice, Byte Buddy's in Hibernate and Mockito, Javassist's.
+        | (\$\$ [A-Za-z]+ By (?: [A-Za-z]*CGLIB | Guice ) | \$\$SpringCGLIB (?: \$\$FastClass )? )
+            \$\$ [[:xdigit:]]+ (?: _[0-9]+ )? \b
+        | (\$ (?: HibernateProxy | MockitoMock | ByteBuddy )) \$ (?: [0-9]+ | [[:alnum:]]{{8}} ) \b
+        | (\$ (?: auxiliary | accessor | original )) \$ [[:alnum:]]{{8}} \b
+        | (_\$\$_ (?: jvst | javassist )) [[:xdigit:]]* _[[:xdigit:]]+ \b
         "
     );
     Regex::new(&pattern).expect("the pattern is valid")
@@ -79,7 +86,7 @@ pub fn symbol<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
     if !SERIALS.is_match(&name) {
         return name;
     }
-    SERIALS.replace_all(&name, b"$1$2$3$4$5").into_owned().into()
+    SERIALS.replace_all(&name, b"$1$2$3$4$5$6$7$8$9").into_owned().into()
 }
 
 /// Whether [`symbol`] needs to know the file of `name`.
