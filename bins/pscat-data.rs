@@ -37,11 +37,10 @@ const DATA: Tool<Options> = Tool {
             o.settings.no_inline = true
         })
         .alias("no-inlines"),
-        Flag::switch("srcline", "give each frame its file:line", |o| o.settings.srcline = true),
-        Flag::switch("full-source-path", "--srcline, with each file's directory", |o| {
-            o.settings.srcline = true;
-            o.settings.full_source_path = true;
-        }),
+        Flag::switch("srcline", "give each frame its path:line", |o: &mut Options| {
+            o.settings.srcline = true
+        })
+        .alias("full-source-path"),
         Flag::switch("guess-frames", "follow frame pointers where rules are missing", |o| {
             o.settings.guess_frames = true;
         }),

@@ -18,6 +18,7 @@ pub mod name;
 mod plt;
 mod ranges;
 mod shrunk;
+pub mod sources;
 mod table;
 mod unpack;
 mod unwind;

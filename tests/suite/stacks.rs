@@ -17,6 +17,14 @@ fn records(build: &str, argument: &str, flags: &str) -> String {
     .stdout()
 }
 
+/// The sources of each record, without their directories.
+fn source_names(records: &str) -> Vec<String> {
+    let names = |sources: &String| {
+        sources.split(';').filter_map(|it| it.rsplit('/').next()).collect::<Vec<_>>().join(";")
+    };
+    cut(records, &[15]).iter().map(names).collect()
+}
+
 /// The distinct stacks that end in `leaf`, without the frames of the C library.
 fn stacks(records: &str, leaf: &str) -> Vec<String> {
     let own = |line: &str| {
@@ -32,6 +40,16 @@ fn stacks(records: &str, leaf: &str) -> Vec<String> {
     let lines = lines.map(|rest| rest.split('\t').take(2).collect::<Vec<_>>().join("\t"));
     let all: BTreeSet<String> = lines.map(|line| own(&line)).collect();
     all.into_iter().filter(|stack| stack.ends_with(leaf)).collect()
+}
+
+#[test]
+#[ignore = "needs gcc and perf"]
+fn a_source_file_is_its_whole_path_without_dots() {
+    let out =
+        records("mkdir b; (cd b; gcc -O1 -g ../main.c .././mill.c -o ../app)", "", "--srcline");
+    let sources = cut(&out, &[15]).join(";");
+    let mill = sources.split(';').find(|it| it.contains("mill.c:")).unwrap();
+    assert!(mill.starts_with('/') && !mill.contains("./") && !mill.contains("/b/"), "{mill}");
 }
 
 #[test]
@@ -107,7 +125,7 @@ fn inlined_frames_are_found_wherever_the_debug_information_is() {
         let out = records(&format!("gcc -O1 main.c mill.c -o app {build}"), "", "--srcline");
         assert_eq!(stacks(&out, "stir"), ["_start;main;mill;grind;stir"], "{build}");
         let lines = "main.c:2;mill.c:7;mill.c:6;mill.c:4";
-        assert!(cut(&out, &[15]).iter().any(|sources| sources.ends_with(lines)), "{build}");
+        assert!(source_names(&out).iter().any(|sources| sources.ends_with(lines)), "{build}");
     }
 }
 
@@ -159,7 +177,7 @@ fn a_stripped_go_program_has_names_lines_and_whole_stacks() {
         let expected = "runtime.goexit;runtime.main;main.main;main.total";
         assert_eq!(stacks(&out, "main.total"), [expected], "{flags}");
         assert!(
-            cut(&out, &[15]).iter().any(|it| it.ends_with("total.go:10;total.go:7")),
+            source_names(&out).iter().any(|it| it.ends_with("total.go:10;total.go:7")),
             "{flags}"
         );
     }

@@ -97,9 +97,9 @@ fn inlined_frames_and_source_lines_can_each_be_had() {
         ("", "descend;churn;mix /spin;; 1be+0x12;198+0x12;~198+0x12 -"),
         ("--no-inline", "descend;churn /spin; 1be+0x12;198+0x12 -"),
         ("--no-inlines", "descend;churn /spin; 1be+0x12;198+0x12 -"),
-        ("--srcline", "spin.c:18;spin.c:13;spin.c:10"),
+        ("--srcline", " /tmp/spin/spin.c:18;/tmp/spin/spin.c:13;/tmp/spin/spin.c:10"),
         ("--full-source-path --no-inline", "198+0x12 /tmp/spin/spin.c:18;/tmp/spin/spin.c:10"),
-        ("--srcline --no-inline", "198+0x12 spin.c:18;spin.c:10"),
+        ("--srcline --no-inline", "198+0x12 /tmp/spin/spin.c:18;/tmp/spin/spin.c:10"),
     ] {
         let out = script(&format!("pscat-data --symfs $R {flags}")).stdin(perf.pipe()).stdout();
         assert_contains(&cut(&out, &[12, 13, 14, 15])[0], expected);

@@ -403,8 +403,9 @@ impl Dso {
     ) -> Option<Rc<FrameNames>> {
         let source = |scope: &Scope| {
             let FileLine { file, number } = scope.line.as_ref()?;
-            let file = if how.full_source_path { file } else { dso::base_name(file) };
-            Some(encode(&[file, b":", itoa::Buffer::new().format(*number).as_bytes()].concat()))
+            Some(encode(
+                &[&file[..], b":", itoa::Buffer::new().format(*number).as_bytes()].concat(),
+            ))
         };
         let (outer, inner) = scopes.split_first()?;
         let (mut function, mut inlined) = (plain.function.clone(), Box::default());

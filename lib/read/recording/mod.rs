@@ -51,8 +51,6 @@ pub struct Settings {
     pub search: Search,
     pub no_inline: bool,
     pub srcline: bool,
-    /// Whether source files keep their directories.
-    pub full_source_path: bool,
     pub drop_kernel_top: bool,
     /// Whether to unwind through code without rules by taking it to keep frame pointers.
     pub guess_frames: bool,

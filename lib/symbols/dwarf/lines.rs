@@ -1,23 +1,30 @@
 //! A unit's table of source lines.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gimli::{FileEntry, LineProgramHeader, UnitRef};
 
 use super::Slice;
+use crate::symbols::sources::normal_path;
 
 pub struct FileLine {
-    /// With the directory that the compiler ran in.
+    /// With the directory that the compiler ran in, and without `.` and `..`.
     pub file: Arc<[u8]>,
     pub number: u64,
 }
 
 #[derive(Default)]
 pub(super) struct LineTable {
-    files: Vec<Option<Arc<[u8]>>>,
+    files: Vec<Option<SourcePath>>,
     /// Runs of code without a gap, sorted by their starts.
     runs: Vec<LineRun>,
+}
+
+struct SourcePath {
+    spelled: Vec<u8>,
+    /// Most files of a unit are never asked for.
+    normal: OnceLock<Arc<[u8]>>,
 }
 
 struct LineRun {
@@ -73,8 +80,20 @@ impl LineTable {
     }
 
     pub fn line(&self, file: u64, number: u64) -> Option<FileLine> {
-        let file = self.files.get(usize::try_from(file).ok()?)?.clone()?;
-        (number > 0).then_some(FileLine { file, number })
+        let file = self.files.get(usize::try_from(file).ok()?)?.as_ref()?;
+        (number > 0).then(|| FileLine { file: file.normal(), number })
+    }
+}
+
+impl SourcePath {
+    fn normal(&self) -> Arc<[u8]> {
+        Arc::clone(self.normal.get_or_init(|| match normal_path(&self.spelled) {
+            // `./a.c` is a whole path, which `a.c` need not be.
+            name if !name.contains(&b'/') && *name != self.spelled => {
+                [b"./", &*name].concat().into()
+            }
+            path => path.into(),
+        }))
     }
 }
 
@@ -82,7 +101,7 @@ fn path(
     unit: UnitRef<'_, Slice>,
     header: &LineProgramHeader<Slice>,
     file: &FileEntry<Slice>,
-) -> Option<Arc<[u8]>> {
+) -> Option<SourcePath> {
     // Directory 0 is the compiler's own.
     let directory = file.directory(header).filter(|_| file.directory_index() != 0);
     let directory = directory.and_then(|directory| unit.attr_string(directory).ok());
@@ -96,5 +115,5 @@ fn path(
         }
         path.extend_from_slice(part);
     }
-    Some(path.into())
+    Some(SourcePath { spelled: path, normal: OnceLock::new() })
 }
