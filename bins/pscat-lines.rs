@@ -10,6 +10,7 @@ use pscat::output::lines::{self, Costs, Layout, View};
 use pscat::profile::Events;
 use pscat::symbols::Search;
 use pscat::table::TableFormat;
+use pscat::tally::Budget;
 use pscat::{Error, Result};
 
 #[derive(Default)]
@@ -25,7 +26,7 @@ const LINES: Tool<Options> = Tool {
     about: "show what each source line or instruction of a function costs",
     role: Role::Summary,
     operands: "REGEX [FILE]...",
-    example: "pscat-data --full-source-path | pscat-lines '^parse_'",
+    example: "pscat-data --srcline | pscat-lines '^parse_'",
     flags: &[
         Flag::switch("asm", "show instructions instead of source", |o| o.view = View::Instructions),
         Flag::value("source-path", "DIR", "look for the source in this tree", add_source_path),
@@ -91,12 +92,17 @@ fn main() -> std::process::ExitCode {
 
         let mut events =
             Events::one(common.weighing.clone()).of_stacks().with_footer(format.is_for_people());
-        let start = |budget: &pscat::tally::Budget| {
-            Costs::new(pattern.clone(), o.view, budget.limit() / 3 * 4)
-        };
+        let start = |budget: &Budget| Costs::new(pattern.clone(), o.view, budget);
         let costs = session.summarize(&mut events, start, Costs::add)?;
         costs.warn(&events.main_totals(), session.diagnostics());
-        lines::write(&costs, &events, &layout, session.out(), session.diagnostics())
+        lines::write(
+            costs,
+            &events,
+            &layout,
+            session.budget(),
+            session.out(),
+            session.diagnostics(),
+        )
     })
 }
 

@@ -100,7 +100,8 @@ impl<'a> SourceTrees<'a> {
     /// Why `file` may not be the one that was recorded. Of the origins that a tree could stand
     /// for, one with its name is the likeliest, then the one with most files, then the outer one.
     fn objection(&self, file: &Candidate<'_>, shown: &str) -> Option<String> {
-        if file.origin.parent().is_none() {
+        let is_whole_path = file.origin == Path::new("") || file.origin == Path::new("/");
+        if is_whole_path {
             return None;
         }
         let origins = self.origins.get(file.tree)?;

@@ -8,7 +8,7 @@ const SOURCE: &str = "int f(int n) {\n\tif (n)\n\t\treturn f(n - 1);\r\n\treturn
 
 /// Writes the records of the example program to `in`, and copies the program and its source.
 const SPIN: &str = r#"cp "$DATA"/examples/spin* .; touch -d 2001-01-01 spin.c
-    pscat-data --symfs . --full-source-path spin.data > in"#;
+    pscat-data --symfs . --srcline spin.data > in"#;
 
 fn on(input: &str, script: &str) -> Script {
     sh(script).file("src/f.c", SOURCE).stdin(input)
@@ -143,9 +143,9 @@ fn a_header_is_one_file_however_its_path_is_spelled() {
 fn source_that_cannot_be_right_is_said_and_not_shown() {
     for (source, said) in [
         ("/absent/f.c:2", "/absent/f.c was not found; name its tree with --source-path"),
-        ("f.c:2", "f.c was not found; use `pscat-data --full-source-path`"),
-        ("./pipe:1", "./pipe was not found"),
-        ("./binary:1", "./binary: not a text file"),
+        ("f.c:2", "f.c was not found; name its tree"),
+        ("./pipe:1", "pipe was not found"),
+        ("./binary:1", "binary: not a text file"),
         ("src/f.c:4294967295", "src/f.c has changed: it has 5 lines"),
     ] {
         let input = record(&format!("value=77 stack=f sources={source}"));
@@ -201,6 +201,13 @@ fn code_that_cannot_be_had_is_listed_by_address() {
 }
 
 #[test]
+fn a_file_that_replaced_a_deleted_one_is_not_disassembled() {
+    let input = record("stack=f dsos=./spin%20(deleted) addrs=1a");
+    let script = sh(r#"cp "$DATA"/examples/spin .; sed 's/%20/ /' | pscat-lines --asm f"#);
+    assert_contains(&script.stdin(input).warns().1, "./spin (deleted) was not found");
+}
+
+#[test]
 fn without_the_code_an_address_that_recurs_still_counts_once() {
     let input = records([
         "value=7 stack=f;f;f addrs=1a;1a;1a",
@@ -238,10 +245,77 @@ fn a_sample_on_a_recursive_call_counts_once() {
 }
 
 #[test]
-fn more_lines_than_fit_are_an_error_and_other_functions_take_no_room() {
-    let input = records((1..3000).map(|n| format!("stack=main;f{n} sources=src/f.c:1;n:{n}")));
+fn little_memory_gives_the_same_output_unless_one_function_does_not_fit() {
+    let sample = |n| format!("value={n} stack=main;f{} sources=src/f.c:1;n:{n}", n % 700);
+    let input = records((1..3000).map(sample));
+    let run =
+        |flags| on(&input, &format!("seq 3000 > n; pscat-lines -n 0 -C 0 {flags} .")).stdout();
+    assert_eq!(run("--memory 64K"), run(""));
+    let input = records((1..3000).map(|n| format!("stack=f sources=n:{n}")));
     assert_contains(&on(&input, "pscat-lines --memory 64K f").fails(1), "raise --memory");
-    assert_contains(&on(&input, "pscat-lines --memory 64K main").stdout(), "total 2999");
+}
+
+#[test]
+fn a_file_of_the_same_name_from_elsewhere_is_not_shown() {
+    for other in [
+        "example.com/acme/lru@v1.2.0/cache.x",
+        "/build/shop/node_modules/lru/cache.x",
+        "/build/shop/absent/cache.x",
+        "/opt/lru/cache.x",
+        "/root/.cargo/registry/src/index/lru-1.2.0/src/cache.x",
+    ] {
+        let input = record(&format!("stack=main;get sources=/build/shop/main.x:1;{other}:1"));
+        let run = |flags| {
+            let script = sh(format!("pscat-lines --quiet --format tsv --source-path {flags}"));
+            let script = script.file("tree/main.x", "MAIN").file("tree/cache.x", "OURS");
+            columns(&script.file("tree/src/cache.x", "OURS").stdin(&input).stdout(), &[9])
+        };
+        assert_eq!(run("tree get"), [""], "{other}");
+        // Nothing tells whether the tree is /opt/lru or /build/shop.
+        assert_eq!(run("tree main"), [if other.starts_with("/opt") { "" } else { "MAIN" }]);
+    }
+    let input = record("stack=get sources=example.com/acme/lru@v1.2.0/cache.go:1");
+    let script = sh("pscat-lines --source-path lru get").file("lru/cache.go", "THEIRS");
+    assert_contains(&script.stdin(input).stdout(), "THEIRS");
+}
+
+#[test]
+fn a_class_is_found_by_its_package() {
+    for (class, file, text, is_found) in [
+        ("shop/Cart", "tree/shop/Cart.java", "class Cart", true),
+        ("shop/Cart", "src/main/java/shop/Cart.java", "class Cart", true),
+        ("shop/Cart.java", "tree/src/shop/Cart.java", "class Cart", true),
+        ("shop/Cart", "tree/shop/Cart.scala", "object Cart", true),
+        ("com/shop/CartKt", "tree/src/main/kotlin/Cart.kt", "package com.shop", true),
+        ("java/util/List", "tree/List.java", "package shop;", false),
+        ("java/util/List.java", "tree/List.java", "package shop;", false),
+    ] {
+        let script = sh("mkdir -p tree; pscat-lines --quiet --source-path tree f").file(file, text);
+        let listing = script.stdin(record(&format!("stack=f sources={class}:1"))).stdout();
+        assert_eq!(listing.contains(text), is_found, "{listing}");
+    }
+}
+
+#[test]
+fn dots_after_a_symbolic_link_lead_where_the_compiler_went() {
+    let script = sh("mkdir usr/bin; ln -s usr/bin bin; pscat-lines f").file("usr/h.h", "RIGHT");
+    let script = script.file("h.h", "WRONG").stdin(record("stack=f sources=bin/../h.h:1"));
+    assert_contains(&script.stdout(), "RIGHT");
+}
+
+#[test]
+fn without_lines_the_advice_is_for_the_language() {
+    for (sample, advice) in [
+        ("stack=main;work dsos=/app;", "compile with -g"),
+        ("stack=std::rt::lang_start;app::work dsos=/app;", "CARGO_PROFILE_RELEASE_DEBUG"),
+        ("stack=runtime.main;main.work dsos=/app;", "-ldflags"),
+        ("stack=call_stub;LCart::work dsos=/tmp/perf-1.map;", "pscat-run java"),
+        ("stack=JS:*work dsos=/tmp/perf-1.map", "pscat-run node"),
+        ("stack=py::work:/job.py dsos=/tmp/perf-1.map", "pscat-run python3"),
+        ("stack=py::f:/job.py;work dsos=/tmp/perf-1.map;/lib/x.so", "compile with -g"),
+    ] {
+        assert_contains(&sh("pscat-lines work").stdin(record(sample)).warns().1, advice);
+    }
 }
 
 #[test]

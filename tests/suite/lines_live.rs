@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::util::{self, assert_contains, cut, sh};
 use tempfile::TempDir;
 
-const OURS: &str = "pscat-data --quiet --full-source-path";
+const OURS: &str = "pscat-data --quiet --srcline";
 const PERFS: &str = "perf script -F+srcline --full-source-path | pscat";
 
 /// A directory with a program, its library, and a recording of them.

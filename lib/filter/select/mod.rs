@@ -2,12 +2,14 @@
 
 mod advice;
 mod criteria;
+mod languages;
 mod origin;
 mod survey;
 mod window;
 
 pub use self::advice::{ranges, remedy};
 pub use self::criteria::{Criteria, Patterns};
+pub use self::languages::remedy_for_lines;
 pub use self::origin::each_record_with_origin;
 use self::survey::ColumnValues;
 use self::window::Times;

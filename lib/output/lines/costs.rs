@@ -1,125 +1,96 @@
 //! Adds samples up by function, by source line and by address.
 
-use std::cmp::Reverse;
-use std::os::unix::ffi::OsStrExt;
+use bstr::ByteSlice;
 
 use super::View;
-use super::files::without_dots;
+use super::function::{Activity, FunctionCost, LineCost, WHOLE, push_line, push_site};
+use super::listing::ListedRow;
 use crate::filter::pattern::Pattern;
-use crate::filter::select::remedy;
-use crate::io::{Diagnostics, Error, Result, printable, quote};
-pub use crate::profile::Cost;
-use crate::profile::{Ledger, Totals, Weighed};
-use crate::record::{Column, Frame, Record, SourceLine, dso, number};
-use crate::symbols::as_path;
-use crate::tally::KeyTable;
+use crate::filter::select::{remedy, remedy_for_lines};
+use crate::io::{Diagnostics, Error, Result, quote};
+use crate::profile::{Cost, Function, Functions, Ledger, Names, Totals, Weighed};
+use crate::record::{Column, Frame, Record, SourceLine, Text, dso, number};
+use crate::symbols::sources::normal_path;
+use crate::tally::{Budget, KeyTable, Tally};
 
 /// No processor has a longer instruction.
 const LONGEST_INSTRUCTION: u64 = 15;
 
-/// A function that matched. Its names are decoded.
-#[derive(Clone)]
-pub struct FunctionCost {
-    pub symbol: Vec<u8>,
-    pub dso: Vec<u8>,
-    pub cost: Cost,
-    /// By file, then by number.
-    pub lines: Vec<LineCost>,
-    /// By address.
-    pub sites: Vec<Site>,
-}
-
-#[derive(Clone)]
-pub struct LineCost {
-    /// Empty for the frames that have no source.
-    pub file: Vec<u8>,
-    pub number: Option<u32>,
-    pub cost: Cost,
-}
-
-/// An address that was in a stack.
-#[derive(Clone)]
-pub struct Site {
-    /// As the records have it.
-    pub address: Option<u64>,
-    /// From the start of the function, or of the one that it was inlined into.
-    pub offset: Option<u64>,
-    pub line: Option<u32>,
-    pub is_inlined: bool,
-    pub activity: Activity,
-    pub cost: Cost,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Activity {
-    /// The address starts an instruction. If the same samples also have a call from this function
-    /// just after it, that may be the same instruction, which must then count only once.
-    /// A call may also be about to return to this very address.
-    Running { next_call: Option<u8>, is_returned_to: bool },
-    /// The byte before the address is part of a call.
-    Calling,
-}
-
 pub struct Costs {
     pattern: Pattern,
     view: View,
-    budget: usize,
-    /// Whether each symbol matches.
-    verdicts: KeyTable<bool>,
-    /// For each spelling of a file, its number in `files`.
+    budget: Budget,
+    /// What the listing of one function may take.
+    room: usize,
+    functions: Functions,
+    is_wanted: Vec<bool>,
+    /// The number in `files` of each spelling of a source file.
     spellings: KeyTable<u32>,
-    /// By their paths without dots: the spelling that came first.
-    files: KeyTable<Vec<u8>>,
-    functions: Accounts<FunctionCost>,
-    /// These two also hold the number of their function.
-    lines: Accounts<(u32, LineCost)>,
-    sites: Accounts<(u32, Site)>,
-    /// Room to put a key together.
-    key: Vec<u8>,
-}
-
-/// Things of one kind, with their self and total costs.
-struct Accounts<T> {
-    table: KeyTable<T>,
+    /// Those of all frames in the samples that match, since they tell which tree is which.
+    pub(super) files: KeyTable<()>,
+    /// Functions, lines and sites. A key is the number of the function, the file of its code if
+    /// that is not the function's own, a 0, and an end such as [`WHOLE`].
+    accounts: KeyTable<()>,
     ledger: Ledger<2>,
-    /// Those in the current sample, and those of them that it ends in.
-    present: Vec<u32>,
-    leaves: Vec<u32>,
+    /// The same with the key of the function and a 0 in place of its number.
+    settled: Tally<2>,
+    /// How to get source lines for the first frame that matched.
+    advice: Option<&'static str>,
+    /// Whether any that matched has what the view needs.
+    has_places: bool,
 }
 
 impl Costs {
-    /// Fails later rather than hold more than `budget` bytes.
-    pub fn new(pattern: Pattern, view: View, budget: usize) -> Costs {
+    pub fn new(pattern: Pattern, view: View, budget: &Budget) -> Costs {
         Costs {
             pattern,
             view,
-            budget,
-            verdicts: KeyTable::new(),
+            budget: budget.clone(),
+            room: budget.limit(),
+            functions: Functions::new(Names::AsRecorded, budget),
+            is_wanted: Vec::new(),
             spellings: KeyTable::new(),
             files: KeyTable::new(),
-            functions: Accounts::new(),
-            lines: Accounts::new(),
-            sites: Accounts::new(),
-            key: Vec::new(),
+            accounts: KeyTable::new(),
+            ledger: Ledger::default(),
+            settled: Tally::new(budget),
+            advice: None,
+            has_places: false,
         }
     }
 
     pub fn add(&mut self, record: &Record<'_>, Weighed { weight, .. }: Weighed) -> Result<()> {
-        if self.verdicts.size() > self.budget / 4 {
-            self.verdicts.clear();
+        let functions = self.functions.of(record)?.to_vec();
+        for id in self.functions.ids().skip(self.is_wanted.len()) {
+            self.is_wanted.push(self.pattern.is_match(&self.functions.get(id).symbol.decode()));
         }
-        if !record.symbols().any(|symbol| self.matches(&Frame { symbol, ..Frame::default() })) {
-            return Ok(());
+        if functions.iter().any(|&id| self.is_wanted[id as usize]) {
+            self.add_stack(&record.frames()?.collect::<Vec<_>>(), &functions, weight);
         }
-        let frames: Vec<Frame<'_>> = record.frames()?.collect();
-        let innermost = last_call(&frames);
+        let size = self.functions.size() + self.accounts.size() + self.ledger.size();
+        if self.budget.is_exceeded_by(size + self.spellings.size()) {
+            self.settle()?;
+        }
+        Ok(())
+    }
+
+    fn add_stack(&mut self, frames: &[Frame<'_>], functions: &[u32], weight: i128) {
+        let innermost = last_call(frames);
         // The kernel was entered from an instruction that need not be a call.
         let user = frames.iter().rposition(|frame| !dso::is_kernel(frame.dso.as_encoded()));
         let interrupted = user.map_or(0..0, |last| last_call(&frames[..=last])..last + 1);
-        for (depth, frame) in frames.iter().enumerate() {
-            if !self.matches(frame) {
+        let is_asm = self.view == View::Instructions;
+        // An instruction is the function's own even if it came from one that was inlined.
+        let first_leaf = if is_asm { innermost } else { frames.len() - 1 };
+        let (mut present, mut leaves, mut key) = (Vec::new(), Vec::new(), Vec::new());
+        for (depth, (frame, &function)) in frames.iter().zip(functions).enumerate() {
+            let source = SourceLine::split(frame.source);
+            let (file, line) = (self.file(source.file), source.line.unwrap_or(0));
+            if !self.is_wanted[function as usize] {
                 continue;
             }
+            self.advice.get_or_insert_with(|| remedy_for_lines(frame, frames));
+            self.has_places |= !if is_asm { frame.address } else { source.file }.is_empty();
             let activity = if depth >= innermost {
                 running(frame, &frames[..innermost])
             } else if interrupted.contains(&depth) {
@@ -127,154 +98,116 @@ impl Costs {
             } else {
                 Activity::Calling
             };
-            let (function, line, site) = self.intern(frame, activity);
-            // An instruction is the function's own even if it came from one that was inlined.
-            let is_leaf = match self.view {
-                View::Source => depth + 1 == frames.len(),
-                View::Instructions => depth >= innermost,
+            key.clear();
+            key.extend(function.to_ne_bytes());
+            // A JIT's other files, or one that replaced a deleted file, have other instructions.
+            let code = frame.dso.as_encoded();
+            if is_asm && (dso::is_jit(code) || dso::path(code) != code) {
+                key.extend_from_slice(code);
+            }
+            key.push(0);
+            let (start, first) = (key.len(), present.len());
+            let mut account = |push_end: &dyn Fn(&mut Vec<u8>)| {
+                key.truncate(start);
+                push_end(&mut key);
+                present.push(self.accounts.intern(&key, || ()));
             };
-            self.functions.present.push(function);
-            self.lines.present.push(line);
-            self.sites.present.push(site);
-            if is_leaf {
-                self.functions.leaves.push(function);
-                self.lines.leaves.push(line);
-                self.sites.leaves.push(site);
+            account(&|key| key.push(WHOLE));
+            account(&|key| push_line(key, file, line));
+            // A function that was inlined into itself is at that address only once.
+            if !functions[last_call(&frames[..=depth])..depth].contains(&function) {
+                account(&|key| push_site(key, frame, line, activity));
+            }
+            if depth >= first_leaf {
+                leaves.extend_from_slice(&present[first..]);
             }
         }
-        self.functions.close_sample(weight);
-        self.lines.close_sample(weight);
-        self.sites.close_sample(weight);
-        // Names are held twice, and everything once more when it is sorted.
-        let accounts = self.functions.size() + self.lines.size() + self.sites.size();
-        if 3 * (accounts + self.spellings.size()) > self.budget {
-            return Err(Error::invalid(
-                "the functions that match have too many lines and addresses to hold; \
-                narrow the pattern, or raise --memory",
-            ));
+        self.ledger.add(leaves, [weight, 0], [weight, 0]);
+        self.ledger.add(present, [0, weight], [0, weight]);
+    }
+
+    fn file(&mut self, spelling: Text<'_>) -> u32 {
+        let first = || self.files.intern(&normal_path(&spelling.decode()), || ());
+        let id = self.spellings.intern(spelling.as_encoded(), first);
+        self.spellings[id]
+    }
+
+    /// Moves the sums to where they can spill, and starts the numbers of the functions again.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        for id in self.accounts.ids() {
+            let Some((number, rest)) = self.accounts.key(id).split_first_chunk() else { continue };
+            let function = u32::from_ne_bytes(*number);
+            let dso = self.functions.get(function).dso();
+            let dso = if rest.starts_with(&[0]) { dso.as_encoded() } else { b"" };
+            let key = [&self.functions.key(function)[..], &[0], dso, rest].concat();
+            self.settled.add(&key, self.ledger.sums(id))?;
         }
+        self.functions.clear();
+        (self.is_wanted, self.spellings) = (Vec::new(), KeyTable::new());
+        (self.accounts, self.ledger) = (KeyTable::new(), Ledger::default());
+        self.budget.hold(0);
         Ok(())
     }
 
-    #[inline]
-    fn matches(&mut self, frame: &Frame<'_>) -> bool {
-        let decide = || self.pattern.is_match(&frame.symbol.decode());
-        let id = self.verdicts.intern(frame.symbol.as_encoded(), decide);
-        self.verdicts[id]
-    }
-
-    /// The numbers of the function, the line and the site of `frame`.
-    fn intern(&mut self, frame: &Frame<'_>, activity: Activity) -> (u32, u32, u32) {
-        let (key, cost) = (&mut self.key, Cost::default());
-        set_key(key, &[frame.symbol.as_encoded(), frame.dso.as_encoded()]);
-        let function = self.functions.table.intern(key, || {
-            let (symbol, dso) = (frame.symbol.decode().into(), frame.dso.decode().into());
-            FunctionCost { symbol, dso, cost, lines: Vec::new(), sites: Vec::new() }
-        });
-        let source = SourceLine::split(frame.source);
-        // Compilers give the line 0 to code that belongs to none.
-        let number = source.line.filter(|line| *line > 0);
-        let (owner, digits) = (function.to_ne_bytes(), number.unwrap_or(0).to_ne_bytes());
-        let spelling = self.spellings.intern(source.file.as_encoded(), || {
-            let name = source.file.decode();
-            self.files.intern(without_dots(as_path(&name)).as_os_str().as_bytes(), || name.to_vec())
-        });
-        let file = self.spellings[spelling];
-        set_key(key, &[&owner, &digits, &file.to_ne_bytes()]);
-        let line = (self.lines.table)
-            .intern(key, || (function, LineCost { file: self.files[file].clone(), number, cost }));
-        let kind = match activity {
-            Activity::Running { next_call, is_returned_to } => {
-                [next_call.unwrap_or(0), is_returned_to.into()]
+    /// Shows the first `limit` of the settled functions, by their own cost and then by their total.
+    /// Returns how many there are.
+    pub(super) fn show(
+        self,
+        limit: usize,
+        mut show: impl FnMut(FunctionCost) -> Result<()>,
+    ) -> Result<usize> {
+        let most_rows = self.room / (size_of::<LineCost>() + size_of::<ListedRow>());
+        let (mut ranked, mut rank, mut count) = (Tally::new(&self.budget), [[0; 16]; 2], 0);
+        self.settled.finish(|key, sums| {
+            if split_key(key).2 == [WHOLE] {
+                // These bytes sort from the largest sum down.
+                rank = sums.map(|sum| (sum ^ i128::MAX).to_be_bytes());
             }
-            Activity::Calling => [u8::MAX, 0],
-        };
-        set_key(key, &[&owner, &kind, frame.address.as_encoded()]);
-        let site = self.sites.table.intern(key, || {
-            let (address, offset) = (address(frame), number::parse_hex(frame.offset.as_encoded()));
-            let is_inlined = frame.inlined;
-            (function, Site { address, offset, line: number, is_inlined, activity, cost })
-        });
-        (function, line, site)
-    }
-
-    /// Those that matched, by their own cost and then by their total.
-    pub(super) fn functions(&self) -> Vec<FunctionCost> {
-        let mut functions: Vec<FunctionCost> = self
-            .functions
-            .each()
-            .map(|(function, cost)| FunctionCost { cost, ..function })
-            .collect();
-        for ((function, line), cost) in self.lines.each() {
-            functions[function as usize].lines.push(LineCost { cost, ..line });
-        }
-        for ((function, site), cost) in self.sites.each() {
-            functions[function as usize].sites.push(Site { cost, ..site });
-        }
-        for FunctionCost { lines, sites, .. } in &mut functions {
-            lines.sort_by(|a, b| (&a.file, a.number).cmp(&(&b.file, b.number)));
-            sites.sort_by_key(|site| site.address);
-        }
-        let rank = |function: &FunctionCost| Reverse((function.cost.own, function.cost.total));
-        functions.sort_by(|a, b| (rank(a), &a.symbol, &a.dso).cmp(&(rank(b), &b.symbol, &b.dso)));
-        functions
+            ranked.add(&[rank.as_flattened(), key].concat(), sums)
+        })?;
+        let mut current: Option<FunctionCost> = None;
+        ranked.finish(|key, [own, total]| {
+            let (symbol, dso, end) = split_key(&key[size_of_val(&rank)..]);
+            if end == [WHOLE] {
+                current.take().map_or(Ok(()), |function| show(function.sorted()))?;
+                count += 1;
+                current =
+                    (count <= limit).then(|| FunctionCost::new(symbol, dso, Cost { own, total }));
+            } else if let Some(function) = &mut current {
+                function.add(end, Cost { own, total }, &self.files);
+                if function.lines.len().max(function.sites.len()) > most_rows {
+                    let name = function.name();
+                    let message = format!("{name} has too many lines or addresses; raise --memory");
+                    return Err(Error::invalid(message));
+                }
+            }
+            Ok(())
+        })?;
+        current.map_or(Ok(()), |function| show(function.sorted()))?;
+        Ok(count)
     }
 
     /// Warns if nothing matched, or if nothing that did has what the view needs.
     pub fn warn(&self, totals: &Totals, diagnostics: &Diagnostics) {
-        let (lines, sites) = (&self.lines.table, &self.sites.table);
-        let (lack, fix) = match self.view {
-            _ if !totals.has_frames => return,
-            _ if self.functions.table.is_empty() => {
+        let (lack, fix) = match (self.view, self.advice) {
+            _ if !totals.has_frames || self.has_places => return,
+            (_, None) => {
                 let message = format!("no function matches {}", quote(self.pattern.as_str()));
                 return diagnostics.warn("options", message);
             }
-            View::Source if lines.ids().all(|id| lines[id].1.file.is_empty()) => (
-                "source lines",
-                "compile with -g and use `pscat-data --full-source-path`, or try --asm",
-            ),
-            View::Instructions if sites.ids().all(|id| sites[id].1.address.is_none()) => {
-                ("addresses", remedy(Column::Addrs))
-            }
-            _ => return,
+            (View::Source, Some(advice)) => ("source lines", advice),
+            (View::Instructions, _) => ("addresses", remedy(Column::Addrs)),
         };
         let message = format!("the functions that match have no {lack}; {fix}");
         diagnostics.warn("missing columns", message);
     }
 }
 
-impl FunctionCost {
-    pub fn name(&self) -> String {
-        printable(&self.symbol)
-    }
-}
-
-impl<T: Clone> Accounts<T> {
-    fn new() -> Accounts<T> {
-        let (ledger, present, leaves) = Default::default();
-        Accounts { table: KeyTable::new(), ledger, present, leaves }
-    }
-
-    fn close_sample(&mut self, weight: i128) {
-        self.ledger.add(self.leaves.drain(..), [weight, 0], [weight, 0]);
-        self.ledger.add(self.present.drain(..), [0, weight], [0, weight]);
-    }
-
-    fn each(&self) -> impl Iterator<Item = (T, Cost)> {
-        self.table.ids().map(|id| (self.table[id].clone(), self.ledger.cost(id)))
-    }
-
-    fn size(&self) -> usize {
-        self.table.size() + self.ledger.size()
-    }
-}
-
-fn set_key(key: &mut Vec<u8>, parts: &[&[u8]]) {
-    key.clear();
-    for part in parts {
-        key.extend_from_slice(part);
-        key.push(b'\t');
-    }
+/// The symbol, the file of the code and the end of a settled key.
+fn split_key(key: &[u8]) -> (&[u8], &[u8], &[u8]) {
+    let mut parts = key.splitn_str(3, "\0");
+    let [function, dso, end] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    (Function::split_key(function).0, dso, end)
 }
 
 fn address(frame: &Frame<'_>) -> Option<u64> {

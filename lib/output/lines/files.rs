@@ -1,117 +1,69 @@
-//! Finds and reads source files.
+//! Reads source files, and keeps them for the next function.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use super::costs::FunctionCost;
-use crate::io::{describe, is_binary, printable};
-use crate::record::Text;
+use crate::io::{describe, is_binary};
+use crate::symbols::sources::{SourceTrees, show};
+use crate::tally::Budget;
 
 /// Several times the largest sources that people compile.
 const LARGEST: u64 = 64 << 20;
 
-/// Where each file that the records name is now.
-pub struct SourceFiles {
-    found: HashMap<Vec<u8>, Option<Found>>,
-    /// By the path of a file that was found: those that it may be.
-    claims: HashMap<PathBuf, Vec<Found>>,
-}
-
-#[derive(Clone)]
-struct Found {
-    /// Without `.` and `..`, so that two spellings of one file are equal.
-    recorded: PathBuf,
-    path: PathBuf,
-    /// How many of the last parts of `recorded` are in `path`.
-    shared_parts: usize,
+pub struct SourceFiles<'a> {
+    trees: SourceTrees<'a>,
+    /// By the names that the records have.
+    kept: HashMap<Vec<u8>, Result<SourceFile, String>>,
+    kept_size: usize,
+    budget: Budget,
 }
 
 pub struct SourceFile {
     pub path: PathBuf,
-    pub text: Vec<u8>,
     pub modified: Option<SystemTime>,
+    text: Vec<u8>,
+    line_starts: Vec<u32>,
 }
 
-impl SourceFiles {
-    pub fn new(directories: &[PathBuf], functions: &[FunctionCost]) -> SourceFiles {
-        let mut found = HashMap::default();
-        for line in functions.iter().flat_map(|function| &function.lines) {
-            if !found.contains_key(&line.file) {
-                found.insert(line.file.clone(), find(&line.file, directories));
+impl<'a> SourceFiles<'a> {
+    pub fn new(trees: SourceTrees<'a>, budget: &Budget) -> SourceFiles<'a> {
+        SourceFiles { trees, kept: HashMap::default(), kept_size: 0, budget: budget.clone() }
+    }
+
+    /// The file that the records call `name`. An error says why it cannot be had.
+    pub fn get(&mut self, name: &[u8]) -> Result<&SourceFile, String> {
+        if !self.kept.contains_key(name) {
+            let read = |path: PathBuf| read(&path).map_err(|why| format!("{}: {why}", show(&path)));
+            let file = self.trees.find(name).and_then(read);
+            let size = file.as_ref().map_or_else(String::len, SourceFile::size);
+            if self.budget.is_exceeded_by(self.kept_size + size) {
+                (self.kept, self.kept_size) = Default::default();
             }
+            self.kept_size += size;
+            self.kept.insert(name.into(), file);
         }
-        let mut claims = HashMap::<_, Vec<Found>>::default();
-        for file in found.values().flatten() {
-            claims.entry(file.path.clone()).or_default().push(file.clone());
-        }
-        SourceFiles { found, claims }
-    }
-
-    /// Reads the file that the records call `name`. An error says why not.
-    pub fn read(&self, name: &[u8]) -> Result<SourceFile, String> {
-        let shown = printable(name);
-        let Some(Some(file)) = self.found.get(name) else {
-            let fix = match name.contains(&b'/') {
-                true => "name its tree with --source-path",
-                false => "use `pscat-data --full-source-path`, or --source-path",
-            };
-            return Err(format!("{shown} was not found; {fix}"));
-        };
-        let is_rival =
-            |it: &&Found| it.recorded != file.recorded && it.shared_parts >= file.shared_parts;
-        let claims = self.claims.get(&file.path).into_iter().flatten();
-        if let Some(rival) = claims.filter(is_rival).map(|it| &it.recorded).min() {
-            return Err(format!(
-                "{} may be {} rather than {shown}; give --source-path the top of the tree",
-                show(&file.path),
-                show(rival)
-            ));
-        }
-        read(&file.path).map_err(|why| format!("{}: {why}", show(&file.path)))
+        self.kept[name].as_ref().map_err(String::clone)
     }
 }
 
-pub fn show(path: &Path) -> String {
-    printable(path.as_os_str().as_bytes())
-}
-
-/// `path` without `.` and `..`. It tells two spellings of a file from two files, but is not for
-/// opening, since `..` may follow a symbolic link.
-pub fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
-            _ => plain.push(part),
-        }
+impl SourceFile {
+    pub fn line_count(&self) -> usize {
+        self.line_starts.len()
     }
-    plain
-}
 
-/// The longest end of `name` that is in one of `directories`, or else `name` itself.
-fn find(name: &[u8], directories: &[PathBuf]) -> Option<Found> {
-    // V8 names a module by its URL, which is percent-encoded as our text is.
-    let name =
-        name.strip_prefix(b"file://").map_or(name.into(), |it| Text::from_encoded(it).decode());
-    let given = Path::new(OsStr::from_bytes(&name));
-    let recorded = without_dots(given);
-    let parts: Vec<_> = recorded.iter().filter(|part| *part != "/" && *part != "..").collect();
-    let moved = (0..parts.len()).flat_map(|dropped| {
-        let end: PathBuf = parts[dropped..].iter().collect();
-        let shared_parts = parts.len() - dropped;
-        directories.iter().map(move |directory| (directory.join(&end), shared_parts))
-    });
-    // Opening a pipe or a device may block or do harm.
-    let (path, shared_parts) =
-        moved.chain([(given.to_path_buf(), parts.len())]).find(|(path, _)| path.is_file())?;
-    Some(Found { recorded, path, shared_parts })
+    /// The line at `place`, from 0.
+    pub fn line(&self, place: usize) -> &[u8] {
+        self.text[self.line_starts[place] as usize..].lines().next().unwrap_or_default()
+    }
+
+    fn size(&self) -> usize {
+        size_of::<SourceFile>() + self.text.len() + size_of_val(&self.line_starts[..])
+    }
 }
 
 fn read(path: &Path) -> Result<SourceFile, String> {
@@ -125,5 +77,7 @@ fn read(path: &Path) -> Result<SourceFile, String> {
     if is_binary(&text) {
         return Err("not a text file".into());
     }
-    Ok(SourceFile { path: path.into(), text, modified })
+    let starts = std::iter::once(0).chain(text.find_iter("\n").map(|end| end + 1));
+    let line_starts = starts.filter(|start| *start < text.len()).map(|it| it as u32).collect();
+    Ok(SourceFile { path: path.into(), modified, text, line_starts })
 }

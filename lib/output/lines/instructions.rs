@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Layout;
-use super::costs::{Activity, Cost, FunctionCost, Site};
-use super::files::show;
+use super::function::{Activity, FunctionCost, Site};
 use super::listing::{ListedRow, Listing, MARGIN, visible};
 use super::objdump::{Instruction, disassemble};
 use super::program::{Misfit, Program, Programs};
 use crate::io::Result;
+use crate::profile::Cost;
+use crate::symbols::sources::show;
 
 /// Where code has no symbols, samples closer than this are disassembled together.
 const NEAR: u64 = 4096;

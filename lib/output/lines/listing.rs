@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::costs::Cost;
+use crate::profile::Cost;
 
 /// How many lines are shown around those with a cost, where `--context` does not say.
 pub const MARGIN: usize = 5;

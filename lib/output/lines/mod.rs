@@ -2,10 +2,10 @@
 //!
 //! [`Costs`] adds up the frames of the functions that match a pattern. Each function then
 //! becomes a listing, beside its source or its instructions.
-//! Memory follows the distinct lines and addresses of those functions.
 
 mod costs;
 mod files;
+mod function;
 mod instructions;
 mod listing;
 mod objdump;
@@ -23,7 +23,9 @@ use self::program::Programs;
 use crate::io::{Diagnostics, Output, Result};
 use crate::profile::Events;
 use crate::symbols::Search;
+use crate::symbols::sources::SourceTrees;
 use crate::table::TableFormat;
+use crate::tally::Budget;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum View {
@@ -50,25 +52,27 @@ pub struct Layout {
 
 /// Prints the costliest functions of `costs`.
 pub fn write(
-    costs: &Costs,
+    mut costs: Costs,
     events: &Events,
     layout: &Layout,
+    budget: &Budget,
     out: &Output,
     warnings: &Diagnostics,
 ) -> Result<()> {
-    let functions = costs.functions();
+    costs.settle()?;
     let limit = if layout.limit == 0 { usize::MAX } else { layout.limit };
-    let files = SourceFiles::new(&layout.source_path, &functions);
+    let names = costs.files.ids().map(|id| costs.files.key(id));
+    let mut files = SourceFiles::new(SourceTrees::new(&layout.source_path, names), budget);
     let mut programs = Programs::new(layout.search.clone());
     let totals = events.main_totals();
     let mut printer = Printer::new(out, layout, &totals)?;
-    for function in functions.iter().take(limit) {
+    let count = costs.show(limit, |function| {
         let listings = match layout.view {
-            View::Source => source::list(function, &files, &mut programs, layout),
-            View::Instructions => vec![instructions::list(function, &mut programs, layout)?],
+            View::Source => source::list(&function, &mut files, &mut programs, layout),
+            View::Instructions => vec![instructions::list(&function, &mut programs, layout)?],
         };
-        printer.function(function, &listings, warnings)?;
-    }
+        printer.function(&function, &listings, warnings)
+    })?;
     programs.warn(warnings);
-    printer.finish(events.footer(), functions.len().saturating_sub(limit))
+    printer.finish(events.footer(), count.saturating_sub(limit))
 }

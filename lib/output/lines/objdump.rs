@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
 
-use super::files::show;
 use crate::io::{Error, Result, describe, quote};
 use crate::record::number;
+use crate::symbols::sources::show;
 
 pub struct Instruction {
     pub addresses: Range<u64>,

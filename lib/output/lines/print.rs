@@ -12,7 +12,7 @@ use std::iter::repeat_n;
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::costs::{Cost, FunctionCost};
+use super::function::FunctionCost;
 use super::listing::{ListedRow, Listing};
 use super::{Layout, View};
 use crate::io::{Diagnostics, Output, Result, plural, printable};
@@ -21,7 +21,6 @@ use crate::record::dso;
 use crate::table::{Cell, Heading, Screen, Table, TableFormat};
 
 const BLANK: Cell<'static> = Cell::Text(std::borrow::Cow::Borrowed(b""));
-const FIGURES: [&str; 4] = ["self", "self_percent", "total", "total_percent"];
 const TAB_WIDTH: usize = 8;
 
 pub struct Printer<'a> {
@@ -40,7 +39,7 @@ impl<'a> Printer<'a> {
         let headings = (["symbol", "dso", "file"].map(Heading::text).into_iter())
             .chain([Heading::number("line")])
             .chain((view == View::Instructions).then(|| Heading::text("address")))
-            .chain(FIGURES.map(Heading::number))
+            .chain(Heading::COSTS.map(Heading::number))
             .chain([Heading::text("text")]);
         let exact =
             (format != TableFormat::Table).then(|| Table::new(out, format, headings.collect()));
@@ -68,7 +67,7 @@ impl<'a> Printer<'a> {
                 .map(|name| if name.is_empty() { Cell::Absent } else { Cell::text(name) });
             let cells = (names.into_iter().chain([line_cell(row)]))
                 .chain((self.view == View::Instructions).then(|| address_cell(row)))
-                .chain(figures(self.totals, cost))
+                .chain(self.totals.cost_cells(cost))
                 .chain([row.text.as_ref().map_or(Cell::Absent, Cell::text)]);
             table.row(cells)?;
         }
@@ -88,7 +87,7 @@ impl<'a> Printer<'a> {
 
     fn heading(&self, function: &FunctionCost) -> Result<()> {
         let [own, own_share, total, total_share] =
-            figures(self.totals, function.cost).map(|cell| cell.readable());
+            self.totals.cost_cells(function.cost).map(|cell| cell.readable());
         let mut name = function.name();
         if !function.dso.is_empty() {
             name += &format!(" ({})", printable(&function.dso));
@@ -98,20 +97,13 @@ impl<'a> Printer<'a> {
 
     fn listing(&self, listing: &Listing) -> Result<()> {
         listing.doubts.iter().try_for_each(|doubt| writeln!(self.out, "note: {doubt}"))?;
-        let mut headings = FIGURES.map(Heading::number).to_vec();
+        let mut headings = Heading::COSTS.map(Heading::number).to_vec();
+        let title = if listing.title.is_empty() { &b"[no source]"[..] } else { &listing.title };
         headings.extend(match self.view {
-            View::Source if listing.title.is_empty() => {
-                vec![Heading::number("line"), Heading::text("[no source]")]
-            }
-            View::Source => vec![Heading::number("line"), Heading::text(printable(&listing.title))],
-            View::Instructions => {
-                vec![
-                    Heading::number("address"),
-                    Heading::text("line"),
-                    Heading::text("instruction"),
-                ]
-            }
+            View::Source => [Heading::number("line"), Heading::text(printable(title))],
+            View::Instructions => [Heading::number("address"), Heading::text("line")],
         });
+        headings.extend((self.view == View::Instructions).then(|| Heading::text("instruction")));
         // Code without its middle would mislead, so long lines are left to wrap.
         let screen = Screen { width: None, ..Screen::stdout() };
         let mut table = Table::aligned(self.out, screen, headings);
@@ -128,7 +120,7 @@ impl<'a> Printer<'a> {
     }
 
     fn cells<'b>(&'b self, row: &'b ListedRow, above: Option<&ListedRow>) -> Vec<Cell<'b>> {
-        let mut cells = row.cost.map_or([BLANK; 4], |cost| figures(self.totals, cost)).to_vec();
+        let mut cells = row.cost.map_or([BLANK; 4], |cost| self.totals.cost_cells(cost)).to_vec();
         if row.cost.is_some_and(|cost| cost.own == 0) {
             cells[..2].fill(BLANK);
         }
@@ -144,12 +136,6 @@ impl<'a> Printer<'a> {
         cells.extend(row.text.as_ref().map(|text| Cell::Text(without_tabs(text).into())));
         cells
     }
-}
-
-fn figures(totals: &Totals, cost: Cost) -> [Cell<'_>; 4] {
-    let [[own, own_share], [total, total_share]] =
-        [cost.own, cost.total].map(|amount| totals.with_share(amount));
-    [own, own_share, total, total_share]
 }
 
 fn line_cell(row: &ListedRow) -> Cell<'_> {

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::SystemTime;
 
-use super::costs::{Activity, FunctionCost, Site};
+use super::function::{Activity, FunctionCost, Site};
 use crate::io::{Diagnostics, printable};
 use crate::record::{UNKNOWN, dso};
 use crate::symbols::{Binary, Detail, FileLine, Library, Scope, Search, Wanted, demangle};

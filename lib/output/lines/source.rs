@@ -4,19 +4,18 @@ use std::cmp::Reverse;
 use std::os::unix::ffi::OsStrExt;
 use std::time::SystemTime;
 
-use bstr::ByteSlice;
-
 use super::Layout;
-use super::costs::{FunctionCost, LineCost};
-use super::files::{SourceFile, SourceFiles, show};
+use super::files::{SourceFile, SourceFiles};
+use super::function::{FunctionCost, LineCost};
 use super::listing::{ListedRow, Listing, visible};
 use super::program::Programs;
 use crate::io::{plural, printable};
+use crate::symbols::sources::show;
 
 /// A listing for each file that `function` has lines in, the costliest first.
 pub fn list(
     function: &FunctionCost,
-    files: &SourceFiles,
+    files: &mut SourceFiles<'_>,
     programs: &mut Programs,
     layout: &Layout,
 ) -> Vec<Listing> {
@@ -46,8 +45,8 @@ pub fn list(
         if lines[0].file.is_empty() {
             return without_text(lines, None);
         }
-        let file = files.read(&lines[0].file);
-        match file.and_then(|file| Ok((with_text(lines, &file, layout.context)?, doubt(&file)))) {
+        let file = files.get(&lines[0].file);
+        match file.and_then(|file| Ok((with_text(lines, file, layout.context)?, doubt(file)))) {
             Ok((listing, doubt)) => Listing { doubts: doubt.into_iter().collect(), ..listing },
             Err(reason) => without_text(lines, Some(reason)),
         }
@@ -75,24 +74,24 @@ fn with_text(
     file: &SourceFile,
     context: Option<usize>,
 ) -> Result<Listing, String> {
-    let text: Vec<&[u8]> = file.text.lines().collect();
     if let Some(last) = lines.last().and_then(|line| line.number)
-        && last as usize > text.len()
+        && last as usize > file.line_count()
     {
         return Err(format!(
             "{} has changed: it has {}, and the records name line {last}; \
             name the old tree with --source-path",
             show(&file.path),
-            plural(text.len(), "line"),
+            plural(file.line_count(), "line"),
         ));
     }
     let row = |place: usize| {
         let line = Some(place as u32 + 1);
         let cost = lines.binary_search_by_key(&line, |it| it.number).ok().map(|at| lines[at].cost);
-        ListedRow { cost, line, text: Some(text[place].to_vec()), ..bare_row(&lines[0]) }
+        ListedRow { cost, line, text: Some(file.line(place).into()), ..bare_row(&lines[0]) }
     };
     let costly = lines.iter().filter_map(|line| Some(line.number? as usize - 1));
-    let runs = visible(costly, text.len(), context).into_iter().map(|run| run.map(row).collect());
+    let runs =
+        visible(costly, file.line_count(), context).into_iter().map(|run| run.map(row).collect());
     let unnumbered = lines.iter().filter(|line| line.number.is_none());
     let runs = runs.chain(unnumbered.map(|line| vec![bare_row(line)])).collect();
     Ok(Listing { title: file.path.as_os_str().as_bytes().to_vec(), doubts: Vec::new(), runs })
