@@ -48,11 +48,6 @@ impl Switch {
     }
 }
 
-/// The loss of samples that were taken and then dropped.
-pub fn overflow(missed: Option<u64>) -> Loss {
-    Loss { cause: Cause::Overflow, missed, length: None }
-}
-
 /// Makes `sample` the record of `loss`. Under `--switches` an overflow is a sample in its own
 /// right, whose value is the number lost.
 pub fn describe_loss(loss: Loss, has_switches: bool, sample: &mut Sample) {

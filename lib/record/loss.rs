@@ -67,6 +67,11 @@ impl Loss {
     /// The end of a file that could not be read to its end.
     pub const CUT: Loss = Loss { cause: Cause::Cut, missed: None, length: None };
 
+    /// Samples that were taken and then dropped.
+    pub fn overflow(missed: Option<u64>) -> Loss {
+        Loss { cause: Cause::Overflow, missed, length: None }
+    }
+
     /// Whether `record` is a loss rather than a sample.
     #[inline]
     pub fn is_one(record: &Record<'_>) -> bool {
@@ -143,24 +148,17 @@ impl Losses {
         }
     }
 
-    pub fn merge(&mut self, other: &Losses) {
-        other.each().for_each(|loss| self.add(loss));
-    }
-
     /// The fewest losses that add up to these.
     pub fn each(&self) -> impl Iterator<Item = Loss> + use<> {
-        let loss = |cause, missed| Loss { cause, missed, length: None };
+        let throttled =
+            Loss { cause: Cause::Throttled, missed: Some(self.throttled), length: None };
         let losses = [
-            (self.dropped > 0).then(|| loss(Cause::Overflow, Some(self.dropped))),
-            self.has_uncounted.then(|| loss(Cause::Overflow, None)),
-            (self.throttled > 0).then(|| loss(Cause::Throttled, Some(self.throttled))),
+            (self.dropped > 0).then_some(Loss::overflow(Some(self.dropped))),
+            self.has_uncounted.then_some(Loss::overflow(None)),
+            (self.throttled > 0).then_some(throttled),
             self.is_cut.then_some(Loss::CUT),
         ];
         losses.into_iter().flatten()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        *self == Losses::default()
     }
 
     /// The share of all samples that is missing, where `kept` samples of all events are not.

@@ -29,7 +29,7 @@ mod view;
 
 pub use argument::Argument;
 pub use cursor::Cursor;
-pub use decimal::{Decimal, Rounded};
+pub use decimal::Decimal;
 pub use frame_buf::FrameBuf;
 pub(crate) use frames::symbol;
 pub use frames::{Frame, Frames, List};

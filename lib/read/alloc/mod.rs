@@ -21,7 +21,6 @@ mod trace;
 
 use self::choice::Chooser;
 pub use self::choice::{Choice, Nth};
-pub use self::entry::TraceEntry;
 pub use self::kind::Kind;
 pub use self::reader::Allocations;
 use self::scan::Scan;

@@ -26,7 +26,6 @@ use survey::Survey;
 use crate::format::{Format, Reader, Sink};
 use crate::io::{Error, Input, Result, Window, plural, printable};
 use crate::record::Loss;
-use crate::record::loss::Cause;
 use crate::record::marker::Limit;
 
 #[derive(Default)]
@@ -71,7 +70,7 @@ impl Reading {
         self.write(|measure| Some(measure) == main, sink)?;
         self.write(|measure| Some(measure) != main, sink)?;
         if self.flaws.rates.values().any(|rate| rate.reached.is_some()) {
-            sink(&Loss { cause: Cause::Overflow, missed: None, length: None }.to_sample())?;
+            sink(&Loss::overflow(None).to_sample())?;
         }
         Ok(())
     }

@@ -14,7 +14,6 @@ use super::survey::{Survey, SurveyedChunk};
 use crate::format::Sink;
 use crate::io::{Error, Result, Window};
 use crate::record::event::MAIN_TAG;
-use crate::record::loss::Cause;
 use crate::record::marker::Limit;
 use crate::record::{Loss, Sample, Time, Unit};
 
@@ -221,7 +220,7 @@ impl<'a> Converter<'a> {
         *sum = sum.saturating_add(amount);
         self.describe(Measure::Lost, event);
         self.named = Some(Measure::Lost);
-        Loss { cause: Cause::Overflow, missed, length: None }.describe(&mut self.sample);
+        Loss::overflow(missed).describe(&mut self.sample);
         sink(&self.sample)
     }
 }

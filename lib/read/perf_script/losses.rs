@@ -7,7 +7,6 @@
 use bstr::ByteSlice;
 
 use super::side_band::SideBand;
-use crate::read::switches::overflow;
 use crate::record::loss::Loss;
 use crate::record::{Time, number};
 
@@ -79,7 +78,7 @@ impl PendingLosses {
     }
 
     pub fn take_left_out(&mut self) -> Option<Loss> {
-        (self.left_out > 0).then(|| overflow(Some(std::mem::take(&mut self.left_out))))
+        (self.left_out > 0).then(|| Loss::overflow(Some(std::mem::take(&mut self.left_out))))
     }
 
     /// Takes the next of the losses that are due at the end of the text.
@@ -87,10 +86,12 @@ impl PendingLosses {
         let total = self.in_totals.max(self.in_message);
         let is_uncounted = std::mem::take(&mut self.has_uncounted);
         if total > self.in_lines {
-            return Some(overflow(Some(total - std::mem::replace(&mut self.in_lines, total))));
+            let missed = total - self.in_lines;
+            self.in_lines = total;
+            return Some(Loss::overflow(Some(missed)));
         }
         if is_uncounted && self.in_lines == 0 {
-            return Some(overflow(None));
+            return Some(Loss::overflow(None));
         }
         self.take_left_out().or_else(|| std::mem::take(&mut self.is_cut).then_some(Loss::CUT))
     }

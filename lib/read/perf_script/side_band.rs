@@ -9,7 +9,7 @@
 use bstr::ByteSlice;
 
 use crate::read::switches::{self, Direction, OtherThread, Switch};
-use crate::record::{Sample, number};
+use crate::record::{Loss, Sample, number};
 
 #[derive(Clone, Copy)]
 pub(super) enum SideBand {
@@ -66,7 +66,7 @@ impl SideBand {
         match self {
             SideBand::Switch(switch) => switch.describe(sample),
             SideBand::Lost(count) | SideBand::LostSamples(count) => {
-                switches::describe_loss(switches::overflow(Some(*count)), has_switches, sample);
+                switches::describe_loss(Loss::overflow(Some(*count)), has_switches, sample);
             }
         }
     }

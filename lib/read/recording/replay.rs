@@ -16,7 +16,7 @@ use super::throttle::Throttles;
 use crate::format::Sink;
 use crate::io::{Error, Place, Result};
 use crate::read::deferred::{Deferral, Joiner};
-use crate::read::switches::{describe_loss, overflow};
+use crate::read::switches::describe_loss;
 use crate::record::loss::Loss;
 use crate::record::marker::Limit;
 use crate::record::{Sample, Text, TextBuf, Time, payload};
@@ -303,7 +303,7 @@ impl<'a> Replay<'a> {
     }
 
     fn write_overflow(&mut self, origin: Origin, count: u64) -> Result<()> {
-        self.write_losses((count > 0).then(|| (origin, overflow(Some(count)))))
+        self.write_losses((count > 0).then(|| (origin, Loss::overflow(Some(count)))))
     }
 
     fn write_losses(&mut self, losses: impl IntoIterator<Item = (Origin, Loss)>) -> Result<()> {

@@ -15,9 +15,10 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
+use super::Outlet;
 use super::bpftrace::Maps;
-use super::{Outlet, notice};
 use crate::io::{Error, Result};
+use crate::record::Loss;
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -50,10 +51,10 @@ pub fn read(line: &[u8], maps: &mut Maps, out: &mut Outlet<'_, '_>) -> Result<()
         }
         "lost_events" => {
             let counts = [message.get("count"), data.get("events")];
-            out.lose(notice::overflow(counts.iter().find_map(|count| count.text().parse().ok())))
+            out.lose(Loss::overflow(counts.iter().find_map(|count| count.text().parse().ok())))
         }
         "helper_error" if message.get("helper").text().ends_with("map_update_elem") => {
-            out.lose(notice::overflow(None))
+            out.lose(Loss::overflow(None))
         }
         _ => Ok(()),
     }

@@ -11,7 +11,7 @@
 
 use bstr::ByteSlice;
 
-use crate::record::loss::{Cause, Loss};
+use crate::record::Loss;
 use crate::record::number;
 
 /// The loss that `line` tells of.
@@ -33,9 +33,5 @@ pub fn loss(line: &[u8]) -> Option<Loss> {
         _ if line.contains_str("WARNING: Map full") => None,
         _ => return None,
     };
-    Some(overflow(missed))
-}
-
-pub fn overflow(missed: Option<u64>) -> Loss {
-    Loss { cause: Cause::Overflow, missed, length: None }
+    Some(Loss::overflow(missed))
 }

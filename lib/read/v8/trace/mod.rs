@@ -21,7 +21,6 @@ use crate::format::{Format, Sink};
 use crate::io::{Error, Input, Result};
 use crate::read::json::{FirstDamage, Json, JsonReader};
 use crate::record::Loss;
-use crate::record::loss::Cause;
 
 const NO_STACKS: &str = "this trace has no ProfileChunk events, samples or spans (B, E and X \
     events), and so no stacks; asynchronous spans (b and e) do not form any";
@@ -61,7 +60,7 @@ fn read(json: &mut Json, sink: Sink<'_>) -> Result<()> {
 /// Says that the recorder has dropped a part of the trace.
 fn report_loss(what: &str, input: &Input, sink: Sink<'_>) -> Result<()> {
     input.warn("lost events", what);
-    sink(&Loss { cause: Cause::Overflow, missed: None, length: None }.to_sample())
+    sink(&Loss::overflow(None).to_sample())
 }
 
 impl ChromeTrace {
