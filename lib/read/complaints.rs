@@ -55,7 +55,7 @@ impl Complaints {
     /// Whether there has been other text and no sample. Some line of any long text will look like
     /// a sample with few fields, so from here on the first one has to be beyond doubt.
     #[inline]
-    pub fn doubt_the_file(&self) -> bool {
+    pub fn has_only_other_text(&self) -> bool {
         !self.found_sample && self.count > 0
     }
 

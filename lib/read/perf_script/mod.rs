@@ -485,7 +485,7 @@ impl PerfScript {
         let (text, input, draft) = (self.buffer.pending(), self.buffer.input(), &mut self.draft);
         self.context.blanks = 0;
         let is_certain = draft.header().is_some_and(|header| header.proof == Proof::Certain);
-        if !is_certain && self.complaints.doubt_the_file() {
+        if !is_certain && self.complaints.has_only_other_text() {
             self.complaints.unreadable(input, draft.line, &text[..draft.len]);
             return Ok(false);
         }

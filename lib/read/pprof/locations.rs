@@ -165,7 +165,8 @@ impl Builder<'_> {
         let start = self.built.frames.len();
         for (depth, line) in lines.iter().rev().enumerate() {
             let text_len = self.built.text.len();
-            let added = text_len - std::mem::replace(&mut self.counted_len, text_len);
+            let added = text_len - self.counted_len;
+            self.counted_len = text_len;
             if text_len > self.budget || tables.room.add::<StoredFrame>(added).is_err() {
                 return None;
             }

@@ -158,7 +158,8 @@ impl MapEntry {
     pub fn split_off_kernel(&mut self) {
         let last = self.frames.iter().rposition(|frame| frame.side == Some(Side::Kernel));
         if let (Some(last), [kernel]) = (last, &mut self.stacks[..]) {
-            let frames = last + 1..std::mem::replace(&mut kernel.frames.end, last + 1);
+            let frames = last + 1..kernel.frames.end;
+            kernel.frames.end = frames.start;
             self.stacks.push(KeyStack { slot: 1, side: Some(Side::User), frames });
         }
     }

@@ -100,8 +100,8 @@ fn read<D: Dialect>(mut dialect: D, mut lines: Lines, sink: Sink<'_>) -> Result<
 impl Outlet<'_, '_> {
     fn write(&mut self, entry: &MapEntry) -> Result<()> {
         self.complaints.found_sample(self.lines.input(), self.lines.number());
-        if let Some(doubt) = entry.fill(self.sample) {
-            self.lines.warn("keys with several stacks", doubt);
+        if let Some(warning) = entry.fill(self.sample) {
+            self.lines.warn("keys with several stacks", warning);
         }
         (self.sink)(self.sample)
     }

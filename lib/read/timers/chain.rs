@@ -38,7 +38,7 @@ impl Link<'_> {
     }
 
     /// Why a figure is zero that was probably not meant to be.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn warning(&self) -> Option<String> {
         let fields = || FIELDS.into_iter().zip(self.fields);
         if let Some((name, _)) = fields().find(|(_, field)| matches!(field, TimerField::Null)) {
             return Some(format!("{name} is null, and counts as 0"));

@@ -106,8 +106,8 @@ impl TimerTree {
                     *known.get()
                 }
                 Entry::Vacant(unknown) => {
-                    if let Some(doubt) = link.doubt() {
-                        lines.warn("doubtful fields", format_args!("timer {id}: {doubt}"));
+                    if let Some(warning) = link.warning() {
+                        lines.warn("doubtful fields", format_args!("timer {id}: {warning}"));
                     }
                     if let Some(TimerNode { own_real, .. }) = parent.map(|at| &mut self.nodes[at]) {
                         *own_real = (own_real.checked_sub(figures[REAL]))

@@ -40,8 +40,8 @@ impl LineTicks {
 
     /// Each line and its ticks.
     pub fn counts(&self) -> impl Iterator<Item = (u32, u64)> {
-        let mut before = 0;
-        self.lines.iter().map(move |&(line, sum)| (line, sum - std::mem::replace(&mut before, sum)))
+        let sums_before = [0].into_iter().chain(self.lines.iter().map(|&(_, sum)| sum));
+        self.lines.iter().zip(sums_before).map(|(&(line, sum), before)| (line, sum - before))
     }
 
     /// The line of the next sample. It is 0 for the share of `hit_count` that has no line.

@@ -121,7 +121,8 @@ impl Expression {
                 let (mut left, mut between) = (value.number(payload)?, &[][..]);
                 for Constant { value, name } in constants {
                     if *value != 0 && left & value == *value {
-                        out.extend_from_slice(std::mem::replace(&mut between, separator));
+                        out.extend_from_slice(between);
+                        between = separator;
                         out.extend_from_slice(name);
                         left &= !value;
                     }

@@ -65,7 +65,8 @@ pub fn parse(line: &[u8], fields: &[FieldFormat]) -> Vec<Labelled> {
             let Conversion { notation, stars, rest } = Conversion::parse(piece);
             let value = Expression::parse(items.nth(stars)?, fields)?;
             // What stands between two conversions, as in `%d:%d`, is part of the value.
-            let follows_text = !std::mem::replace(&mut is_plain, rest.is_empty());
+            let follows_text = !is_plain;
+            is_plain = rest.is_empty();
             let argument = Argument { value, notation: notation.filter(|_| stars == 0)? };
             (!follows_text && argument.fits(fields)).then_some(argument)
         };

@@ -62,8 +62,8 @@ impl TracedSamples {
                 self.profiles.push(profile);
                 SampledThread { profile: self.profiles.len() - 1, last_time: 0 }
             });
-            let delta =
-                i128::from(time) - i128::from(std::mem::replace(&mut sampled.last_time, time));
+            let delta = i128::from(time) - i128::from(sampled.last_time);
+            sampled.last_time = time;
             let numbers = [sampled.profile as i128, node.into(), delta];
             numbers.into_iter().try_for_each(|number| self.samples.push(offset, number))
         })
