@@ -78,9 +78,6 @@ pub struct ThreadPath {
     cursor: Cursor<()>,
     /// The root in the sums, and then the numbers of the first steps.
     nodes: Vec<StackNumber>,
-    /// How many of those still hold. The rest are good guesses, since a call from another place
-    /// in a function is often to the same function.
-    sure_nodes: usize,
     /// The thread and the event that the root is for, unless some thread may have a new name.
     pub owner: Option<(Option<i32>, TextBuf)>,
 }
@@ -95,7 +92,7 @@ impl PathStep {
 impl ThreadPath {
     pub fn new(skipped: Rc<FrameNames>) -> ThreadPath {
         let (steps, stack, cursor, nodes) = Default::default();
-        ThreadPath { steps, skipped, stack, cursor, nodes, sure_nodes: 0, owner: None }
+        ThreadPath { steps, skipped, stack, cursor, nodes, owner: None }
     }
 
     /// The limit that the stack outgrew, if it did and that is known.
@@ -109,7 +106,7 @@ impl ThreadPath {
     pub fn truncate(&mut self, depth: usize) {
         self.cursor.truncate(depth, &mut self.stack);
         self.steps.truncate(depth);
-        self.sure_nodes = self.sure_nodes.min(depth + 1);
+        self.nodes.truncate(depth + 1);
     }
 
     /// How many of the first steps are sure to be the outermost calls of `taken`. This is much
@@ -165,25 +162,21 @@ impl ThreadPath {
         if self.nodes.first() != Some(&root) {
             self.nodes.clear();
             self.nodes.push(root);
-            self.sure_nodes = 1;
         }
     }
 
     /// The number that `sums` has for the names of all steps.
     #[inline]
     pub fn node(&mut self, sums: &mut StackSums) -> StackNumber {
-        let mut node = self.nodes[self.sure_nodes - 1];
-        for (step, index) in self.steps[self.sure_nodes - 1..].iter().zip(self.sure_nodes..) {
+        let known = self.nodes.len() - 1;
+        let mut node = self.nodes[known];
+        for step in &self.steps[known..] {
             if step.follows_skip() {
-                node = sums.call(node, &self.skipped, None);
+                node = sums.call(node, &self.skipped);
             }
-            node = sums.call(node, &step.place.names, self.nodes.get(index).copied());
-            match self.nodes.get_mut(index) {
-                Some(old) => *old = node,
-                None => self.nodes.push(node),
-            }
+            node = sums.call(node, &step.place.names);
+            self.nodes.push(node);
         }
-        self.sure_nodes = self.steps.len() + 1;
         node
     }
 }

@@ -76,14 +76,9 @@ impl StackSums {
         self.labels[id].root
     }
 
-    /// The stack in which `caller` calls `names`. `guess` may be any node, even a stale one.
+    /// The stack in which `caller` calls `names`.
     #[inline]
-    pub(super) fn call(
-        &mut self,
-        caller: StackNumber,
-        names: &Rc<FrameNames>,
-        guess: Option<StackNumber>,
-    ) -> StackNumber {
+    pub(super) fn call(&mut self, caller: StackNumber, names: &Rc<FrameNames>) -> StackNumber {
         let StackSums { branches, callees, hasher, .. } = self;
         let is_it = |node: &StackNumber| {
             branches.get(node.0 as usize).is_some_and(|branch| {
@@ -92,8 +87,8 @@ impl StackSums {
             })
         };
         let next = StackNumber(caller.0 + 1);
-        if let Some(node) = guess.filter(is_it).or(Some(next).filter(is_it)) {
-            return node;
+        if is_it(&next) {
+            return next;
         }
         if next.0 as usize == branches.len() {
             return grow(branches, caller, Some(names));
