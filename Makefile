@@ -64,7 +64,7 @@ lint:
 	$(CARGO) fmt --check --manifest-path tests/fuzz/Cargo.toml
 	shellcheck $(SHELL_SCRIPTS)
 	tsc --noEmit --allowJs --checkJs --strict --target es2023 --module es2022 $(SCRIPT)
-	eslint --config .eslint.config.mjs $(SCRIPT)
+	eslint --config .eslint.config.mjs $(SCRIPT) lib/launch/preload.cjs
 	ruff check --no-cache man tests
 	ruff format --no-cache --check man tests
 	mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy $(wildcard man/examples/*.py tests/browser/*.py)

@@ -79,6 +79,9 @@ pub mod compare;
 pub mod output;
 
 #[doc(hidden)]
+pub mod launch;
+
+#[doc(hidden)]
 pub mod cli;
 
 #[doc(inline)]

@@ -1,5 +1,6 @@
 //! The flags that several tools have. Each is declared here once, and means the same everywhere.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::Flag;
@@ -17,6 +18,8 @@ use crate::table::csv::Guard;
 pub struct Common {
     /// The first operand of a tool that takes one before its files.
     pub subject: Option<Argument>,
+    /// The operands of a tool that runs a command.
+    pub command: Vec<OsString>,
     pub(super) paths: Vec<PathBuf>,
     pub tags: Tags,
     pub weighing: Weighing,

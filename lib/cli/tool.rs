@@ -19,7 +19,8 @@ pub struct Tool<O: 'static> {
     pub about: &'static str,
     pub role: Role,
     /// What follows the options in the usage line. If it starts with `REGEX`, the first operand is
-    /// no file but the [`Common::subject`].
+    /// no file but the [`Common::subject`]. If it starts with `COMMAND`, the options end at the
+    /// first operand, and all from there on is the [`Common::command`].
     pub operands: &'static str,
     pub example: &'static str,
     pub flags: &'static [Flag<O>],
@@ -98,6 +99,11 @@ impl<O: Default> Tool<O> {
                 {
                     common.subject = Some(Argument::new(word));
                     continue;
+                }
+                Arg::Value(program) if self.operands.starts_with("COMMAND") => {
+                    common.command.push(program);
+                    common.command.extend(parser.raw_args().map_err(usage)?);
+                    break;
                 }
                 Arg::Value(path) => {
                     common.paths.push(path.into());

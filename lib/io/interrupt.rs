@@ -41,7 +41,7 @@ impl Handler {
 }
 
 /// From now on, the first Ctrl-C is only noted.
-pub(super) fn defer() {
+pub(crate) fn defer() {
     let install = || if is_ignored() { None } else { Handler::install().ok() };
     if let Some(handler) = HANDLER.get_or_init(install) {
         handler.is_fatal.store(false, Ordering::SeqCst);

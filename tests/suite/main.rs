@@ -56,6 +56,7 @@ mod psfilter;
 mod recipes;
 mod recording_kinds;
 mod report;
+mod run;
 mod stacks;
 mod summaries;
 mod symbols;

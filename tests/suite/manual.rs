@@ -24,6 +24,7 @@ const OUTSIDE: &[&str] = &[
     "python3 ",
     "fleet.sh",
     "gawk ",
+    "pscat-run ",
 ];
 
 /// `make test` has neither perf nor Perl. The live tests use the real ones.

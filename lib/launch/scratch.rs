@@ -1,0 +1,74 @@
+//! A private directory for what a recorder writes.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::cannot;
+use crate::io::{Error, Result};
+
+/// Removed when it is dropped, and also if this process is killed.
+pub(super) struct Scratch {
+    directory: TempDir,
+    /// A shell that removes the directory once its input, a pipe from this process, has closed.
+    sweeper: Child,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Scratch> {
+        let directory = tempfile::Builder::new()
+            .prefix("pscat-run.")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()
+            .map_err(Error::spilling)?;
+        let sweeper = Command::new("/bin/sh")
+            .args(["-c", r#"read -r line; command -p rm -rf -- "$0""#])
+            .arg(directory.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()
+            .map_err(|err| cannot("run /bin/sh", &err))?;
+        Ok(Scratch { directory, sweeper })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    /// The directory, to be written in double quotes among a runtime's options.
+    pub fn quotable(&self) -> Result<&str> {
+        let path = self.directory.path().to_str();
+        path.filter(|path| !path.contains(['"', '\'', '\\', ',', '%'])).ok_or_else(|| {
+            Error::invalid(
+                "the recorder cannot be given a directory with a quote, backslash, comma or % in \
+                its name; set TMPDIR",
+            )
+        })
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> Result<()> {
+        fs::write(self.path(name), text).map_err(Error::spilling)
+    }
+
+    /// The files with this extension, sorted.
+    pub fn files(&self, extension: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.directory.path()).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|it| it == extension));
+        paths.sort();
+        paths
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // This closes its input first.
+        let _ = self.sweeper.wait();
+    }
+}
