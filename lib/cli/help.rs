@@ -4,6 +4,33 @@ use std::fmt::Write;
 
 use super::flag::Doc;
 
+/// The tool that the kit is named after, where a newcomer looks for the others.
+const FRONT_DOOR: &str = "pscat";
+
+/// Every tool, under the question that it answers.
+const KIT: &[(&str, &[&str])] = &[
+    ("How do I profile a program?", &["pscat-run"]),
+    ("Where does the time go?", &["pscat-top", "pscat-report", "pscat-fold"]),
+    ("Who calls it, and which line?", &["pscat-calls", "pscat-lines"]),
+    ("What kind of work is it?", &["pscat-cat"]),
+    ("What waits, and for how long?", &["pscat-wait", "pscat-hist"]),
+    ("What has changed?", &["pscat-diff", "pscat-trend"]),
+    ("How do I narrow it down?", &["psfilter", "pscat-edit"]),
+    ("How do I read a profile?", &["pscat-import", "pscat-data", "pscat-unfold"]),
+    ("And allocations or timers?", &["alloc-fold", "pscat-timers"]),
+    ("How do I use another viewer?", &["pscat-export"]),
+];
+
+/// The tool that was meant by `pscat WORD`, if that is the command line and no file is so called.
+pub(super) fn tool_meant(name: &str) -> Option<&'static str> {
+    let word = std::env::args_os().nth(1).filter(|_| name == FRONT_DOOR)?;
+    let is_input = std::fs::metadata(&word).is_ok_and(|file| !file.is_dir());
+    let word = word.to_str().filter(|_| !is_input)?;
+    let short = |tool: &'static str| tool.strip_prefix("pscat-").or(tool.strip_prefix("ps"));
+    let mut tools = KIT.iter().flat_map(|(_, tools)| tools.iter().copied());
+    tools.find(|&tool| tool == word || short(tool) == Some(word))
+}
+
 /// The parts of a tool that its help is made from.
 pub(super) struct Help<'a> {
     pub name: &'a str,
@@ -32,6 +59,12 @@ impl Help<'_> {
             let _ = writeln!(text, "  {line}");
         }
         let _ = writeln!(text, "\nThe manual is {name}(1); pscat-intro(7) has recipes.");
+        if *name == FRONT_DOOR {
+            text.push_str("\nThe other tools, each with its own --help:\n");
+            for (question, tools) in KIT {
+                let _ = writeln!(text, "  {question:31}{}", tools.join(", "));
+            }
+        }
         text
     }
 }

@@ -7,7 +7,7 @@ use lexopt::Arg;
 
 use super::common::{EVERYWHERE, MEMORY, Request, TAG};
 use super::flag::Doc;
-use super::help::Help;
+use super::help::{Help, tool_meant};
 use super::{Common, Flag, Session};
 use crate::io::{Diagnostics, Error, Output, Result, quote};
 use crate::record::Argument;
@@ -88,6 +88,9 @@ impl<O: Default> Tool<O> {
     }
 
     fn parse(&self) -> Result<(O, Common)> {
+        if let Some(tool) = tool_meant(self.name) {
+            return Err(Error::usage(format!("there are no subcommands; the command is {tool}")));
+        }
         let (mut options, mut common) = (O::default(), Common::default());
         let mut parser = lexopt::Parser::from_env();
         while let Some(arg) = parser.next().map_err(usage)? {

@@ -19,6 +19,21 @@ fn help_is_one_screen_with_an_example() {
 }
 
 #[test]
+fn pscat_leads_to_every_other_tool() {
+    let help = sh("pscat --help").stdout();
+    let kit: Vec<&str> =
+        help.split_once("The other tools").unwrap().1.split([' ', ',', '\n']).collect();
+    for tool in tools().iter().filter(|tool| *tool != "pscat") {
+        assert!(kit.contains(&tool.as_str()), "{tool} is not in:\n{help}");
+    }
+    for (words, tool) in [("top -n 3 x", "pscat-top"), ("filter --cpu 1", "psfilter")] {
+        assert_contains(&sh(format!("pscat {words}")).fails(2), &format!("the command is {tool};"));
+    }
+    let file_called_top = sh("pscat top").file("top", Syntax::PerfScript.good());
+    assert_eq!(file_called_top.stdout().lines().count(), 2);
+}
+
+#[test]
 fn bash_completes_flags() {
     for tool in tools() {
         let function = tool.replace('-', "_");
