@@ -3,7 +3,7 @@
 use pscat::cli::common::{EVENT, FORMAT, GUARD, LIMIT, SAMPLES};
 use pscat::cli::{self, Flag, Role, Session, Tool};
 use pscat::filter::pattern::Pattern;
-use pscat::format::Format;
+use pscat::format::{Format, Need};
 use pscat::output::calls::{
     self, Builder, CallTree, Edges, Graph, GraphFormat, GraphSample, Options, Snapshots, Sort,
 };
@@ -75,6 +75,7 @@ fn main() -> std::process::ExitCode {
         let options =
             Options { format, weighing: common.weighing.clone(), limit: common.limit, ..options };
         check(&options)?;
+        session.ask_for(Need::Sums);
         if options.tree {
             show_tree(&options, table, session)
         } else {

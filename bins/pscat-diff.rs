@@ -52,6 +52,7 @@ fn main() -> std::process::ExitCode {
         let (gate, printer) =
             (comparing.thresholds(Gate::default()), session.printer(&method.keys)?);
         check(&o, &gate, session)?;
+        session.only_adds_up_by(&method.keys);
         if o.folded {
             let (runs, pairs) =
                 read(&method, &gate, Pairs::new(&method, session.budget()), session)?;

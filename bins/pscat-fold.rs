@@ -3,6 +3,7 @@
 use pscat::Result;
 use pscat::cli::common::{EVENT, SAMPLES};
 use pscat::cli::{self, Flag, Role, Session, Tool};
+use pscat::format::Need;
 use pscat::output::merge::{Keep, Merger};
 use pscat::profile::folded::{Folder, Style, text};
 use pscat::profile::key::Key;
@@ -60,11 +61,17 @@ fn main() -> std::process::ExitCode {
             ),
             (no_comm && (pid || tid), "--pid and --tid add to the name that --no-comm drops"),
         ])?;
+        if options.style.srcline || options.style.roots.has(&Key::Source) {
+            session.ask_for(Need::Sources);
+        }
         if options.merge { merge(&options.style, session) } else { fold(&options.style, session) }
     })
 }
 
 fn fold(style: &Style, session: &Session) -> Result<()> {
+    if !(style.pid || style.tid || style.addrs) {
+        session.only_adds_up_by(&style.roots);
+    }
     let mut events = Events::for_keys(session.common.weighing.clone(), &style.roots).of_stacks();
     let start = |budget: &_| Folder::new(style.clone(), Names::AsRecorded, budget);
     let folder = session

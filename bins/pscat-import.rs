@@ -1,10 +1,15 @@
 //! pscat-import: turn the files of any profiler into records.
 
 use pscat::Result;
-use pscat::cli::{Flag, Role, Session, Tool};
+use pscat::cli::common::{SWITCHES, SYMFS};
+use pscat::cli::{Common, Flag, Role, Session, Tool};
 use pscat::format::Format;
+use pscat::io::interrupt;
 use pscat::read::import::{Import, ImportOptions};
 use pscat::symbols::Search;
+
+/// The memory in which `--add-up` keeps its sums. They are written when it is full.
+const SUMS_BUDGET: usize = 32 << 20;
 
 #[derive(Default)]
 struct Options {
@@ -24,9 +29,14 @@ const IMPORT: Tool<Options> = Tool {
             v.one_of(&named).map(|format| o.import.from = Some(format))
         }),
         Flag::switch("list-formats", "list the formats that are read", |o| o.list_formats = true),
-        Flag::switch("srcline", "give perf.data its source lines", |o| o.import.srcline = true),
+        Flag::switch("srcline", "give perf.data its source lines", |o| {
+            o.import.recordings.srcline = true
+        }),
+        Flag::switch("add-up", "write sums for the equal stacks of perf.data", |o| {
+            o.import.recordings.sums_budget = Some(SUMS_BUDGET);
+        }),
     ],
-    common: &[],
+    common: &[SYMFS, SWITCHES, Flag::switch("relay", "", |o: &mut Common| o.relay = true)],
 };
 
 fn main() -> std::process::ExitCode {
@@ -41,6 +51,11 @@ fn import(Options { mut import, list_formats }: Options, session: &Session) -> R
             .iter()
             .try_for_each(|it| writeln!(session.out(), "{:<14}{}", it.name, it.what));
     }
-    import.search = Search::new(None, None)?;
+    let Common { ref symfs, switches, relay, .. } = session.common;
+    if relay {
+        interrupt::end_with_parent();
+    }
+    import.recordings.search = Search::new(symfs.clone(), None)?;
+    import.recordings.switches = switches;
     session.convert(&mut Import::new(import))
 }

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use pscat::cli::common::{EVENT, FORMAT, GUARD, LIMIT, SAMPLES, SYMFS};
 use pscat::cli::{self, Argument, Flag, Role, Tool};
 use pscat::filter::pattern::Pattern;
+use pscat::format::Need;
 use pscat::output::lines::{self, Costs, Layout, View};
 use pscat::profile::Events;
 use pscat::symbols::Search;
@@ -75,6 +76,7 @@ fn main() -> std::process::ExitCode {
     LINES.run(|o, session| {
         let (format, common) = (session.table_format()?, &session.common);
         check(&o, format)?;
+        session.ask_for(Need::Sources);
         let Some(regex) = &common.subject else {
             return Err(Error::usage("name the functions to show, or . for all"));
         };

@@ -103,6 +103,9 @@ fn main() -> std::process::ExitCode {
         check(&o, &session.common, &session.inputs.paths)?;
         let Common { keys, weighing, .. } = &session.common;
         let printer = session.printer(keys)?;
+        if !o.summary && !o.timeline {
+            session.only_adds_up_by(keys);
+        }
         if o.ratio.is_some() {
             return ratios(&o, &printer, session);
         }

@@ -46,6 +46,7 @@ fn main() -> std::process::ExitCode {
             !o.gate && needs(&thresholds) != needs(&trend::thresholds()),
             "--min-runs, --min-samples and --min-size need --gate",
         )])?;
+        session.only_adds_up_by(&method.keys);
         let Some((runs, costs)) = read(&method, session)? else {
             let no_runs = Error::invalid("there are no runs; name their files, or their directory");
             return if session.diagnostics().has_failed() { Ok(()) } else { Err(no_runs) };

@@ -3,6 +3,7 @@
 use pscat::Result;
 use pscat::cli::{self, Argument, Flag, Role, Session, Tool};
 use pscat::filter::wait::{Arch, OnCpu, Pairing, Pairs, Stopwatch, Syscalls, Wall};
+use pscat::format::Need;
 
 #[derive(Default)]
 struct Options {
@@ -61,6 +62,7 @@ fn main() -> std::process::ExitCode {
             (!is_pair && !o.fields.is_empty(), "--key needs --from and --to"),
             (o.arch.is_some() && !o.syscalls, "--arch needs --syscalls"),
         ])?;
+        session.ask_for(Need::Switches);
         match o.from.zip(o.to) {
             Some((from, to)) => time(Pairs::new(from, to, o.fields), session),
             None if o.syscalls => time(Syscalls::new(o.arch), session),

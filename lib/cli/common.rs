@@ -37,6 +37,8 @@ pub struct Common {
     pub(super) memory: Option<usize>,
     pub(super) quiet: bool,
     pub(super) strict: bool,
+    /// Whether another tool started this one, and speaks for it.
+    pub relay: bool,
     pub(super) request: Option<Request>,
 }
 

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use super::{Common, Role};
-use crate::format::{Inputs, Reader};
+use crate::format::{Importer, Inputs, Need, Reader};
 use crate::io::{Diagnostics, Error, ErrorKind, Output, Result, interrupt, plural, refuse};
-use crate::profile::key::Keys;
+use crate::profile::key::{Key, Keys};
 use crate::profile::{Events, Weighed};
 use crate::record::Record;
 use crate::table::csv::Guard;
@@ -27,10 +27,20 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(tool: &'static str, role: Role, mut common: Common, out: Output) -> Session {
-        let diagnostics =
-            if common.quiet { Diagnostics::quiet(tool) } else { Diagnostics::stderr(tool) };
+        let diagnostics = match common {
+            Common { relay: true, .. } => Diagnostics::relayed(),
+            Common { quiet: true, .. } => Diagnostics::quiet(tool),
+            _ => Diagnostics::stderr(tool),
+        };
         let (paths, started) = (std::mem::take(&mut common.paths), role.reads().then(Instant::now));
-        let inputs = Inputs { tool, paths, diagnostics, out, patience: role.patience(), started };
+        let (patience, importer) = (role.patience(), Importer::default());
+        if let Some(directory) = &common.symfs {
+            importer.ask_for(Need::Symfs(directory.clone()));
+        }
+        if common.keys.has(&Key::Source) {
+            importer.ask_for(Need::Sources);
+        }
+        let inputs = Inputs { tool, paths, diagnostics, out, patience, started, importer };
         Session { inputs, common, budget: OnceCell::new(), tripped: false.into() }
     }
 
@@ -40,6 +50,19 @@ impl Session {
 
     pub fn diagnostics(&self) -> &Diagnostics {
         &self.inputs.diagnostics
+    }
+
+    /// Says what the tool wants of a profile that it is given in place of records.
+    pub fn ask_for(&self, need: Need) {
+        self.inputs.importer.ask_for(need);
+    }
+
+    /// Says that the tool only adds samples up by their functions and `keys`. A profile is read
+    /// much sooner if its samples need not be kept apart.
+    pub fn only_adds_up_by(&self, keys: &Keys) {
+        if keys.as_slice().iter().all(Key::is_in_sums) {
+            self.ask_for(Need::Sums);
+        }
     }
 
     /// The memory that `--memory` allows.

@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::format::is_one_recording;
 use crate::io::{Diagnostics, Error, Result, describe, printable};
 
 const STDIN: &str = "-";
@@ -104,7 +105,7 @@ impl Identity {
     }
 }
 
-/// The files in `directory`, by name, without the hidden ones.
+/// The files and recordings in `directory`, by name, without the hidden ones.
 fn runs_in(directory: &Path) -> Result<Vec<PathBuf>> {
     let entries: Vec<fs::DirEntry> = fs::read_dir(directory)
         .and_then(Iterator::collect)
@@ -113,7 +114,7 @@ fn runs_in(directory: &Path) -> Result<Vec<PathBuf>> {
         .iter()
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
         .map(fs::DirEntry::path)
-        .filter(|path| fs::metadata(path).map_or(true, |file| file.is_file()))
+        .filter(|path| fs::metadata(path).map_or(true, |it| it.is_file() || is_one_recording(path)))
         .collect();
     runs.sort_by_cached_key(|path| (counting_order(path), path.clone()));
     // A link such as `current` should not take the place in the order of the run that it names.
@@ -139,8 +140,9 @@ fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == STDIN
 }
 
+/// Whether `path` is a directory of runs.
 fn is_directory(path: &Path) -> bool {
-    !is_stdin(path) && path.is_dir()
+    !is_stdin(path) && path.is_dir() && !is_one_recording(path)
 }
 
 fn name(path: &Path) -> String {

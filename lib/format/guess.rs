@@ -7,6 +7,7 @@ use super::folded;
 use super::head::{Fit, Head, MOST};
 use super::table::{Format, Handling};
 use crate::io::{Error, Input, Result, printable};
+use crate::record::Records;
 
 /// How long a live stream is held up after its first line, if that leaves its format open.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(200);
@@ -23,6 +24,31 @@ struct Guess {
 pub fn open(path: &Path) -> Result<Input> {
     let is_recording = path.as_os_str() != "-" && path.join("data").is_file();
     if is_recording { Input::open_in(path, "data") } else { Input::open(path) }
+}
+
+/// Whether `directory` is what `perf record` wrote, rather than a collection of files of which one
+/// happens to be called `data`.
+pub fn is_one_recording(directory: &Path) -> bool {
+    let format = || identify(&mut Input::open(directory.join("data")).ok()?).ok()?;
+    (directory.join("data.0").is_file() || directory.join("kcore_dir").is_dir())
+        && directory.join("data").is_file()
+        && format() == Some(Format::PERF_DATA)
+}
+
+/// Whether pscat-import makes records of `input`, and can open it afresh by its name, which it
+/// could not do with a pipe. Nothing is consumed.
+pub(super) fn is_named_profile(input: &mut Input) -> Result<bool> {
+    let is_file = input.file().is_some_and(|file| file.metadata().is_ok_and(|it| it.is_file()));
+    let Some(path) = input.path().filter(|_| is_file).map(Path::to_owned) else { return Ok(false) };
+    // Records that another program has edited may look a little like something else.
+    let starts_with_a_record = || {
+        let records = open(&path).and_then(|again| Records::new(again.on_warning(|_| {})));
+        records.is_ok_and(|mut records| matches!(records.read(), Ok(Some(_))))
+    };
+    Ok(look(input, &[Format::RECORDS], |_| false)?.is_some_and(|Guess { format, fit }| {
+        matches!(format.handling, Handling::Command(_))
+            && (fit >= Fit::Sure || !starts_with_a_record())
+    }))
 }
 
 /// Calls `read`, unless `input` is plainly of none of the formats in `wanted`. If it is, or if

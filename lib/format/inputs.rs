@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::FileType;
 
-use super::{Format, guess};
+use super::{Format, Importer, guess};
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Output, Result};
 use crate::record::{Record, Records};
 
@@ -24,6 +24,8 @@ pub struct Inputs {
     pub patience: Duration,
     /// When the tool started, if it shows its progress.
     pub started: Option<Instant>,
+    /// Reads the profiles that are named where records are wanted.
+    pub importer: Importer,
 }
 
 impl Inputs {
@@ -38,16 +40,22 @@ impl Inputs {
         Ok(input.flushing(self.out.clone()).handling_interrupts(self.patience))
     }
 
-    /// Opens a file and gives it to `read`. If it is of none of `formats`, the error says what it
-    /// is and what to type.
+    /// Opens a file and gives it to `read`. Where records are wanted, any profile is turned into
+    /// them. For another file that is of none of `formats`, the error says what it is and what to
+    /// type.
     pub fn read<T>(
         &self,
         path: &Path,
         formats: &[Format],
         read: impl FnOnce(Input) -> Result<T>,
     ) -> Result<T> {
-        let then = (formats == [Format::RECORDS]).then_some(self.tool);
-        guess::check(self.open(path)?, formats, then, read)
+        let (mut input, wants_records) = (self.open(path)?, formats == [Format::RECORDS]);
+        if wants_records && guess::is_named_profile(&mut input)? {
+            let records = self.importer.open(path, &self.diagnostics)?.flushing(self.out.clone());
+            // Nobody has seen these records, so their line numbers would mislead.
+            return read(records).map_err(Error::without_line);
+        }
+        guess::check(input, formats, wants_records.then_some(self.tool), read)
     }
 
     /// [`Inputs::read`] for a file of records.

@@ -3,12 +3,16 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
+use std::io::{BufRead, BufReader, IsTerminal, PipeReader};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
 
 /// How many warnings of one kind are printed before the rest are only counted.
 const SHOWN: u64 = 5;
+
+/// What a relayed progress line has in place of the kind of a warning.
+const PROGRESS: &str = "progress";
 
 /// Standard error, shared by everything in one tool. Clones write to the same place.
 #[derive(Clone)]
@@ -24,9 +28,14 @@ struct State {
 }
 
 enum Destination {
-    Stderr { tool: &'static str, quiet: bool },
+    Stderr {
+        tool: &'static str,
+        quiet: bool,
+    },
     Handler(Box<dyn FnMut(&str) + Send>),
     Deferred(Vec<Message>),
+    /// Each line has the kind of a warning or nothing, a tab, and the message.
+    Relay,
 }
 
 struct Message {
@@ -69,6 +78,36 @@ impl Diagnostics {
         }
     }
 
+    /// Writes everything to standard error, for [`Diagnostics::listen`] in another process.
+    pub fn relayed() -> Diagnostics {
+        Diagnostics::new(Destination::Relay)
+    }
+
+    /// Takes over the warnings and the progress that another process relays, until it ends.
+    /// Returns whatever else it said.
+    pub fn listen(&self, relay: PipeReader) -> Vec<String> {
+        let (mut said, is_watched) = (Vec::new(), std::io::stderr().is_terminal());
+        for line in BufReader::new(relay).split(b'\n').map_while(Result::ok) {
+            match valid_unicode(&line).split_once('\t') {
+                Some((PROGRESS, text)) if is_watched => self.show_progress(text),
+                Some((PROGRESS, _)) => {}
+                Some(("", text)) => said.push(text.into()),
+                Some((kind, text)) => {
+                    let known = self.lock().counts.get_key_value(kind).map(|(kind, _)| *kind);
+                    self.warn(known.unwrap_or_else(|| String::from(kind).leak()), text);
+                }
+                None => said.push(printable(&line)),
+            }
+        }
+        self.erase_progress();
+        said
+    }
+
+    /// Whether a person may see a progress line.
+    pub(super) fn may_be_watched(&self) -> bool {
+        matches!(self.lock().sink, Destination::Relay) || std::io::stderr().is_terminal()
+    }
+
     fn new(sink: Destination) -> Diagnostics {
         let state =
             State { sink, counts: BTreeMap::new(), progress_shown: false, has_failed: false };
@@ -78,8 +117,12 @@ impl Diagnostics {
     /// Warns. `kind` is a plural that completes "12 more warnings about ...".
     pub fn warn(&self, kind: &'static str, message: impl Display) {
         let mut state = self.lock();
-        if let Destination::Deferred(messages) = &mut state.sink {
-            return messages.push(Message { kind: Some(kind), text: message.to_string() });
+        match &mut state.sink {
+            Destination::Deferred(messages) => {
+                return messages.push(Message { kind: Some(kind), text: message.to_string() });
+            }
+            Destination::Relay => return relay(kind, message),
+            _ => {}
         }
         let count = state.counts.entry(kind).or_default();
         *count += 1;
@@ -123,9 +166,13 @@ impl Diagnostics {
     /// Replaces the progress line.
     pub(super) fn show_progress(&self, text: impl Display) {
         let mut state = self.lock();
-        if let Destination::Stderr { tool, quiet: false } = state.sink {
-            write_stderr(&format!("\r{tool}: {text}\x1b[K"));
-            state.progress_shown = true;
+        match state.sink {
+            Destination::Stderr { tool, quiet: false } => {
+                write_stderr(&format!("\r{tool}: {text}\x1b[K"));
+                state.progress_shown = true;
+            }
+            Destination::Relay => relay(PROGRESS, text),
+            _ => {}
         }
     }
 
@@ -147,6 +194,7 @@ impl State {
         self.erase_progress();
         match &mut self.sink {
             Destination::Stderr { tool, .. } => write_stderr(&format!("{tool}: {message}\n")),
+            Destination::Relay => relay("", message),
             Destination::Handler(handler) => handler(&message.to_string()),
             Destination::Deferred(messages) => {
                 messages.push(Message { kind: None, text: message.to_string() });
@@ -159,6 +207,10 @@ impl State {
             write_stderr("\r\x1b[K");
         }
     }
+}
+
+fn relay(kind: &str, message: impl Display) {
+    write_stderr(&format!("{kind}\t{}\n", printable(message.to_string().as_bytes())));
 }
 
 /// One write, so that the stages of a pipeline do not mix their lines. If it fails there is

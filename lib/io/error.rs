@@ -139,6 +139,12 @@ impl Error {
         self
     }
 
+    /// Keeps only the name of the input as the place.
+    pub fn without_line(mut self) -> Error {
+        self.0.place = self.0.place.map(|place| Place { line: None, ..place });
+        self
+    }
+
     /// Says where in the input this happened, unless that is known or the input is not at fault.
     pub fn at(mut self, place: Place) -> Error {
         if self.is_of_input() {

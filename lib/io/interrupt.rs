@@ -71,6 +71,13 @@ pub fn end_process() -> ! {
     std::process::exit(128 + SIGINT)
 }
 
+/// Has this process killed when the one that started it ends, however that happens. Where the
+/// system cannot do that, it ends at its next write.
+pub fn end_with_parent() {
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
+}
+
 /// A shell starts a background job with the signal ignored, and it has to stay so.
 fn is_ignored() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

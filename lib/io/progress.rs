@@ -1,6 +1,6 @@
 //! The progress line of a reader that takes a while.
 
-use std::io::{IsTerminal, stderr, stdout};
+use std::io::{IsTerminal, stdout};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -26,7 +26,7 @@ impl Progress {
         total: Option<u64>,
         started: Instant,
     ) -> Option<Progress> {
-        (stderr().is_terminal() && !stdout().is_terminal()).then(|| Progress {
+        (diagnostics.may_be_watched() && !stdout().is_terminal()).then(|| Progress {
             diagnostics: diagnostics.clone(),
             name: Arc::clone(name),
             total,

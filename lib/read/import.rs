@@ -19,10 +19,8 @@ use crate::symbols::Search;
 pub struct ImportOptions {
     /// The format of every input, instead of a guess for each.
     pub from: Option<Format>,
-    /// Whether the frames of a recording get their files and lines.
-    pub srcline: bool,
-    /// Where the programs of a recording are.
-    pub search: Search,
+    /// How recordings are read. Whether switches are wanted holds for perf's text too.
+    pub recordings: Settings,
 }
 
 pub struct Import {
@@ -32,11 +30,9 @@ pub struct Import {
     used: Vec<usize>,
 }
 
-fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
-    let ImportOptions { srcline, search, .. } = options;
-    let settings = Settings { search, srcline, ..Settings::default() };
+fn readers(settings: Settings) -> Vec<Box<dyn Reader>> {
     vec![
-        Box::new(PerfText::default()),
+        Box::new(PerfText { switches: settings.switches, ..PerfText::default() }),
         Box::new(Recordings::new(settings, SharedFindings::default())),
         Box::new(Jfr),
         Box::new(Pprof),
@@ -55,7 +51,7 @@ fn readers(options: ImportOptions) -> Vec<Box<dyn Reader>> {
 
 impl Import {
     pub fn new(options: ImportOptions) -> Import {
-        Import { from: options.from, readers: readers(options), used: Vec::new() }
+        Import { from: options.from, readers: readers(options.recordings), used: Vec::new() }
     }
 }
 
@@ -97,8 +93,8 @@ impl Reader for Import {
 /// ```
 pub fn import(input: Input, mut visit: impl FnMut(&Sample) -> Result<()>) -> Result<()> {
     let diagnostics = input.diagnostics().clone();
-    let search = Search::new(None, None)?;
-    let mut import = Import::new(ImportOptions { search, ..ImportOptions::default() });
+    let recordings = Settings { search: Search::new(None, None)?, ..Settings::default() };
+    let mut import = Import::new(ImportOptions { from: None, recordings });
     import.read(input, &mut visit)?;
     import.finish(&diagnostics, &mut visit)
 }

@@ -13,6 +13,7 @@ mod trickle;
 mod util;
 
 mod alloc_fold;
+mod any_profile;
 mod builds;
 mod calls;
 mod cat;

@@ -12,6 +12,7 @@ use pscat::format::{self, Format, Reader};
 use pscat::profile::Names;
 use pscat::profile::folded::{Folder, Style};
 use pscat::read::import::{Import, ImportOptions};
+use pscat::read::recording::Settings;
 use pscat::read::snapshot::Snapshot;
 use pscat::read::timers::Contexts;
 use pscat::symbols::{
@@ -72,8 +73,9 @@ fn samples(format: Format, bytes: &[u8]) -> Result<()> {
         let search =
             Search::new(Some("tests/data/recordings".into()), None).expect("run from the root");
         let srcline = bytes.len().is_multiple_of(2);
+        let recordings = Settings { srcline, search, ..Settings::default() };
         let (mut import, mut all) =
-            (Import::new(ImportOptions { from: Some(format), srcline, search }), Vec::new());
+            (Import::new(ImportOptions { from: Some(format), recordings }), Vec::new());
         import.read(input, &mut |sample| check(sample).map(|line| all.extend(line)))?;
         Ok(String::from_utf8_lossy(&all).into())
     };

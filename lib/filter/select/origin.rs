@@ -1,6 +1,6 @@
 //! The earliest time of the input, which a window may count from.
 //!
-//! Files are read twice to find it. Other inputs are held in a temporary file, except for a single
+//! Files of records are read twice to find it. Other inputs are held in a temporary file, except for a single
 //! pipe, which may be live: that is taken to start with its earliest sample, until it proves not to.
 
 use std::fs::File;
@@ -21,7 +21,7 @@ pub fn each_record_with_origin(
         true => earliest_in(&paths),
         false => None,
     };
-    let mut may_be_live = matches!(&paths[..], [only] if !is_file(only));
+    let mut may_be_live = matches!(&paths[..], [only] if !is_file(only) && !only.is_dir());
     let mut held = Held::default();
     inputs.each_record(|record| {
         let time = sample_time(record);

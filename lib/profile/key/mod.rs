@@ -104,6 +104,12 @@ impl Key {
         }
     }
 
+    /// Whether records still have it after their equal stacks have been added up.
+    pub fn is_in_sums(&self) -> bool {
+        use Key::*;
+        matches!(self, Symbol | Dso | Source | Comm | Event | Category)
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self, Key::Pid | Key::Tid | Key::Cpu)
     }

@@ -40,6 +40,8 @@ pub struct Counters {
     pub ids: CounterIds,
     /// The samples that simpleperf dropped itself, as its header says.
     pub dropped: u64,
+    /// Whether two count the same kind of event, as `cycles` and `cycles:pp` do.
+    pub has_twins: bool,
     tracepoints: HashMap<u64, Tracepoint>,
 }
 
@@ -91,6 +93,7 @@ impl Counter {
 impl Counters {
     pub fn add(&mut self, counter: Counter, ids: impl IntoIterator<Item = u64>) {
         self.ids.by_id.extend(ids.into_iter().map(|id| (id, self.list.len())));
+        self.has_twins |= self.list.iter().any(|other| other.code == counter.code);
         self.list.push(counter);
         self.ids.counters += 1;
     }

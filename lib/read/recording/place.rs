@@ -77,8 +77,10 @@ impl FrameNames {
         } else {
             stack.push(Frame { dso: Text::from_encoded(&self.dso), ..frame });
         }
+        // The mark goes with the address, so a sum has neither.
+        let inlined = !address.is_empty();
         for function in &self.inlined {
-            stack.push_in_same_file(Frame { inlined: true, ..function.frame(address) });
+            stack.push_in_same_file(Frame { inlined, ..function.frame(address) });
         }
     }
 }

@@ -173,6 +173,10 @@ impl<'a> Replay<'a> {
     }
 
     fn take(&mut self, taken: &RawSample<'_>) -> Result<()> {
+        if self.counters.has_twins {
+            // A summary needs their times to see that they have counted the same work.
+            self.sums = None;
+        }
         if let Some(sums) = self.sums.as_mut().filter(|sums| sums.is_full()) {
             self.stacks.forget();
             sums.flush(self.sink)?;

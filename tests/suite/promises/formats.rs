@@ -122,9 +122,7 @@ fn the_wrong_kind_of_file_gets_one_line_that_says_what_to_type() {
                 Handling::Command(command) if command.split(' ').next() == Some(tool.name()) => {
                     continue;
                 }
-                Handling::Command(command) if tool.format.is_records() => {
-                    format!("`{command} other | {}`", tool.name())
-                }
+                Handling::Command(_) if tool.format.is_records() => continue,
                 Handling::Command(command) => format!("`{command} other`"),
                 Handling::Advice(advice) => advice.replace("FILE", "other"),
             };
