@@ -54,6 +54,7 @@ impl Faults {
 
 /// Each part is parsed when it is first needed.
 pub struct Binary {
+    /// If the program itself is not to be had, its debug file.
     code: Rc<ElfFile>,
     /// The file with the most to say about `code`, which may be the same one.
     debug: Rc<ElfFile>,
@@ -61,6 +62,7 @@ pub struct Binary {
     split_debug: SplitFiles,
     faults: Faults,
     is_stripped: bool,
+    has_code: bool,
     symbols: OnceCell<SymbolTable>,
     stubs: OnceCell<SymbolTable>,
     go: OnceCell<Option<GoTable>>,
@@ -84,6 +86,7 @@ impl Binary {
     ) -> Binary {
         Binary {
             is_stripped: !debug.elf.has_symtab() && code.elf.section(".gnu_debugdata").is_none(),
+            has_code: code.elf.has_code(),
             code,
             debug,
             shared_debug,
@@ -240,8 +243,13 @@ impl Binary {
         self.code_from(offset).is_some_and(unwind::looks_like_entry)
     }
 
+    /// Empty if only the debug file is at hand.
     fn code_from(&self, offset: u64) -> Option<&[u8]> {
-        self.code.elf.bytes.get(usize::try_from(offset).ok()?..)
+        if self.has_code {
+            self.code.elf.bytes.get(usize::try_from(offset).ok()?..)
+        } else {
+            Some(&[])
+        }
     }
 
     /// Leaves out `.debug_frame`, which may have to be decompressed.

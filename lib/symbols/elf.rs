@@ -68,7 +68,10 @@ struct Segment {
     offset: u64,
     size: u64,
     address: u64,
+    size_in_memory: u64,
+    alignment: u64,
     is_code: bool,
+    is_writable: bool,
 }
 
 /// One entry of a symbol table.
@@ -110,6 +113,25 @@ impl Arch {
             other => other,
         }
     }
+}
+
+/// Where the segments of a debug file were in its program. Linkers put each at the first offset
+/// after the one before that agrees with its address. They end before the first that is writable,
+/// since nothing says how much of that was in the file.
+fn as_linked(segments: &[Segment]) -> Vec<Segment> {
+    let mut end = 0u64;
+    let place = |segment: &Segment| {
+        let padding = segment.address.wrapping_sub(end).checked_rem(segment.alignment)?;
+        let (offset, size) = (end.checked_add(padding)?, segment.size_in_memory);
+        end = offset.checked_add(size)?;
+        // Without whole pages, the size of the headers would decide.
+        (!segment.is_writable && segment.alignment >= 4096).then_some(Segment {
+            offset,
+            size,
+            ..*segment
+        })
+    };
+    segments.iter().map_while(place).collect()
 }
 
 fn damage(offset: u64, what: &str) -> Damage {
@@ -159,11 +181,14 @@ impl<'a> Elf<'a> {
             offset: program.p_offset(LE).into(),
             size: program.p_filesz(LE).into(),
             address: program.p_vaddr(LE).into(),
+            size_in_memory: program.p_memsz(LE).into(),
+            alignment: program.p_align(LE).into(),
             is_code: program.p_flags(LE).contains(elf::PF_X),
+            is_writable: program.p_flags(LE).contains(elf::PF_W),
         });
         let notes = sections.iter().filter(|it| it.kind == elf::SHT_NOTE).map(|it| it.bytes);
         let loaded_notes = of_kind(elf::PT_NOTE).filter_map(|it| it.data(LE, bytes).ok());
-        Ok(Elf {
+        let mut elf = Elf {
             bytes,
             arch: match header.e_machine(LE) {
                 elf::EM_386 => Arch::X86,
@@ -180,7 +205,14 @@ impl<'a> Elf<'a> {
             build_id: notes.chain(loaded_notes).find_map(BuildId::from_notes),
             segments: segments.collect(),
             sections,
-        })
+        };
+        // eu-strip leaves the program's headers in a debug file, but objcopy does not.
+        if !elf.has_code()
+            && elf.segments.iter().any(|it| it.is_code && it.size < it.size_in_memory)
+        {
+            elf.segments = as_linked(&elf.segments);
+        }
+        Ok(elf)
     }
 
     /// The address that the linker gave to the byte at `offset` in the file.
@@ -213,7 +245,7 @@ impl<'a> Elf<'a> {
         code.map(|section| section.address).min().unwrap_or(0).max(2)
     }
 
-    /// False for a file of debug information alone, whose offsets are not the program's.
+    /// False for a file of debug information alone.
     pub(super) fn has_code(&self) -> bool {
         let text = self.sections.iter().find(|section| section.name == b".text");
         text.map_or_else(|| self.segments.iter().any(|it| it.is_code), |it| !it.bytes.is_empty())

@@ -1,6 +1,7 @@
 //! Finds the file that a recording names, and makes sure that it is the same build.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -17,6 +18,8 @@ use super::elf::{Arch, Elf};
 use super::file::{self, as_path, under};
 use super::jit::Runtime;
 use super::kallsyms::Kallsyms;
+use super::misfit;
+use super::symfs::SymfsIndex;
 use super::unpack::Packing;
 use crate::io::{Error, Input, Result, describe};
 
@@ -57,6 +60,15 @@ impl Search {
     pub fn with_debuginfod(self) -> Result<Search> {
         debuginfod::check_setup().map(|()| Search { may_fetch: true, ..self })
     }
+
+    /// Completes "looked ...".
+    pub fn places(&self) -> String {
+        let within = |dir: &Option<PathBuf>| {
+            dir.as_deref().map(|dir| format!("in {}, ", misfit::name(dir))).unwrap_or_default()
+        };
+        let (symfs, cache) = (within(&self.symfs), within(&self.cache));
+        format!("{symfs}at the recorded paths, {cache}in {DEBUG_DIR} and in debuginfod's cache")
+    }
 }
 
 /// A file as a recording describes it.
@@ -95,6 +107,9 @@ pub struct Library {
     fetched: HashMap<(Artifact, BuildId), Option<PathBuf>>,
     fetch_failures: BTreeSet<String>,
     faults: Faults,
+    symfs_index: OnceCell<SymfsIndex>,
+    /// Why the files that were there did not fit, by the path that was recorded.
+    misfits: BTreeMap<Vec<u8>, BTreeSet<String>>,
     /// What was wrong with files that were opened ahead, and may never be needed.
     early_faults: HashMap<Wanted, BTreeSet<String>>,
 }
@@ -117,6 +132,17 @@ impl Library {
     /// The parts of debug information that were not found, since the last call.
     pub fn take_absent_parts(&self) -> BTreeSet<String> {
         self.faults.absent.take()
+    }
+
+    /// Why files did not fit, by the path that was recorded, since the last call.
+    pub fn take_misfits(&mut self) -> BTreeMap<Vec<u8>, BTreeSet<String>> {
+        std::mem::take(&mut self.misfits)
+    }
+
+    /// Notes that the file at `path` is not the one that was mapped from there.
+    pub fn note_replaced(&mut self, path: &[u8]) {
+        let why = format!("{} has changed since it was mapped", misfit::name(as_path(path)));
+        self.misfits.insert(path.to_vec(), [why].into());
     }
 
     /// Why servers gave no answer, since the last call.
@@ -152,65 +178,123 @@ impl Library {
     fn find(&mut self, wanted: &Wanted) -> Result<Binary, Missing> {
         let live_path = wanted.path.strip_suffix(b" (deleted)");
         let path = as_path(live_path.unwrap_or(&wanted.path));
-        let is_trusted = wanted.is_local && live_path.is_none() && self.search.symfs.is_none();
-        let mut places = if is_trusted || wanted.build_id.is_some() {
-            self.in_each_root(path)
-        } else {
-            Vec::from_iter(self.under_symfs(path))
-        };
-        places.extend(self.search.symfs.iter().zip(path.file_name()).map(|(a, b)| a.join(b)));
-        places
-            .extend(["elf", "vdso", ""].iter().filter_map(|it| self.cached(wanted.build_id?, it)));
+        let is_trusted = wanted.is_local && live_path.is_none() || wanted.build_id.is_some();
+        let mut places = self.in_symfs(path);
+        if is_trusted && path.is_absolute() {
+            places.push(path.into());
+        }
+        if let Some(id) = wanted.build_id {
+            places.extend(["elf", "vdso", ""].iter().filter_map(|name| self.cached(id, name)));
+            places.extend(self.under_symfs(id.path().as_ref()));
+            places.extend(self.under_symfs(&Path::new(&id.path()).join("elf")));
+            places.extend(Artifact::Executable.cached(id));
+            // A debug file that was never split from its program, such as a vmlinux, has the code too.
+            places.extend(Artifact::DebugInfo.cached(id));
+        }
+        if wanted.path == b"[vdso]" && is_trusted {
+            places.push(file::OWN_VDSO.into());
+        }
 
-        places.extend(wanted.build_id.and_then(|id| Artifact::Executable.cached(id)));
-        // A debug file that was never split from its program, such as a vmlinux, has the code too.
-        places.extend(wanted.build_id.and_then(|id| Artifact::DebugInfo.cached(id)));
-
-        let mut missing = Missing::NotFound;
-        let is_own_vdso =
-            wanted.path == b"[vdso]" && (wanted.is_local || wanted.build_id.is_some());
-        let own_vdso = is_own_vdso.then(|| PathBuf::from(file::OWN_VDSO));
-        let code = places.iter().chain(&own_vdso).find_map(|path| {
-            let file = self.open(path).filter(|file| file.elf.has_code())?;
-            missing = Missing::OtherBuild;
-            let is_it = match (wanted.build_id, wanted.arch) {
-                (Some(id), _) => file.elf.build_id == Some(id),
-                (None, arch) => arch.is_none_or(|arch| arch.family() == file.elf.arch.family()),
-            };
-            is_it.then_some(file)
-        });
-        let fetch = |artifact| {
-            let id = wanted.build_id?;
-            self.fetch(artifact, id).filter(|it| it.elf.has_code() && it.elf.build_id == Some(id))
+        let Some(code) = self.find_code(wanted, &places) else {
+            let is_other =
+                places.iter().any(|it| self.open(it).is_some_and(|it| it.elf.has_code()));
+            places.extend(path.is_absolute().then(|| path.into()));
+            self.note_misfits(wanted, wanted.build_id, path, places);
+            return Err(if is_other { Missing::OtherBuild } else { Missing::NotFound });
         };
-        let code = code
-            .or_else(|| [Artifact::Executable, Artifact::DebugInfo].into_iter().find_map(fetch));
-        let code = code.ok_or(missing)?;
-        let debug = self.find_debug(&code, path, places);
+        places.extend(self.debug_places(&code, path));
+        let debug = self.find_debug(&code, &places);
+        if !debug.elf.has_symtab() {
+            places.retain(|place| *place != code.path);
+            self.note_misfits(wanted, code.elf.build_id, path, places);
+        }
         let shared = self.find_shared_debug(&debug);
         let programs = vec![debug.path.clone(), code.path.clone(), path.into()];
         let split = SplitFiles::new(self.search.symfs.clone(), programs, self.faults.clone());
         Ok(Binary::new(code, debug, shared, split, self.faults.clone()))
     }
 
-    /// The copy of `code`, or the debug file for it, that says the most.
-    fn find_debug(&mut self, code: &Rc<ElfFile>, path: &Path, copies: Vec<PathBuf>) -> Rc<ElfFile> {
-        let link = code.elf.link(".gnu_debuglink");
-        let mut paths = Vec::new();
-        if let (Some((name, _)), Some(dir)) = (link, path.parent()) {
-            let dirs = [dir.into(), dir.join(".debug"), under(DEBUG_DIR.as_ref(), dir)];
-            paths.extend(dirs.map(|dir| dir.join(as_path(name))));
-        }
-        paths.extend(code.elf.build_id.map(debug_path));
-        paths.push(under(DEBUG_DIR.as_ref(), path));
-        let beside = link.map(|(name, _)| code.path.with_file_name(as_path(name)));
-        let places: Vec<PathBuf> = (paths.iter().flat_map(|path| self.in_each_root(path)))
-            .chain(beside)
-            .chain(code.elf.build_id.and_then(|id| self.cached(id, "debug")))
-            .chain(code.elf.build_id.and_then(|id| Artifact::DebugInfo.cached(id)))
-            .chain(copies)
-            .collect();
+    /// The program or library. Failing that, its debug file, which has the names but not the code.
+    fn find_code(&mut self, wanted: &Wanted, places: &[PathBuf]) -> Option<Rc<ElfFile>> {
+        let Some(id) = wanted.build_id else {
+            let runs =
+                |elf: &Elf<'_>| wanted.arch.is_none_or(|it| it.family() == elf.arch.family());
+            return self.first(places, |elf| elf.has_code() && runs(elf));
+        };
+        let is_it = |elf: &Elf<'_>| elf.has_code() && elf.build_id == Some(id);
+        let artifacts = [Artifact::Executable, Artifact::DebugInfo];
+        self.first(places, is_it)
+            .or_else(|| self.first(&self.indexed(id), is_it))
+            .or_else(|| {
+                artifacts.iter().find_map(|&it| self.fetch(it, id).filter(|it| is_it(&it.elf)))
+            })
+            .or_else(|| {
+                let places = [places, &self.debug_places_of(id), &self.indexed(id)].concat();
+                self.first(&places, |elf| elf.build_id == Some(id))
+            })
+    }
 
+    fn first(
+        &mut self,
+        places: &[PathBuf],
+        fits: impl Fn(&Elf<'_>) -> bool,
+    ) -> Option<Rc<ElfFile>> {
+        places.iter().find_map(|path| self.open(path).filter(|file| fits(&file.elf)))
+    }
+
+    /// `id` is the build id that the files at `places`, and those named after `path`, failed to have.
+    fn note_misfits(
+        &mut self,
+        wanted: &Wanted,
+        id: Option<BuildId>,
+        path: &Path,
+        mut places: Vec<PathBuf>,
+    ) {
+        places.extend(self.symfs_index().named_after(path));
+        let explain = |place: &PathBuf| {
+            let file = self.open(place);
+            misfit::explain(place, file.as_ref().map(|file| &file.elf), id)
+        };
+        let misfits = places.iter().filter_map(explain).collect();
+        self.misfits.insert(wanted.path.clone(), misfits);
+    }
+
+    /// Where the debug file for `code`, which was recorded as `path`, is usually kept.
+    fn debug_places(&self, code: &ElfFile, path: &Path) -> Vec<PathBuf> {
+        let mut places = Vec::new();
+        if let (Some((name, _)), Some(dir)) = (code.elf.link(".gnu_debuglink"), path.parent()) {
+            let dirs = [dir.into(), dir.join(".debug"), under(DEBUG_DIR.as_ref(), dir)];
+            places.extend(dirs.iter().flat_map(|dir| self.in_each_root(&dir.join(as_path(name)))));
+            places.push(code.path.with_file_name(as_path(name)));
+        }
+        places.extend(code.elf.build_id.iter().flat_map(|&id| self.debug_places_of(id)));
+        places.extend(self.in_each_root(&under(DEBUG_DIR.as_ref(), path)));
+        places
+    }
+
+    /// Where a debug file is filed under its build id.
+    fn debug_places_of(&self, id: BuildId) -> Vec<PathBuf> {
+        let in_tree = [".debug", "/debug"].map(|end| PathBuf::from(id.path() + end));
+        let mut places = Vec::from_iter(in_tree.iter().filter_map(|it| self.under_symfs(it)));
+        places.extend(self.in_each_root(&debug_path(id)));
+        places.extend(self.cached(id, "debug"));
+        places.extend(Artifact::DebugInfo.cached(id));
+        places
+    }
+
+    /// The files in the symbol directory that have the build id, under any name.
+    fn indexed(&self, id: BuildId) -> Vec<PathBuf> {
+        self.symfs_index().with_build_id(id).collect()
+    }
+
+    fn symfs_index(&self) -> &SymfsIndex {
+        let root = self.search.symfs.as_deref();
+        self.symfs_index.get_or_init(|| root.map(SymfsIndex::new).unwrap_or_default())
+    }
+
+    /// The copy of `code`, or the debug file for it, that says the most.
+    fn find_debug(&mut self, code: &Rc<ElfFile>, places: &[PathBuf]) -> Rc<ElfFile> {
+        let link = code.elf.link(".gnu_debuglink");
         let checksum =
             link.and_then(|(_, rest)| rest.last_chunk().copied()).map(u32::from_le_bytes);
         let belongs = |elf: &Elf<'_>| match code.elf.build_id {
@@ -218,19 +302,21 @@ impl Library {
             None => checksum.is_some_and(|sum| sum == crc32fast::hash(elf.bytes)),
         };
         let worth = |file: &ElfFile| (file.elf.has_symtab(), file.elf.has_dwarf());
-        let mut best = Rc::clone(code);
-        // A server is asked last.
-        for place in places.into_iter().map(Some).chain([None]) {
-            if worth(&best) == (true, true) {
-                break;
-            }
-            let file = match place {
-                Some(place) => self.open(&place),
-                None => code.elf.build_id.and_then(|id| self.fetch(Artifact::DebugInfo, id)),
-            };
-            best = file.filter(|it| worth(it) > worth(&best) && belongs(&it.elf)).unwrap_or(best);
-        }
-        best
+        let is_whole = |file: &ElfFile| worth(file) == (true, true);
+        let better = |best: Rc<ElfFile>, file: Option<Rc<ElfFile>>| {
+            file.filter(|it| worth(it) > worth(&best) && belongs(&it.elf)).unwrap_or(best)
+        };
+        let best_of = |library: &mut Library, best: Rc<ElfFile>, places: &[PathBuf]| {
+            places.iter().fold(best, |best, place| match is_whole(&best) {
+                true => best,
+                false => better(best, library.open(place)),
+            })
+        };
+        let best = best_of(self, Rc::clone(code), places);
+        let Some(id) = code.elf.build_id.filter(|_| !is_whole(&best)) else { return best };
+        let indexed = self.indexed(id);
+        let best = best_of(self, best, &indexed);
+        if is_whole(&best) { best } else { better(best, self.fetch(Artifact::DebugInfo, id)) }
     }
 
     fn find_shared_debug(&mut self, debug: &ElfFile) -> Option<Rc<ElfFile>> {
@@ -239,9 +325,10 @@ impl Library {
         let mut places = [name, &debug_path(id)].map(|path| self.in_each_root(path)).concat();
         places.extend([real.with_file_name(name), real.with_file_name(name.file_name()?)]);
         places.extend(Artifact::DebugInfo.cached(id));
-        let is_it = |file: &Rc<ElfFile>| file.elf.is_shared_debug(id);
-        let here = places.iter().find_map(|path| self.open(path).filter(is_it));
-        here.or_else(|| self.fetch(Artifact::DebugInfo, id).filter(is_it))
+        let is_it = |elf: &Elf<'_>| elf.is_shared_debug(id);
+        self.first(&places, is_it)
+            .or_else(|| self.first(&self.indexed(id), is_it))
+            .or_else(|| self.fetch(Artifact::DebugInfo, id).filter(|file| is_it(&file.elf)))
     }
 
     /// Asks the debuginfod servers, if the user allows that.

@@ -97,7 +97,7 @@ fn a_missing_name_comes_with_the_remedy_for_its_runtime() {
         ("/jdk/libjvm.so", "//anon", "-XX:+DumpPerfMapAtExit"),
         ("/net/libcoreclr.so", "/memfd:doublemapper (deleted)", "DOTNET_PerfMapEnabled=1"),
         ("/usr/bin/nodeless", "//anon", "have the JIT compiler write a perf map"),
-        ("/app/jit-7.dump", "//anon", "put the jit-PID.dump file in --symfs"),
+        ("/app/jit-7.dump", "//anon", "put the jit-PID.dump file in the --symfs of pscat-data"),
     ] {
         let mut perf = PerfData::new();
         perf.map(7, 0x9000, 0x1000, 0, file).map(7, 0x1000, 0x1000, 0, memory).sample(7, &[0x1010]);

@@ -42,6 +42,16 @@ fn symbols_are_found_wherever_they_are_kept() {
         ("put spin.linked root/spin; put spin.debug root/spin.debug", "mix"),
         ("put spin.linked root/spin; put spin.debug root/tmp/spin/.debug/spin.debug", "mix"),
         ("put spin.packed root/spin", "churn"),
+        ("put spin root/renamed", "mix"),
+        ("put spin.debug root/spin", "mix"),
+        ("put spin.debug root/any.name; put x86.so root/spin", "mix"),
+        ("put spin.debug root/builds/7/any.name", "mix"),
+        ("put spin.stripped root/spin; put spin.debug root/any.name", "mix"),
+        ("put spin.debug cache/$ID/debug", "mix"),
+        // A link to a directory is not searched, so only their paths lead to these.
+        ("put spin.debug tree/$ID.debug; ln -s ../tree/.build-id root", "mix"),
+        ("put spin tree/$ID; ln -s ../tree/.build-id root", "mix"),
+        ("put spin tree/$ID/elf; ln -s ../tree/.build-id root", "mix"),
     ] {
         let put = r#"mkdir root; put() { mkdir -p "${2%/*}"; cp "$R/$1" "$2"; }"#;
         let out = script(&format!("{put}; {setup}; pscat-data --syms root $R/pointers.data"));
@@ -54,7 +64,6 @@ fn a_file_without_the_right_symbols_is_named_with_the_reason() {
     for (setup, reason) in [
         ("true", "not found"),
         ("mkfifo spin", "not found"),
-        ("cp $R/spin.debug spin", "not found"),
         ("cp $R/x86.so spin", "another build"),
         ("cp $R/spin.stripped spin", "stripped"),
         ("cp $R/spin.linked spin; cp $R/x86.so spin.debug", "stripped"),
@@ -62,6 +71,70 @@ fn a_file_without_the_right_symbols_is_named_with_the_reason() {
         let (out, warning) = script(&format!("{setup}; pscat-data --symfs . $R/two.data")).warns();
         assert!(cut(&out, &[10]).iter().all(|symbol| symbol == "[unknown]"), "{setup}");
         assert_contains(&warning, &format!("/tmp/spin/spin ({reason}, 100.0% of samples)"));
+    }
+}
+
+#[test]
+fn the_warning_says_where_a_file_was_sought_and_why_another_did_not_fit() {
+    for (setup, said) in [
+        ("true", "; looked in ., at the recorded paths, in cache, in /usr/lib/debug and in"),
+        ("cp $R/x86.so spin", "; ./spin has build id "),
+        ("cp $R/x86.so spin.debug", "; ./spin.debug has build id "),
+        ("cp $R/spin.stripped spin; cp $R/x86.so spin.dbg", "; ./spin.dbg has build id "),
+        ("echo text > spin", "; ./spin is not a sound ELF file"),
+    ] {
+        assert_contains(
+            &script(&format!("{setup}; pscat-data --symfs . $R/two.data")).warns().1,
+            said,
+        );
+    }
+    let mut perf = PerfData::new();
+    perf.map(7, BASE, 0x1000, 0, "/spin").sample(7, &[BASE + 0x198]);
+    let run = script("cp $R/spin.debug .; pscat-data --symfs .").stdin(perf.pipe());
+    assert_contains(&run.warns().1, "./spin.debug cannot be matched without a build id");
+}
+
+#[test]
+fn symfs_does_not_hide_the_files_of_the_machine_that_was_recorded() {
+    let (path, here) = (data("recordings/spin"), read("/proc/sys/kernel/hostname"));
+    for (host, expected) in [(here.trim(), "descend"), ("some.other.host", "[unknown]")] {
+        let mut perf = PerfData::new();
+        perf.feature(3, host).map(7, 0, 0x1000, 0, path.to_str().unwrap()).sample(7, &[0x1ac]);
+        let out = script("pscat-data --quiet --symfs .").stdin(perf.pipe()).stdout();
+        assert_eq!(cut(&out, &[10]), [expected], "{host}");
+    }
+}
+
+#[test]
+#[ignore = "needs cc, gold, lld, llvm-objcopy and perf"]
+fn a_debug_file_alone_names_frames_as_its_program_does() {
+    const PROGRAM: &str =
+        "__attribute__((noinline)) static void first(volatile long n) { while (n--); }
+        __attribute__((noinline)) static void second(volatile long n) { while (n--); }
+        int main(void) { first(20000000); second(20000000); }";
+    let text = r#"cc -O1 -g -Wl,--build-id $1 app.c -o app; mkdir symbols
+        perf record -q -N --buildid-mmap -e cpu-clock:u -F 999 -o perf.data ./app
+        names() { pscat-data --quiet --srcline "$@" perf.data | awk -F '\t' '$11 ~ /app$/ && $10 ~ /^(first|second)$/'; }
+        names > expected; mv app moved
+        for copy in $2; do
+            $copy --only-keep-debug moved symbols/any; names --symfs symbols | cmp - expected
+        done
+        cut -f 10 expected | uniq | xargs"#;
+    for flags in [
+        "",
+        "-no-pie",
+        "-static",
+        "-Wl,-z,noseparate-code",
+        "-Wl,-z,max-page-size=0x200000",
+        "-fuse-ld=gold",
+        "-fuse-ld=lld",
+        "-fuse-ld=lld -no-pie",
+        "-fuse-ld=lld -Wl,-z,separate-code",
+    ] {
+        // llvm-objcopy refuses the relocations of a static program.
+        let copiers = if flags == "-static" { "objcopy" } else { "objcopy llvm-objcopy" };
+        let names = script(text).arg(flags).arg(copiers).file("app.c", PROGRAM).stdout();
+        assert_eq!(names, "first second\n", "{flags}");
     }
 }
 

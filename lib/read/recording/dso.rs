@@ -302,17 +302,30 @@ impl Dso {
         match self.kind {
             Kind::File { build_id, inode } => {
                 let is_local = path != b"[vdso]" || library.is_running(&host.kernel);
-                let wanted = Wanted { is_local: is_local && !host.is_foreign, ..wanted(build_id) };
-                let inode = inode.filter(|_| !library.has_symfs() && host.is_here());
-                let change = inode.and_then(|inode| inode.change_at(&path, host));
-                if change.is_some() && wanted.build_id.is_none() {
+                let mut wanted =
+                    Wanted { is_local: is_local && !host.is_foreign, ..wanted(build_id) };
+                let change =
+                    inode.filter(|_| host.is_here()).and_then(|it| it.change_at(&path, host));
+                if wanted.build_id.is_none() {
+                    // Whoever brings the files of another machine does not mean those of this one.
+                    let is_surely_here = || host.name.is_some() && host.is_here();
+                    wanted.is_local &=
+                        change.is_none() && (!library.has_symfs() || is_surely_here());
+                }
+                let is_replaced = |found: &Result<Rc<Binary>, Missing>| match found {
+                    Ok(binary) => {
+                        change == Some(Change::WhileRecording)
+                            && wanted.build_id.is_some()
+                            && binary.path() == as_path(&path)
+                    }
+                    Err(_) => change.is_some() && wanted.build_id.is_none(),
+                };
+                let found = library.binary(&wanted);
+                if is_replaced(&found) {
+                    library.note_replaced(&path);
                     return Err(Missing::OtherBuild);
                 }
-                let binary = library.binary(&wanted)?;
-                if change == Some(Change::WhileRecording) && binary.path() == as_path(&path) {
-                    return Err(Missing::OtherBuild);
-                }
-                Ok(SymbolSource::File(binary))
+                found.map(SymbolSource::File)
             }
             Kind::Vdso32 { build_id } => {
                 // On a 64-bit machine, what is listed as `[vdso]` is the other one.

@@ -1,12 +1,13 @@
 //! The files whose symbols were missing, and what to do about each.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
 use crate::io::{Diagnostics, plural, printable};
 use crate::record::TextBuf;
-use crate::symbols::Missing;
+use crate::symbols::{Missing, Search};
 
 #[derive(Default)]
 pub struct Gaps(HashMap<TextBuf, Nameless>);
@@ -37,20 +38,33 @@ impl Gaps {
         }
     }
 
-    /// Names the files that matter most, with their share of `samples`.
-    pub fn warn(&self, samples: u64, diagnostics: &Diagnostics) {
+    /// Names the files that matter most, with their share of `samples`. `misfits` says for each
+    /// why the files that `search` led to were of no use.
+    pub fn warn(
+        &self,
+        samples: u64,
+        search: &Search,
+        misfits: &BTreeMap<Vec<u8>, BTreeSet<String>>,
+        diagnostics: &Diagnostics,
+    ) {
         const SHOWN: usize = 5;
         let mut files: Vec<_> = self.0.iter().collect();
         files.sort_by_key(|&(file, lack)| (Reverse(lack.samples), file));
-        let (mut named, mut remedies) = (Vec::new(), Vec::new());
+        let (mut named, mut clauses, mut remedies) = (Vec::new(), Vec::new(), Vec::new());
         for &(file, &Nameless { why, samples: lacking, .. }) in files.iter().take(SHOWN) {
+            if let Some(misfits) = misfits.get(&*file.as_text().decode()) {
+                if clauses.is_empty() {
+                    clauses.push(format!("looked {}", search.places()));
+                }
+                clauses.extend(misfits.iter().take(SHOWN).cloned());
+            }
             let (file, share) = (printable(&file.as_text().decode()), share(lacking, samples));
             named.push(format!("{file} ({}, {share} of samples)", reason(why)));
             if !remedies.contains(&remedy(why)) {
                 remedies.push(remedy(why));
             }
         }
-        let (mut list, remedies) = (named.join(", "), remedies.join("; "));
+        let (mut list, remedies) = (named.join(", "), [clauses, remedies].concat().join("; "));
         if files.len() > SHOWN {
             list += &format!(" and {}", plural(files.len() - SHOWN, "more file"));
         }
@@ -81,14 +95,20 @@ fn reason(why: Missing) -> &'static str {
 fn remedy(why: Missing) -> String {
     match why {
         Missing::NotFound | Missing::OtherBuild => {
-            "give --symfs a directory with the recorded files, or try --debuginfod".into()
+            "give pscat-data --symfs a directory with the recorded files, or try its --debuginfod"
+                .into()
         }
-        Missing::Stripped => "install the debug symbols, or try --debuginfod".into(),
-        Missing::Kernel => "give --kallsyms a copy of /proc/kallsyms that root made there".into(),
+        Missing::Stripped => "install the debug symbols, or try pscat-data --debuginfod".into(),
+        Missing::Kernel => {
+            "give pscat-data --kallsyms a copy of /proc/kallsyms that root made there".into()
+        }
         Missing::JitMap(runtime) => {
-            format!("{}, or put the map in --symfs under that name", runtime.remedy())
+            format!(
+                "{}, or put the map in the --symfs of pscat-data under that name",
+                runtime.remedy()
+            )
         }
-        Missing::JitDump => "put the jit-PID.dump file in --symfs".into(),
+        Missing::JitDump => "put the jit-PID.dump file in the --symfs of pscat-data".into(),
         Missing::JitTimes => "record with -k mono, the clock of jitdump files".into(),
     }
 }

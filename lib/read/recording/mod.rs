@@ -33,7 +33,7 @@ mod throttle;
 mod tracepoint;
 mod unwind;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::clock::FileTimes;
@@ -82,6 +82,7 @@ pub struct SharedFindings(Arc<Mutex<Findings>>);
 struct Findings {
     samples: u64,
     gaps: Gaps,
+    misfits: BTreeMap<Vec<u8>, BTreeSet<String>>,
     weight: Option<Weight>,
     /// Messages about damaged ELF files.
     faults: BTreeSet<String>,
@@ -153,7 +154,11 @@ impl Recordings {
                 report.show_stats(diagnostics);
             }
         }
+        let misfits = self.library.take_misfits();
         let mut findings = self.findings();
+        for (path, misfits) in misfits {
+            findings.misfits.entry(path).or_default().extend(misfits);
+        }
         findings.samples += report.samples;
         findings.gaps.merge(&report.gaps);
         findings.faults.extend(report.faults);
@@ -185,7 +190,7 @@ impl Reader for Recordings {
     fn finish(&mut self, diagnostics: &Diagnostics, _: Sink<'_>) -> Result<()> {
         let findings = self.findings();
         findings.faults.iter().for_each(|fault| diagnostics.fail(fault));
-        findings.gaps.warn(findings.samples, diagnostics);
+        findings.gaps.warn(findings.samples, &self.settings.search, &findings.misfits, diagnostics);
         findings.weight.as_ref().map_or(Ok(()), |weight| weight.finish(diagnostics))
     }
 }

@@ -160,7 +160,7 @@ impl Endings {
         let (share, early) = (super::gaps::share(early, samples), plural(early, "sample"));
         Some(format!(
             "the stack ends early in {early} ({share}), for lack of sound unwinding rules in \
-            {list}; where there are none, --guess-frames follows frame pointers"
+            {list}; where there are none, pscat-data --guess-frames follows frame pointers"
         ))
     }
 }
