@@ -136,7 +136,7 @@ fn read_records(
         builder.add(record)?.map_or(Ok(()), |sample| visit(&sample))
     };
     session.inputs.feed(&mut builder, add, Builder::end_input)?;
-    builder.finish(session.budget(), session.diagnostics())
+    Ok(builder.finish(session.diagnostics()))
 }
 
 /// Adds up the snapshots that were named, and any operands as further ones.

@@ -135,10 +135,10 @@ fn report(matcher: &mut Matcher, session: &Session) -> Result<()> {
     let mut events = Events::one(session.common.weighing.clone())
         .of_stacks()
         .with_footer(format.is_for_people());
-    let breakdown =
-        session.summarize(&mut events, Breakdown::new, |breakdown, record, weighed| {
-            let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
-            breakdown.add(record, category, weighed.weight)
-        })?;
-    breakdown.write(&events, format, session.out())
+    let start = |budget: &_| Breakdown::new(format, budget);
+    let breakdown = session.summarize(&mut events, start, |breakdown, record, weighed| {
+        let category = matcher.first_match(record)?.map_or(record.category(), Rule::category);
+        breakdown.add(record, category, weighed.weight)
+    })?;
+    breakdown.write(&events, session.out())
 }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use super::renames::{InFile, join_renamed};
+use super::renames::{InFile, Renames};
 use super::{Collector, Method, RecordCost, Run, Runs};
 use crate::io::{Diagnostics, Result};
 use crate::profile::key::{Groups, Keys, Ranking};
@@ -106,13 +106,15 @@ pub struct Costs {
     /// The same for the runs that have ended, by the group's name without the file of its function,
     /// a zero, that file, and [`Run::number`].
     ended: Tally<4>,
+    renames: Renames,
     budget: Budget,
 }
 
 impl Costs {
     pub fn new(method: &Method, budget: &Budget) -> Costs {
         let current = Groups::new(&method.keys, method.names, budget);
-        Costs { method: method.clone(), current, ended: Tally::new(budget), budget: budget.clone() }
+        let (ended, renames) = (Tally::new(budget), Renames::default());
+        Costs { method: method.clone(), current, ended, renames, budget: budget.clone() }
     }
 
     fn take_current(&mut self) -> Groups<4> {
@@ -128,7 +130,7 @@ impl Costs {
     ) -> Result<()> {
         let ended = std::mem::replace(&mut self.ended, Tally::new(&self.budget));
         let keep = |key: &[u8], parts| self.ended.add(key, parts);
-        gather(ended, &self.method.keys, runs, keep, |name, series| {
+        gather(ended, &self.method.keys, &self.renames, runs, keep, |name, series| {
             visit(name, series);
             Ok(())
         })
@@ -152,7 +154,7 @@ impl Costs {
             series.pack(&mut key);
             ranking.add(0, score, &key, [name.len() as i128])
         };
-        gather(self.ended, &self.method.keys, runs, |_, _| Ok(()), add)?;
+        gather(self.ended, &self.method.keys, &self.renames, runs, |_, _| Ok(()), add)?;
         ranking.finish(limit, |key, [name_length]| {
             let (name, rest) = key.split_at(name_length as usize);
             visit(name, &Series::unpack(&rest[1..], runs))
@@ -169,6 +171,7 @@ pub fn score_by_size(amount: f64) -> i128 {
 fn gather(
     ended: Tally<4>,
     keys: &Keys,
+    renames: &Renames,
     runs: &[&Run],
     mut keep: impl FnMut(&[u8], Parts) -> Result<()>,
     mut visit: impl FnMut(&[u8], &Series<'_>) -> Result<()>,
@@ -177,11 +180,14 @@ fn gather(
     let (mut group, mut files, mut labelled) =
         (Vec::new(), Vec::<InFile<Parts>>::new(), Vec::new());
     let mut end_group = |name: &[u8], files: &mut Vec<InFile<Parts>>| {
-        join_renamed(files);
-        if let [(_, entries)] = &mut files[..] {
+        if files.len() > 1 {
+            renames.join(files, |[weight, ..]| *weight);
+        }
+        if let [InFile { costs: entries, .. }] = &mut files[..] {
             visit(name, &Series { runs, entries: std::mem::take(entries) })?;
         } else {
-            let (paths, all): (Vec<_>, Vec<_>) = files.drain(..).unzip();
+            let (paths, all): (Vec<_>, Vec<_>) =
+                files.drain(..).map(|it| (it.file, it.costs)).unzip();
             let paths: Vec<&[u8]> = paths.iter().map(Vec::as_slice).collect();
             for (file, entries) in distinct_ends(&paths).into_iter().zip(all) {
                 keys.replace_function(name, |symbol| with_file(symbol, file), &mut labelled);
@@ -200,8 +206,8 @@ fn gather(
         }
         if let Some(&index) = indices.get(&usize::from_be_bytes(*number)) {
             match files.last_mut() {
-                Some((last, entries)) if last == file => entries.push((index, parts)),
-                _ => files.push((file.into(), vec![(index, parts)])),
+                Some(last) if last.file == file => last.costs.push((index, parts)),
+                _ => files.push(InFile { file: file.into(), costs: vec![(index, parts)] }),
             }
         }
         keep(key, parts)
@@ -231,6 +237,7 @@ impl Collector for Costs {
             let take_file = |function| {
                 let symbol;
                 (symbol, file) = Function::split_key(function);
+                self.renames.note(symbol, file);
                 symbol.into()
             };
             self.method.keys.replace_function(name, take_file, &mut key);

@@ -3,7 +3,7 @@
 //! The layout is that of Ruby's `yjit_perf.py`, down to rows that are a column wider than their
 //! heading. Equal sums stay in the order in which they were first met.
 //!
-//! Programs get one table instead, with a row for each function in each category.
+//! Programs get one table instead, with a row for each function in each category, and whole paths.
 //!
 //! There may be more leaves than fit in memory, so the report takes two sorts: one brings the sums
 //! of each group together, and one puts the finished lines in order.
@@ -11,7 +11,7 @@
 use bstr::ByteSlice;
 
 use crate::io::{Output, Result, printable};
-use crate::profile::{Events, Totals};
+use crate::profile::{Events, Functions, Names, Totals};
 use crate::record::{Record, Text, UNKNOWN, Unit, dso, event};
 use crate::table::{Cell, Heading, Table, TableFormat, markdown};
 use crate::tally::{Budget, KeyTable, Tally};
@@ -19,6 +19,9 @@ use crate::tally::{Budget, KeyTable, Tally};
 const NAME_WIDTH: usize = 50;
 
 pub struct Breakdown {
+    /// Absent for people, since the original knows a file only by its base name.
+    functions: Option<Functions>,
+    format: TableFormat,
     /// The latest leaves, by encoded category, dso and symbol, joined by tabs.
     leaves: KeyTable<i128>,
     /// How many leaves have left that table.
@@ -74,16 +77,33 @@ type Rank = [u8; 24];
 const TOP: Rank = [0; 24];
 
 impl Breakdown {
-    pub fn new(budget: &Budget) -> Breakdown {
+    pub fn new(format: TableFormat, budget: &Budget) -> Breakdown {
+        let functions =
+            (!format.is_for_people()).then(|| Functions::new(Names::AsRecorded, budget));
         let (leaves, shares) = (KeyTable::new(), Tally::new(budget));
-        Breakdown { leaves, moved: 0, shares, budget: budget.clone(), key: Vec::new() }
+        Breakdown {
+            functions,
+            format,
+            leaves,
+            moved: 0,
+            shares,
+            budget: budget.clone(),
+            key: Vec::new(),
+        }
     }
 
     #[inline]
     pub fn add(&mut self, record: &Record<'_>, category: Text<'_>, weight: i128) -> Result<()> {
         let known = |name: &Text<'_>| !name.is_empty() && *name != UNKNOWN;
         let (dso, symbol) = (record.leaf_dso()?, record.leaf_symbol());
-        let dso = if known(&dso) { dso::base_name(dso.as_encoded()) } else { b"Unknown_dso" };
+        let dso = match &mut self.functions {
+            Some(functions) => {
+                let leaf = functions.of(record)?.last().copied();
+                leaf.map_or(&b""[..], |leaf| functions.get(leaf).file.as_encoded())
+            }
+            None if known(&dso) => dso::base_name(dso.as_encoded()),
+            None => b"Unknown_dso",
+        };
         let symbol = if known(&symbol) { symbol } else { UNKNOWN };
         self.key.clear();
         for part in [category.as_encoded(), b"\t", dso, b"\t", symbol.as_encoded()] {
@@ -92,12 +112,13 @@ impl Breakdown {
         let id = self.leaves.intern(&self.key, || 0);
         self.leaves[id] += weight;
         // To move them is to copy them, so there must be room for that too.
-        if self.budget.is_exceeded_by(2 * self.leaves.size()) { self.move_leaves() } else { Ok(()) }
+        let size = 2 * self.leaves.size() + self.functions.as_ref().map_or(0, Functions::size);
+        if self.budget.is_exceeded_by(size) { self.move_leaves() } else { Ok(()) }
     }
 
     /// Prints nothing if the total is zero, since there are then no shares.
-    pub fn write(mut self, events: &Events, format: TableFormat, out: &Output) -> Result<()> {
-        let totals = events.main_totals();
+    pub fn write(mut self, events: &Events, out: &Output) -> Result<()> {
+        let (totals, format) = (events.main_totals(), self.format);
         let total = totals.whole();
         if total == 0 && format.is_for_people() {
             return Ok(());
@@ -139,6 +160,7 @@ impl Breakdown {
             self.moved += 1;
         }
         self.leaves.clear();
+        self.functions.iter_mut().for_each(Functions::clear);
         self.budget.hold(0);
         Ok(())
     }

@@ -37,6 +37,11 @@ impl<'a> Function<'a> {
     pub fn split_key(key: &[u8]) -> (&[u8], &[u8]) {
         key.split_once_str(&[BEFORE_FILE]).unwrap_or((key, b""))
     }
+
+    /// A stack of keys as one of names.
+    pub fn without_files(stack: &[u8]) -> Vec<u8> {
+        bstr::join(";", stack.split_str(";").map(|frame| Function::split_key(frame).0))
+    }
 }
 
 /// Finds the names that are in several files.
@@ -73,6 +78,17 @@ impl Homonyms {
 }
 
 impl Labels {
+    /// For functions that are all in memory anyway.
+    pub fn among(mut keys: Vec<&[u8]>) -> Labels {
+        keys.sort_unstable();
+        keys.dedup();
+        let mut labels = Labels::default();
+        let is_same_name =
+            |a: &&[u8], b: &&[u8]| Function::split_key(a).0 == Function::split_key(b).0;
+        keys.chunk_by(is_same_name).for_each(|same_name| labels.add(same_name));
+        labels
+    }
+
     /// The encoded label of the function with this key.
     pub fn get<'a>(&self, key: &'a [u8]) -> Cow<'a, [u8]> {
         with_file(Function::split_key(key).0, self.file(key).unwrap_or_default())
@@ -84,13 +100,14 @@ impl Labels {
     }
 
     /// Labels the functions of one name, if there are several.
-    fn add(&mut self, keys: &[Vec<u8>]) {
+    fn add(&mut self, keys: &[impl AsRef<[u8]>]) {
         if keys.len() < 2 {
             return;
         }
-        let files: Vec<&[u8]> = keys.iter().map(|key| Function::split_key(key).1).collect();
+        let files: Vec<&[u8]> =
+            keys.iter().map(|key| Function::split_key(key.as_ref()).1).collect();
         for (key, file) in keys.iter().zip(distinct_ends(&files)) {
-            self.0.intern(key, || file.into());
+            self.0.intern(key.as_ref(), || file.into());
         }
     }
 }
@@ -111,7 +128,7 @@ pub fn distinct_ends<'a>(paths: &[&'a [u8]]) -> Vec<&'a [u8]> {
         for ((end, path), id) in ends.iter_mut().zip(paths).zip(ids) {
             if uses[id] > 1 && end.len() < path.len() {
                 let directory = &path[..path.len() - end.len() - 1];
-                *end = &path[directory.rfind_byte(b'/').map_or(0, |slash| slash + 1)..];
+                *end = &path[directory.rfind_byteset(br"/\").map_or(0, |slash| slash + 1)..];
                 has_grown = true;
             }
         }

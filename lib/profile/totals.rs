@@ -46,8 +46,8 @@ pub struct StackFaults {
 }
 
 impl StackFaults {
-    pub const SKIPPED_REMEDY: &str =
-        "build with -fno-omit-frame-pointer, or record with --call-graph dwarf";
+    pub const SKIPPED_REMEDY: &str = "record with --call-graph dwarf, since -fno-omit-frame-pointer \
+        spares leaf functions and does not reach libraries";
 
     pub fn truncated_remedy(&self) -> String {
         let limits = Limit::ALL.into_iter().filter(|limit| self.limits.contains(limit));
@@ -115,7 +115,9 @@ impl Totals {
         if SKIPPED.find(stack).is_some() {
             faults.with_skipped_callers += samples;
         }
-        if stack.starts_with(marker::TRUNCATED.as_encoded()) {
+        // In the text of `perf script`, a stack that perf could not unwind ends at this address.
+        let is_unfinished = record.column(Column::Addrs).starts_with(b"ffffffffffffffff;");
+        if is_unfinished || stack.starts_with(marker::TRUNCATED.as_encoded()) {
             faults.truncated += samples;
             let limit = record.tag(Limit::TAG).and_then(Limit::named);
             faults.limits.extend(limit.filter(|limit| !faults.limits.contains(limit)));

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 
+use super::Labels;
 use crate::tally::{self, KeyTable};
 
 /// What the samples that end in one node add up to.
@@ -96,6 +97,11 @@ impl<A: Amount> Tree<A> {
     pub fn close(&mut self) {
         self.close_to(0);
         self.merge_portions();
+    }
+
+    /// The labels of its frames, if those are the keys of functions.
+    pub fn labels(&self) -> Labels {
+        Labels::among(self.frames.ids().map(|id| self.frames.key(id)).collect())
     }
 
     /// Each node with its portions, callers first. The tree must be closed.

@@ -12,7 +12,7 @@ pub fn path(dso: &[u8]) -> &[u8] {
 #[inline]
 pub fn base_name(dso: &[u8]) -> &[u8] {
     let dso = path(dso);
-    &dso[memchr::memrchr(b'/', dso).map_or(0, |slash| slash + 1)..]
+    &dso[memchr::memrchr2(b'/', b'\\', dso).map_or(0, |slash| slash + 1)..]
 }
 
 /// Whether this is the kernel or one of its modules.

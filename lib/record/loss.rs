@@ -48,8 +48,9 @@ pub struct Losses {
     pub dropped: u64,
     /// Samples that were not taken because of throttling.
     pub throttled: u64,
-    /// Whether the recorder dropped or skipped samples without saying how many.
-    pub has_uncounted: bool,
+    /// Whether more were dropped, or throttled, and nobody said how many.
+    has_uncounted: bool,
+    has_uncounted_throttle: bool,
     pub is_cut: bool,
 }
 
@@ -140,7 +141,8 @@ impl Losses {
     pub fn add(&mut self, loss: Loss) {
         match (loss.cause, loss.missed) {
             (Cause::Cut, _) => self.is_cut = true,
-            (_, None) => self.has_uncounted = true,
+            (Cause::Overflow, None) => self.has_uncounted = true,
+            (Cause::Throttled, None) => self.has_uncounted_throttle = true,
             (Cause::Overflow, Some(missed)) => self.dropped = self.dropped.saturating_add(missed),
             (Cause::Throttled, Some(missed)) => {
                 self.throttled = self.throttled.saturating_add(missed);
@@ -156,6 +158,7 @@ impl Losses {
             (self.dropped > 0).then_some(Loss::overflow(Some(self.dropped))),
             self.has_uncounted.then_some(Loss::overflow(None)),
             (self.throttled > 0).then_some(throttled),
+            self.has_uncounted_throttle.then_some(Loss { missed: None, ..throttled }),
             self.is_cut.then_some(Loss::CUT),
         ];
         losses.into_iter().flatten()
@@ -165,27 +168,30 @@ impl Losses {
     /// `None` if nobody knows.
     pub fn share(&self, kept: u64) -> Option<f64> {
         let missed = self.dropped as f64 + self.throttled as f64;
-        let is_known = !self.is_cut && !self.has_uncounted;
+        let is_known = !self.is_cut && !self.has_uncounted && !self.has_uncounted_throttle;
         is_known.then(|| missed / (missed + kept as f64).max(1.0))
     }
 
     /// A sentence for each kind of loss, with its remedy. `kept` is as for [`Losses::share`].
     pub fn sentences(&self, kept: u64) -> Vec<String> {
+        const UNCOUNTED: &str = "an unknown number of samples";
         let all = kept as f64 + self.dropped as f64 + self.throttled as f64;
         let amount = |missed: u64| {
             let percent = 100.0 * missed as f64 / all;
-            let share = if percent < 0.05 { "under 0.1".into() } else { format!("{percent:.1}") };
-            format!("{} ({share}% of the recording)", plural(missed, "sample"))
+            let share =
+                if percent < 0.05 { "under 0.1%".into() } else { format!("up to {percent:.1}%") };
+            // A filter may have dropped samples, and nobody knows whether it would have kept these.
+            format!("{} ({share} of this profile)", plural(missed, "sample"))
         };
         let sentence = |loss: Loss| match (loss.cause, loss.missed) {
             (Cause::Cut, _) => "the recording is cut short or damaged, and the rest is lost".into(),
             (Cause::Throttled, missed) => format!(
-                "the kernel throttled sampling and lost about {}; record with a lower -F",
-                amount(missed.unwrap_or(0))
+                "the kernel throttled sampling and lost {}; record with a lower -F",
+                missed.map_or(UNCOUNTED.into(), |missed| format!("about {}", amount(missed)))
             ),
             (Cause::Overflow, missed) => format!(
                 "the recorder lost {}; record at a lower rate or with larger buffers (perf's -m)",
-                missed.map_or("an unknown number of samples".into(), amount)
+                missed.map_or(UNCOUNTED.into(), amount)
             ),
         };
         self.each().map(sentence).collect()

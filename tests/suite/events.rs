@@ -131,6 +131,9 @@ fn shares_of_mixed_signs_are_of_the_magnitudes_or_of_the_base() {
     for summary in ["pscat-top", "pscat-calls", "pscat-cat --report", "pscat-report --quiet"] {
         assert_contains(&sh(summary).stdin(&mixed).stdout(), "shares are of 100, the sum of");
     }
+    let timed = records(["time=1 value=300 stack=f", "time=1 value=-200 stack=g"]);
+    let timeline = sh("pscat-top --timeline=10 --format tsv").stdin(timed).stdout();
+    assert_eq!(cut(&timeline, &[5]), ["top_percent", "60"]);
     let diff = records(["value=60 stack=f", "value=-40 stack=f tags=pprof::base=true"]);
     assert_eq!(shares(diff)[1..], ["f 50"]);
 }
@@ -154,10 +157,19 @@ fn losses_pass_every_filter_and_merge() {
         let table = sh(format!("{stage} | pscat-top")).stdin(with_losses()).stdout();
         assert_contains(
             &table,
-            "total: 60 of cycles in 6 samples\nthe recorder lost 2 samples (20.0%",
+            "total: 60 of cycles in 6 samples\nthe recorder lost 2 samples (up to 20.0%",
         );
-        assert_contains(&table, "throttled sampling and lost about 2 samples (20.0%");
+        assert_contains(&table, "throttled sampling and lost about 2 samples (up to 20.0%");
     }
+}
+
+#[test]
+fn a_window_keeps_a_loss_that_lasted_into_it() {
+    let input = record("time=2.5 stack=f")
+        + &record("time=5 value=0 count=0 event=lost tags=loss=throttled;length=2000000000");
+    let table = |end| sh(format!("psfilter --end {end} | pscat-top")).stdin(&input).stdout();
+    assert_contains(&table("3.1"), "throttled sampling and lost an unknown number of samples");
+    assert!(!table("2.9").contains("lost"));
 }
 
 #[test]
@@ -177,7 +189,8 @@ fn every_summary_tells_of_losses() {
 fn footers_give_the_shares_of_marked_stacks_and_their_remedies() {
     let input = records([
         "count=2 stack=main;[skipped];f",
-        "count=3 stack=[truncated];f tags=truncated=stack-copy",
+        "count=2 stack=[truncated];f tags=truncated=stack-copy",
+        "count=1 stack=[unknown];f addrs=ffffffffffffffff;10",
         "count=5 stack=main;f",
     ]);
     for summary in ["pscat-top", "pscat-calls", "pscat-report"] {

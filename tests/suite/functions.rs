@@ -43,6 +43,8 @@ fn one_name_in_two_files_is_two_rows_in_every_table() {
     }
     let page = sh("pscat-report").stdin(two_libraries()).stdout();
     assert_contains(&page, "init (libb.so)");
+    let drawing = sh("pscat-report --svg").stdin(two_libraries()).stdout();
+    assert_contains(&drawing, "<title>init (libb.so) (25 ");
     let graph = sh("pscat-calls --format json").stdin(two_libraries()).stdout();
     let graph: Value = serde_json::from_str(&graph).unwrap();
     let dsos = graph["functions"].as_array().unwrap().iter().map(|it| it["dso"].as_str());
@@ -87,6 +89,47 @@ fn runs_are_paired_across_renamed_files() {
 }
 
 #[test]
+fn a_renamed_file_is_known_by_its_end_its_functions_or_its_costs() {
+    let changes = |base: &[&str], new: &[&str]| {
+        let compare = format!("printf %s '{}' > base; pscat-diff --base base", records(base));
+        rows(&compare, &records(new), ["symbol", "change"])
+    };
+    let unknown = |value, dso| format!("value={value} stack=[unknown] dsos={dso}");
+    assert_eq!(
+        changes(
+            &[&unknown(5, "/app"), "stack=work dsos=/app"],
+            &[&unknown(90, "/server"), "stack=work dsos=/server", &unknown(5, "/libc.so")]
+        ),
+        ["[unknown] (server)=85", "[unknown] (libc.so)=5"]
+    );
+    assert_eq!(
+        changes(
+            &[&unknown(10, "/a"), &unknown(30, "/b")],
+            &[&unknown(31, "/c"), &unknown(12, "/d")]
+        ),
+        ["[unknown] (d)=2", "[unknown] (c)=1"]
+    );
+    let modules = |release: u32| -> Vec<String> {
+        let module = |it| format!("value={it} stack=top sources=/{release}/p{it}/init.py:1");
+        (1..40).map(module).collect()
+    };
+    let [old, new] = [1, 2].map(modules);
+    let [old, new] = [&old, &new].map(|it| it.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_eq!(changes(&old, &new), [""; 0]);
+}
+
+#[test]
+fn a_page_shows_no_directory_of_windows() {
+    let input = records([
+        r"stack=f sources=C:\Users\alice\a.py:1",
+        r"stack=f sources=C:\Users\alice\b.py:1",
+        r"stack=[unknown] dsos=C:\Users\alice\x.dll",
+    ]);
+    let page = sh("pscat-report").stdin(input).stdout();
+    assert!(page.contains("f (b.py)") && !page.contains("alice"));
+}
+
+#[test]
 fn a_root_is_any_key() {
     let input = records([
         "pid=7 tid=8 cpu=1 comm=worker stack=main;f dsos=/bin/app;/lib/c.so",
@@ -108,6 +151,6 @@ fn the_category_report_is_one_table_for_programs() {
     assert_eq!(
         report.stdout(),
         "category,dso,symbol,self,self_percent,category_percent\n\
-        GC,vm.so,mark,6,60,75\nGC,vm.so,sweep,2,20,25\n,app,main,2,20,\n"
+        GC,/lib/vm.so,mark,6,60,75\nGC,/lib/vm.so,sweep,2,20,25\n,/bin/app,main,2,20,\n"
     );
 }

@@ -48,6 +48,10 @@ fn a_pasted_name_finds_itself_and_not_what_the_regular_expression_would() {
         ("[ld-linux-x86-64.so.2]", "main"),
         ("[unknown]", "main"),
         ("[ext4]", "test"),
+        ("User#valid?", "User#validate"),
+        ("File.exist?", "File.exis"),
+        ("Integer#+", "Integer#*"),
+        ("drop_in_place$LT$Foo$GT$", "drop_in_place"),
         ("pkg.(*T).M", "pkg.T.M"),
         ("f::{{closure}}", "f::closure"),
     ] {
@@ -76,6 +80,9 @@ fn an_ambiguous_pattern_is_refused_with_what_to_type() {
     for (typed, advice) in [
         ("mem*", r"for a wildcard write 'mem.*', and for a name 'mem\*'"),
         ("*alloc*", "for a wildcard write '.*alloc.*'"),
+        ("main.run*", "for a wildcard write 'main.run.*'"),
+        ("tcp_*_rcv", "for a wildcard write 'tcp_.*_rcv'"),
+        ("Foo#*", r"for a name 'Foo#\*'"),
         ("main|", "has nothing on one side"),
         ("“main”", "write 'main'"),
         ("^std::.*::f(int)$", "partly a name and partly a regular expression"),
@@ -90,7 +97,7 @@ fn an_ambiguous_pattern_is_refused_with_what_to_type() {
 #[test]
 fn ordinary_regular_expressions_draw_no_warning() {
     let patterns = r"^main$ ^$ . .* ^(main)$ (foo)|(bar) mem(cpy|set) ^(rb_)?vm_ f(oo)+ foo(.*) a+ ab*c
-        colou?r x{2,3} \w++ [a-z]+ [A-Za-z_][A-Za-z0-9_]* ucs[124]lib [mc]alloc ^[xkl]_ [^aab]
+        colou?r ^reads?$ main.run.* a.*b* x{2,3} \w++ [a-z]+ [A-Za-z_][A-Za-z0-9_]* ucs[124]lib [mc]alloc ^[xkl]_ [^aab]
         [0123456789]+ [[:alpha:]] (?i)gc (?:foo)bar \b(foo)\b (^|_)gc($|[_.]) ^a$|^b$ (foo|)bar
         c\+\+ \[unknown\] Foo\$Bar f\(int\) ^_*malloc std::.* operator|foo ^$$ <.*> [.$]x a[+*]b [a|b|c] é+";
     for pattern in patterns.split_whitespace().chain([""]) {

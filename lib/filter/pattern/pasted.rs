@@ -20,9 +20,13 @@ static REGEX_PART: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"\\.|\.[*+?]|\(\?|\[\^|a-[zf]|A-[ZF]|0-9|[\])][*+?]|\{[0-9]+(,[0-9]*)?\}|\([^()]*\|")
 });
 
-/// `c++`, `char**`, `vector<T*>`, `operator+`, `JS:*parse`, `JS:^parse` or `Map$Entry`.
+/// `c++`, `char**`, `vector<T*>`, `operator+`, `JS:*parse`, `JS:^parse`, `Map$Entry`, and
+/// Ruby's `Integer#+`, `User#valid?` or `File.exist?`.
 static NAME_PART: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"(?-u:\w)(\+\+|\*[*,>&])|(operator|JS:)[*+|]|[^(|\x00]\^|\$[^$|)\x00]")
+    let ruby = r"#(\+|\*\*)|(#|(?-u:[A-Z]\w*)\.)(?-u:\w+)\?$";
+    compile(
+        &[r"(?-u:\w)(\+\+|\*[*,>&])|(operator|JS:)[*+|]|[^(|\x00]\^|\$[^$|)\x00]", ruby].join("|"),
+    )
 });
 
 /// `f(int)`, `f (app.py:2)` or `(anonymous namespace)`. Parentheses around plain text do nothing.
@@ -31,6 +35,10 @@ static ARGUMENTS: LazyLock<Regex> =
 
 /// Within brackets, `$`, `^` and `*` are plain characters. The start may be hidden as a regex part.
 static CLASS: LazyLock<Regex> = LazyLock::new(|| compile(r"[\[\x00][^\[\]]*\]|\[[^\[\]]*\x00"));
+
+/// In Rust's old mangling, `$GT$` is a `>`. Its last `$` is no anchor.
+static MANGLED_END: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"\$(SP|BP|RF|LT|GT|LP|RP|C|u[0-9a-f]{2})\$$"));
 
 fn compile(regex: &str) -> Regex {
     Regex::new(regex).expect("the tests use each of these")
@@ -49,14 +57,15 @@ pub(super) fn to_regex(typed: &str, purpose: Purpose) -> Result<String, String> 
     }
     let regexes = alternatives.iter().map(|alternative| {
         let (start, rest) = alternative.split_at(usize::from(alternative.starts_with('^')));
-        let (text, end) = rest.split_at(rest.len() - usize::from(rest.ends_with('$')));
+        let is_anchored = rest.ends_with('$') && !MANGLED_END.is_match(rest);
+        let (text, end) = rest.split_at(rest.len() - usize::from(is_anchored));
         Ok([start, &unanchored_to_regex(text, purpose)?, end].concat())
     });
     Ok(regexes.collect::<Result<Vec<_>, String>>()?.join("|"))
 }
 
 fn unanchored_to_regex(text: &str, purpose: Purpose) -> Result<String, String> {
-    if !text.contains(|c| "()[]{}*+|^$".contains(c)) {
+    if !text.contains(|c| "()[]{}*+?|^$".contains(c)) {
         return Ok(text.into());
     }
     if is_wildcard(text, purpose) {
@@ -110,12 +119,18 @@ fn alternatives(typed: &str) -> Vec<&str> {
     parts
 }
 
-/// `*alloc*` is invalid, and a search for `mem*` would be one for `me`.
+/// `*alloc*` is invalid, a search for `mem*` would be one for `me`, and `tcp_*_rcv` would miss
+/// `tcp_v4_rcv`.
 fn is_wildcard(text: &str, purpose: Purpose) -> bool {
-    let is_plain = |stem: &str| stem.chars().all(|c| c.is_alphanumeric() || "_:".contains(c));
-    let stem = text.strip_suffix('*').filter(|stem| stem.len() >= 2 && is_plain(stem));
-    text.starts_with('*') && text.split('*').all(|stem| is_plain(&stem.replace('.', "")))
-        || purpose == Purpose::Search && stem.is_some_and(|stem| !stem.ends_with("operator"))
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_:.#/*".contains(c));
+    let stem = text.strip_suffix('*').filter(|stem| stem.len() >= 2);
+    let ends_as_one =
+        stem.is_some_and(|stem| !stem.ends_with(['.', '*']) && !stem.ends_with("operator"));
+    let has_inner = ["_*_", "::*::", "/*/"].iter().any(|it| text.contains(it));
+    let is_regex = text.contains(".*");
+    is_plain
+        && (text.starts_with('*')
+            || purpose == Purpose::Search && !is_regex && (ends_as_one || has_inner))
 }
 
 /// `[unknown]` repeats a letter, which no class needs to. `[ext4]` alone would match most names.

@@ -96,10 +96,13 @@ impl Selector {
             self.survey = None;
         }
         let time_decides = window.is_given() && !(*invert && self.has_other_tests());
-        match record.time().filter(|_| time_decides) {
-            Some(time) if !self.kept_times(origin).contains(time.nanos().max(origin)) => Ok(()),
-            _ => out.write_line(record.as_bytes()),
-        }
+        let Some(end) = record.time().filter(|_| time_decides) else {
+            return out.write_line(record.as_bytes());
+        };
+        let (end, length) = (end.nanos().max(origin), Loss::of(record).and_then(|it| it.length));
+        let lasted = end.saturating_sub(length.unwrap_or(0))..end.saturating_add(1);
+        let is_inside = self.kept_times(origin).parts_of(lasted).next().is_some();
+        if is_inside { out.write_line(record.as_bytes()) } else { Ok(()) }
     }
 
     #[inline]

@@ -39,7 +39,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Warns about the events that were left out.
-    pub fn finish(self, budget: &Budget, diagnostics: &Diagnostics) -> Result<Graph> {
+    pub fn finish(self, diagnostics: &Diagnostics) -> Graph {
         let Builder { options, mut graph, events, places, .. } = self;
         events.warn(diagnostics);
         for id in events.kept() {
@@ -59,8 +59,8 @@ impl<'a> Builder<'a> {
         graph.shown.extend(graph.calls.filter(|_| shows_calls));
         graph.shown.get_mut(1..).unwrap_or_default().sort_unstable();
         graph.losses = events.loss_sentences();
-        graph.nodes.label_among(&graph.present().collect::<Vec<_>>(), budget)?;
-        Ok(graph)
+        graph.nodes.label_among(&graph.present().collect::<Vec<_>>());
+        graph
     }
 
     /// Returns the sample that `record` makes, unless its event is left out.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{GraphFormat, Options};
 use crate::filter::pattern::Pattern;
 use crate::io::Result;
-use crate::profile::{Function, Functions, Homonyms, Labels, Names, with_file};
+use crate::profile::{Function, Functions, Labels, Names, with_file};
 use crate::record::{Column, Frame, NO_STACK, Record, SourceLine, Text, UNKNOWN, dso};
 use crate::tally::{Budget, KeyTable};
 
@@ -87,11 +87,9 @@ impl Nodes {
     }
 
     /// Finds out which of the functions `ids` need their files to be told apart.
-    pub fn label_among(&mut self, ids: &[u32], budget: &Budget) -> Result<()> {
-        let mut homonyms = Homonyms::new(budget);
-        ids.iter().try_for_each(|&id| homonyms.add(&self.functions.key(self.function_id(id))))?;
-        self.labels = homonyms.finish()?;
-        Ok(())
+    pub fn label_among(&mut self, ids: &[u32]) {
+        let keys: Vec<_> = ids.iter().map(|&id| self.functions.key(self.function_id(id))).collect();
+        self.labels = Labels::among(keys.iter().map(Vec::as_slice).collect());
     }
 
     pub fn function_id(&self, id: u32) -> u32 {

@@ -144,7 +144,7 @@ impl Report {
             return Err(no_samples());
         }
         let times = self.times();
-        let Report { events, samples, rankings, budget } = self;
+        let Report { events, samples, rankings, .. } = self;
         // However short the table, each colour needs its row.
         let category_rows = if rows == 0 { 0 } else { rows.max(Hue::COUNT) };
         let categories = Ranked::new(rankings.categories, &events, category_rows)?;
@@ -165,7 +165,7 @@ impl Report {
         let allowance = DATA_BYTES - changes.as_ref().map_or(0, |changes| changes.data.len());
         let page = page::Page {
             title: title.map_or_else(|| default_title(&tables.totals), str::to_string),
-            data: samples.pack(&events, &tables.palette, allowance, &budget, diagnostics)?,
+            data: samples.pack(&events, &tables.palette, allowance, diagnostics)?,
             rows,
             left_out,
             tables,

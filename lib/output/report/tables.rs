@@ -198,7 +198,10 @@ impl StaticTables {
         for loss in losses {
             writeln!(out, "<li class=\"bad\"><b>lost</b><span>{}.</span></li>", escaped(loss))?;
         }
-        for (what, samples, advice) in checks {
+        // Not every reader can tell where a marker belongs, so their absence proves nothing.
+        for (what, samples, advice) in
+            checks.into_iter().filter(|it| it.1 > 0 || !it.0.starts_with("lack"))
+        {
             let share = samples as f64 / totals.samples.max(1) as f64;
             let (class, advice) = if share >= WORRYING { ("bad", advice) } else { ("good", "") };
             let share = percent(share);

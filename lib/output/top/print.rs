@@ -69,7 +69,7 @@ impl Printer<'_> {
             footer.extend(events.footer());
             footer.push(format!("each row is {interval}; psfilter --time takes its range"));
         }
-        timeline.buckets(|Bucket { times, weight, samples, height, top }| {
+        timeline.buckets(|Bucket { times, weight, samples, height, top, magnitude }| {
             let range = format!("{},{}", times.start(), times.end());
             let figures = [
                 Cell::text(&range),
@@ -77,7 +77,7 @@ impl Printer<'_> {
                 totals.share(weight),
                 Cell::Integer(samples),
                 Cell::Bar(height),
-                top.map_or(Cell::Absent, |(_, top)| Cell::share(top, weight)),
+                top.map_or(Cell::Absent, |(_, top)| Cell::share(top, magnitude)),
             ];
             let names = top.map_or(nothing.clone(), |(name, _)| self.keys.cells(name).collect());
             table.row(only(shown, figures).chain(names))

@@ -53,6 +53,8 @@ pub struct Bucket<'a> {
     pub height: f64,
     /// The name and the weight of its heaviest group, if it has samples.
     pub top: Option<(&'a [u8], i128)>,
+    /// The sum of its groups' weights without their signs.
+    pub magnitude: i128,
 }
 
 impl Axis {
@@ -199,30 +201,37 @@ impl Timeline {
         };
         let (tops, heaviest) = self.tops()?;
         let mut next = None;
-        tops.finish(|key, [weight, samples, top]| {
+        tops.finish(|key, [weight, samples, top, magnitude]| {
             let (start, name) = split_key(key);
             let mut empty = next.replace(start.saturating_add(interval)).unwrap_or(start);
             let len =
                 if (start - empty) / interval > LONGEST_GAP { start - empty } else { interval };
             while empty < start {
                 let times = times(empty, len);
-                visit(Bucket { times, weight: 0, samples: 0, height: 0.0, top: None })?;
+                visit(Bucket {
+                    times,
+                    weight: 0,
+                    samples: 0,
+                    height: 0.0,
+                    top: None,
+                    magnitude: 0,
+                })?;
                 empty += len;
             }
             let (times, height) = (times(start, interval), weight as f64 / heaviest as f64);
-            visit(Bucket { times, weight, samples, height, top: Some((name, top)) })
+            visit(Bucket { times, weight, samples, height, top: Some((name, top)), magnitude })
         })
     }
 
-    /// Each bucket's weight, samples and top weight, by its start and top name; and the most that
+    /// Each bucket's weight, samples, top weight and magnitude, by its start and top name; and the most that
     /// any bucket weighs.
-    fn tops(self) -> Result<(Tally<3>, i128)> {
+    fn tops(self) -> Result<(Tally<4>, i128)> {
         let (mut tops, mut heaviest) = (Tally::new(&self.budget), 1);
-        let mut keep = |key: &[u8], sums: [i128; 3]| {
+        let mut keep = |key: &[u8], sums: [i128; 4]| {
             heaviest = heaviest.max(sums[0]);
             if key.is_empty() { Ok(()) } else { tops.add(key, sums) }
         };
-        let (mut key, mut sums) = (Vec::new(), [0; 3]);
+        let (mut key, mut sums) = (Vec::new(), [0; 4]);
         self.finish(|start, name, [weight, samples]| {
             let is_new = !key.starts_with(&start.to_be_bytes());
             if is_new {
@@ -232,7 +241,7 @@ impl Timeline {
                 set_key(start, name, &mut key);
                 sums[2] = weight;
             }
-            crate::tally::add(&mut sums, [weight, samples, 0]);
+            crate::tally::add(&mut sums, [weight, samples, 0, weight.abs()]);
             Ok(())
         })?;
         keep(&key, sums)?;

@@ -99,13 +99,13 @@ impl<const N: usize> Folder<N> {
             frames.skip(skipped.unwrap_or(0)).for_each(|frame| self.push_frame(frame, language));
         } else {
             let naming = Naming {
-                needs_files: self.names == Names::Lasting || has_unknown(record),
+                needs_files: self.style.files
+                    || self.names == Names::Lasting
+                    || has_unknown(record),
                 is_second: language == Language::Java,
             };
             self.stacks.push_functions(record, naming, |function, out| {
-                let frame =
-                    Frame { symbol: function.symbol, dso: function.dso(), ..Frame::default() };
-                self.style.frame_name(&frame, language, out);
+                self.style.function_name(function, language, out);
             })?;
         }
         self.stacks.rename_leaf(text::protected_leaf);

@@ -1,6 +1,7 @@
 //! How frames are named in folded stacks.
 
 use super::text;
+use crate::profile::Function;
 use crate::profile::key::Keys;
 use crate::record::{Column, Frame, Record, Text, UNKNOWN, dso, number};
 use crate::symbols::name::{shorten, unmangle_rust};
@@ -18,6 +19,8 @@ pub struct Style {
     pub srcline: bool,
     pub raw: bool,
     pub skip_after: Vec<Vec<u8>>,
+    /// Whether a known function is followed by its file, as in [`Function::push_key`].
+    pub files: bool,
 }
 
 /// Names in a thread of the JVM are tidied differently.
@@ -103,6 +106,20 @@ impl Style {
         }
         push_mark(mark, start, out);
         self.escape(out, first);
+    }
+
+    /// Appends the name of `function`, which is that of a frame that has no more to it.
+    pub(super) fn function_name(
+        &self,
+        function: Function<'_>,
+        language: Language,
+        out: &mut Vec<u8>,
+    ) {
+        let frame = Frame { symbol: function.symbol, dso: function.dso(), ..Frame::default() };
+        self.frame_name(&frame, language, out);
+        if self.files && function.symbol != UNKNOWN {
+            Function { symbol: Text::default(), ..function }.push_key(out);
+        }
     }
 
     /// Percent-encodes what the output may not hold, in the names from `start` on.

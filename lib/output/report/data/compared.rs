@@ -19,7 +19,6 @@ pub struct ComparedStacks {
     stacks: Stacks<1>,
     /// The number of the run that is being read.
     number: usize,
-    budget: Budget,
 }
 
 /// The weights of one stack, in the new run's terms.
@@ -32,11 +31,7 @@ pub(in crate::output::report) struct Sides {
 
 impl ComparedStacks {
     pub fn new(budget: &Budget) -> ComparedStacks {
-        ComparedStacks {
-            stacks: Stacks::new(Names::Lasting, budget),
-            number: 0,
-            budget: budget.clone(),
-        }
+        ComparedStacks { stacks: Stacks::new(Names::Lasting, budget), number: 0 }
     }
 
     /// Calls `visit` for each stack in byte order. Each of its frames is followed by a `;`.
@@ -88,7 +83,7 @@ impl ComparedStacks {
             _ => [65536.0; 2],
         };
         let whole = runs.new.totals.weight.abs().max(1) as f64;
-        let (mut tree, budget) = (PageTree::new(None), self.budget.clone());
+        let mut tree = PageTree::new(None);
         self.finish(runs, |stack, Sides { base, new }| {
             for (event, weight) in (0..).zip([new, base]).filter(|(_, weight)| *weight != 0.0) {
                 let packed = (weight * parts[event as usize]).round();
@@ -102,7 +97,7 @@ impl ComparedStacks {
         };
         let side = |divisor: f64| json!({ "unit": unit, "divisor": divisor });
         let events = parts.map(|parts| side(runs.new.divisor * parts));
-        pack::within(allowance, tree, &json!({ "events": events, "categories": {} }), &budget)
+        pack::within(allowance, tree, &json!({ "events": events, "categories": {} }))
     }
 }
 

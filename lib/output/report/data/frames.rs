@@ -64,11 +64,6 @@ pub(super) fn split_suffix<const LEN: usize>(stack: &[u8]) -> (&[u8], [u8; LEN])
     (&frames[..frames.len() - 1], *suffix)
 }
 
-/// `stack` without the files of its functions.
-pub(super) fn names(stack: &[u8]) -> Vec<u8> {
-    bstr::join(";", stack.split_str(";").map(|frame| Function::split_key(frame).0))
-}
-
 /// A frame as the script sees it.
 #[derive(Serialize)]
 pub(super) struct FrameEntry {

@@ -21,21 +21,18 @@ use serde::Serialize;
 use super::frames::{FrameEntry, PRUNED};
 use super::tree::{Alike, PageTree};
 use crate::io::{Error, Result};
+use crate::profile::Labels;
 use crate::profile::tree::Portion;
-use crate::profile::{Homonyms, Labels};
-use crate::tally::{Budget, varint};
+use crate::tally::varint;
 
 /// Packs `tree`, after shrinking it as far as it takes to fit in `allowance` bytes.
 pub(super) fn within(
     allowance: usize,
     mut tree: PageTree,
     about: &serde_json::Value,
-    budget: &Budget,
 ) -> Result<String> {
     tree.stacks.close();
-    let (mut homonyms, frames) = (Homonyms::new(budget), &tree.stacks.frames);
-    frames.ids().try_for_each(|id| homonyms.add(frames.key(id)))?;
-    let labels = homonyms.finish()?;
+    let labels = tree.stacks.labels();
     loop {
         let packed = gzipped(&mut tree, about, &labels)
             .map_err(|err| Error::invalid(format!("cannot pack the page's data: {err}")))?;

@@ -12,7 +12,7 @@ use super::tree::{Alike, PageTree, Ticks};
 use crate::io::{Diagnostics, Result, plural, printable, quote};
 use crate::output::report::palette::{Hue, Palette};
 use crate::output::top::Axis;
-use crate::profile::{Events, Names, Stacks, Weighed, Weighing};
+use crate::profile::{Events, Function, Names, Stacks, Weighed, Weighing};
 use crate::record::{Record, Text, Time, span};
 use crate::tally::{Budget, KeyTable};
 
@@ -176,7 +176,6 @@ impl Samples {
         events: &Events,
         palette: &Palette,
         allowance: usize,
-        budget: &Budget,
         diagnostics: &Diagnostics,
     ) -> Result<String> {
         // The page opens with its first event.
@@ -220,7 +219,7 @@ impl Samples {
             Ok(())
         })?;
         negatives.end_stack(diagnostics);
-        pack::within(allowance, tree, &about, budget)
+        pack::within(allowance, tree, &about)
     }
 
     fn describe(
@@ -297,7 +296,7 @@ impl NegativeStacks {
     fn end_stack(&mut self, diagnostics: &Diagnostics) {
         if std::mem::take(&mut self.sum) < 0 {
             let stack = self.stack.strip_suffix(b";").unwrap_or_default();
-            crate::output::report::warn_of_negative(&frames::names(stack), diagnostics);
+            crate::output::report::warn_of_negative(&Function::without_files(stack), diagnostics);
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::io::{Diagnostics, Error, Output, Result};
 use crate::output::top::Top;
 use crate::profile::folded::{Folder, Style};
 use crate::profile::key::Key;
-use crate::profile::{Events, Names, Totals, Weighed};
+use crate::profile::{Events, Function, Names, Totals, Weighed};
 use crate::record::{Record, Text};
 use crate::tally::Budget;
 
@@ -28,7 +28,8 @@ pub struct Drawing {
 
 impl Drawing {
     pub fn new(budget: &Budget) -> Drawing {
-        let stacks = Folder::new(Style::default(), Names::AsRecorded, budget);
+        let stacks =
+            Folder::new(Style { files: true, ..Style::default() }, Names::AsRecorded, budget);
         Drawing { stacks, categories: ranked::top(Key::Category, budget) }
     }
 
@@ -54,7 +55,7 @@ impl Drawing {
             match weight {
                 1.. => tree.add(&key[..=stack.len()], Weights { new: weight, base: 0, hue }),
                 0 => {}
-                _ => warn_of_negative(stack, diagnostics),
+                _ => warn_of_negative(&Function::without_files(stack), diagnostics),
             }
             Ok(())
         })?;

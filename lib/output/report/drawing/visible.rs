@@ -5,6 +5,7 @@
 
 use crate::io::printable;
 use crate::output::report::palette::Hue;
+use crate::profile::Function;
 use crate::profile::folded::text;
 use crate::profile::tree::{Amount, Node, Portion, Tree};
 use crate::table::Screen;
@@ -85,7 +86,7 @@ impl Visible {
     fn is_too_large(&self) -> bool {
         let (mut markup, mut line_bytes, mut path_lens) = (0, 0, [0; MOST_DEPTH + 1]);
         for &Node { frame, depth, .. } in &self.tree.nodes[1..] {
-            let (name, depth) = (self.tree.frames.key(frame), depth as usize);
+            let (name, depth) = (self.name(frame), depth as usize);
             let len = name.len().min(LONGEST_NAME);
             let escapes = name.iter().filter(|byte| b"<>&\"'".contains(byte)).take(len).count();
             markup += FRAME_MARKUP + len + 5 * escapes;
@@ -98,8 +99,10 @@ impl Visible {
     /// The name of each frame as inferno can take it: printable, not too long, and neither blank
     /// nor a comment.
     pub fn names(&self) -> Vec<String> {
+        let labels = self.tree.labels();
         let shown = |id| {
-            let name = self.tree.frames.key(id).trim_ascii();
+            let name = labels.get(self.tree.frames.key(id));
+            let name = name.trim_ascii();
             let name = printable(text::protected_leaf(name).as_deref().unwrap_or(name));
             let name = name.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
             match Screen::shorten(name.trim(), LONGEST_NAME) {
@@ -111,8 +114,12 @@ impl Visible {
         self.tree.frames.ids().map(shown).collect()
     }
 
+    fn name(&self, frame: u32) -> &[u8] {
+        Function::split_key(self.tree.frames.key(frame)).0
+    }
+
     pub fn has_shortened_names(&self) -> bool {
-        self.tree.frames.ids().any(|id| self.tree.frames.key(id).len() > LONGEST_NAME)
+        self.tree.frames.ids().any(|id| self.name(id).len() > LONGEST_NAME)
     }
 
     /// The new weight and the base of all stacks, and of those with a frame that is not drawn.
