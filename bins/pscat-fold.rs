@@ -73,7 +73,7 @@ fn fold(style: &Style, session: &Session) -> Result<()> {
         session.only_adds_up_by(&style.roots);
     }
     let mut events = Events::for_keys(session.common.weighing.clone(), &style.roots).of_stacks();
-    let start = |budget: &_| Folder::new(style.clone(), Names::AsRecorded, budget);
+    let start = |budget: &_| Folder::new(style.clone(), Names::AS_RECORDED, budget);
     let folder = session
         .summarize(&mut events, start, |folder, record, it| folder.add(record, [it.weight]))?;
     folder.warn(session.diagnostics());

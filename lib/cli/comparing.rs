@@ -16,7 +16,7 @@ pub struct Comparing {
     pub scale: Scale,
     pub total: bool,
     pub gate: bool,
-    names: Names,
+    keeps_names: bool,
     has_two_scales: bool,
     sigmas: Option<f64>,
     min_share: Option<f64>,
@@ -51,9 +51,7 @@ pub const PER_TAG: Flag<Common> =
     });
 
 pub const NO_NORMALIZE: Flag<Common> =
-    Flag::switch("no-normalize", "keep names as they are", |o| {
-        o.comparing.names = Names::AsRecorded
-    });
+    Flag::switch("no-normalize", "keep names as they are", |o| o.comparing.keeps_names = true);
 
 // Each tool words the help of the rest, since its defaults are its own.
 
@@ -115,9 +113,10 @@ impl Comparing {
 
 impl Common {
     pub fn method(&self) -> Result<Method> {
-        let Comparing { total, names, ref scale, has_two_scales, .. } = self.comparing;
+        let Comparing { total, keeps_names, ref scale, has_two_scales, .. } = self.comparing;
         refuse([(has_two_scales, "choose --shares or --per-tag")])?;
         let (keys, weighing) = (self.keys.clone(), self.weighing.clone());
+        let names = if keeps_names { Names::AS_RECORDED } else { Names::LASTING };
         Ok(Method { keys, total, names, scale: scale.clone(), weighing })
     }
 }

@@ -42,8 +42,8 @@ use crate::profile::key::Keys;
 use crate::profile::{Names, Weighing};
 use crate::record::{Record, Records, event};
 
-/// What to compare. The default is the absolute own cost of each function, by normalized name.
-#[derive(Clone, Default)]
+/// What to compare.
+#[derive(Clone)]
 pub struct Method {
     pub keys: Keys,
     /// Whether a group's cost includes what it calls.

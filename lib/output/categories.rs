@@ -79,7 +79,7 @@ const TOP: Rank = [0; 24];
 impl Breakdown {
     pub fn new(format: TableFormat, budget: &Budget) -> Breakdown {
         let functions =
-            (!format.is_for_people()).then(|| Functions::new(Names::AsRecorded, budget));
+            (!format.is_for_people()).then(|| Functions::new(Names::AS_RECORDED, budget));
         let (leaves, shares) = (KeyTable::new(), Tally::new(budget));
         Breakdown {
             functions,

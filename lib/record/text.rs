@@ -12,7 +12,11 @@ use crate::io::valid_unicode;
 ///
 /// Two `Text`s are equal when their stored forms are. A comparison with a `str`, and `Display`, use
 /// the original name; there, bytes that are not UTF-8 are shown as `%FF`.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, Eq, PartialOrd, Ord, Hash)]
+#[allow(
+    clippy::derived_hash_with_manual_eq,
+    reason = "the comparison is the derived one, only quicker"
+)]
 pub struct Text<'a>(&'a [u8]);
 
 /// An owned [`Text`] that can be refilled without allocating.
@@ -119,6 +123,15 @@ impl fmt::Display for Text<'_> {
 impl fmt::Display for TextBuf {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(&self.as_text(), f)
+    }
+}
+
+/// Absent texts are compared for every record. They point nowhere, and glibc's `memcmp` for AVX-512
+/// takes some 300 ns over such a pointer, even for no bytes.
+impl PartialEq for Text<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && (self.0.is_empty() || self.0 == other.0)
     }
 }
 

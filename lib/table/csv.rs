@@ -1,9 +1,9 @@
 //! CSV whose cells do not run as formulas in a spreadsheet.
 
-use std::borrow::Cow;
+use std::io::Write;
 
 use bstr::ByteSlice;
-use csv::{QuoteStyle, WriterBuilder};
+use csv::{ByteRecord, QuoteStyle, WriterBuilder};
 
 use crate::io::{Error, Output, Result};
 
@@ -17,33 +17,44 @@ pub enum Guard {
 
 pub struct CsvWriter {
     guard: Guard,
+    row: ByteRecord,
     /// Spreadsheets also split cells at semicolons outside quotes. So a row that has a formula
     /// after a semicolon goes to the second writer, which quotes all its text.
-    writers: [csv::Writer<Box<dyn std::io::Write>>; 2],
+    writers: Box<[csv::Writer<Box<dyn Write>>; 2]>,
+    /// The place of the first such cell.
+    needs_quotes: Option<usize>,
 }
 
 impl CsvWriter {
     pub fn new(guard: Guard, out: &Output) -> CsvWriter {
         let writers = [QuoteStyle::Necessary, QuoteStyle::NonNumeric].map(|style| {
-            let writer: Box<dyn std::io::Write> = Box::new(out.writer());
-            WriterBuilder::new().quote_style(style).from_writer(writer)
+            let writer: Box<dyn Write> = Box::new(out.writer());
+            WriterBuilder::new().quote_style(style).buffer_capacity(64 << 10).from_writer(writer)
         });
-        CsvWriter { guard, writers }
+        CsvWriter { guard, row: ByteRecord::new(), writers: writers.into(), needs_quotes: None }
     }
 
-    /// Writes a row, with `'` before each cell that is a formula.
-    pub fn row<'a>(&mut self, cells: impl Iterator<Item = &'a [u8]> + Clone) -> Result<()> {
-        let is_guarded = self.guard == Guard::On;
-        let needs_quotes = is_guarded && cells.clone().any(has_formula_after_semicolon);
-        let guarded = cells.map(|cell| match is_guarded && is_formula(cell) {
-            true => Cow::Owned([b"'", cell].concat()),
-            false => Cow::Borrowed(cell),
-        });
-        let writer = &mut self.writers[usize::from(needs_quotes)];
-        let written = writer.write_record(guarded).map_err(|err| match err.into_kind() {
+    /// Adds a cell to the row, with `'` before a formula.
+    #[inline]
+    pub fn push(&mut self, cell: &[u8]) {
+        if self.guard == Guard::On && has_formula_after_semicolon(cell) {
+            self.needs_quotes.get_or_insert(self.row.len());
+        }
+        match self.guard == Guard::On && is_formula(cell) {
+            true => self.row.push_field(&[b"'", cell].concat()),
+            false => self.row.push_field(cell),
+        }
+    }
+
+    /// Writes the row, and keeps its first `shared` cells for the next.
+    pub fn end_row(&mut self, shared: usize) -> Result<()> {
+        let writer = &mut self.writers[usize::from(self.needs_quotes.is_some())];
+        let written = writer.write_byte_record(&self.row).map_err(|err| match err.into_kind() {
             csv::ErrorKind::Io(err) => err,
             other => std::io::Error::other(format!("{other:?}")),
         });
+        self.row.truncate(shared);
+        self.needs_quotes.take_if(|place| *place >= shared);
         written.and_then(|()| writer.flush()).map_err(Error::writing)
     }
 }

@@ -58,9 +58,8 @@ impl Exact {
                 })?
                 .map_err(Error::writing),
             TableFormat::Csv | TableFormat::UnguardedCsv => {
-                let texts: Vec<String> =
-                    cells.map(|(_, cell)| valid_unicode(&plain(&cell)).into()).collect();
-                self.csv.row(texts.iter().map(String::as_bytes))
+                cells.for_each(|(_, cell)| self.csv.push(valid_unicode(&plain(&cell)).as_bytes()));
+                self.csv.end_row(0)
             }
             TableFormat::Tsv | TableFormat::Table | TableFormat::Markdown => self.out.with(|out| {
                 for (index, (_, cell)) in cells.enumerate() {

@@ -31,6 +31,8 @@ pub fn is_same(a: &[u8], b: &[u8]) -> bool {
     }
     a.len() == b.len()
         && match a.len() {
+            0 => true,
+            4..8 => ends_match::<4>(a, b),
             8..16 => ends_match::<8>(a, b),
             16..=32 => ends_match::<16>(a, b),
             _ => a == b,

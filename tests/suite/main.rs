@@ -7,8 +7,6 @@ mod nights;
 mod parsers;
 #[path = "../util/synthetic.rs"]
 mod synthetic;
-#[path = "../util/trickle.rs"]
-mod trickle;
 #[path = "../util/mod.rs"]
 mod util;
 

@@ -3,7 +3,7 @@
 //! An error is a fine answer. A panic is not, and neither is a sample that is not a sound record.
 
 #[path = "trickle.rs"]
-mod trickle;
+pub mod trickle;
 
 use std::io::Cursor;
 
@@ -90,7 +90,7 @@ fn records(bytes: &[u8]) -> Result<()> {
     let detailed =
         Style { kernel: true, addrs: true, srcline: true, tid: true, ..Style::default() };
     let budget = Budget::new(1 << 30);
-    let mut folders = [(Style::default(), Names::AsRecorded), (detailed, Names::Lasting)]
+    let mut folders = [(Style::default(), Names::AS_RECORDED), (detailed, Names::LASTING)]
         .map(|(style, names)| Folder::new(style, names, &budget));
     let (mut sample, mut line) = (Sample::default(), Vec::new());
     Records::new(input(bytes))?.for_each(|record| {

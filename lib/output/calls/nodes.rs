@@ -24,7 +24,7 @@ pub struct Nodes {
 impl Nodes {
     pub fn new(options: &Options, budget: &Budget) -> Nodes {
         Nodes {
-            functions: Functions::new(Names::AsRecorded, budget),
+            functions: Functions::new(Names::AS_RECORDED, budget),
             lines: (options.format == GraphFormat::Callgrind).then(KeyTable::new),
             pattern: options.peek.clone(),
             is_wanted: Vec::new(),

@@ -13,7 +13,7 @@ use crate::record::{Column, Frame, Frames, Record, Text, UNKNOWN, plain_len};
 use crate::table::csv::{CsvWriter, Guard};
 
 /// The columns that PIPA's tables start with.
-const SAMPLE: &str = "command,pid,cpu,time,value,event";
+const SAMPLE: [&str; 6] = ["command", "pid", "cpu", "time", "value", "event"];
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -29,19 +29,15 @@ pub enum Shape {
 pub struct Sheet {
     shape: Shape,
     csv: CsvWriter,
-    out: Output,
     has_header: bool,
-    /// The cells so far, and then the one being put together.
-    text: Vec<u8>,
-    /// Where each of those starts.
-    starts: Vec<usize>,
+    /// The cell being put together.
+    cell: Vec<u8>,
 }
 
 impl Exporter for Sheet {
     fn add(&mut self, record: &Record<'_>) -> Result<()> {
         let frames = record.frames()?;
         self.write_header()?;
-        self.keep_cells(0);
         match self.shape {
             Shape::Columns => self.write_columns(record, frames),
             Shape::Samples => self.write_sample(record, frames),
@@ -57,19 +53,20 @@ impl Exporter for Sheet {
 
 impl Sheet {
     pub fn new(shape: Shape, guard: Guard, out: &Output) -> Sheet {
-        let (csv, out) = (CsvWriter::new(guard, out), out.clone());
-        Sheet { shape, csv, out, has_header: false, text: Vec::new(), starts: vec![0] }
+        Sheet { shape, csv: CsvWriter::new(guard, out), has_header: false, cell: Vec::new() }
     }
 
     fn write_header(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.has_header, true) {
             return Ok(());
         }
-        match self.shape {
-            Shape::Columns => writeln!(self.out, "{}", Column::NAMES.join(",")),
-            Shape::Samples | Shape::Frames => writeln!(self.out, "{SAMPLE},calls"),
-            Shape::Leaves => writeln!(self.out, "{SAMPLE},addr,symbol,offset"),
-        }
+        let (first, rest): (&[&str], &[&str]) = match self.shape {
+            Shape::Columns => (&Column::NAMES, &[]),
+            Shape::Samples | Shape::Frames => (&SAMPLE, &["calls"]),
+            Shape::Leaves => (&SAMPLE, &["addr", "symbol", "offset"]),
+        };
+        first.iter().chain(rest).for_each(|name| self.csv.push(name.as_bytes()));
+        self.csv.end_row(0)
     }
 
     fn write_columns(&mut self, record: &Record<'_>, frames: Frames<'_>) -> Result<()> {
@@ -82,46 +79,46 @@ impl Sheet {
         self.push_list(record.text(Stack));
         if !record.text(Dsos).is_empty() {
             for frame in frames {
-                push_entries(frame.dso.as_encoded(), &mut self.text);
-                self.text.push(b';');
+                push_entries(frame.dso.as_encoded(), &mut self.cell);
+                self.cell.push(b';');
             }
-            self.text.pop();
+            self.cell.pop();
         }
         self.end_cell();
         for column in [Addrs, Sources, Tags] {
             self.push_list(record.text(column));
         }
-        self.write_row()
+        self.csv.end_row(0)
     }
 
     fn write_sample(&mut self, record: &Record<'_>, frames: Frames<'_>) -> Result<()> {
         self.push_sample(record);
         let mut call = Vec::new();
-        self.text.push(b'[');
+        self.cell.push(b'[');
         for (index, frame) in leaf_first(frames).enumerate() {
-            self.text.extend_from_slice(if index > 0 { b", " } else { b"" });
+            self.cell.extend_from_slice(if index > 0 { b", " } else { b"" });
             call.clear();
             push_call(&frame, &mut call);
-            push_python_string(&call, &mut self.text);
+            push_python_string(&call, &mut self.cell);
         }
-        self.text.push(b']');
+        self.cell.push(b']');
         self.end_cell();
-        self.write_row()
+        self.csv.end_row(0)
     }
 
     fn write_frames(&mut self, record: &Record<'_>, frames: Frames<'_>) -> Result<()> {
         self.push_sample(record);
         if record.text(Column::Stack).is_empty() {
             self.end_cell();
-            return self.write_row();
+            return self.csv.end_row(0);
         }
-        let sample_cells = self.starts.len() - 1;
-        leaf_first(frames).try_for_each(|frame| {
-            self.keep_cells(sample_cells);
-            push_call(&frame, &mut self.text);
+        let mut frames = leaf_first(frames).peekable();
+        while let Some(frame) = frames.next() {
+            push_call(&frame, &mut self.cell);
             self.end_cell();
-            self.write_row()
-        })
+            self.csv.end_row(if frames.peek().is_some() { SAMPLE.len() } else { 0 })?;
+        }
+        Ok(())
     }
 
     fn write_leaf(&mut self, record: &Record<'_>, mut frames: Frames<'_>) -> Result<()> {
@@ -129,9 +126,9 @@ impl Sheet {
         let leaf = frames.nth(record.depth().saturating_sub(1)).unwrap_or_default();
         self.push(leaf.address);
         self.push(leaf.symbol);
-        self.text.extend_from_slice(if leaf.offset.is_empty() { b"" } else { b"0x" });
+        self.cell.extend_from_slice(if leaf.offset.is_empty() { b"" } else { b"0x" });
         self.push(leaf.offset);
-        self.write_row()
+        self.csv.end_row(0)
     }
 
     fn push_sample(&mut self, record: &Record<'_>) {
@@ -144,26 +141,18 @@ impl Sheet {
 
     /// Ends the cell with `text`.
     fn push(&mut self, text: Text<'_>) {
-        push_decoded(text, &mut self.text);
+        push_decoded(text, &mut self.cell);
         self.end_cell();
     }
 
     fn push_list(&mut self, list: Text<'_>) {
-        push_entries(list.as_encoded(), &mut self.text);
+        push_entries(list.as_encoded(), &mut self.cell);
         self.end_cell();
     }
 
     fn end_cell(&mut self) {
-        self.starts.push(self.text.len());
-    }
-
-    fn keep_cells(&mut self, count: usize) {
-        self.starts.truncate(count + 1);
-        self.text.truncate(self.starts[count]);
-    }
-
-    fn write_row(&mut self) -> Result<()> {
-        self.csv.row(self.starts.windows(2).map(|ends| &self.text[ends[0]..ends[1]]))
+        self.csv.push(&self.cell);
+        self.cell.clear();
     }
 }
 

@@ -52,7 +52,7 @@ impl Distributions {
     pub fn new(keys: &Keys, budget: &Budget) -> Distributions {
         Distributions {
             keys: keys.clone(),
-            groups: Groups::new(keys, Names::AsRecorded, budget),
+            groups: Groups::new(keys, Names::AS_RECORDED, budget),
             spreads: Vec::new(),
             size: 0,
             budget: budget.clone(),

@@ -47,7 +47,7 @@ impl Costs {
             view,
             budget: budget.clone(),
             room: budget.limit(),
-            functions: Functions::new(Names::AsRecorded, budget),
+            functions: Functions::new(Names::AS_RECORDED, budget),
             is_wanted: Vec::new(),
             spellings: KeyTable::new(),
             files: KeyTable::new(),

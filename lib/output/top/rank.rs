@@ -37,7 +37,7 @@ impl Top {
     pub fn new(keys: &Keys, budget: &Budget) -> Top {
         Top {
             keys: keys.clone(),
-            groups: Groups::new(keys, Names::AsRecorded, budget),
+            groups: Groups::new(keys, Names::AS_RECORDED, budget),
             budget: budget.clone(),
         }
     }

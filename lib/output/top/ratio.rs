@@ -23,7 +23,7 @@ impl Ratios {
         let events = [above.with_footer(has_footer), below.with_footer(true)];
         Ratios {
             events,
-            groups: Groups::new(keys, Names::AsRecorded, budget),
+            groups: Groups::new(keys, Names::AS_RECORDED, budget),
             budget: budget.clone(),
         }
     }

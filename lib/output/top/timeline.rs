@@ -99,7 +99,7 @@ impl Timeline {
     ) -> Timeline {
         let keys = Keys::new([Key::Time].into_iter().chain(keys.as_slice().iter().cloned()));
         Timeline {
-            groups: Groups::new(&keys, Names::AsRecorded, budget),
+            groups: Groups::new(&keys, Names::AS_RECORDED, budget),
             totals: Totals::new(weighing),
             axis: None,
             interval: interval.filter(|interval| *interval > 0),

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::record::event::{self, Scope};
 use crate::record::{Record, TextBuf};
-use crate::tally::KeyTable;
+use crate::tally::{KeyTable, is_same};
 
 /// Further hosts are not remembered.
 const MOST_HOSTS: usize = 50_000;
@@ -52,7 +52,7 @@ impl Spelling {
             self.times = Some(time.min(*times.start())..=time.max(*times.end()));
         }
         let host = host(record);
-        if host != self.hosts.key(0) && self.hosts.len() < MOST_HOSTS {
+        if !is_same(host, self.hosts.key(0)) && self.hosts.len() < MOST_HOSTS {
             self.hosts.intern(host, || ());
         }
     }

@@ -19,7 +19,6 @@ use super::{Names, Naming, Stacks};
 use crate::filter::select::remedy;
 use crate::io::{Diagnostics, Result, quote};
 use crate::record::{Column, Frame, Record, Text, UNKNOWN};
-use crate::symbols::name::normalize;
 use crate::tally::{Budget, Sums};
 
 /// The first byte of the key of a frame that is no plain function.
@@ -99,9 +98,7 @@ impl<const N: usize> Folder<N> {
             frames.skip(skipped.unwrap_or(0)).for_each(|frame| self.push_frame(frame, language));
         } else {
             let naming = Naming {
-                needs_files: self.style.files
-                    || self.names == Names::Lasting
-                    || has_unknown(record),
+                needs_files: self.style.files || self.names.are_lasting() || has_unknown(record),
                 is_second: language == Language::Java,
             };
             self.stacks.push_functions(record, naming, |function, out| {
@@ -153,10 +150,7 @@ impl<const N: usize> Folder<N> {
         }
         self.stacks.push(&self.key, |out| {
             let [symbol, dso] = [frame.symbol, frame.dso].map(|text| text.as_encoded());
-            let (symbol, dso) = match self.names {
-                Names::Lasting => (normalize::symbol(symbol, dso), normalize::dso(dso)),
-                Names::AsRecorded => (symbol.into(), dso.into()),
-            };
+            let (symbol, dso) = (self.names.symbol(symbol, dso), self.names.dso(dso));
             let [symbol, dso] = [&symbol, &dso].map(|text| Text::from_encoded(text));
             self.style.frame_name(&Frame { symbol, dso, ..frame }, language, out);
         });

@@ -4,6 +4,7 @@ mod cache;
 mod last_stack;
 mod table;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use self::cache::{Cache, Columns};
@@ -11,15 +12,33 @@ use self::table::{FileColumn, FunctionTable};
 use super::Function;
 use crate::io::Result;
 use crate::record::{Column, Frame, Record};
+use crate::symbols::name::normalize;
 use crate::tally::Budget;
 
-/// What functions are called.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Names {
-    AsRecorded,
+/// What functions are called. It holds a function so that a tool that never normalizes names is
+/// spared the code for that.
+#[derive(Clone, Copy)]
+pub struct Names(Option<Rename>);
+
+/// From a name and its file.
+type Rename = for<'a> fn(&'a [u8], &[u8]) -> Cow<'a, [u8]>;
+
+impl Names {
+    pub const AS_RECORDED: Names = Names(None);
     /// As `pscat-edit --normalize` leaves them, so that they are the same from run to run.
-    #[default]
-    Lasting,
+    pub const LASTING: Names = Names(Some(normalize::symbol));
+
+    pub fn are_lasting(self) -> bool {
+        self.0.is_some()
+    }
+
+    pub(super) fn symbol<'a>(self, name: &'a [u8], dso: &[u8]) -> Cow<'a, [u8]> {
+        self.0.map_or(name.into(), |rename| rename(name, dso))
+    }
+
+    pub(super) fn dso(self, dso: &[u8]) -> Cow<'_, [u8]> {
+        if self.are_lasting() { normalize::dso(dso) } else { dso.into() }
+    }
 }
 
 /// Gives each function a number, from 0. It never spills; its owner counts its size.
@@ -141,7 +160,7 @@ mod tests {
         const DSOS: [&str; 5] = ["", "/x", "/x (deleted)", "/xy", "[unknown]"];
         const SOURCES: [&str; 4] = ["", "p.py:1", "d/../p.py:2", "q.py:1"];
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut functions = Functions::new(Names::AsRecorded, &Budget::new(1 << 20));
+        let mut functions = Functions::new(Names::AS_RECORDED, &Budget::new(1 << 20));
         for _ in 0..20_000 {
             let mut sample = Sample { tid: Some(rng.i64(-1..3)), ..Sample::default() };
             let choices = [rng.usize(1..=SYMBOLS.len()), rng.usize(1..=5), rng.usize(1..=4)];

@@ -111,16 +111,16 @@ impl FunctionTable {
     fn identify(&mut self, mut symbol: u32, file: u32) -> u32 {
         let (name, (path, column)) = (self.symbols.key(symbol), self.path(file));
         // Each process has a JIT map of its own, though they all run the same functions.
-        let is_lasting = self.names == Names::Lasting || name != UNKNOWN.as_encoded();
+        let is_lasting = self.names.are_lasting() || name != UNKNOWN.as_encoded();
         let home = match column {
             FileColumn::Sources => SourceLine::without_dots(path),
             FileColumn::Dsos if is_lasting => normalize::dso(dso::path(path)),
             FileColumn::Dsos => Cow::Borrowed(dso::path(path)),
         };
         let home = (*home != *path).then(|| home.into_owned());
-        if self.names == Names::Lasting {
+        if self.names.are_lasting() {
             let dso = if column == FileColumn::Dsos { path } else { b"" };
-            let lasting = normalize::symbol(name, dso).into_owned();
+            let lasting = self.names.symbol(name, dso).into_owned();
             symbol = self.symbols.intern(&lasting, || ());
         }
         let file = home.map_or(file, |home| self.intern_file(&home, column));

@@ -4,7 +4,6 @@ use super::{Key, Keys};
 use crate::io::{Diagnostics, Result};
 use crate::profile::{Functions, Names};
 use crate::record::{Column, Frame, Record, SourceLine};
-use crate::symbols::name::normalize;
 use crate::tally::{Budget, KeyTable};
 
 /// Gives a number to each distinct set of those parts.
@@ -63,6 +62,11 @@ impl FrameParts {
 
     #[inline]
     pub fn of_leaf(&mut self, record: &Record<'_>) -> Result<u32> {
+        if self.is_by_function() && record.text(Column::Sources).is_empty() {
+            let (symbol, dso) = (record.leaf_symbol(), record.leaf_dso()?);
+            self.had_frames |= !symbol.is_empty();
+            return Ok(self.functions.find(&Frame { symbol, dso, ..Frame::default() }));
+        }
         let leaf = record.frames_with(&self.columns)?.nth(record.depth().saturating_sub(1));
         self.had_frames |= leaf.is_some();
         Ok(self.number(&leaf.unwrap_or_default()))
@@ -127,9 +131,7 @@ impl FrameParts {
                 self.functions.key(function)
             }
             Key::Source => SourceLine::without_dots(frame.source.as_encoded()).into(),
-            Key::Dso if self.names == Names::Lasting => {
-                normalize::dso(frame.dso.as_encoded()).into()
-            }
+            Key::Dso => self.names.dso(frame.dso.as_encoded()).into(),
             _ => key.of_frame(frame).as_encoded().into(),
         });
         let id = self.parts.intern(&bstr::join("\t", parts), || ());

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use pscat::{Input, PerfScript, Record, Records, Sample, TextBuf};
 
 use super::tools::{Kind, Syntax, TOOLS, text_tools};
-use crate::trickle::Trickle;
+use crate::parsers::trickle::Trickle;
 use crate::util::{assert_contains, data, files, record, sh};
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {

@@ -36,7 +36,7 @@ struct Mapping {
 
 impl Places {
     pub fn new(budget: &Budget) -> Places {
-        let (functions, budget) = (Functions::new(Names::AsRecorded, budget), budget.clone());
+        let (functions, budget) = (Functions::new(Names::AS_RECORDED, budget), budget.clone());
         let (mappings, sourced, locations, location, key, stack) = Default::default();
         Places { functions, mappings, sourced, locations, location, key, stack, budget }
     }

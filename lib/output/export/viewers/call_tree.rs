@@ -41,7 +41,7 @@ pub struct ViewerFrame {
 impl CallTree {
     pub fn new(budget: &Budget) -> CallTree {
         let (sources, stacks, path) = Default::default();
-        CallTree { functions: Functions::new(Names::AsRecorded, budget), sources, stacks, path }
+        CallTree { functions: Functions::new(Names::AS_RECORDED, budget), sources, stacks, path }
     }
 
     /// The number of the stack of `record`.

@@ -31,7 +31,7 @@ pub(in crate::output::report) struct Sides {
 
 impl ComparedStacks {
     pub fn new(budget: &Budget) -> ComparedStacks {
-        ComparedStacks { stacks: Stacks::new(Names::Lasting, budget), number: 0 }
+        ComparedStacks { stacks: Stacks::new(Names::LASTING, budget), number: 0 }
     }
 
     /// Calls `visit` for each stack in byte order. Each of its frames is followed by a `;`.

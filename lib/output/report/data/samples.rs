@@ -73,7 +73,7 @@ impl Samples {
     pub fn new(weighing: &Weighing, budget: &Budget) -> Samples {
         Samples {
             weighing: weighing.clone(),
-            stacks: Stacks::new(Names::AsRecorded, budget),
+            stacks: Stacks::new(Names::AS_RECORDED, budget),
             events: Vec::new(),
             crowded_out: 0,
             categories: KeyTable::new(),

@@ -29,7 +29,7 @@ pub struct Drawing {
 impl Drawing {
     pub fn new(budget: &Budget) -> Drawing {
         let stacks =
-            Folder::new(Style { files: true, ..Style::default() }, Names::AsRecorded, budget);
+            Folder::new(Style { files: true, ..Style::default() }, Names::AS_RECORDED, budget);
         Drawing { stacks, categories: ranked::top(Key::Category, budget) }
     }
 
