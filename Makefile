@@ -50,7 +50,7 @@ test-interop: all
 	PSCAT_BIN_DIR=$(abspath $(BUILT)) $(CARGO) test --locked --tests --no-fail-fast -- \
 	    --include-ignored $(SKIP_PUBLIC_DATA)
 ifdef SKIP_PUBLIC_DATA
-	@echo "SKIPPED, since they need other projects' test data (README.md says which):"
+	@echo "SKIPPED, since they need other projects' test data (tests/README.md says which):"
 	@$(CARGO) test --locked --tests --quiet -- --list public_data | sed -n 's/^\(.*\): test$$/    \1/p'
 endif
 

@@ -117,8 +117,14 @@ impl GoTable {
     pub fn rule(&self, arch: Arch, address: u64) -> Option<GoFrame> {
         let function = self.function(address).filter(|_| arch == Arch::X86_64)?;
         let size = self.value(&function, FRAME_SIZES, address)?;
+        let is_mcall =
+            || self.symbol(address).is_some_and(|it| it.name.starts_with(b"runtime.mcall"));
         Some(match function.record.get(self.flags_at)? {
             flags if flags & IS_ROOT != 0 => GoFrame::Unwinds(UnwindRule::of_root()),
+            // It leaves a goroutine for good, so the scheduler's stack starts there.
+            flags if flags & SWITCHES_STACKS != 0 && is_mcall() => {
+                GoFrame::Unwinds(UnwindRule::of_root())
+            }
             flags if flags & SWITCHES_STACKS != 0 => GoFrame::SwitchesStacks,
             _ => GoFrame::Unwinds(UnwindRule::of_frame_size(size.into())),
         })

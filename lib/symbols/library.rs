@@ -90,6 +90,8 @@ pub enum Missing {
     /// The kernel's symbols, or a module's.
     Kernel,
     JitMap(Runtime),
+    /// The map was last written before its process started.
+    OldJitMap,
     /// The jitdump file that the recording names.
     JitDump,
     /// The times to choose by, among the functions that a jitdump file has at one address.

@@ -151,9 +151,13 @@ fn a_map_that_is_older_than_its_process_gives_no_names() {
         names perf.data
         sleep 2; cp perf.data copy; names copy
         touch -d '1 minute ago' /tmp/perf-*.map; names perf.data; cat perf.data | names
-        names --symfs /tmp perf.data"#;
+        names --symfs /tmp perf.data
+        ./pscat-data perf.data 2>&1 > /dev/null | grep -o 'older than its process'"#;
     let script = r#"cp "$(command -v pscat-data)" .; unshare --mount bash -e -o pipefail -c "$1""#;
-    assert_eq!(sh(script).arg(inside).stdout(), "compiled\ncompiled\nnone\nnone\ncompiled\n");
+    assert_eq!(
+        sh(script).arg(inside).stdout(),
+        "compiled\ncompiled\nnone\nnone\ncompiled\nolder than its process\n"
+    );
 }
 
 #[test]

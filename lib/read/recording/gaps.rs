@@ -86,6 +86,7 @@ fn reason(why: Missing) -> &'static str {
     match why {
         Missing::NotFound | Missing::Kernel | Missing::JitMap(_) => "not found",
         Missing::OtherBuild => "another build",
+        Missing::OldJitMap => "older than its process",
         Missing::Stripped => "stripped",
         Missing::JitDump => "its jitdump file is not found",
         Missing::JitTimes => "addresses were reused",
@@ -102,6 +103,7 @@ fn remedy(why: Missing) -> String {
         Missing::Kernel => {
             "give pscat-data --kallsyms a copy of /proc/kallsyms that root made there".into()
         }
+        Missing::OldJitMap => "if that map is the right one, give pscat-data --symfs /tmp".into(),
         Missing::JitMap(runtime) => {
             format!(
                 "{}, or put the map in the --symfs of pscat-data under that name",

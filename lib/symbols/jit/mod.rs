@@ -115,6 +115,11 @@ impl Library {
         let dump_file = dump_path.and_then(|path| find(as_path(path), root));
         match (map, dump_file) {
             (None, None) if dump_path.is_some() => Err(Missing::JitDump),
+            (None, None)
+                if root.is_some_and(|root| is_stale(&under(root, &map_of(process.pid)))) =>
+            {
+                Err(Missing::OldJitMap)
+            }
             (None, None) => Err(Missing::JitMap(process.runtime)),
             (map, dump_file) => Ok(JitCode {
                 map: map.map(|file| (file, JitMap::default())),
