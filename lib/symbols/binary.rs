@@ -261,8 +261,13 @@ impl Binary {
             let GoFrame::Unwinds(rule) = frame else { return None };
             return Some(rule.link_in_go(next));
         }
+        let listed = self.eh_frame().and_then(|table| table.rule(address));
+        // The usual case needs no look at the code, whose pages would have to be mapped.
+        if listed.as_ref().is_some_and(|rule| rule.counts_from_frame_record(elf.arch)) {
+            return Some(Link::Caller);
+        }
         let rule = unwind::signal_return(elf.arch, next)
-            .or_else(|| self.eh_frame()?.rule(address))
+            .or(listed)
             .or_else(|| unwind::without_table(elf, address))?;
         let start = self.function_start(address).and_then(|start| address.checked_sub(start));
         let first = start.and_then(|back| self.code_from(position.inside().checked_sub(back)?));

@@ -44,6 +44,7 @@ fn without_line(text: &[u8]) -> (&[u8], Option<&[u8]>) {
 }
 
 fn ends_in_script(text: &[u8]) -> bool {
-    let is_frozen = || text.ends_with(b">") && text.contains_str("<frozen ");
+    let in_last_brackets = || text.strip_suffix(b">")?.rsplit(|byte| *byte == b'<').next();
+    let is_frozen = || in_last_brackets().is_some_and(|it| it.starts_with(b"frozen "));
     [".py", ".pyx", ".rb", "<string>"].iter().any(|end| text.ends_with_str(end)) || is_frozen()
 }

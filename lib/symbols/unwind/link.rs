@@ -45,13 +45,22 @@ impl UnwindRule {
         match arch {
             // The chain has the callers of the interrupted function, but not the function.
             _ if self.is_signal => Link::Skips,
+            _ if self.counts_from_frame_record(arch) => Link::Caller,
             Arch::X86_64 => self.link_on_x86_64(code),
             Arch::Aarch64 => self.link_on_aarch64(code),
             _ => Link::Caller,
         }
     }
 
-    /// The same for a rule from Go's table. Go makes a frame record in every frame that has a size.
+    /// Whether the rule alone shows that the link is [`Link::Caller`].
+    pub fn counts_from_frame_record(&self, arch: Arch) -> bool {
+        arch == Arch::X86_64
+            && matches!(self.cfa, Recipe::Register { number: RBP, plus: 16 })
+            && !matches!(self.return_address, Recipe::Undefined)
+            && !self.is_signal
+    }
+
+    /// The link for a rule from Go's table. Go makes a frame record in every frame that has a size.
     pub fn link_in_go(&self, next: &[u8]) -> Link {
         match (self.return_address, self.cfa) {
             (Recipe::Undefined, _) => Link::Root,
@@ -63,7 +72,6 @@ impl UnwindRule {
 
     fn link_on_x86_64(&self, code: Instructions<'_>) -> Link {
         let frame_size = match self.cfa {
-            Recipe::Register { number: RBP, plus: 16 } => return Link::Caller,
             Recipe::Register { number: RSP, plus } => Some(plus),
             _ => None,
         };
