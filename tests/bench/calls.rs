@@ -13,7 +13,9 @@ const VIEWS: [&str; 6] =
 
 pub fn run(inputs: &Inputs) {
     let (has_inferno, has_go) = (has("inferno-collapse-perf"), has("go"));
-    for (index, Recording { name, text, records }) in inputs.recordings().into_iter().enumerate() {
+    for (index, Recording { name, text, records, .. }) in
+        inputs.recordings().into_iter().enumerate()
+    {
         let mut rows = Vec::new();
         if has_inferno {
             rows.push(("inferno-collapse-perf".into(), format!("inferno-collapse-perf -q {text}")));

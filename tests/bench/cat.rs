@@ -10,7 +10,7 @@ use crate::inputs::{Inputs, Recording};
 use crate::measure::{compare, quoted};
 
 pub fn run(inputs: &Inputs) {
-    for Recording { name, text, records } in inputs.recordings() {
+    for Recording { name, text, records, .. } in inputs.recordings() {
         let mut commands: Vec<String> =
             Preset::NAMES.iter().map(|preset| format!("pscat-cat --preset {preset}")).collect();
         commands.push("pscat-cat --report".into());

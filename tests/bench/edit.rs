@@ -27,7 +27,7 @@ const FORMATS: [&str; 10] = [
 
 pub fn run(inputs: &Inputs) {
     let has_miller = has("mlr");
-    for (index, Recording { name, text, records }) in inputs.recordings().iter().enumerate() {
+    for (index, Recording { name, text, records, .. }) in inputs.recordings().iter().enumerate() {
         // One line for each sample, since a folded profile is too short to time.
         let script = format!("awk -F'\\t' '{{ print $8 \";\" $12, $5 }}' {records}");
         let folded = inputs.made_by(&format!("{index}.samples.folded"), &script);

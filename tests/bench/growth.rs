@@ -83,10 +83,15 @@ fn heading(title: &str) {
 
 fn row(inputs: &Inputs, command: &str, format: Syntax, samples: u64, shape: Shape) {
     let scripts = [samples, 10 * samples].map(|samples| {
-        let file = inputs.generated(&format!("{format:?}-{samples}-{shape:?}"), |out| {
+        let name = format!("{format:?}-{samples}-{shape:?}");
+        let file = inputs.generated(&name, |out| {
             (0..samples).try_for_each(|n| out.write_all(sample(format, shape, n).as_bytes()))
         });
-        format!("{} {file}", command.replace("FILE", &file))
+        // A run cannot be its own baseline.
+        let base = || inputs.made_by(&format!("{name}.base"), &format!("sed 1d {file}"));
+        let command =
+            if command.contains("FILE") { &command.replace("FILE", &base()) } else { command };
+        format!("{command} {file}")
     });
     let figures = measure(&scripts, 3);
     let (one, ten) = (figures[0], figures[1]);

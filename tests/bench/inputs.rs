@@ -21,6 +21,8 @@ pub struct Recording {
     pub text: String,
     /// As records.
     pub records: String,
+    /// The same less one sample, since a run cannot be its own baseline.
+    pub base: String,
 }
 
 impl Inputs {
@@ -70,9 +72,11 @@ impl Inputs {
                 Ok(())
             });
             let megabytes = self.path(&name).metadata().unwrap().len() / 1_000_000;
+            let records = self.made_by(&format!("{index}.rec"), &format!("pscat --quiet {text}"));
             Recording {
                 name: format!("{} ({megabytes} MB)", path.file_name().unwrap().display()),
-                records: self.made_by(&format!("{index}.rec"), &format!("pscat --quiet {text}")),
+                base: self.made_by(&format!("{index}.base"), &format!("sed 1d {records}")),
+                records,
                 text,
             }
         };

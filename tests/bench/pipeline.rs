@@ -5,7 +5,7 @@ use crate::measure::{compare, has, shell};
 
 pub fn run(inputs: &Inputs) {
     let has_inferno = has("inferno-collapse-perf");
-    for Recording { name, text, records } in inputs.recordings() {
+    for Recording { name, text, records, .. } in inputs.recordings() {
         // A recording without CPUs gets a test that costs as much.
         let has_cpus =
             shell(&format!("psfilter --cpu 0-999 {records} &> /dev/null")).status().unwrap();

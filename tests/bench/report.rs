@@ -7,7 +7,9 @@ use crate::made_up::Syntax;
 use crate::measure::{self, compare, has, measure, quoted};
 
 pub fn run(inputs: &Inputs) {
-    for (index, Recording { name, records, .. }) in inputs.recordings().into_iter().enumerate() {
+    for (index, Recording { name, records, base, .. }) in
+        inputs.recordings().into_iter().enumerate()
+    {
         let page = format!("{index}.html");
         inputs.made_by(&page, &format!("pscat-cat {records} | pscat-report --quiet"));
         let megabytes = inputs.path(&page).metadata().unwrap().len() as f64 / 1e6;
@@ -15,7 +17,7 @@ pub fn run(inputs: &Inputs) {
             ("pscat-fold", format!("pscat-fold --quiet {records}")),
             ("pscat-report", format!("pscat-report --quiet {records}")),
             ("pscat-report --svg", format!("pscat-report --quiet --svg {records}")),
-            ("pscat-report --base", format!("pscat-report --quiet --base {records} {records}")),
+            ("pscat-report --base", format!("pscat-report --quiet --base {base} {records}")),
         ];
         compare(&format!("The page for {name}, which is {megabytes:.1} MB"), &rows);
         if has("chromium") {

@@ -5,9 +5,9 @@ use crate::measure::{compare, has};
 
 pub fn run(inputs: &Inputs) {
     let has_inferno = has("inferno-collapse-perf");
-    for Recording { name, text, records } in inputs.recordings() {
+    for Recording { name, text, records, base } in inputs.recordings() {
         let top = |flags: &str| format!("pscat-top --quiet {flags} {records}");
-        let diff = |flags: &str| format!("pscat-diff --quiet {flags} --base {records} {records}");
+        let diff = |flags: &str| format!("pscat-diff --quiet {flags} --base {base} {records}");
         let peer = format!("inferno-collapse-perf -q {text}");
         let skipped = usize::from(!has_inferno);
         let rows = [

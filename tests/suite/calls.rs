@@ -678,7 +678,7 @@ fn a_cut_or_damaged_snapshot_is_reported_and_the_others_are_read() {
 #[test]
 fn the_wrong_kind_of_file_names_the_right_tool() {
     for (arguments, advice) in [
-        ("basic.jsonl", "pscat-timers"),
+        ("<(cat basic.jsonl)", "pscat-timers"),
         ("--snapshot basic.jsonl", "pscat-timers"),
         ("basic.p2.pickle", "pscat-calls --snapshot"),
         ("--snapshot <(pscat-timers basic.jsonl)", "record stream"),
