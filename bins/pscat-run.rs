@@ -14,6 +14,7 @@ struct Options {
     pid: Option<Pid>,
     duration: Option<Duration>,
     rate: Option<u32>,
+    dense: bool,
     recorder: Option<Recorder>,
 }
 
@@ -36,6 +37,7 @@ const RUN: Tool<Options> = Tool {
             o.rate = Some(rate.integer()?);
             cli::refuse([(o.rate == Some(0), "the rate is zero")])
         }),
+        Flag::switch("dense", "take more samples, for a short run", |o| o.dense = true),
         Flag::value(
             "recorder",
             "NAME",
@@ -58,7 +60,7 @@ fn set_recorder(options: &mut Options, name: Argument) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    RUN.run(|Options { wall, pid, duration, rate, recorder }, session| {
+    RUN.run(|Options { wall, pid, duration, rate, dense, recorder }, session| {
         let target = match (session.common.command.split_first(), pid) {
             (Some((program, args)), None) => {
                 Target::Command { program: program.clone(), args: args.to_vec() }
@@ -67,7 +69,7 @@ fn main() -> std::process::ExitCode {
             (None, None) => return Err(Error::usage("give a command, or -p and a process id")),
             (Some(_), Some(_)) => return Err(Error::usage("choose a command or -p")),
         };
-        let plan = Plan { target, recorder, wall, duration, rate };
+        let plan = Plan { target, recorder, wall, duration, rate, dense };
         let is_watched = std::io::stdout().is_terminal();
         let ending = if is_watched { summarize(&plan, session) } else { write(&plan, session) }?;
         match (ending, &plan.target) {

@@ -18,7 +18,7 @@ const RATE: u32 = 200;
 pub(super) fn record(job: &Job<'_>, sink: Sink<'_>) -> Result<Ending> {
     refuse([(job.plan.wall, "Flight Recorder does not measure wall time")])?;
     let scratch = Scratch::new()?;
-    scratch.write("settings.jfc", &settings(job.plan.rate.unwrap_or(RATE)))?;
+    scratch.write("settings.jfc", &settings(job.plan.rate_or(RATE)))?;
     let (directory, watch) = (scratch.quotable()?, &job.watch);
     let ending = match &job.plan.target {
         Target::Command { program, args } => {

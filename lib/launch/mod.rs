@@ -39,6 +39,16 @@ pub struct Plan {
     pub duration: Option<Duration>,
     /// Samples a second. By default, what the recorder can keep up with.
     pub rate: Option<u32>,
+    /// Whether many samples matter more than whole stacks.
+    pub dense: bool,
+}
+
+impl Plan {
+    /// The rate, for a recorder that takes `usual` samples a second unless it is told otherwise.
+    fn rate_or(&self, usual: u32) -> u32 {
+        const DENSE: u32 = 2999;
+        self.rate.unwrap_or(if self.dense { DENSE } else { usual })
+    }
 }
 
 pub enum Target {

@@ -80,7 +80,10 @@ fn command(job: &Job<'_>, scratch: &Scratch) -> Command {
     command.env("TMPDIR", scratch.path(""));
     command.args(["-c", BEFORE, "sh", "py-spy", "record", "--format=speedscope"]);
     command.args(["--subprocesses", "--full-filenames", "--output"]).arg(scratch.path("profile"));
-    command.arg(format!("--rate={}", job.plan.rate.unwrap_or(RATE)));
+    command.arg(format!("--rate={}", job.plan.rate_or(RATE)));
+    if job.plan.dense {
+        command.arg("--nonblocking");
+    }
     if job.plan.wall {
         command.arg("--idle");
     }

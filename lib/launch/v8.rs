@@ -26,7 +26,7 @@ pub(super) fn record(job: &Job<'_>, sink: Sink<'_>) -> Result<Ending> {
     };
     let scratch = Scratch::new()?;
     scratch.write(PRELOAD, include_str!("preload.cjs"))?;
-    let microseconds = (1_000_000 / job.plan.rate.unwrap_or(RATE)).max(1);
+    let microseconds = (1_000_000 / job.plan.rate_or(RATE)).max(1);
     scratch.write("interval", &microseconds.to_string())?;
     let require = format!("--require \"{}/{PRELOAD}\"", scratch.quotable()?);
     let options = program::with_options("NODE_OPTIONS", &require);

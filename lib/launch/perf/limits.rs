@@ -118,6 +118,11 @@ impl Sampling {
     pub fn new(privileges: &Privileges, plan: &Plan) -> Sampling {
         let usable = std::thread::available_parallelism().map_or(1, |count| count.get() as u64);
         let mut sampling = Sampling::fitting(privileges, usable, plan.wall);
+        if plan.dense {
+            // A quarter of the stack, three times as often, fits where the usual sampling does.
+            sampling.copy = (sampling.copy / 4).next_multiple_of(8);
+            sampling.rate = 3 * sampling.rate + 2;
+        }
         let fastest = sysctl("max_sample_rate").map_or(u64::MAX, i64::unsigned_abs);
         sampling.rate = plan.rate.map_or(sampling.rate, u64::from).min(fastest);
         sampling
