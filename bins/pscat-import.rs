@@ -32,6 +32,9 @@ const IMPORT: Tool<Options> = Tool {
         Flag::switch("srcline", "give perf.data its source lines", |o| {
             o.import.recordings.srcline = true
         }),
+        Flag::switch("growth", "add the timed growth of heaptrack's heap", |o| {
+            o.import.growth = true
+        }),
         Flag::switch("add-up", "write sums for the equal stacks of perf.data", |o| {
             o.import.recordings.sums_budget = Some(SUMS_BUDGET);
         }),

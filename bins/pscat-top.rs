@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pscat::cli::common::{BY, EVENT, FORMAT, GUARD, LIMIT, SAMPLES, set_event};
 use pscat::cli::{self, Argument, Common, Flag, Role, Session, Tool};
+use pscat::format::Need;
 use pscat::io::valid_unicode;
 use pscat::output::top::{Inventory, Ratios, Sort, Timeline, Top};
 use pscat::profile::key::Key;
@@ -115,6 +116,8 @@ fn main() -> std::process::ExitCode {
         let mut events =
             Events::for_keys(weighing.clone(), keys).with_footer(printer.format.is_for_people());
         if o.timeline {
+            session.ask_for(Need::Growth);
+            events = events.over_time();
             let start = |budget: &_| Timeline::new(keys, weighing, o.interval, BUCKETS, budget);
             let timeline = session.summarize(&mut events, start, |timeline, record, weighed| {
                 timeline.add(record, weighed.weight)

@@ -3,6 +3,8 @@
 use pscat::Result;
 use pscat::cli::{Flag, Role, Session, Tool};
 use pscat::filter::select::{Criteria, Selector, each_record_with_origin};
+use pscat::format::Need;
+use pscat::record::heap;
 
 const PSFILTER: Tool<Criteria> = Tool {
     name: "psfilter",
@@ -61,6 +63,9 @@ fn main() -> std::process::ExitCode {
 }
 
 fn filter(criteria: Criteria, session: &Session) -> Result<()> {
+    if criteria.window.is_given() || criteria.events.has(heap::GROWTH) {
+        session.ask_for(Need::Growth);
+    }
     let needs_origin = criteria.window.needs_origin();
     let (mut selector, out) = (Selector::new(criteria, session.diagnostics())?, session.out());
     if needs_origin {

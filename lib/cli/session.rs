@@ -9,7 +9,7 @@ use crate::format::{Importer, Inputs, Need, Reader};
 use crate::io::{Diagnostics, Error, ErrorKind, Output, Result, interrupt, plural, refuse};
 use crate::profile::key::{Key, Keys};
 use crate::profile::{Events, Weighed};
-use crate::record::Record;
+use crate::record::{Record, heap};
 use crate::table::csv::Guard;
 use crate::table::{Printer, TableFormat};
 use crate::tally::Budget;
@@ -39,6 +39,9 @@ impl Session {
         }
         if common.keys.has(&Key::Source) {
             importer.ask_for(Need::Sources);
+        }
+        if common.weighing.event.as_deref() == Some(heap::GROWTH.as_bytes()) {
+            importer.ask_for(Need::Growth);
         }
         let inputs = Inputs { tool, paths, diagnostics, out, patience, started, importer };
         Session { inputs, common, budget: OnceCell::new(), tripped: false.into() }

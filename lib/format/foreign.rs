@@ -15,22 +15,20 @@ pub(super) fn massif(head: &Head<'_>) -> Fit {
     Fit::named_if(head.text.starts_with(b"desc: ") && head.has_line_starting("time_unit: "))
 }
 
-/// Its first line is `v` and two versions.
-pub(super) fn heaptrack(head: &Head<'_>) -> Fit {
-    let versions = head.lines().next().and_then(|line| line.strip_prefix(b"v "));
-    let versions = versions.and_then(|versions| versions.split_once_str(" "));
-    let is_version = |own: &[u8]| own.len() == 5 && number::is_hex(own);
-    Fit::sure_if(versions.is_some_and(|(own, file)| is_version(own) && number::is_hex(file)))
+/// It is usually in an LZ4 frame, whose first bytes are stored as they are.
+pub(super) fn memray(head: &Head<'_>) -> Fit {
+    let start = &head.bytes[..head.bytes.len().min(48)];
+    let is_packed = start.starts_with(b"\x04\x22\x4d\x18") && start.contains_str("memray\0");
+    Fit::named_if(is_packed || start.starts_with(b"memray\0"))
 }
 
-/// What Go writes with `debug=1`, and the heap and contention profiles of gperftools.
+/// What Go writes with `debug=1` of all but its heap, and gperftools' contention profiles.
 pub(super) fn pprof_text(head: &Head<'_>) -> Fit {
     let first = head.lines().next().unwrap_or_default();
     let counts = first.split_once_str(" profile: total ");
     let is_count =
         counts.is_some_and(|(name, sum)| !name.contains(&b' ') && number::is_decimal(sum));
-    let starts =
-        ["heap profile: ", "--- contention:", "--- mutex:", "--- contentionz ", "--- threadz "];
+    let starts = ["--- contention:", "--- mutex:", "--- contentionz ", "--- threadz "];
     Fit::named_if(is_count || starts.iter().any(|start| first.starts_with(start.as_bytes())))
 }
 

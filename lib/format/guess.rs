@@ -1,6 +1,6 @@
 //! Looks at the start of an input to tell its format, and says what to do with the wrong one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::folded;
@@ -35,11 +35,16 @@ pub fn is_one_recording(directory: &Path) -> bool {
         && format() == Some(Format::PERF_DATA)
 }
 
+/// The path of `input`, unless that is a pipe or the like.
+pub(super) fn path_to_reopen(input: &Input) -> Option<PathBuf> {
+    let is_file = input.file().is_some_and(|file| file.metadata().is_ok_and(|it| it.is_file()));
+    input.path().filter(|_| is_file).map(Path::to_owned)
+}
+
 /// Whether pscat-import makes records of `input`, and can open it afresh by its name, which it
 /// could not do with a pipe. Nothing is consumed.
 pub(super) fn is_named_profile(input: &mut Input) -> Result<bool> {
-    let is_file = input.file().is_some_and(|file| file.metadata().is_ok_and(|it| it.is_file()));
-    let Some(path) = input.path().filter(|_| is_file).map(Path::to_owned) else { return Ok(false) };
+    let Some(path) = path_to_reopen(input) else { return Ok(false) };
     // Records that another program has edited may look a little like something else.
     let starts_with_a_record = || {
         let records = open(&path).and_then(|again| Records::new(again.on_warning(|_| {})));
@@ -113,6 +118,12 @@ pub fn identify(input: &mut Input) -> Result<Option<Format>> {
     look_until_known(input, &Format::readable().collect::<Vec<_>>())
 }
 
+/// The one of `wanted` that an input is, once [`check`] has looked at it.
+pub fn which(input: &Input, wanted: &[Format]) -> Option<Format> {
+    let guess = best(&Head::complete(input.peeked()), wanted)?;
+    Some(guess.format).filter(|format| wanted.contains(format))
+}
+
 /// A tracer may be silent for minutes between its greeting and its stacks.
 fn look_until_known(input: &mut Input, wanted: &[Format]) -> Result<Option<Format>> {
     let guess = look(input, wanted, |head| best(head, wanted).is_some())?;
@@ -152,7 +163,8 @@ fn best(head: &Head<'_>, wanted: &[Format]) -> Option<Guess> {
     possible.rev().max_by_key(|guess| (guess.fit, wanted.contains(&guess.format)))
 }
 
-fn advice(format: Format, input: &Input, then: Option<&str>) -> String {
+/// What `input` is, and what to type to read it.
+pub fn advice(format: Format, input: &Input, then: Option<&str>) -> String {
     let file = input.path().map(|path| shell_word(&printable(path.as_os_str().as_encoded_bytes())));
     let what = format.what;
     match format.handling {

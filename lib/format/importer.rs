@@ -2,12 +2,15 @@
 
 use std::cell::RefCell;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread::JoinHandle;
 
+use super::guess;
 use crate::io::{Diagnostics, Error, Input, Result, describe, printable};
+use crate::record::{Record, Records};
 
 const PROGRAM: &str = "pscat-import";
 
@@ -16,6 +19,8 @@ pub enum Need {
     /// Each frame's file and line.
     Sources,
     Switches,
+    /// The timed changes in the size of a heap.
+    Growth,
     /// One record may stand for many samples. It then has no time, ids, addresses or payload.
     Sums,
     /// The programs that were recorded are in this directory.
@@ -34,6 +39,7 @@ impl Importer {
         match need {
             Need::Sources => flags.push("--srcline".into()),
             Need::Switches => flags.push("--switches".into()),
+            Need::Growth => flags.push("--growth".into()),
             Need::Sums => flags.push("--add-up".into()),
             Need::Symfs(directory) => flags.extend(["--symfs".into(), directory.into()]),
         }
@@ -41,8 +47,38 @@ impl Importer {
 
     /// The records of the profile at `path`. What pscat-import has to say goes to `diagnostics`.
     pub(super) fn open(&self, path: &Path, diagnostics: &Diagnostics) -> Result<Input> {
-        let name = printable(path.as_os_str().as_encoded_bytes());
-        let started = self.start(path, &name, diagnostics).map_err(|err| {
+        self.run(path, Stdio::inherit(), diagnostics)
+    }
+
+    /// Calls `visit` for each record of the profile `input`, of which nothing has been consumed.
+    /// A pipe is first copied to a temporary file.
+    pub fn each_record(
+        &self,
+        mut input: Input,
+        visit: impl FnMut(&Record<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (records, failure) = match guess::path_to_reopen(&input) {
+            Some(path) => (self.open(&path, input.diagnostics())?, None),
+            None => {
+                let (_, failure) = input.make_seekable()?;
+                input.seek(0)?;
+                let file =
+                    input.file().map(File::try_clone).transpose().map_err(Error::spilling)?;
+                let stdin = file.map_or(Stdio::null(), Stdio::from);
+                (self.run("-".as_ref(), stdin, input.diagnostics())?, failure)
+            }
+        };
+        let read = Records::new(records).and_then(|records| records.for_each(visit));
+        // Nobody has seen these records, so their line numbers would mislead.
+        read.map_err(Error::without_line).and(failure.map_or(Ok(()), Err))
+    }
+
+    fn run(&self, path: &Path, stdin: Stdio, diagnostics: &Diagnostics) -> Result<Input> {
+        let name = match path.as_os_str().as_encoded_bytes() {
+            b"-" => "<stdin>".into(),
+            path => printable(path),
+        };
+        let started = self.start(path, stdin, &name, diagnostics).map_err(|err| {
             let reason = describe(&err);
             Error::unreadable(format!(
                 "{name}: cannot run {PROGRAM} to read it: {reason}; install it beside this tool"
@@ -51,7 +87,13 @@ impl Importer {
         Ok(Input::new(&name, started?).with_diagnostics(diagnostics.clone()))
     }
 
-    fn start(&self, path: &Path, name: &str, diagnostics: &Diagnostics) -> io::Result<Import> {
+    fn start(
+        &self,
+        path: &Path,
+        stdin: Stdio,
+        name: &str,
+        diagnostics: &Diagnostics,
+    ) -> io::Result<Import> {
         let (messages, stderr) = io::pipe()?;
         let listener = diagnostics.clone();
         let listener = std::thread::Builder::new().spawn(move || listener.listen(messages))?;
@@ -59,6 +101,7 @@ impl Importer {
             .args(self.flags.borrow().iter())
             .args(["--relay", "--"])
             .arg(path)
+            .stdin(stdin)
             .stdout(Stdio::piped())
             .stderr(stderr)
             .spawn()?;

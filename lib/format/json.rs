@@ -101,6 +101,11 @@ pub(super) fn speedscope(head: &Head<'_>) -> Fit {
     Fit::sure_if(has_parts || names_schema)
 }
 
+pub(super) fn dhat(head: &Head<'_>) -> Fit {
+    // A program that sorts the keys puts the version before the long lists too.
+    Fit::sure_if(object_has(head, &["dhatFileVersion"]))
+}
+
 /// Both the format that Firefox records and the one that its profiler and samply save.
 pub(super) fn firefox(head: &Head<'_>) -> Fit {
     Fit::sure_if(

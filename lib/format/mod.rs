@@ -21,7 +21,7 @@ pub(crate) mod tracers;
 pub use convert::{Destination, Outlet};
 pub(crate) use folded::SHAPE as FOLDED_SHAPE;
 pub(crate) use guess::PATIENCE;
-pub use guess::{check, identify, is_one_recording, open, require};
+pub use guess::{advice, check, identify, is_one_recording, open, require, which};
 pub use importer::{Importer, Need};
 pub use inputs::Inputs;
 pub use reader::{Reader, Sink};

@@ -93,6 +93,15 @@ impl Format {
     pub const BPFTRACE: Format = imported("bpftrace", "the output of bpftrace", tracers::bpftrace);
     pub const BCC: Format = imported("bcc", "the output of a bcc tool", tracers::bcc);
     pub const DTRACE: Format = imported("dtrace", "the output of DTrace", tracers::dtrace);
+    pub const HEAPTRACK: Format = imported("heaptrack", "a heaptrack recording", text::heaptrack);
+    pub const JEMALLOC: Format = imported("jemalloc", "a jemalloc heap profile", |head| {
+        head.has_magic(&[b"heap_v2/", b"--- symbol"])
+    });
+    pub const GPERFTOOLS: Format =
+        imported("gperftools", "a heap profile of gperftools or Go", |head| {
+            head.has_magic(&[b"heap profile:"])
+        });
+    pub const DHAT: Format = imported("dhat", "a DHAT profile", json::dhat);
 
     /// Where two fit equally well, the earlier one is taken.
     pub const ALL: &[Format] = &[
@@ -107,6 +116,10 @@ impl Format {
         Format::HEAPPROFILE,
         Format::CPUPROFILE,
         Format::SPEEDSCOPE,
+        Format::DHAT,
+        Format::HEAPTRACK,
+        Format::JEMALLOC,
+        Format::GPERFTOOLS,
         Format::PERF_SCRIPT,
         Format::ALLOCATIONS,
         Format::BPFTRACE,
@@ -114,18 +127,30 @@ impl Format {
         Format::DTRACE,
         not_read("pstats", "a pstats file of Python's cProfile", NO_STACKS, binary::pstats),
         not_read("callgrind", "a callgrind file", NO_STACKS, foreign::callgrind),
-        not_read("heaptrack", "a heaptrack recording", NOT_READ, foreign::heaptrack),
-        not_read("massif", "a massif file", "it is not read; see `ms_print FILE`", foreign::massif),
-        not_read("jemalloc", "a jemalloc heap profile", NOT_READ, |head| {
-            head.has_magic(&[b"heap_v2/"])
-        }),
+        not_read(
+            "massif",
+            "a massif file",
+            "it has stacks for only some snapshots; record with `valgrind --tool=dhat` instead",
+            foreign::massif,
+        ),
+        not_read(
+            "memray",
+            "a memray capture",
+            "convert it with `memray transform speedscope FILE`",
+            foreign::memray,
+        ),
         not_read(
             "pprof-text",
             "a profile in pprof's old text form",
             THROUGH_PPROF,
             foreign::pprof_text,
         ),
-        not_read("gperftools", "a CPU profile of gperftools", THROUGH_PPROF, foreign::gperftools),
+        not_read(
+            "gperftools-cpu",
+            "a CPU profile of gperftools",
+            THROUGH_PPROF,
+            foreign::gperftools,
+        ),
         not_read("ftrace", "a trace of ftrace", NOT_READ, |head| head.has_magic(&[b"# tracer: "])),
         not_read("stackprof", "a profile of Ruby's stackprof", NOT_READ, foreign::stackprof),
         not_read(

@@ -114,3 +114,11 @@ pub(super) fn allocations(head: &Head<'_>) -> Fit {
         Fit::sure_if(line.starts_with(b"%MSG") || is_quantities || has_entry)
     })
 }
+
+/// Its first line is `v` and two versions.
+pub(super) fn heaptrack(head: &Head<'_>) -> Fit {
+    let versions = head.lines().next().and_then(|line| line.strip_prefix(b"v "));
+    let versions = versions.and_then(|versions| versions.split_once_str(" "));
+    let is_version = |own: &[u8]| own.len() == 5 && number::is_hex(own);
+    Fit::named_if(versions.is_some_and(|(own, file)| is_version(own) && number::is_hex(file)))
+}

@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use super::Weighing;
 use crate::io::{percent, plural, printable};
 use crate::record::marker::{self, Limit};
-use crate::record::{Column, Record, UNKNOWN, Unit, event};
+use crate::record::{Column, Record, UNKNOWN, Unit, event, heap};
 
 /// pprof's label for the samples that `-diff_base` subtracted.
 const BASE_TAG: &str = "pprof::base";
@@ -156,6 +156,8 @@ impl Totals {
     /// otherwise all weights without their signs, which cannot cancel.
     pub fn whole(&self) -> i128 {
         match self.base_magnitude {
+            // What came and went again is no part of what a heap grew by.
+            0 if self.weight > 0 && heap::is_growth(&self.event) => self.weight,
             // A snapshot has a total but no records.
             0 => self.magnitude.max(self.weight),
             base => base,

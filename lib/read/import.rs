@@ -2,6 +2,7 @@
 
 use super::alloc::{Allocations, Choice};
 use super::folded::Folded;
+use super::heap::{DHAT_FILES, HeapDumps, Heaptrack, Selection};
 use super::jfr::Jfr;
 use super::perf_script::PerfText;
 use super::pprof::Pprof;
@@ -21,6 +22,8 @@ pub struct ImportOptions {
     pub from: Option<Format>,
     /// How recordings are read. Whether switches are wanted holds for perf's text too.
     pub recordings: Settings,
+    /// Whether heaptrack's recordings give their timed growth too.
+    pub growth: bool,
 }
 
 pub struct Import {
@@ -30,8 +33,11 @@ pub struct Import {
     used: Vec<usize>,
 }
 
-fn readers(settings: Settings) -> Vec<Box<dyn Reader>> {
+fn readers(settings: Settings, with_growth: bool) -> Vec<Box<dyn Reader>> {
     vec![
+        Box::new(Heaptrack(Selection { with_growth, ..Selection::default() })),
+        Box::new(HeapDumps::new(settings.search.clone())),
+        Box::new(DHAT_FILES),
         Box::new(PerfText { switches: settings.switches, ..PerfText::default() }),
         Box::new(Recordings::new(settings, SharedFindings::default())),
         Box::new(Jfr),
@@ -51,7 +57,8 @@ fn readers(settings: Settings) -> Vec<Box<dyn Reader>> {
 
 impl Import {
     pub fn new(options: ImportOptions) -> Import {
-        Import { from: options.from, readers: readers(options.recordings), used: Vec::new() }
+        let ImportOptions { from, recordings, growth } = options;
+        Import { from, readers: readers(recordings, growth), used: Vec::new() }
     }
 }
 
@@ -94,7 +101,7 @@ impl Reader for Import {
 pub fn import(input: Input, mut visit: impl FnMut(&Sample) -> Result<()>) -> Result<()> {
     let diagnostics = input.diagnostics().clone();
     let recordings = Settings { search: Search::new(None, None)?, ..Settings::default() };
-    let mut import = Import::new(ImportOptions { from: None, recordings });
+    let mut import = Import::new(ImportOptions { recordings, ..ImportOptions::default() });
     import.read(input, &mut visit)?;
     import.finish(&diagnostics, &mut visit)
 }

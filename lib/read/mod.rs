@@ -5,6 +5,7 @@ pub mod alloc;
 mod complaints;
 mod deferred;
 pub mod folded;
+pub mod heap;
 pub mod import;
 pub mod jfr;
 mod json;

@@ -27,8 +27,14 @@ impl Room {
 
     #[inline]
     pub fn take(&self, bytes: usize) -> Result<()> {
-        self.0.set(self.0.get().saturating_add(bytes));
+        self.count(bytes);
         self.check()
+    }
+
+    /// Like [`Room::take`], for a caller that calls [`Room::check`] later.
+    #[inline]
+    pub fn count(&self, bytes: usize) {
+        self.0.set(self.0.get().saturating_add(bytes));
     }
 
     /// Fails if the limit has been passed.

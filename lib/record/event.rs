@@ -43,8 +43,17 @@ const TIMES: &[&str] = &[
 ];
 
 /// The main events of the files that have several, as they usually are.
-const USUAL: &[&str] =
-    &["inuse_space", "alloc_space", "delay", "count", "instructions", "offcpu-time"];
+const USUAL: &[&str] = &[
+    "inuse_space",
+    "alloc_space",
+    "peak_space",
+    "temporary_space",
+    "growth_space",
+    "delay",
+    "count",
+    "instructions",
+    "offcpu-time",
+];
 
 /// What only accompanies other events.
 const SIDE_EVENTS: &[&str] = &[CALLS, "switch-in", "switch-out"];

@@ -10,6 +10,7 @@ pub mod dso;
 pub mod event;
 mod frame_buf;
 mod frames;
+pub mod heap;
 pub mod loss;
 pub mod marker;
 pub mod number;

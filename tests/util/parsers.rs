@@ -74,8 +74,10 @@ fn samples(format: Format, bytes: &[u8]) -> Result<()> {
             Search::new(Some("tests/data/recordings".into()), None).expect("run from the root");
         let srcline = bytes.len().is_multiple_of(2);
         let recordings = Settings { srcline, search, ..Settings::default() };
-        let (mut import, mut all) =
-            (Import::new(ImportOptions { from: Some(format), recordings }), Vec::new());
+        let (mut import, mut all) = (
+            Import::new(ImportOptions { from: Some(format), recordings, growth: true }),
+            Vec::new(),
+        );
         import.read(input, &mut |sample| check(sample).map(|line| all.extend(line)))?;
         Ok(String::from_utf8_lossy(&all).into())
     };

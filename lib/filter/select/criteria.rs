@@ -96,6 +96,10 @@ impl WantedNames {
         self.0.is_some()
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().flatten().any(|own| own == name.as_bytes())
+    }
+
     /// Whether `text` passes, where `is_match` compares a wanted name with it.
     #[inline]
     pub(super) fn admit(&self, text: Text<'_>, is_match: fn(&[u8], &[u8]) -> bool) -> bool {

@@ -59,7 +59,7 @@ impl TimeWindow {
         !self.relative && ends.into_iter().flatten().any(|end| end < earliest.into())
     }
 
-    pub(super) fn is_given(&self) -> bool {
+    pub fn is_given(&self) -> bool {
         !(self.starts.is_empty()
             && self.ends.is_empty()
             && self.durations.is_empty()

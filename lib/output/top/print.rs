@@ -51,12 +51,16 @@ impl Printer<'_> {
 
     pub fn timeline(&self, timeline: Timeline, events: &Events) -> Result<()> {
         let (totals, is_for_people) = (timeline.totals().clone(), self.format.is_for_people());
-        let shown = [true, true, !is_for_people, !is_for_people, true, true];
+        let is_of_growth = timeline.is_of_growth();
+        let shown =
+            [true, true, !is_for_people, !is_for_people, is_of_growth, is_of_growth, true, true];
         let figures = [
             Heading::number("time"),
             Heading::number("self"),
             Heading::number("self_percent"),
             Heading::number("samples"),
+            Heading::number("live"),
+            Heading::number("highest"),
             Heading::bar(),
             Heading::number("top_percent"),
         ];
@@ -68,14 +72,19 @@ impl Printer<'_> {
             let interval = Unit::Nanoseconds.show(axis.interval.into());
             footer.extend(events.footer());
             footer.push(format!("each row is {interval}; psfilter --time takes its range"));
+            footer.extend(is_of_growth.then(|| {
+                "self is the growth in a row, live the heap at its end, and the bar the highest in it".into()
+            }));
         }
-        timeline.buckets(|Bucket { times, weight, samples, height, top, magnitude }| {
+        timeline.buckets(|Bucket { times, weight, samples, heap, height, top, magnitude }| {
             let range = format!("{},{}", times.start(), times.end());
             let figures = [
                 Cell::text(&range),
                 totals.amount(weight),
                 totals.share(weight),
                 Cell::Integer(samples),
+                totals.amount(heap.live),
+                totals.amount(heap.highest),
                 Cell::Bar(height),
                 top.map_or(Cell::Absent, |(_, top)| Cell::share(top, magnitude)),
             ];

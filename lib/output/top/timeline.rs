@@ -12,17 +12,21 @@ use bstr::ByteSlice;
 use crate::io::{Diagnostics, Error, Result, plural};
 use crate::profile::key::{Groups, Key, Keys};
 use crate::profile::{Names, Totals, Weighing};
-use crate::record::{Record, Time, Unit, number, span};
+use crate::record::{Record, Time, Unit, heap, number, span};
 use crate::tally::{Budget, Tally};
 
 /// A longer run of empty buckets is handed over as one.
 const LONGEST_GAP: u64 = 100;
 /// The most buckets that one span may cover.
 const LONGEST_SPAN: u64 = 1_000_000;
+/// Comes before the name in the key of a bucket's top group.
+const TOP: u8 = 0;
 
 pub struct Timeline {
     /// Weight and samples, by time and then the caller's keys.
     groups: Groups<2>,
+    /// The weight at each time, if the event is a heap's growth.
+    changes: Option<Tally<1>>,
     totals: Totals,
     /// `None` until a record has had a time.
     axis: Option<Axis>,
@@ -49,12 +53,21 @@ pub struct Bucket<'a> {
     pub times: RangeInclusive<Time>,
     pub weight: i128,
     pub samples: i128,
-    /// The weight as a fraction of the heaviest bucket's.
+    pub heap: Heap,
+    /// The weight as a fraction of the heaviest bucket's. For growth, it is the highest size of the
+    /// heap as a fraction of the highest in any bucket.
     pub height: f64,
     /// The name and the weight of its heaviest group, if it has samples.
     pub top: Option<(&'a [u8], i128)>,
     /// The sum of its groups' weights without their signs.
     pub magnitude: i128,
+}
+
+/// The running sum of growth: at the end of a bucket, and the highest that it was in it.
+#[derive(Clone, Copy)]
+pub struct Heap {
+    pub live: i128,
+    pub highest: i128,
 }
 
 impl Axis {
@@ -100,6 +113,7 @@ impl Timeline {
         let keys = Keys::new([Key::Time].into_iter().chain(keys.as_slice().iter().cloned()));
         Timeline {
             groups: Groups::new(&keys, Names::AS_RECORDED, budget),
+            changes: None,
             totals: Totals::new(weighing),
             axis: None,
             interval: interval.filter(|interval| *interval > 0),
@@ -130,6 +144,10 @@ impl Timeline {
         self.totals.add(record, weight);
         if let Some(span) = span {
             return self.spread(record, span, interval);
+        }
+        if heap::is_growth(&self.totals.event) {
+            let changes = self.changes.get_or_insert_with(|| Tally::new(&self.budget));
+            changes.add(&time.to_be_bytes(), [weight])?;
         }
         self.step = common_step(self.step, time);
         self.groups.set_time(time - time % interval);
@@ -166,6 +184,11 @@ impl Timeline {
         &self.totals
     }
 
+    /// Whether the weights are changes in the size of a heap, so that [`Bucket::heap`] is of use.
+    pub fn is_of_growth(&self) -> bool {
+        self.changes.is_some()
+    }
+
     /// Warns about samples without a time, and about the keys that no record had.
     pub fn warn(&self, diagnostics: &Diagnostics) {
         if self.untimed > 0 {
@@ -193,40 +216,55 @@ impl Timeline {
     }
 
     /// Calls `visit` for each bucket in turn, the empty ones included.
-    pub fn buckets(self, mut visit: impl FnMut(Bucket<'_>) -> Result<()>) -> Result<()> {
-        let Some(Axis { interval, .. }) = self.axis else { return Ok(()) };
+    pub fn buckets(mut self, mut visit: impl FnMut(Bucket<'_>) -> Result<()>) -> Result<()> {
+        let Some(axis @ Axis { interval, .. }) = self.axis else { return Ok(()) };
         let decimals = 9 - common_step(self.step, interval).ilog10() as u8;
         let times = |start: u64, len: u64| {
             Time::new(start, decimals)..=Time::new(start.saturating_add(len - 1), decimals)
         };
-        let (tops, heaviest) = self.tops()?;
-        let mut next = None;
+        let mut tops = Tally::new(&self.budget);
+        let largest =
+            self.changes.take().map(|all| add_highest(all, axis, &mut tops)).transpose()?;
+        let heaviest = self.add_tops(&mut tops)?;
+        let height = |weight: i128, heap: Heap| match largest {
+            Some(largest) => heap.highest as f64 / largest as f64,
+            None => weight as f64 / heaviest as f64,
+        };
+        let (mut next, mut live, mut highest) = (None, 0, 0);
         tops.finish(|key, [weight, samples, top, magnitude]| {
             let (start, name) = split_key(key);
+            let Some(name) = name.strip_prefix(&[TOP]) else {
+                highest = weight;
+                return Ok(());
+            };
             let mut empty = next.replace(start.saturating_add(interval)).unwrap_or(start);
             let len =
                 if (start - empty) / interval > LONGEST_GAP { start - empty } else { interval };
             while empty < start {
-                let times = times(empty, len);
+                let (times, heap) = (times(empty, len), Heap { live, highest: live });
+                let height = height(0, heap);
                 visit(Bucket {
                     times,
                     weight: 0,
                     samples: 0,
-                    height: 0.0,
+                    heap,
+                    height,
                     top: None,
                     magnitude: 0,
                 })?;
                 empty += len;
             }
-            let (times, height) = (times(start, interval), weight as f64 / heaviest as f64);
-            visit(Bucket { times, weight, samples, height, top: Some((name, top)), magnitude })
+            live += weight;
+            let (times, heap) = (times(start, interval), Heap { live, highest });
+            let (height, top) = (height(weight, heap), Some((name, top)));
+            visit(Bucket { times, weight, samples, heap, height, top, magnitude })
         })
     }
 
-    /// Each bucket's weight, samples, top weight and magnitude, by its start and top name; and the most that
-    /// any bucket weighs.
-    fn tops(self) -> Result<(Tally<4>, i128)> {
-        let (mut tops, mut heaviest) = (Tally::new(&self.budget), 1);
+    /// Adds each bucket's weight, samples, top weight and magnitude, by its start, [`TOP`] and its
+    /// top name. Returns the most that any bucket weighs.
+    fn add_tops(self, tops: &mut Tally<4>) -> Result<i128> {
+        let mut heaviest = 1;
         let mut keep = |key: &[u8], sums: [i128; 4]| {
             heaviest = heaviest.max(sums[0]);
             if key.is_empty() { Ok(()) } else { tops.add(key, sums) }
@@ -238,15 +276,37 @@ impl Timeline {
                 keep(&key, std::mem::take(&mut sums))?;
             }
             if is_new || weight > sums[2] {
-                set_key(start, name, &mut key);
+                set_key(start, &[TOP], &mut key);
+                key.extend_from_slice(name);
                 sums[2] = weight;
             }
             crate::tally::add(&mut sums, [weight, samples, 0, weight.abs()]);
             Ok(())
         })?;
         keep(&key, sums)?;
-        Ok((tops, heaviest))
+        Ok(heaviest)
     }
+}
+
+/// Adds the highest running sum of `changes` in each bucket to `tops`, by the bucket's start alone.
+/// Returns the highest of all.
+fn add_highest(changes: Tally<1>, axis: Axis, tops: &mut Tally<4>) -> Result<i128> {
+    let (mut live, mut largest, mut bucket) = (0, 1, None);
+    let mut keep = |bucket: Option<(u64, i128)>| {
+        bucket.map_or(Ok(()), |(start, highest)| tops.add(&start.to_be_bytes(), [highest, 0, 0, 0]))
+    };
+    changes.finish(|key, [change]| {
+        let time = split_key(key).0;
+        let start = axis.start(time);
+        keep(bucket.take_if(|(own, _)| *own != start))?;
+        // The size before holds until the first change.
+        let (_, highest) =
+            bucket.get_or_insert((start, if time > start { live } else { i128::MIN }));
+        live += change;
+        (*highest, largest) = (live.max(*highest), live.max(largest));
+        Ok(())
+    })?;
+    keep(bucket).map(|()| largest)
 }
 
 /// The largest power of ten, up to `step`, that divides `nanos`.

@@ -11,10 +11,11 @@ mod spelling;
 use self::periods::Periods;
 use self::spelling::Spelling;
 use super::Totals;
-use super::key::Keys;
+use super::key::{Key, Keys};
 use crate::format::Inputs;
 use crate::io::{Error, Result};
 use crate::record::event::{self, Rank, Scope};
+use crate::record::heap::{self, Dumps};
 use crate::record::{Column, Loss, Losses, Record, Unit, loss};
 use crate::tally::KeyTable;
 
@@ -55,6 +56,9 @@ pub struct Events {
     /// Whether the output has room for [`Events::footer`].
     has_footer: bool,
     is_forgiving: bool,
+    /// Whether the summary tells the dumps of a heap apart.
+    is_by_dump: bool,
+    is_over_time: bool,
 }
 
 struct Event {
@@ -65,6 +69,8 @@ struct Event {
     /// That of its first record, which the others must have too.
     unit: Option<Unit>,
     periods: Periods,
+    /// Absent where there is no need to look for two of one process.
+    dumps: Option<Dumps>,
     /// Why its records cannot be added up, if that was forgiven.
     fault: Option<String>,
 }
@@ -83,6 +89,8 @@ impl Events {
             is_of_stacks: false,
             has_footer: false,
             is_forgiving: false,
+            is_by_dump: false,
+            is_over_time: false,
         }
     }
 
@@ -93,7 +101,7 @@ impl Events {
 
     /// Keeps the events that a summary by `keys` can tell apart.
     pub fn for_keys(weighing: Weighing, keys: &Keys) -> Events {
-        let keeps_all = keys.has(&super::key::Key::Event);
+        let keeps_all = keys.has(&Key::Event);
         Events { keeps_all, ..Events::one(weighing) }.grouped_by(keys)
     }
 
@@ -104,7 +112,13 @@ impl Events {
 
     /// For a summary by `keys`, which is of stacks if any of them comes from a frame.
     pub fn grouped_by(self, keys: &Keys) -> Events {
-        if keys.is_per_frame() { self.of_stacks() } else { self }
+        let is_by_dump = keys.has(&Key::Tag(heap::DUMP_TAG.into()));
+        Events { is_of_stacks: self.is_of_stacks || keys.is_per_frame(), is_by_dump, ..self }
+    }
+
+    /// For a timeline, which takes a heap's growth before its other events. Those have no times.
+    pub fn over_time(self) -> Events {
+        Events { is_over_time: true, ..self }
     }
 
     /// For an output that shows losses and the faults of stacks. Any other warns of the losses,
@@ -282,8 +296,11 @@ impl Events {
             event.totals.event = event.scope.name(&base_name);
             return id;
         }
+        let is_main = record.tag(event::MAIN_TAG).is_some()
+            || self.is_over_time && spelling.name == heap::GROWTH.as_bytes();
         self.events.intern(&alike, || Event {
-            rank: Rank::of(&spelling.name, record.tag(event::MAIN_TAG).is_some()),
+            rank: Rank::of(&spelling.name, is_main),
+            dumps: (!self.is_by_dump && Dumps::can_hold(&base_name)).then(Dumps::default),
             scope,
             totals: Totals::new(&self.weighing).named(&spelling.name),
             unit: None,
@@ -308,6 +325,9 @@ impl Events {
             && let Some(other) = self.doubled(own, event, record)
         {
             return Err(messages::doubled(&other.name, &own.name));
+        }
+        if let Some(dumps) = &mut self.events[event].dumps {
+            dumps.add(&own.name, |name| record.tag(name))?;
         }
         if self.weighing.samples {
             return Ok(record.count().ok_or_else(messages::no_count)?.into());

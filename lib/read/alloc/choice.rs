@@ -4,6 +4,7 @@
 use super::Kind;
 use crate::io::{Error, Result, Seen, quote};
 use crate::record::Argument;
+use crate::record::heap::Blocks;
 
 /// What the flags ask for.
 #[derive(Clone, Default)]
@@ -70,6 +71,10 @@ impl Chooser {
     pub fn new(choice: Choice) -> Chooser {
         let (offered, log) = Default::default();
         Chooser { choice, offered, took_any: false, files_kind: None, log }
+    }
+
+    pub fn wants_growth(&self) -> bool {
+        self.choice.kind.and_then(Kind::blocks) == Some(Blocks::Growth)
     }
 
     pub fn takes_file(&mut self, report: &LoggedReport) -> Result<bool> {

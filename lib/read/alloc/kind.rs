@@ -1,11 +1,25 @@
-//! The six reports that a measurement can have.
+//! The kinds of allocation that can be chosen: the six reports of CMSSW's measurements, and growth.
 
 use bstr::ByteSlice;
 
-/// An index into [`Kind::NAMES`].
+use crate::record::heap::Blocks;
+
+/// An index into [`KINDS`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Kind(usize);
 
+/// As CMSSW's profilers put them in the names of files, and what each is in other profiles.
+const KINDS: [(&str, Option<Blocks>); 7] = [
+    ("alloc", Some(Blocks::Allocated)),
+    ("atMaxActual", Some(Blocks::Peak)),
+    ("added", Some(Blocks::InUse)),
+    ("dealloc", None),
+    ("churn", Some(Blocks::Temporary)),
+    ("churnalloc", Some(Blocks::Temporary)),
+    ("growth", Some(Blocks::Growth)),
+];
+
+/// Those of the kinds that CMSSW has, in the same order.
 const HEADINGS: [&str; 6] = [
     "All allocations",
     "Allocated memory at the max actual moment",
@@ -16,15 +30,39 @@ const HEADINGS: [&str; 6] = [
 ];
 
 impl Kind {
-    /// As the profilers put them in the names of files.
-    pub const NAMES: &[&str] = &["alloc", "atMaxActual", "added", "dealloc", "churn", "churnalloc"];
+    /// All that [`Kind::named`] takes.
+    pub const NAMES: &[&str] = &[
+        "allocated",
+        "leaked",
+        "inuse",
+        "peak",
+        "temporary",
+        "growth",
+        "alloc",
+        "atMaxActual",
+        "added",
+        "dealloc",
+        "churn",
+        "churnalloc",
+    ];
 
     pub fn named(name: &[u8]) -> Option<Kind> {
-        Kind::NAMES.iter().position(|known| known.as_bytes() == name).map(Kind)
+        let name: &[u8] = match name {
+            b"allocated" => b"alloc",
+            b"leaked" | b"inuse" => b"added",
+            b"peak" => b"atMaxActual",
+            b"temporary" => b"churnalloc",
+            name => name,
+        };
+        KINDS.iter().position(|(known, _)| known.as_bytes() == name).map(Kind)
     }
 
     pub fn name(self) -> &'static str {
-        Kind::NAMES[self.0]
+        KINDS[self.0].0
+    }
+
+    pub(super) fn blocks(self) -> Option<Blocks> {
+        KINDS[self.0].1
     }
 
     /// Reads `Added memory` or `Added memory saved in FILE`.
@@ -40,6 +78,8 @@ impl Kind {
     /// A report file does not say its kind, but a name such as `tracks_churn.log` does.
     pub(super) fn of_path(path: &str) -> Option<Kind> {
         let name = path.as_bytes().rsplit_str("/").next()?;
-        name.rsplit(|byte| !byte.is_ascii_alphanumeric()).find_map(Kind::named)
+        let reports = &KINDS[..HEADINGS.len()];
+        let named = |word: &[u8]| reports.iter().position(|(known, _)| known.as_bytes() == word);
+        name.rsplit(|byte| !byte.is_ascii_alphanumeric()).find_map(named).map(Kind)
     }
 }

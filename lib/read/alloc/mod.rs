@@ -1,4 +1,4 @@
-//! Reads the reports of CMSSW's allocation profilers.
+//! Reads the reports of CMSSW's allocation profilers, and chooses among the events of the others.
 //!
 //! ```text
 //! # Track building
@@ -15,6 +15,7 @@ mod choice;
 mod entry;
 mod kind;
 mod line;
+mod profiles;
 mod reader;
 mod scan;
 mod trace;
@@ -22,7 +23,8 @@ mod trace;
 use self::choice::Chooser;
 pub use self::choice::{Choice, Nth};
 pub use self::kind::Kind;
-pub use self::reader::Allocations;
+pub use self::profiles::Profiles;
+pub use self::reader::{Allocations, AnyAllocations, FORMATS};
 use self::scan::Scan;
 pub use self::trace::Trace;
 use crate::io::{Error, Input, Lines, Result, Seen, quote};
@@ -48,6 +50,9 @@ impl Reports {
     /// That a log holds another report which fits the choice may show only at its end, so the
     /// error comes after the records of the first.
     pub fn read(&mut self, input: Input, visit: impl FnMut(&Trace) -> Result<()>) -> Result<()> {
+        if self.chooser.wants_growth() {
+            return Err(Error::invalid("only heaptrack records growth").at(input.place()));
+        }
         let mut lines = Lines::new(input)?;
         let mut scan = Scan::new(self, visit);
         while lines.advance()? {

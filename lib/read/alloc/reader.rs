@@ -1,7 +1,7 @@
 //! Allocation reports as samples, one for each quantity of a record.
 
-use super::{Choice, Reports, Trace};
-use crate::format::{Format, Reader, Sink};
+use super::{Choice, Profiles, Reports, Trace};
+use crate::format::{Format, Importer, Reader, Sink};
 use crate::io::{Diagnostics, Error, Input, Result, quote};
 use crate::record::{Frame, Sample, TextBuf, event};
 
@@ -9,6 +9,25 @@ pub struct Allocations {
     reports: Reports,
     quantities: Quantities,
 }
+
+/// Reads CMSSW's reports and all other allocation profiles.
+pub struct AnyAllocations {
+    reports: Allocations,
+    profiles: Profiles,
+}
+
+/// All that alloc-fold reads.
+pub const FORMATS: [Format; 9] = [
+    Format::ALLOCATIONS,
+    Format::HEAPTRACK,
+    Format::JEMALLOC,
+    Format::GPERFTOOLS,
+    Format::DHAT,
+    Format::PPROF,
+    Format::JFR,
+    Format::HEAPPROFILE,
+    Format::SPEEDSCOPE,
+];
 
 #[derive(Default)]
 struct Quantities {
@@ -36,6 +55,30 @@ impl Reader for Allocations {
 
     fn finish(&mut self, _: &Diagnostics, _: Sink<'_>) -> Result<()> {
         self.reports.finish()
+    }
+}
+
+impl AnyAllocations {
+    pub fn new(choice: Choice, importer: Importer) -> AnyAllocations {
+        let profiles = Profiles::all_events(choice.clone(), importer);
+        AnyAllocations { reports: Allocations::new(choice), profiles }
+    }
+}
+
+impl Reader for AnyAllocations {
+    fn formats(&self) -> &[Format] {
+        &FORMATS
+    }
+
+    fn read(&mut self, input: Input, sink: Sink<'_>) -> Result<()> {
+        match Profiles::format_of(&input) {
+            Some(format) => self.profiles.read(format, input, sink),
+            None => self.reports.read(input, sink),
+        }
+    }
+
+    fn finish(&mut self, diagnostics: &Diagnostics, sink: Sink<'_>) -> Result<()> {
+        self.reports.finish(diagnostics, sink)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use pscat::format::{Format, Handling};
+use pscat::read::alloc;
 
 use super::tools::TOOLS;
 use crate::util::{Outcome, assert_contains, data, files, sh};
@@ -52,7 +53,7 @@ fn a_stream_is_told_by_what_follows_a_long_silence() {
 fn the_command_for_pprofs_old_forms_keeps_their_weights() {
     let script = r#"go tool pprof -symbolize=none -proto "$1" 2> log | pscat-import | cut -f 5,7"#;
     for (name, wanted) in [
-        ("gperftools/cpu.prof", "70000000\tcpu\n"),
+        ("gperftools-cpu/cpu.prof", "70000000\tcpu\n"),
         ("pprof-text/goroutine.txt", "4\tgoroutine\n1\tgoroutine\n"),
         ("pprof-text/block.txt", "100000000\tdelay\n1\tcontentions\n"),
     ] {
@@ -123,6 +124,7 @@ fn the_wrong_kind_of_file_gets_one_line_that_says_what_to_type() {
                     continue;
                 }
                 Handling::Command(_) if tool.format.is_records() => continue,
+                _ if tool.name() == "alloc-fold" && alloc::FORMATS.contains(&format) => continue,
                 Handling::Command(command) => format!("`{command} other`"),
                 Handling::Advice(advice) => advice.replace("FILE", "other"),
             };
