@@ -11,6 +11,8 @@ use pscat::{Error, Result};
 #[derive(Default)]
 struct Options {
     wall: bool,
+    elapsed: bool,
+    span: Option<Vec<u8>>,
     pid: Option<Pid>,
     duration: Option<Duration>,
     rate: Option<u32>,
@@ -27,6 +29,19 @@ const RUN: Tool<Options> = Tool {
               pscat-run python3 job.py | pscat-lines score",
     flags: &[
         Flag::switch("wall", "count the time spent waiting too", |o| o.wall = true),
+        Flag::value(
+            "span",
+            "FUNCTION",
+            "also time each call of this, for pscat-slow",
+            |o, name| {
+                let is_blank = name.as_bytes().trim_ascii().is_empty();
+                cli::refuse([
+                    (is_blank, "the name is empty"),
+                    (o.span.replace(name.into_bytes()).is_some(), "only one function can be timed"),
+                ])
+            },
+        ),
+        Flag::switch("elapsed", "share the elapsed time among the threads", |o| o.elapsed = true),
         Flag::value("pid", "PID", "attach to this process instead", set_pid).short('p'),
         Flag::value("duration", "TIME", "stop after this long, such as 30s", |o, time| {
             let nanos = time.nanos()?;
@@ -60,7 +75,12 @@ fn set_recorder(options: &mut Options, name: Argument) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    RUN.run(|Options { wall, pid, duration, rate, dense, recorder }, session| {
+    RUN.run(|Options { wall, elapsed, span, pid, duration, rate, dense, recorder }, session| {
+        let (needs_perf, is_other) = (elapsed || span.is_some(), |it| it != Recorder::Perf);
+        cli::refuse([
+            (elapsed && span.is_some(), "choose --span or --elapsed"),
+            (needs_perf && recorder.is_some_and(is_other), "--span and --elapsed need perf"),
+        ])?;
         let target = match (session.common.command.split_first(), pid) {
             (Some((program, args)), None) => {
                 Target::Command { program: program.clone(), args: args.to_vec() }
@@ -69,7 +89,8 @@ fn main() -> std::process::ExitCode {
             (None, None) => return Err(Error::usage("give a command, or -p and a process id")),
             (Some(_), Some(_)) => return Err(Error::usage("choose a command or -p")),
         };
-        let plan = Plan { target, recorder, wall, duration, rate, dense };
+        let (wall, dense) = (wall || needs_perf, dense || span.is_some());
+        let plan = Plan { target, recorder, wall, elapsed, span, duration, rate, dense };
         let is_watched = std::io::stdout().is_terminal();
         let ending = if is_watched { summarize(&plan, session) } else { write(&plan, session) }?;
         match (ending, &plan.target) {
@@ -99,6 +120,9 @@ fn summarize(plan: &Plan, session: &Session) -> Result<Ending> {
     if let Some(table) = summary.finish(diagnostics)? {
         let again = launch::shell_line(std::env::args_os());
         writeln!(out, "{table}\nFor a page to explore:\n  {again} | pscat-report > profile.html")?;
+        if plan.span.is_some() {
+            writeln!(out, "For what the slowest calls did:\n  {again} | pscat-slow")?;
+        }
     }
     Ok(ending)
 }

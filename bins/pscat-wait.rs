@@ -2,12 +2,14 @@
 
 use pscat::Result;
 use pscat::cli::{self, Argument, Flag, Role, Session, Tool};
-use pscat::filter::wait::{Arch, OnCpu, Pairing, Pairs, Stopwatch, Syscalls, Wall};
+use pscat::filter::wait::{Arch, Calls, OnCpu, Pairing, Pairs, Stopwatch, Syscalls, Wall};
 use pscat::format::Need;
 
 #[derive(Default)]
 struct Options {
     off_cpu: bool,
+    elapsed: bool,
+    span: Option<Vec<u8>>,
     syscalls: bool,
     arch: Option<Arch>,
     from: Option<Vec<u8>>,
@@ -24,6 +26,13 @@ const WAIT: Tool<Options> = Tool {
     flags: &[
         Flag::switch("off-cpu", "leave out the time that threads were running", |o| {
             o.off_cpu = true
+        }),
+        Flag::switch("elapsed", "share each instant among the threads that can run", |o| {
+            o.elapsed = true
+        }),
+        Flag::value("span", "FUNCTION", "", |o, name| {
+            o.span = Some(name.into_bytes());
+            Ok(())
         }),
         Flag::switch("syscalls", "time system calls instead", |o| o.syscalls = true),
         Flag::value("arch", "NAME", "name them as on x86_64 or aarch64", set_arch)
@@ -59,21 +68,29 @@ fn main() -> std::process::ExitCode {
             (is_pair && o.from == o.to, "--from and --to name the same event"),
             (is_pair && o.syscalls, "choose --syscalls or --from"),
             (o.off_cpu && (is_pair || o.syscalls), "--off-cpu is not for --syscalls or --from"),
+            (o.elapsed && (is_pair || o.syscalls), "--elapsed is not for --syscalls or --from"),
+            (o.elapsed && o.off_cpu, "choose --elapsed or --off-cpu"),
+            (
+                o.span.is_some() && (is_pair || o.syscalls || o.elapsed),
+                "--span is only for wall time",
+            ),
             (!is_pair && !o.fields.is_empty(), "--key needs --from and --to"),
             (o.arch.is_some() && !o.syscalls, "--arch needs --syscalls"),
         ])?;
         session.ask_for(Need::Switches);
+        let (out, on_cpu) =
+            (session.out(), if o.off_cpu { OnCpu::LeftOut } else { OnCpu::Included });
+        let wall = Wall::new(on_cpu).with_calls(o.span.map(Calls::new));
         match o.from.zip(o.to) {
-            Some((from, to)) => time(Pairs::new(from, to, o.fields), session),
-            None if o.syscalls => time(Syscalls::new(o.arch), session),
-            None if o.off_cpu => time(Wall::new(OnCpu::LeftOut), session),
-            None => time(Wall::new(OnCpu::Included), session),
+            Some((from, to)) => time(Stopwatch::new(Pairs::new(from, to, o.fields), out), session),
+            None if o.syscalls => time(Stopwatch::new(Syscalls::new(o.arch), out), session),
+            None if o.elapsed => time(Stopwatch::new(wall, out).sharing_time(), session),
+            None => time(Stopwatch::new(wall, out), session),
         }
     })
 }
 
-fn time(pairing: impl Pairing, session: &Session) -> Result<()> {
-    let mut stopwatch = Stopwatch::new(pairing, session.out());
+fn time(mut stopwatch: Stopwatch<impl Pairing>, session: &Session) -> Result<()> {
     session.inputs.each_record(|record| stopwatch.add(record))?;
     stopwatch.finish(session.diagnostics())
 }

@@ -36,6 +36,10 @@ pub struct Plan {
     pub recorder: Option<Recorder>,
     /// Whether time off the CPU counts too.
     pub wall: bool,
+    /// Whether that is turned into shares of the elapsed time.
+    pub elapsed: bool,
+    /// The function whose calls are timed too.
+    pub span: Option<Vec<u8>>,
     pub duration: Option<Duration>,
     /// Samples a second. By default, what the recorder can keep up with.
     pub rate: Option<u32>,
@@ -150,6 +154,7 @@ pub fn record(
     let suited = program::recorder_for(&plan.target)?;
     let is_attached = matches!(plan.target, Target::Process(_));
     let recorder = plan.recorder.unwrap_or(match suited {
+        _ if plan.elapsed || plan.span.is_some() => Recorder::Perf,
         Recorder::V8 if is_attached => Recorder::Perf,
         Recorder::Jfr if plan.wall => Recorder::Perf,
         suited => suited,

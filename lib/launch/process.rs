@@ -43,6 +43,10 @@ impl Process {
         Ok(Process { child, is_recorder, descendants: Vec::new(), is_over: false })
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     pub fn take_stdout(&mut self) -> Option<ChildStdout> {
         self.child.stdout.take()
     }

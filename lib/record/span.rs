@@ -13,6 +13,8 @@ pub const WALL: &str = "wall_ns";
 /// The events of timed system calls, and of other timed pairs.
 pub const SYSCALL: &str = "syscall_ns";
 pub const DURATION: &str = "duration_ns";
+/// The event of the shares of elapsed time, which are less than the stretches that they are for.
+pub const ELAPSED: &str = "elapsed_ns";
 
 /// The nanoseconds that `record` covers, if it is a span. They are never none. A merged record has
 /// no time, and one for several samples has no single length.
@@ -29,7 +31,7 @@ pub fn of(record: &Record<'_>) -> Option<Range<u64>> {
 
 /// Whether `record` is of a kind that is written when it ends, and so comes out of time order.
 pub fn is_written_late(record: &Record<'_>) -> bool {
-    [WALL, SYSCALL, DURATION].iter().any(|event| record.event() == *event)
+    [WALL, SYSCALL, DURATION, ELAPSED].iter().any(|event| record.event() == *event)
 }
 
 /// Appends the record, newline included, for the `part` of the span `record`.

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::thread::JoinHandle;
@@ -140,6 +141,36 @@ impl Binary {
     /// The start of the function at `address`, by its unwinding rules, which stripping leaves.
     pub fn function_start(&self, address: u64) -> Option<u64> {
         self.eh_frame()?.function_start(address)
+    }
+
+    /// The addresses of that function, or of the part of it that `address` is in.
+    pub(super) fn function_range(&self, address: u64) -> Option<Range<u64>> {
+        self.eh_frame()?.function_range(address)
+    }
+
+    /// See [`UnwindRule::is_frameless`].
+    pub(super) fn is_frameless_at(&self, address: u64) -> Option<bool> {
+        Some(self.eh_frame()?.rule(address)?.is_frameless())
+    }
+
+    pub(super) fn elf(&self) -> &Elf<'static> {
+        &self.code.elf
+    }
+
+    /// See [`Elf::offset_of_code`].
+    pub(super) fn offset_of_code(&self, address: u64) -> Option<u64> {
+        self.code.elf.offset_of_code(address)
+    }
+
+    pub(super) fn code_at(&self, addresses: Range<u64>) -> Option<&[u8]> {
+        let len = usize::try_from(addresses.end.checked_sub(addresses.start)?).ok()?;
+        self.code_from(self.offset_of_code(addresses.start)?)?.get(..len)
+    }
+
+    pub fn is_go(&self) -> bool {
+        [".go.buildinfo", ".gopclntab", ".note.go.buildid"]
+            .iter()
+            .any(|it| self.elf().section(it).is_some())
     }
 
     /// Whether only the functions that it exports have names.
@@ -305,7 +336,7 @@ impl Binary {
         })
     }
 
-    fn dwarf(&self) -> Option<&RefCell<Dwarf>> {
+    pub(super) fn dwarf(&self) -> Option<&RefCell<Dwarf>> {
         let ElfFile { path, elf } = &*self.debug;
         let load = || {
             let shared = self.shared_debug.as_ref().map(|file| &file.elf);

@@ -56,8 +56,8 @@ pub(super) struct Section<'a> {
     pub entry_size: u64,
     /// Empty if the file does not hold the contents.
     pub bytes: &'a [u8],
-    is_loaded: bool,
-    is_code: bool,
+    pub is_loaded: bool,
+    pub is_code: bool,
     pub is_compressed: bool,
 }
 
@@ -222,6 +222,27 @@ impl<'a> Elf<'a> {
             segment.address.checked_add(within)
         };
         self.segments.iter().find_map(inside)
+    }
+
+    /// Where in the file the code at `address` is.
+    pub(super) fn offset_of_code(&self, address: u64) -> Option<u64> {
+        self.segments.iter().filter(|segment| segment.is_code).find_map(|segment| {
+            let within = address.checked_sub(segment.address).filter(|at| *at < segment.size)?;
+            segment.offset.checked_add(within)
+        })
+    }
+
+    /// Whether `address` is in one of the stubs through which other files' functions are called.
+    pub(super) fn is_stub(&self, address: u64) -> bool {
+        let holds =
+            |it: &Section<'_>| address.checked_sub(it.address).is_some_and(|at| at < it.size);
+        self.sections.iter().any(|section| section.name.contains_str("plt") && holds(section))
+    }
+
+    /// Whether its own code throws exceptions or cleans up after them.
+    pub(super) fn has_exceptions(&self) -> bool {
+        self.section(".gcc_except_table").is_some()
+            || self.section(".dynstr").is_some_and(|names| names.bytes.contains_str("_throw"))
     }
 
     /// Whether this is a program rather than a library, and has code at `offset`.

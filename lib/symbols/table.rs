@@ -199,6 +199,11 @@ impl SymbolTable {
         Choice { index, name_len: name(index).len(), unbroken }
     }
 
+    /// Each name, still mangled, with its address.
+    pub(super) fn all(&self) -> impl Iterator<Item = (&[u8], u64)> {
+        self.entries.iter().map(|entry| (self.name(entry), entry.start))
+    }
+
     pub(super) fn address_of(&self, name: &[u8]) -> Option<u64> {
         let is_it = |entry: &&TableSymbol| {
             self.names_from(entry).starts_with(name) && self.name(entry) == name

@@ -3,8 +3,11 @@
 //! [`Stopwatch`] does what all kinds of pair need: it checks the order of the records, notes and
 //! passes on losses, and tells what was left out. A [`Pairing`] knows which event ends which.
 
+mod calls;
+mod elapsed;
 mod pairs;
 mod start;
+pub mod stretch;
 mod syscalls;
 mod unpaired;
 mod wall;
@@ -13,8 +16,11 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 
+pub use self::calls::{Calls, Probe};
+use self::elapsed::Elapsed;
 pub use self::pairs::Pairs;
 use self::start::WaitWriter;
+use self::stretch::Stretch;
 pub use self::syscalls::{Arch, Syscalls};
 pub use self::wall::{OnCpu, Wall};
 use crate::io::{Diagnostics, Error, Output, Result, Seen, plural, quote};
@@ -78,6 +84,8 @@ pub struct Stopwatch<P: Pairing> {
     /// The time of the last record, whether or not it plays a part.
     latest: Time,
     has_records: bool,
+    /// Whether some were of wall time, and went into elapsed time as they were.
+    has_wall_time: bool,
     has_nanoseconds: Option<bool>,
     left_out: u64,
     left_out_events: Seen,
@@ -104,6 +112,7 @@ impl<P: Pairing> Stopwatch<P> {
             now: Moment { time: Time::new(0, 0), losses: 0 },
             latest: Time::new(0, 0),
             has_records: false,
+            has_wall_time: false,
             has_nanoseconds: None,
             left_out: 0,
             left_out_events: Seen::default(),
@@ -111,8 +120,18 @@ impl<P: Pairing> Stopwatch<P> {
         }
     }
 
+    /// Writes shares of the elapsed time in place of wall time, which may also be in the input.
+    pub fn sharing_time(mut self) -> Stopwatch<P> {
+        self.out.elapsed = Some(Elapsed::default());
+        self
+    }
+
     #[inline]
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
+        if let Some(elapsed) = self.out.elapsed.as_mut().filter(|_| Stretch::is_one(record)) {
+            self.has_wall_time = true;
+            return elapsed.add(record);
+        }
         self.has_records = true;
         self.latest = self.latest.max(record.time().unwrap_or(self.latest));
         if let Some(loss) = Loss::of(record) {
@@ -190,13 +209,10 @@ impl<P: Pairing> Stopwatch<P> {
         for (key, value) in record.tags().filter(|(key, _)| !Loss::is_own_tag(*key)) {
             sample.tags.push_encoded(key, value);
         }
-        sample.write(self.out.uncounted())
+        sample.write(self.out.output())
     }
 
     pub fn finish(mut self, diagnostics: &Diagnostics) -> Result<()> {
-        if !self.has_records {
-            return Ok(());
-        }
         let warn = |message: String| diagnostics.warn("the recording", message);
         if self.left_out > 0 {
             let samples = plural(self.left_out, "sample");
@@ -212,7 +228,12 @@ impl<P: Pairing> Stopwatch<P> {
                 plural(self.late_losses.doubtful, "duration")
             ));
         }
-        self.pairing.finish(Moment { time: self.latest, ..self.now }, &mut self.out, diagnostics)
+        let has_events = self.has_nanoseconds.is_some();
+        if has_events || self.has_records && !self.has_wall_time {
+            let end = Moment { time: self.latest, ..self.now };
+            self.pairing.finish(end, &mut self.out, diagnostics)?;
+        }
+        self.out.elapsed.take().map_or(Ok(()), |it| it.finish(self.out.output(), diagnostics))
     }
 }
 

@@ -1,5 +1,10 @@
 //! Where a duration began, and the record that it becomes.
 
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::Elapsed;
 use crate::io::{Error, Output, Result};
 use crate::record::{Column, Record, Tags, Text, TextBuf, Time, Unit, number};
 
@@ -56,6 +61,10 @@ impl Start {
         }
     }
 
+    pub fn push_tag(&mut self, key: &str, value: &str) {
+        push_plain(&mut self.tags, key, value);
+    }
+
     pub fn has_frames(&self) -> bool {
         !self.frames.is_empty()
     }
@@ -101,28 +110,50 @@ impl Start {
 /// The output, and how many durations have gone to it.
 pub struct WaitWriter {
     out: Output,
+    /// Takes the place of the output, if elapsed time is wanted.
+    pub(super) elapsed: Option<Elapsed>,
+    line: Vec<u8>,
     durations: u64,
 }
 
 impl WaitWriter {
     pub(super) fn new(out: &Output) -> WaitWriter {
-        WaitWriter { out: out.clone(), durations: 0 }
+        WaitWriter { out: out.clone(), elapsed: None, line: Vec::new(), durations: 0 }
     }
 
     #[inline]
     pub(super) fn write(&mut self, start: &Start, span: &Span<'_>) -> Result<()> {
         self.durations += 1;
-        self.out.with(|out| start.write_to(span, out))?
+        self.write_uncounted(start, span)
+    }
+
+    /// For a record that no pair of events went into.
+    #[inline]
+    pub(super) fn write_uncounted(&mut self, start: &Start, span: &Span<'_>) -> Result<()> {
+        let Some(elapsed) = &mut self.elapsed else {
+            return self.out.with(|out| start.write_to(span, out))?;
+        };
+        self.line.clear();
+        start.write_to(span, &mut self.line)?;
+        elapsed.add(&Record::parse(self.line.trim_ascii_end())?)
     }
 
     /// Writes the records that [`Start::write_to`] made earlier.
     pub(super) fn write_lines(&mut self, lines: &[u8]) -> Result<()> {
         self.durations += memchr::memchr_iter(b'\n', lines).count() as u64;
-        self.out.write(lines)
+        match &mut self.elapsed {
+            Some(elapsed) => lines.lines().try_for_each(|line| elapsed.add(&Record::parse(line)?)),
+            None => self.out.write(lines),
+        }
     }
 
-    /// For records that no pair of events went into.
-    pub(super) fn uncounted(&self) -> &Output {
+    /// Notes that a thread was on a CPU, whatever records are written for that.
+    #[inline]
+    pub(super) fn note_run(&mut self, tid: Option<i64>, times: Range<u64>) -> Result<()> {
+        self.elapsed.as_mut().zip(tid).map_or(Ok(()), |(elapsed, tid)| elapsed.add_run(tid, times))
+    }
+
+    pub(super) fn output(&self) -> &Output {
         &self.out
     }
 

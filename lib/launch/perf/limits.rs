@@ -1,6 +1,8 @@
 //! What the kernel lets this user record, and the sampling that fits into that.
 
 use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
 
 use rustix::process::{Resource, getrlimit};
 
@@ -22,13 +24,16 @@ pub(super) struct Privileges {
 }
 
 impl Privileges {
-    pub fn own() -> Privileges {
+    pub fn own(plan: &Plan) -> Privileges {
         let (paranoid, capabilities) = (sysctl("paranoid").unwrap_or(2), capabilities());
         let has = |capability: u32| capabilities >> capability & 1 == 1;
         let is_trusted = has(CAP_PERFMON) || has(CAP_SYS_ADMIN) || paranoid < 0;
-        let has_tracepoints = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"]
-            .iter()
-            .any(|root| fs::read(format!("{root}/events/sched/sched_switch/id")).is_ok());
+        if plan.wall && is_trusted && tracefs().is_none() {
+            // perf mounts it when it is first asked for a tracepoint, if it may.
+            let mut perf = Command::new("perf");
+            perf.args(["record", "--dry-run", "--event=sched:sched_switch"]);
+            let _ = perf.stdin(Stdio::null()).output();
+        }
         let processors = online_processors();
         // The kernel allows each user some for each processor, and each process its limit on top.
         let allowance = sysctl("mlock_kb").map_or(516, i64::unsigned_abs) << 10;
@@ -37,7 +42,7 @@ impl Privileges {
         Privileges {
             paranoid,
             sees_kernel: is_trusted || paranoid < 2,
-            sees_scheduler: is_trusted && has_tracepoints,
+            sees_scheduler: is_trusted && tracefs().is_some(),
             locked: limit.map(|limit| allowance + limit / processors),
             processors,
         }
@@ -75,6 +80,12 @@ impl Privileges {
         };
         Error::invalid(format!("perf could not record; {remedy}"))
     }
+}
+
+/// Where the kernel lists its tracepoints, if this user may read that.
+pub(super) fn tracefs() -> Option<&'static Path> {
+    let roots = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"].map(Path::new);
+    roots.into_iter().find(|root| fs::read(root.join("events/sched/sched_switch/id")).is_ok())
 }
 
 fn sysctl(name: &str) -> Option<i64> {

@@ -3,6 +3,7 @@
 //! The C library alone has thousands of compilation units, so only those that were sampled are
 //! read, and of those only the functions that were sampled.
 
+mod inliners;
 mod lines;
 mod names;
 mod outline;

@@ -105,7 +105,7 @@ impl Dwarf {
     }
 
     /// Where a reference in the unit `from` leads.
-    fn follow(
+    pub(super) fn follow(
         &mut self,
         from: Home,
         to: AttributeValue<super::Slice>,

@@ -21,7 +21,7 @@ pub(super) struct Units {
 }
 
 /// Which file a unit is in, and its offset there.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Home {
     Main(usize),
     Shared(usize),
@@ -55,6 +55,11 @@ impl Units {
                 entry.insert(CompileUnit::new(Arc::clone(&self.sections), head))
             }
         })
+    }
+
+    /// Gives back the memory of the unit at `offset`.
+    pub fn forget(&mut self, offset: usize) {
+        self.parsed.remove(&offset);
     }
 
     /// The offset of the unit that holds the entry at `offset`, and that of the entry in it.

@@ -73,6 +73,11 @@ impl UnwindRule {
         matches!(self.return_address, Recipe::Register { number: number::LR, plus: 0 })
     }
 
+    /// Whether the return address is on top of an x86-64 stack.
+    pub fn is_frameless(&self) -> bool {
+        matches!(self.cfa, Recipe::Register { number: number::RSP, plus: 8 })
+    }
+
     /// Makes `registers` the caller's.
     #[inline]
     pub fn apply(&self, registers: &mut Registers, stack: StackCopy<'_>) -> Caller {

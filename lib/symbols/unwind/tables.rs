@@ -1,6 +1,7 @@
 //! The tables of rules that compilers write: `.eh_frame` and `.debug_frame`.
 
 use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
 
 use gimli::{
     BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EhFrameHdr, FrameDescriptionEntry,
@@ -98,8 +99,13 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
 
     /// The first instruction of the function that `address` is in.
     pub fn function_start(&self, address: u64) -> Option<u64> {
+        self.function_range(address).map(|range| range.start)
+    }
+
+    pub fn function_range(&self, address: u64) -> Option<Range<u64>> {
         // The entry for a signal's stub starts a byte early.
-        self.entry(address).filter(|it| !it.is_signal_trampoline()).map(|it| it.initial_address())
+        let entry = self.entry(address).filter(|it| !it.is_signal_trampoline())?;
+        Some(entry.initial_address()..entry.end_address())
     }
 
     /// Whether the function at `address` makes a frame and never takes it down.

@@ -21,7 +21,7 @@ pub use self::running::OnCpu;
 use self::thread::{State, Switch};
 use self::threads::Threads;
 use super::start::WaitWriter;
-use super::{Moment, Pairing, lacks_field, payload_of, tid_of};
+use super::{Calls, Moment, Pairing, Probe, lacks_field, payload_of, tid_of};
 use crate::io::{Diagnostics, Error, Result, plural};
 use crate::record::{Record, event, payload};
 
@@ -43,6 +43,7 @@ pub enum WallEvent {
     WakeupNew,
     /// What else `perf sched record` records. The switches say all that these do.
     Redundant,
+    Call(Probe),
 }
 
 pub struct Wall {
@@ -50,11 +51,17 @@ pub struct Wall {
     /// The base name of the first clock. A second would count the same time again.
     clock: Option<Vec<u8>>,
     has_sched_switch: bool,
+    calls: Option<Calls>,
 }
 
 impl Wall {
     pub fn new(on_cpu: OnCpu) -> Wall {
-        Wall { threads: Threads::new(on_cpu), clock: None, has_sched_switch: false }
+        Wall { threads: Threads::new(on_cpu), clock: None, has_sched_switch: false, calls: None }
+    }
+
+    /// Times these too.
+    pub fn with_calls(self, calls: Option<Calls>) -> Wall {
+        Wall { calls, ..self }
     }
 
     fn sched_switch(
@@ -138,6 +145,9 @@ impl Pairing for Wall {
     type Meaning = WallEvent;
 
     fn part(&mut self, event: &[u8]) -> Option<WallEvent> {
+        if let Some(probe) = Probe::of_event(event).filter(|_| self.calls.is_some()) {
+            return Some(WallEvent::Call(probe));
+        }
         let name = event::base_name(event);
         let part = match &*name {
             b"cpu-clock" | b"task-clock" => {
@@ -193,6 +203,9 @@ impl Pairing for Wall {
                 Ok(())
             }
             WallEvent::Redundant => Ok(()),
+            WallEvent::Call(probe) => {
+                self.calls.as_mut().map_or(Ok(()), |calls| calls.add(probe, record, now, out))
+            }
         }
     }
 
@@ -215,6 +228,7 @@ impl Pairing for Wall {
         self.warn_about_stacks(diagnostics);
         self.threads.running.warn(diagnostics);
         self.threads.unpaired.warn("wait", diagnostics);
+        self.calls.into_iter().for_each(|calls| calls.finish(end, diagnostics));
         Ok(())
     }
 }

@@ -57,7 +57,7 @@ impl Running {
         record: &Record<'_>,
         unsampled: u64,
         now: Moment,
-        out: &WaitWriter,
+        out: &mut WaitWriter,
     ) -> Result<()> {
         match self.basis {
             Basis::Unwanted => return Ok(()),
@@ -86,7 +86,7 @@ impl Running {
             more.push("periods", itoa::Buffer::new().format(periods));
         }
         let span = State::Running.span(time, periods * period, &more, &mut self.tags);
-        out.uncounted().with(|out| self.start.write_to(&span, out))?
+        out.write_uncounted(&self.start, &span)
     }
 
     /// Adds the run of the thread `who` from `since` until `now`.
@@ -98,6 +98,9 @@ impl Running {
         now: Moment,
         out: &mut WaitWriter,
     ) -> Result<()> {
+        if now.since(since).is_some() {
+            out.note_run(who.tid, since.time.nanos()..now.time.nanos())?;
+        }
         if matches!(self.basis, Basis::Unwanted | Basis::Samples) {
             return Ok(());
         }
