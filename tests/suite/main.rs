@@ -27,6 +27,7 @@ mod fold;
 mod frozen;
 mod functions;
 mod fuzzed;
+mod heap;
 mod hist;
 mod import_json;
 mod import_json_interop;
