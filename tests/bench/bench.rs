@@ -7,6 +7,7 @@ mod cat;
 mod data;
 mod edit;
 mod growth;
+mod heap;
 mod import_json;
 mod inputs;
 mod jfr;
@@ -37,6 +38,7 @@ const GROUPS: &[Group] = &[
     ("import-json", import_json::run),
     ("calls", calls::run),
     ("pprof", pprof::run),
+    ("heap", heap::run),
     ("report", report::run),
     ("wait", wait::run),
     ("growth", growth::run),

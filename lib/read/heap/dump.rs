@@ -50,8 +50,9 @@ pub(super) trait Body {
     /// malformed.
     fn read_line(&mut self, line: &[u8], dump: &mut Dump) -> Result<bool>;
 
-    /// Whether the end of the stacks has been seen, in a dump without maps.
-    fn is_whole(&self, dump: &Dump) -> bool;
+    /// Whether the end of the stacks has been seen, in a dump without maps. `is_terminated` says
+    /// whether the last line has an ending.
+    fn is_whole(&self, dump: &Dump, is_terminated: bool) -> bool;
 
     /// What to warn of in a whole dump.
     fn doubt(&self) -> Option<String> {
@@ -197,6 +198,9 @@ impl Dump {
                 self.maps.add(line, &self.room)?;
             } else if line == b"MAPPED_LIBRARIES:" || line == b"--- Memory map: ---" {
                 has_maps = true;
+            } else if !is_terminated && line.contains(&b'@') {
+                // Its outer frames may be missing, and its last address a part of one.
+                break;
             } else if !line.is_empty() && !body.read_line(line, self)? && damage.is_none() {
                 let message = match is_terminated {
                     true => format!("cannot read {}; the file is damaged", quote(line)),
@@ -208,10 +212,13 @@ impl Dump {
         damage.map_or(Ok(()), Err)?;
         let is_cut = match has_maps {
             true => self.are_maps_cut(is_terminated),
-            false => !body.is_whole(self),
+            false => !body.is_whole(self, is_terminated),
         };
         if is_cut {
             return Err(Error::unreadable("the dump is cut short"));
+        }
+        if !has_maps && self.names.is_empty() && !self.has_listings() && !self.entries.is_empty() {
+            lines.input().warn("symbols", "the dump has no maps, so its frames have no names");
         }
         body.doubt().inspect(|doubt| lines.input().warn("incomplete dumps", doubt));
         Ok(())

@@ -80,8 +80,8 @@ impl Body for Gperftools {
         dump.add(amounts, self.period, &stack)
     }
 
-    fn is_whole(&self, dump: &Dump) -> bool {
-        self.has_gos_statistics || !dump.has_listings() && !self.lacks_stacks()
+    fn is_whole(&self, dump: &Dump, is_terminated: bool) -> bool {
+        self.has_gos_statistics || is_terminated && !dump.has_listings() && !self.lacks_stacks()
     }
 
     /// gperftools may stop listing stacks when its buffer is full.

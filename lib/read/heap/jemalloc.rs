@@ -25,12 +25,15 @@ struct Jemalloc {
     period: u64,
     /// The addresses of the stack whose figures are to come.
     stack: Option<Vec<u64>>,
+    has_totals: bool,
+    /// The total bytes in use and allocated, less those of the stacks so far.
+    unlisted: [i128; 2],
 }
 
 pub(super) fn body(header: &[u8], dump: &mut Dump) -> Option<Box<dyn Body>> {
     let period = number::parse(header.strip_prefix(b"heap_v2/")?)?;
     (dump.depth_limit, dump.starts_in_allocator) = (Some(DEPTH_LIMIT), true);
-    Some(Box::new(Jemalloc { period, stack: None }))
+    Some(Box::new(Jemalloc { period, stack: None, has_totals: false, unlisted: [0; 2] }))
 }
 
 impl Body for Jemalloc {
@@ -51,12 +54,18 @@ impl Body for Jemalloc {
         if allocated.objects != 0 {
             dump.content = Content::InUseAndAllocated;
         }
+        let sign = if stack.is_some() { -1 } else { 1 };
+        for (unlisted, amount) in self.unlisted.iter_mut().zip(amounts) {
+            *unlisted += sign * i128::from(amount.bytes);
+        }
+        self.has_totals = true;
         stack.map_or(Ok(dump.entries.is_empty()), |stack| dump.add(amounts, self.period, &stack))
     }
 
-    /// Only the maps show that no stack is missing, unless they were left out for names.
-    fn is_whole(&self, dump: &Dump) -> bool {
-        self.stack.is_none() && dump.has_all_names_in_use()
+    /// The totals are seldom the sum of the stacks. But if they are, no stack is missing.
+    fn is_whole(&self, dump: &Dump, is_terminated: bool) -> bool {
+        let adds_up = self.has_totals && self.unlisted == [0, 0];
+        is_terminated && self.stack.is_none() && (adds_up || dump.has_all_names_in_use())
     }
 }
 

@@ -35,7 +35,7 @@ fn each_kind_of_gperftools_header_has_its_correction() {
     ] {
         let figures = format!("418: 26752 [{allocated}] @");
         let file = format!("heap profile: {figures} {kind}\n{figures} 0x401136\n");
-        let records = sh("pscat-import | grep space").stdin(file).stdout();
+        let records = sh("pscat-import --quiet | grep space").stdin(file).stdout();
         assert_eq!(cut(&records, &[7, 5, 6]), wanted, "{kind}");
     }
     let file = "heap profile: 0: 0 [0: 0] @ heapprofile\n-2: -64 [0: 0] @ 0x1\n0: 8 [0: 0] @ 0x2\n";
@@ -88,7 +88,9 @@ fn a_cut_dump_gives_what_it_holds() {
     ] {
         let whole = read(data("formats").join(name));
         let (start, end) = (whole.find(" 0x").unwrap(), whole.find(last).unwrap());
-        for len in (start..end).step_by((end - start) / 40) {
+        // All of gperftools' weights are there once its stacks add up, so that is only a warning.
+        let is_between = |&len: &usize| whole[len..].trim_start().starts_with("MAPPED");
+        for len in (start..end).step_by((end - start) / 40).filter(|len| !is_between(len)) {
             let outcome = sh("pscat-import --quiet").stdin(&whole[..len]).run();
             assert_eq!(outcome.status, 1, "{name} at {len}");
             assert_contains(&outcome.stderr, "cut short");

@@ -84,9 +84,9 @@ fn server() -> String {
 #[test]
 fn what_grew_between_two_times_is_ranked() {
     for start in ["alloc-fold --records --kind growth in | psfilter", "psfilter --quiet in"] {
-        let script = format!("{start} --time 1.5,5 | pscat-top --format tsv | cut -f 1,2,6");
+        let script = format!("{start} --time 1.5,5 | pscat-top --format tsv | cut -f 1-3");
         let table = sh(script).file("in", server()).stdout();
-        assert_eq!(table.lines().nth(1), Some("32\t100\tleak"), "{start}: {table}");
+        assert_eq!(table.lines().nth(1), Some("leak\t32\t100"), "{start}: {table}");
         assert!(!table.contains("cache"));
     }
 }

@@ -137,6 +137,7 @@ fn a_cut_dhat_file_keeps_its_weights_without_the_names() {
 }
 
 #[test]
+#[ignore = "needs the optimized tools"]
 fn tables_that_would_fill_the_memory_are_refused() {
     for (start, line, lines) in [
         (r"v 10400 3\n", format!("s 1000 {}", "x".repeat(0x1000)), 140_000),
