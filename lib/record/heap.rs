@@ -35,7 +35,17 @@ pub fn is_growth(event: &[u8]) -> bool {
     event == GROWTH.as_bytes() || event == Blocks::Growth.event(Quantity::Objects).as_bytes()
 }
 
+/// Whether `event` is one of [`Blocks::TOTALS`].
+pub fn is_total(event: &[u8]) -> bool {
+    let names = |it: &Blocks| [Quantity::Bytes, Quantity::Objects].map(|unit| it.event(unit));
+    Blocks::TOTALS.iter().flat_map(names).any(|name| name.as_bytes() == event)
+}
+
 impl Blocks {
+    /// Those that are of a whole run, and have no times.
+    pub const TOTALS: [Blocks; 4] =
+        [Blocks::Allocated, Blocks::InUse, Blocks::Peak, Blocks::Temporary];
+
     pub const fn event(self, quantity: Quantity) -> &'static str {
         let names = match self {
             Blocks::Allocated => ["alloc_space", "alloc_objects"],

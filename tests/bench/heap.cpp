@@ -1,11 +1,12 @@
-// Makes as many allocations as its argument says, from about 30,000 stacks and of many sizes. A
-// twentieth of the blocks stay for a while, and a few for good.
+// Makes as many allocations as its argument says, from about 30,000 stacks. A twentieth of the
+// blocks stay for a while, and a few for good. The sizes are far apart, since with many close ones
+// the interpreter of heaptrack 1.4 takes all the memory there is.
 #include <cstdint>
 #include <cstdlib>
 #include <vector>
 
 static std::uint64_t state = 1;
-static std::vector<void *> held(200000);
+static std::vector<void *> held(20000);
 static long left;
 
 static std::uint32_t next() {
@@ -26,7 +27,7 @@ __attribute__((noinline)) static void allocate(std::uint32_t size) {
 
 template <int Depth, int Turn> __attribute__((noinline)) void descend(std::uint32_t path) {
     if constexpr (Depth == 0) {
-        for (int n = next() % 40; n > 0 && left > 0; n--, left--) allocate(16 + 8 * (next() % 16));
+        for (int n = next() % 40; n > 0 && left > 0; n--, left--) allocate(16 + 2048 * (next() % 4));
     } else {
         switch (path % 8) {
         case 0: descend<Depth - 1, 0>(path / 8); break;

@@ -13,7 +13,7 @@ pub fn run(inputs: &Inputs) {
     for millions in [20, 2] {
         let script = format!(
             "cd {dir}; c++ -std=c++17 -O2 -g -o heap {source}
-            heaptrack -o recording ./heap {millions}000000 > /dev/null 2>&1; cat recording.zst"
+            ulimit -v 4000000; heaptrack -o recording ./heap {millions}000000 > /dev/null 2>&1; cat recording.zst"
         );
         let file = inputs.made_by(&format!("heap{millions}.zst"), &script);
         let rows = [

@@ -14,13 +14,14 @@ pub use self::origin::each_record_with_origin;
 use self::survey::ColumnValues;
 use self::window::Times;
 use crate::io::{Diagnostics, Error, Output, Result};
-use crate::record::{Column, Loss, Record, Text, event, payload, span};
+use crate::record::{Column, Loss, Record, Text, event, heap, payload, span};
 
 pub struct Selector {
     criteria: Criteria,
     diagnostics: Diagnostics,
     /// The times at which a record that passes the other tests is kept. Set by the first record.
     kept_times: Option<Times>,
+    has_growth: bool,
     /// Kept until a record passes. That one had every column asked for, so there is then
     /// nothing left to explain.
     survey: Option<ColumnValues>,
@@ -35,6 +36,7 @@ impl Selector {
             criteria,
             diagnostics: diagnostics.clone(),
             kept_times: None,
+            has_growth: false,
             survey: Some(ColumnValues::default()),
             kept_any: false,
             warned_of_tid: false,
@@ -49,6 +51,7 @@ impl Selector {
             return self.copy_loss(record, origin, out);
         }
         let time = match self.criteria.window.is_given() {
+            true if self.is_total_beside_growth(record) => return Ok(()),
             true => Some(record.time().ok_or_else(|| lacks(Column::Time))?.nanos()),
             false => None,
         };
@@ -81,6 +84,14 @@ impl Selector {
             survey.add(&self.criteria, record)?;
         }
         Ok(())
+    }
+
+    /// A heap's totals are of the whole run, so a range of times keeps only its growth.
+    #[inline]
+    fn is_total_beside_growth(&mut self, record: &Record<'_>) -> bool {
+        let event = record.event().as_encoded();
+        self.has_growth |= heap::is_growth(event);
+        self.has_growth && record.time().is_none() && heap::is_total(event)
     }
 
     /// The samples that a loss stands for might have passed any test but that of time. Only

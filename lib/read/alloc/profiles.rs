@@ -25,8 +25,6 @@ const OTHER_NAMES: &[(&str, Blocks)] = &[
     ("bytes", Blocks::Allocated),
 ];
 
-const USUAL: [Blocks; 4] = [Blocks::Allocated, Blocks::InUse, Blocks::Peak, Blocks::Temporary];
-
 pub struct Profiles {
     choice: Choice,
     importer: Importer,
@@ -121,7 +119,7 @@ impl Profiles {
 impl Sieve {
     fn new(selection: Selection, takes_one: bool) -> Sieve {
         let mut wanted = Vec::new();
-        for blocks in USUAL.into_iter().chain([Blocks::Growth]) {
+        for blocks in Blocks::TOTALS.into_iter().chain([Blocks::Growth]) {
             if selection.includes(blocks, Quantity::Bytes) {
                 wanted.push((blocks.event(Quantity::Bytes), blocks));
                 wanted.extend(OTHER_NAMES.iter().filter(|(_, own)| *own == blocks));

@@ -240,7 +240,7 @@ impl Recording {
         for (trace, change) in self.heap.take_changes() {
             if self.growth.has_weight(&[change]) {
                 let sample = self.cursor.move_to(&self.traces, trace)?;
-                sample.time = Some(Time::new(millis.saturating_mul(1_000_000), 3));
+                sample.time = Some(time_at(millis));
                 self.growth.write(&[change], |_| None, sample, sink)?;
             }
         }
@@ -249,22 +249,25 @@ impl Recording {
 
     fn write(mut self, is_whole: bool, sink: Sink<'_>) -> Result<()> {
         self.write_growth(self.millis.saturating_add(u64::from(!self.is_export())), sink)?;
+        let Some((any_trace, _)) = self.heap.rows().next_back() else { return Ok(()) };
+        let sample = self.cursor.move_to(&self.traces, any_trace)?;
+        sample.time = Some(time_at(self.millis));
+        self.growth.finish(sample, sink)?;
+        sample.time = None;
+
         let columns = if is_whole { &Heap::COLUMNS } else { &Heap::COLUMNS[..Heap::IN_USE] };
         let mut writer = Writer::new(columns, self.selection);
         for (trace, row) in self.heap.rows() {
             if writer.has_weight(&row) {
-                let sample = self.cursor.move_to(&self.traces, trace)?;
-                sample.time = None;
-                writer.write(&row, |_| None, sample, sink)?;
+                writer.write(&row, |_| None, self.cursor.move_to(&self.traces, trace)?, sink)?;
             }
         }
-        let Some((trace, _)) = self.heap.rows().next_back() else { return Ok(()) };
-        let sample = self.cursor.move_to(&self.traces, trace)?;
-        sample.time = None;
-        writer.finish(sample, sink)?;
-        sample.time = Some(Time::new(self.millis.saturating_mul(1_000_000), 3));
-        self.growth.finish(sample, sink)
+        writer.finish(self.cursor.move_to(&self.traces, any_trace)?, sink)
     }
+}
+
+fn time_at(millis: u64) -> Time {
+    Time::new(millis.saturating_mul(1_000_000), 3)
 }
 
 /// What is wrong with a line.
