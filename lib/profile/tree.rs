@@ -31,6 +31,9 @@ pub struct Tree<A> {
     open: Vec<OpenNode>,
     /// The number of nodes and portions at which [`Tree::keep_only`] prunes.
     roomy_len: usize,
+    /// The least share of a node that [`Tree::prune_to`] has kept. It holds for later nodes too,
+    /// or the paths that sort first would lose more than the others.
+    bar: Option<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +71,7 @@ impl<A: Amount> Tree<A> {
             path: Vec::new(),
             open: Vec::new(),
             roomy_len: 0,
+            bar: None,
         }
     }
 
@@ -96,7 +100,10 @@ impl<A: Amount> Tree<A> {
     /// Ends the last path.
     pub fn close(&mut self) {
         self.close_to(0);
-        self.merge_portions();
+        match self.bar {
+            Some(bar) => self.prune(bar),
+            None => self.merge_portions(),
+        }
     }
 
     /// The labels of its frames, if those are the keys of functions.
@@ -164,10 +171,11 @@ impl<A: Amount> Tree<A> {
 
     /// Drops the closed nodes that have less than `share` of all.
     pub fn prune_below(&mut self, share: f64) {
-        self.prune(share as f32, 0);
+        self.prune(share as f32);
     }
 
-    /// Keeps about `kept` of the closed nodes, the heaviest. Returns false if there were none.
+    /// Keeps about `kept` of the closed nodes, the heaviest; those that tie for the last place all
+    /// go. Returns false if there were none.
     pub fn prune_to(&mut self, kept: f64) -> bool {
         let closed = self.nodes.iter().map(|node| node.share).filter(|share| share.is_finite());
         let mut shares: Vec<f32> = closed.collect();
@@ -175,11 +183,11 @@ impl<A: Amount> Tree<A> {
             return false;
         }
         let dropped = ((shares.len() - 1) as f64 * (1.0 - kept)) as usize;
-        let bar = *shares.select_nth_unstable_by(dropped, f32::total_cmp).1;
-        // Of the nodes that are just at the bar, which may be all, only as many go as must.
-        let ties = 1 + shares[..dropped].iter().filter(|share| **share == bar).count();
+        let bar = shares.select_nth_unstable_by(dropped, f32::total_cmp).1.next_up();
         drop(shares);
-        self.prune(bar, ties);
+        let bar = self.bar.map_or(bar, |earlier| earlier.max(bar));
+        self.bar = Some(bar);
+        self.prune(bar);
         true
     }
 
@@ -205,8 +213,8 @@ impl<A: Amount> Tree<A> {
         }
     }
 
-    /// Drops the nodes under `bar`, and the first `ties_to_drop` of those that are just at it.
-    fn prune(&mut self, bar: f32, mut ties_to_drop: usize) {
+    /// Drops the nodes under `bar`.
+    fn prune(&mut self, bar: f32) {
         self.merge_portions();
         let old_frames = std::mem::take(&mut self.frames);
         let mut renumbered = vec![None; old_frames.len()];
@@ -218,9 +226,7 @@ impl<A: Amount> Tree<A> {
             let mut node = self.nodes[old as usize];
             path.truncate(node.depth as usize);
             let has_caller = path.len() == node.depth as usize;
-            let is_tie = node.share == bar && ties_to_drop > 0;
-            ties_to_drop -= usize::from(is_tie);
-            let is_kept = has_caller && node.share >= bar && !is_tie;
+            let is_kept = has_caller && node.share >= bar;
             if is_kept {
                 if old > 0 {
                     let renumber = || self.frames.intern(old_frames.key(node.frame), || ());
@@ -258,6 +264,22 @@ mod tests {
         fn add(&mut self, other: &Self) {
             self.1 += other.1;
         }
+    }
+
+    #[test]
+    fn what_comes_after_a_pruning_is_held_to_the_same_bar() {
+        let mut tree = Tree::new(4);
+        for thread in ["a", "b"] {
+            for n in 10..99 {
+                tree.add(format!("{thread};f{n};").as_bytes(), (0, 1), n.into());
+            }
+            if thread == "a" {
+                tree.prune_to(0.5);
+            }
+        }
+        tree.close();
+        let cut = tree.portions.iter().filter(|it| it.is_cut).map(|it| it.amount.1);
+        assert_eq!(cut.collect::<Vec<_>>(), [44, 44]);
     }
 
     #[test]

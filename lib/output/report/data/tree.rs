@@ -12,12 +12,17 @@ const MOST_NAME_BYTES: usize = 12 << 20;
 const MOST_DEPTH: usize = 4096;
 /// Frames are pruned rather than time be cut into fewer stretches than about this.
 const FEWEST_TICKS: u16 = 50;
+/// The most by which a share is raised to break ties, as a part of it.
+const TIE_BREAK: f64 = 1.0 / 2048.0;
+const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 
 pub(super) struct PageTree {
     pub stacks: Tree<Alike>,
     pub ticks: Option<Ticks>,
     /// The [`PageTree::fullness`] at which it must shrink.
     limit: f64,
+    /// From 0 to 1. Steps of the golden ratio spread it evenly.
+    lot: f64,
 }
 
 /// Samples that are alike in all that a reader can select by.
@@ -63,7 +68,7 @@ impl Ticks {
 
 impl PageTree {
     pub fn new(ticks: Option<Ticks>) -> PageTree {
-        PageTree { stacks: Tree::new(MOST_DEPTH), ticks, limit: 1.0 }
+        PageTree { stacks: Tree::new(MOST_DEPTH), ticks, limit: 1.0, lot: 0.0 }
     }
 
     pub fn tick(&self, time: Option<u64>) -> u16 {
@@ -80,7 +85,9 @@ impl PageTree {
 
     /// See [`Tree::add`]. `share` is of the samples' own event.
     pub fn add(&mut self, stack: &[u8], samples: Alike, share: f64) {
-        self.stacks.add(stack, samples, share);
+        // Most light stacks have one sample each, and so would tie when some must be pruned.
+        self.lot = (self.lot + GOLDEN_RATIO).fract();
+        self.stacks.add(stack, samples, share + self.lot * TIE_BREAK * share.max(1e-30));
         if self.fullness() > self.limit {
             self.make_room();
         }
