@@ -6,8 +6,12 @@ use bstr::ByteSlice;
 use pscat::cli::common::{EVENT, LIMIT, SAMPLES};
 use pscat::cli::comparing::{BASE, Comparing, NEW, PER_TAG, SHARES};
 use pscat::cli::{self, Flag, Role, Session, Tool};
-use pscat::compare::{self, Collector, Costs, Diff, Method, RunReader, Runs, Scale};
-use pscat::output::report::{self, Changes, ComparedStacks, Drawing, PageLayout, Report, Trends};
+use pscat::compare::{self, Diff, Method, Scale};
+use pscat::format::Need;
+use pscat::io::printable;
+use pscat::output::report::{
+    self, ChangeDrawing, Compared, Comparisons, Drawing, PageLayout, Report,
+};
 use pscat::profile::Events;
 use pscat::{Record, Result};
 
@@ -77,46 +81,50 @@ fn write_page(
     news: &[PathBuf],
     session: &Session,
 ) -> Result<()> {
-    let (given, limit, budget) =
-        (&session.common.comparing, session.common.limit, session.budget());
+    let (inputs, common) = (&session.inputs, &session.common);
+    let (budget, diagnostics) = (session.budget(), session.diagnostics());
     let mut report = Report::new(&method.weighing, budget);
-    let trends = Trends::new(method, bases.len(), news.len().max(1), budget);
-    let collectors = (Costs::new(method, budget), (trends, ComparedStacks::new(budget)));
-    let (mut diff, mut reader) = (None, None);
-    if given.news.is_empty() {
-        diff = (!given.bases.is_empty()).then(|| start_diff(method, collectors, session));
+    let mut readers = (!common.comparing.bases.is_empty())
+        .then(|| Compared::readers(method, [bases.len(), news.len().max(1)], budget, diagnostics));
+    if readers.is_none() {
+        session.ask_for(Need::Growth);
+    }
+    let has_one_run = common.comparing.news.is_empty();
+    if let Some(readers) = readers.as_mut().filter(|_| !has_one_run) {
+        for path in news {
+            let read = |input| readers.read_new(input, |record| report.add(record));
+            inputs.carry_on(inputs.read_records(path, read))?;
+        }
+    } else {
         let add = |report: &mut Report, record: &Record<'_>| {
             report.add(record)?;
-            diff.as_mut().map_or(Ok(()), |diff| diff.add(record))
+            readers.as_mut().map_or(Ok(()), |readers| readers.add(record))
         };
-        session.inputs.feed(&mut report, add, Report::end_input)?;
-    } else {
-        let reader = reader.insert(RunReader::new(method, collectors, session.diagnostics()));
-        for path in news {
-            let read = |input| reader.share_new(input, |record| report.add(record));
-            session.inputs.carry_on(session.inputs.read_records(path, read))?;
-        }
+        inputs.feed(&mut report, add, Report::end_input)?;
     }
-    report.warn(session.diagnostics());
-    if report.is_empty() && session.diagnostics().has_failed() {
+    report.warn(diagnostics);
+    if report.is_empty() && diagnostics.has_failed() {
         return Ok(());
     }
-    if let Some(diff) = diff {
-        reader = Some(diff.end_new_run(session.diagnostics())?);
-    }
-    let changes = reader.map(|reader| {
-        let (runs, (costs, (trends, stacks))) = read_bases(reader, bases, session)?;
-        Changes::new(runs, costs, trends, stacks, limit.unwrap_or(10))
+    let comparisons = readers.map(|mut readers| {
+        if has_one_run {
+            readers.end_new_run(&new_run_name(session))?;
+        }
+        for path in bases {
+            inputs.carry_on(inputs.read_records(path, |input| readers.read_base(input)))?;
+        }
+        Comparisons::new(readers, common.limit.unwrap_or(10))
     });
-    let layout = PageLayout { title, rows: limit.unwrap_or(25) };
-    report.write(layout, changes.transpose()?, session.out(), session.diagnostics())
+    let layout = PageLayout { title, rows: common.limit.unwrap_or(25) };
+    report.write(layout, comparisons.transpose()?, session.out(), diagnostics)
 }
 
 fn draw(title: Option<&str>, method: &Method, bases: &[PathBuf], session: &Session) -> Result<()> {
+    let (inputs, diagnostics) = (&session.inputs, session.diagnostics());
     let mut events = Events::one(method.weighing.clone()).of_stacks();
     let start = |budget: &_| {
         let compares = !session.common.comparing.bases.is_empty();
-        let diff = compares.then(|| start_diff(method, ComparedStacks::new(budget), session));
+        let diff = compares.then(|| Diff::new(method, ChangeDrawing::new(method, budget)));
         (Drawing::new(budget), diff)
     };
     let (drawing, diff) =
@@ -125,33 +133,26 @@ fn draw(title: Option<&str>, method: &Method, bases: &[PathBuf], session: &Sessi
             None => drawing.add(record, weighed),
         })?;
     if events.main().is_none() {
-        return if session.diagnostics().has_failed() { Ok(()) } else { Err(report::no_samples()) };
+        return if diagnostics.has_failed() { Ok(()) } else { Err(report::no_samples()) };
     }
-    let Some(diff) = diff else {
-        return drawing.write(&events, title, session.out(), session.diagnostics());
+    let Some(mut diff) = diff else {
+        return drawing.write(&events, title, session.out(), diagnostics);
     };
-    let (runs, stacks) = read_bases(diff.end_new_run(session.diagnostics())?, bases, session)?;
-    compare::warn_of_losses(&runs.bases, session.diagnostics());
-    Drawing::write_changes(&runs, stacks, title, session.out(), session.diagnostics())
-}
-
-fn start_diff<C: Collector>(method: &Method, collector: C, session: &Session) -> Diff<C> {
-    let mut diff = Diff::new(method, collector);
-    if let files @ 2.. = session.inputs.paths.len() {
-        diff.name_new_run(format!("the sum of {files} files"));
-    }
-    diff
-}
-
-fn read_bases<C: Collector>(
-    mut baselines: RunReader<C>,
-    bases: &[PathBuf],
-    session: &Session,
-) -> Result<(Runs, C)> {
+    diff.name_new_run(new_run_name(session));
+    let mut reader = diff.end_new_run(diagnostics)?;
     for path in bases {
-        session
-            .inputs
-            .carry_on(session.inputs.read_records(path, |input| baselines.read(input)))?;
+        inputs.carry_on(inputs.read_records(path, |input| reader.read(input)))?;
     }
-    baselines.finish()
+    let (runs, drawing) = reader.finish()?;
+    compare::warn_of_losses(&runs.bases, diagnostics);
+    drawing.write(runs, title, session.out(), diagnostics)
+}
+
+/// What to call the run that the operands add up to.
+fn new_run_name(session: &Session) -> String {
+    match &session.inputs.paths[..] {
+        [path] if path.as_os_str() != "-" => printable(path.as_os_str().as_encoded_bytes()),
+        [] | [_] => "the new run".into(),
+        files => format!("the sum of {} files", files.len()),
+    }
 }

@@ -166,33 +166,18 @@ impl<C: Collector> RunReader<C> {
 
     fn read_run(&mut self, side: Side, input: Input) -> Result<()> {
         // A damaged record spoils only its own run.
-        self.read_records(input, |_| Ok(())).map_err(Error::into_unrecognised)?;
+        self.read_records(input).map_err(Error::into_unrecognised)?;
         if self.runs.is_none() {
             self.diff.weigher.warn(&self.diagnostics);
         }
         self.end_run(side)
     }
 
-    /// Reads a new run for a caller that wants the records too, and warns of their events itself.
-    pub fn share_new(
-        &mut self,
-        input: Input,
-        visit: impl FnMut(&Record<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.read_records(input, visit)?;
-        self.end_run(Side::New)
-    }
-
-    fn read_records(
-        &mut self,
-        input: Input,
-        mut visit: impl FnMut(&Record<'_>) -> Result<()>,
-    ) -> Result<()> {
+    fn read_records(&mut self, input: Input) -> Result<()> {
         let diff = &mut self.diff;
         diff.weigher = RunWeigher::new(&diff.method);
         diff.weigher.name = input.place().to_string();
-        let read = Records::new(input)
-            .and_then(|all| all.for_each(|record| visit(record).and_then(|()| diff.add(record))));
+        let read = Records::new(input).and_then(|all| all.for_each(|record| diff.add(record)));
         read.inspect_err(|_| self.drop_run())
     }
 

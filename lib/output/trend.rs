@@ -2,7 +2,7 @@
 
 use crate::compare::stats::mean;
 use crate::compare::trend::{Course, FEWEST_RUNS, History, Trend};
-use crate::compare::{Scale, gaps};
+use crate::compare::{Runs, Scale, gaps};
 use crate::io::{Result, percent, plural};
 use crate::table::{Cell, Heading, Printer, SPARKS, Screen};
 
@@ -17,13 +17,10 @@ pub fn cells<'a>(course: &Course, history: &'a History<'_>) -> [Cell<'a>; 7] {
     let (Course { costs, finding }, runs) = (course, history.runs);
     let averaged = history.averaged();
     let (first, last) = (mean(&costs[..averaged]), mean(&costs[costs.len() - averaged..]));
-    let (cost, factor): (&dyn Fn(f64) -> Cell<'a>, _) = match runs.scale {
-        Scale::Shares => (&Cell::Share, 100.0),
-        _ => (&|cost| Cell::Real(cost, runs.unit()), 1.0),
-    };
+    let factor = if runs.scale == Scale::Shares { 100.0 } else { 1.0 };
     [
-        cost(first),
-        cost(last),
+        cost_cell(first, runs),
+        cost_cell(last, runs),
         Cell::ShareChange((last - first) / first.abs()),
         Cell::Series(costs.iter().map(|cost| cost * factor).collect()),
         finding.map_or(Cell::Absent, |finding| Cell::text(finding.shape.word())),
@@ -32,7 +29,16 @@ pub fn cells<'a>(course: &Course, history: &'a History<'_>) -> [Cell<'a>; 7] {
     ]
 }
 
+pub fn cost_cell(cost: f64, runs: &Runs) -> Cell<'_> {
+    if runs.scale == Scale::Shares { Cell::Share(cost) } else { Cell::Real(cost, runs.unit()) }
+}
+
 impl History<'_> {
+    /// What the costs are, and which runs they are of.
+    pub fn headline(&self) -> String {
+        format!("{}: {}", self.runs.measure(), self.span())
+    }
+
     /// How many runs at each end make the first and the last cost.
     fn averaged(&self) -> usize {
         (self.order.len() / 6).clamp(1, 3)
@@ -50,7 +56,7 @@ impl Trend<'_> {
     /// What the runs are, how their total went, and how to read the columns.
     pub fn footer(&self) -> Vec<String> {
         let (history, count) = (self.history, self.history.order.len());
-        let mut lines = vec![format!("{}: {}", history.runs.measure(), history.span())];
+        let mut lines = vec![history.headline()];
         if history.runs.scale != Scale::Shares {
             let [first, last, growth, sparks, shape, size, since] =
                 cells(&self.total, history).map(|cell| cell.readable());
@@ -59,15 +65,7 @@ impl Trend<'_> {
             let finding = finding.unwrap_or_default();
             lines.push(format!("total: {first} to {last} ({growth}) {sparks}{finding}"));
         }
-        lines.extend(gaps(history.order.iter().rev().copied(), &history.left_out));
-        if count < FEWEST_RUNS {
-            lines.push(format!("it takes {FEWEST_RUNS} runs to see a step or a drift"));
-        } else if let Some([fastest, slowest]) = self.speed_range() {
-            let [fastest, slowest] = [-fastest, slowest].map(percent);
-            lines.push(format!(
-                "machine: from {fastest} faster to {slowest} slower than usual; net% allows for that"
-            ));
-        }
+        lines.extend(self.caveats());
         if history.averaged() > 1 {
             let mut line =
                 format!("first and last are means of {}", plural(history.averaged(), "run"));
@@ -75,6 +73,21 @@ impl Trend<'_> {
                 line += &format!(", and each bar of up to {}", count.div_ceil(SPARKS));
             }
             lines.push(line);
+        }
+        lines
+    }
+
+    /// What the runs lack, and how the machine's speed went.
+    pub fn caveats(&self) -> Vec<String> {
+        let history = self.history;
+        let mut lines = gaps(history.order.iter().rev().copied(), &history.left_out);
+        if history.order.len() < FEWEST_RUNS {
+            lines.push(format!("it takes {FEWEST_RUNS} runs to see a step or a drift"));
+        } else if let Some([fastest, slowest]) = self.speed_range() {
+            let [fastest, slowest] = [-fastest, slowest].map(percent);
+            lines.push(format!(
+                "machine: from {fastest} faster to {slowest} slower than usual; net% allows for that"
+            ));
         }
         lines
     }

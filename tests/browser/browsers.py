@@ -51,6 +51,25 @@ class Browser(ABC):
     def drag(self, y: int, start: int, end: int) -> None:
         """Drags the mouse along a line of the window; a click if it ends at its start."""
 
+    @abstractmethod
+    def double_click(self, x: int, y: int) -> None: ...
+
+    @abstractmethod
+    def resize(self, width: int, height: int) -> None:
+        """Sizes the part of the window that shows the page."""
+
+    def point(self, selector: str) -> None:
+        """Clicks the middle of an element with the mouse, where it is now."""
+        box = self.place(selector)
+        x = box["x"] + box["width"] // 2
+        self.drag(box["y"] + box["height"] // 2, x, x)
+
+    def settle(self) -> None:
+        """Waits until the page has been painted."""
+        self.run(
+            "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
+
     def wait(self, condition: str) -> None:
         deadline = time.monotonic() + 120
         while not self.run(f"() => Boolean({condition})"):
@@ -62,6 +81,22 @@ class Browser(ABC):
         self.visit(f"{page.resolve().as_uri()}#{view}")
         self.wait("document.querySelector('.drawn, #notice:not([hidden])')")
         assert self.run("() => document.body.matches('.drawn')"), self.text("#notice")
+
+    def choose_event(self, name: str) -> None:
+        self.run(
+            """name => {
+                const menu = document.querySelector("#choices select");
+                menu.value = name;
+                menu.dispatchEvent(new Event("change"));
+            }""",
+            name,
+        )
+
+    def view(self) -> str:
+        return str(self.run("() => location.hash.slice(1)"))
+
+    def has(self, selector: str) -> bool:
+        return bool(self.run("s => document.querySelector(s) !== null", selector))
 
     def text(self, selector: str) -> str:
         return str(self.run("s => document.querySelector(s).textContent", selector))
@@ -103,15 +138,30 @@ class Browser(ABC):
 
     def box(self, selector: str) -> dict[str, int]:
         """Scrolls an element into view, and says where it is."""
+        self.run(
+            "s => document.querySelector(s).scrollIntoView({block: 'center'})", selector
+        )
+        return self.place(selector)
+
+    def place(self, selector: str) -> dict[str, int]:
         box = self.run(
-            """selector => {
-                const element = document.querySelector(selector);
-                element.scrollIntoView({block: "center"});
-                return element.getBoundingClientRect().toJSON();
-            }""",
-            selector,
+            "s => document.querySelector(s).getBoundingClientRect().toJSON()", selector
         )
         return {side: round(place) for side, place in box.items()}
+
+    def sees(self, selector: str) -> bool:
+        """Whether the top and the bottom of an element are in the window, with nothing over them."""
+        return bool(
+            self.run(
+                """selector => {
+                    const element = document.querySelector(selector);
+                    const {left, top, bottom} = element.getBoundingClientRect();
+                    const at = (y) => document.elementFromPoint(left + 3, y);
+                    return [top + 2, bottom - 2].every((y) => element.contains(at(y)));
+                }""",
+                selector,
+            )
+        )
 
 
 class Chromium(Browser):
@@ -129,7 +179,9 @@ class Chromium(Browser):
             self.faults.append(message.text)
 
     def check_request(self, url: str) -> None:
-        if not (url.startswith("file:") and url.split("#")[0].endswith(".html")):
+        if not (
+            url.startswith("file:") and url.split("#")[0].endswith((".html", ".svg"))
+        ):
             self.faults.append(f"asked for {url}")
 
     def visit(self, url: str) -> None:
@@ -147,6 +199,12 @@ class Chromium(Browser):
         self.page.mouse.down()
         self.page.mouse.move(end, y)
         self.page.mouse.up()
+
+    def double_click(self, x: int, y: int) -> None:
+        self.page.mouse.dblclick(x, y)
+
+    def resize(self, width: int, height: int) -> None:
+        self.page.set_viewport_size({"width": width, "height": height})
 
 
 class Firefox(Browser):
@@ -200,6 +258,16 @@ class Firefox(Browser):
                 {"type": "pointerUp", "button": 0},
             ],
         )
+
+    def double_click(self, x: int, y: int) -> None:
+        click = [{"type": it, "button": 0} for it in ["pointerDown", "pointerUp"]]
+        self.act("pointer", [{"type": "pointerMove", "x": x, "y": y}, *click, *click])
+
+    def resize(self, width: int, height: int) -> None:
+        """Firefox has no window narrower than about 500 pixels."""
+        frame = self.run("() => [outerWidth - innerWidth, outerHeight - innerHeight]")
+        size = {"width": width + frame[0], "height": height + frame[1]}
+        self.send("POST", "/window/rect", size)
 
 
 @contextmanager

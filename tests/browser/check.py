@@ -5,8 +5,11 @@ check.py chromium|firefox
 
 import sys
 
+import comparisons
 import controls
+import drawing
 import figures
+import windows
 from browsers import Browser, chromium, firefox
 
 
@@ -15,11 +18,27 @@ def check_in_any(browser: Browser) -> None:
     controls.check_zoom_and_address(browser)
     controls.check_keys(browser)
     controls.check_markup_stays_text(browser)
-    figures.check_comparison(browser)
+    controls.check_double_click(browser)
+    controls.check_narrow_frames(browser)
+    controls.check_long_table(browser)
     figures.check_negative_sums(browser)
+    figures.check_one_function(browser)
+    figures.check_count_of_matches(browser)
+    figures.check_commands(browser)
+    figures.check_where_it_waited(browser)
+    figures.check_heap(browser)
     figures.check_large(browser)
     figures.check_waits(browser)
     figures.check_pruned(browser)
+    comparisons.check_figures(browser)
+    comparisons.check_order(browser)
+    comparisons.check_selection(browser)
+    comparisons.check_history(browser)
+    drawing.check_search(browser)
+    drawing.check_names(browser)
+    drawing.check_deep(browser)
+    windows.check_laptop(browser)
+    windows.check_phone(browser)
 
 
 def main() -> None:

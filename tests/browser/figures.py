@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from browsers import Browser
-from profiles import large, page, record, sh, waits
+from profiles import DATA, large, page, record, sh, waits
 
 
 def top(records: str, flags: str = "") -> dict[str, list[str]]:
@@ -34,15 +34,23 @@ def calls(records: str, name: str) -> dict[str, dict[str, int]]:
 
 
 def show_all(browser: Browser, section: str) -> None:
-    while browser.run("s => document.querySelector(s) !== null", f"{section} .more"):
-        browser.click(f"{section} .more")
+    """Asks for all rows, and scrolls past them, since they are made only then."""
+    while browser.has(button := f"{section} [data-key='Show all']"):
+        browser.click(button)
+    scroll = "s => { const row = document.querySelector(s); row?.scrollIntoView(); return row !== null }"
+    while browser.run(scroll, f"{section} .pending"):
+        browser.settle()
 
 
 def shown_calls(browser: Browser, name: str) -> dict[str, dict[str, int]]:
     browser.click("#functions button", name)
     show_all(browser, "#calls")
     return {
-        side: {row[0]: int(row[-1]) for row in browser.rows(f"[aria-label={side}]")}
+        side: {
+            row[0]: int(row[-1])
+            for row in browser.rows(f"[aria-label={side}]")
+            if row[0] != "[no caller]"
+        }
         for side in ["Callers", "Callees"]
     }
 
@@ -157,49 +165,18 @@ def check_pruned(browser: Browser) -> None:
             )
 
 
-def colour_at(browser: Browser, graph: str, x: float, row: int) -> list[int]:
+def colour_at(
+    browser: Browser, graph: str, x: float, row: int, below_top: int = 4
+) -> list[int]:
     colour: list[int] = browser.run(
-        """([graph, x, row]) => {
+        """([graph, x, y]) => {
             const canvas = document.querySelector(graph + " canvas");
-            const [left, top] = [x * canvas.width, (20 * row + 2) * devicePixelRatio];
+            const [left, top] = [x * canvas.width, y * devicePixelRatio];
             return [...canvas.getContext("2d").getImageData(left, top, 1, 1).data];
         }""",
-        [graph, x, row],
+        [graph, x, 20 * row + below_top],
     )
     return colour
-
-
-def check_comparison(browser: Browser) -> None:
-    def run(comm: str, requests: int, stacks: dict[str, int]) -> list[str]:
-        columns = {"event": "cycles", "comm": comm, "tags": f"requests={requests}"}
-        return [record(stack, value, **columns) for stack, value in stacks.items()]
-
-    old = {"main;a": 10, "main;a;helper": 50, "main;b.isra.0": 20}
-    Path("old.rec").write_text("".join(run("worker 1", 4, old)))
-    new = run("worker 2", 8, {"main;a": 40, "main;b.isra.1": 10})
-    for flags in ["--shares", "--per-tag requests", ""]:
-        browser.open(page("new", new, f"--base old.rec {flags}"))
-        table = {name: cells for name, *cells in browser.rows("#changes")}
-        marked = sh(f"pscat-diff --base old.rec {flags} new.rec")
-        printed = marked.replace(" * ", " ").splitlines()[1:4]
-        assert table == {line.split()[-1]: line.split()[:-1] for line in printed}
-        for path, name in [(["ArrowDown"] * 2, "a"), (["ArrowRight"], "b")]:
-            browser.run("() => document.querySelector('#differential .graph').focus()")
-            browser.press(*path)
-            before, now, change, growth, _noise = table[name]
-            assert browser.text("#differential .frame-name") == name
-            figures = browser.text("#differential .figures")
-            assert figures.startswith(f"self {before} to {now} ({change}, {growth})"), (
-                figures
-            )
-    assert (
-        browser.search("helper", "#differential") == "50 to 0 (-50, gone) in the whole"
-    )
-    browser.search("", "#differential")
-    browser.press("Tab")
-    for x, row, has_grown in [(0.5, 2, True), (0.95, 2, False), (0.3, 3, False)]:
-        red, _, blue, _ = colour_at(browser, "#differential", x, row)
-        assert red - blue > 30 if has_grown else blue - red > 30, (x, row)
 
 
 def check_negative_sums(browser: Browser) -> None:
@@ -211,3 +188,131 @@ def check_negative_sums(browser: Browser) -> None:
     )
     assert "-1.00KiB in all, are not drawn" in browser.text("#flame .note")
     assert "no times" in browser.text("#untimed")
+
+
+def check_one_function(browser: Browser) -> None:
+    """Neither a longer name, nor a thread's, nor the same in another file is the function."""
+    records = [
+        record("load", 760, dsos="/a.so", comm="load"),
+        record("main;load", 240, dsos="/app;/a.so", comm="load"),
+        record("main;load", 1000, dsos="/app;/b.so", comm="load"),
+        record("main;run", 500, dsos="/app;", comm="run"),
+        record("main;run_all", 2500, dsos="/app;", comm="run"),
+    ]
+    browser.open(page("names", records))
+    shown = {name: rest for name, *rest in browser.rows("#functions")}
+    assert shown == top("cat names.rec") and "load (a.so)" in shown
+    browser.click("#functions button", "run")
+    browser.click("#calls button", "Search for it")
+    assert browser.text("#flame output") == "10.0% of the whole (500ns) · 1 match"
+    browser.click("#functions button", "load (a.so)")
+    callers = [row[:3] for row in browser.rows("[aria-label=Callers]")]
+    assert callers == [["[no caller]", "760ns", "76.0%"], ["main", "240ns", "24.0%"]]
+    browser.click("#calls button", "Search for it")
+    wanted = "Match 1 of 2: 15.2% (760ns) · all together: 20.0% of the whole (1.00us)"
+    assert browser.text("#flame output") == wanted
+
+
+def check_count_of_matches(browser: Browser) -> None:
+    """Either way up, Enter reaches as many matches as were counted."""
+    path = large("counted", 60)
+    for view in ["search=f2", "search=f2&inverted=1"]:
+        browser.open(path, view)
+        count = int(browser.text("#flame output").split(" · ")[1].split()[0])
+        places = browser.run(
+            """count => Array.from({length: count + 1}, () => {
+                document.querySelector("[aria-label='Next match']").click();
+                return document.querySelector("#flame output").textContent.split(":")[0];
+            })""",
+            count,
+        )
+        assert count > 20
+        assert places == [f"Match {n % count + 1} of {count}" for n in range(count + 1)]
+
+
+def check_commands(browser: Browser) -> None:
+    """The copied command works on the records that the user has."""
+    sh(f"pscat {DATA}/demo/perf.txt.gz > demo.rec")
+    with Path("demo.rec").open("a") as records:
+        records.write(record("main;merged", 10**6))
+        records.write(record("main;other", 1, event="faults"))
+    sh("pscat-cat demo.rec | pscat-report --quiet > demo.html")
+    browser.open(Path("demo.html"), "category=kernel&time=2435.6,2435.9")
+    weights = {row[0]: row[-1] for row in browser.rows("#categories")}
+    assert weights["kernel"] == str(total(selected(browser, "demo"))) != "0"
+
+    rules = DATA / "examples/indexer.rules"
+    sh(f"pscat-cat --rules {rules} demo.rec | pscat-report --quiet > demo.html")
+    browser.open(Path("demo.html"), "category=sorting")
+    assert browser.text("#command") == "psfilter --event cpu-clock --category sorting"
+    assert "after the pscat-cat" in browser.text(".command small")
+
+
+def check_where_it_waited(browser: Browser) -> None:
+    sh(f"pscat-wait --quiet {DATA}/examples/waits.rec.gz > wall.rec")
+    sh("pscat-report wall.rec > wall.html")
+    browser.open(Path("wall.html"), "thread=client&category=sleeping")
+    wanted = top(f"{selected(browser, 'wall')} | pscat-edit --show /opt/demo/")
+    rows = browser.rows("#functions")[:4]
+    assert [row[0] for row in rows] == ["take_lock", "nap", "read_reply", "client"]
+    for name, running, waiting, share, *_ in rows:
+        assert [running, waiting, share] == ["0", *wanted[name][:2]]
+    assert browser.text("#calls .frame-name") == "take_lock"
+
+
+def check_heap(browser: Browser) -> None:
+    def heap(event: str, stack: str, value: int, time: str = "-") -> str:
+        return record(
+            stack, value, event=event, time=time, count="-", tags="unit=bytes"
+        )
+
+    def menu() -> list[str]:
+        options: list[str] = browser.run(
+            "() => [...document.querySelectorAll('option')].map((it) => it.text)"
+        )
+        return options
+
+    running = [heap("inuse_space", "main;f", 0), heap("alloc_space", "main;f", 2048)]
+    browser.open(page("running", running))
+    assert menu() == ["bytes in use (inuse_space)", "allocated bytes (alloc_space)"]
+    assert browser.text("h1") == "Profile of allocated bytes"
+    assert browser.text("#totals dd") == "2.00KiB"
+    assert "bytes in use is zero" in browser.text("#caveat")
+
+    steps = {"1": 1024, "2": 1024, "3": 2048, "4": -3072, "5": 0}
+    growth = [heap("growth_space", "main;f", step, at) for at, step in steps.items()]
+    ended = [
+        heap(f"{it}_space", "main;f", 1024) for it in ["inuse", "peak", "temporary"]
+    ]
+    browser.open(page("ended", ended + growth))
+    assert [option.split(" (")[0] for option in menu()] == [
+        "leaked bytes",
+        "bytes at the peak",
+        "temporary bytes",
+        "growth in live bytes",
+    ]
+    browser.click("#untimed button", "Show the timeline of the live heap")
+    assert "The live heap; the tallest bar is 4.00KiB" in browser.text(".axis")
+    heights = browser.run(
+        """() => [0.1, 0.4, 0.6, 0.9].map((x) => {
+            const canvas = document.querySelector(".timeline canvas");
+            const {data} = canvas.getContext("2d").getImageData(x * canvas.width, 0, 3, canvas.height);
+            const filled = (column) => data.filter((alpha, at) => at % 12 === 4 * column + 3 && alpha).length;
+            return Math.max(filled(0), filled(1), filled(2)) / canvas.height;
+        })"""
+    )
+    assert heights == [0.25, 0.5, 1, 0.25], heights
+    browser.open(Path("ended.html"), "event=growth_space&time=1.5,4.5")
+    assert browser.text("#totals dd") == "0"
+    browser.choose_event("peak_space")
+    assert browser.text("#totals dd") == "1.00KiB"
+
+    sh(f"pscat-import --growth {DATA}/heap/known.zst > known.rec")
+    sh(f"pscat-report {DATA}/heap/known.zst > known.html")
+    browser.open(Path("known.html"))
+    assert browser.text("h1") == "Profile of leaked bytes"
+    for event in ["inuse_space", "peak_space", "temporary_objects", "growth_space"]:
+        browser.choose_event(event)
+        show_all(browser, "#functions")
+        shown = {name: rest for name, *rest in browser.rows("#functions")}
+        assert shown == top(selected(browser, "known")), event

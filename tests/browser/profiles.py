@@ -5,6 +5,7 @@ import subprocess
 from itertools import pairwise
 from pathlib import Path
 
+DATA = Path(__file__).resolve().parent.parent / "data"
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 JAVA = "boolean java.util.regex.Pattern$Branch.match(java.util.regex.Matcher, int[])"
 LONG = "Very<" + "long_argument, " * 80 + ">::name"
@@ -18,11 +19,13 @@ def sh(script: str) -> str:
 def record(stack: str, value: int, **columns: str) -> str:
     named = {"time": "-", "event": "cpu-clock", "comm": "-", "category": "-"} | columns
     time, event, comm, category = list(named.values())[:4]
-    first = [time, "-", "-", "-", str(value), "1", event, comm, category]
-    return (
-        "\t".join([*first, "-", "-", stack, "-", "-", "-", named.get("tags", "-")])
-        + "\n"
+    count, dsos, tags = (
+        named.get("count", "1"),
+        named.get("dsos", "-"),
+        named.get("tags", "-"),
     )
+    first = [time, "-", "-", "-", str(value), count, event, comm, category]
+    return "\t".join([*first, "-", "-", stack, dsos, "-", "-", tags]) + "\n"
 
 
 def page(name: str, records: list[str], flags: str = "") -> Path:

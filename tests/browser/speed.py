@@ -21,6 +21,8 @@ ACTIONS = {
     "zoom": "['ArrowDown', 'Enter'].forEach((name) => key('.graph', name))",
     "choose a function": "$('#functions td button').click()",
     "search": "$('#flame input').value = 'a'; $('#flame input').dispatchEvent(new Event('input'))",
+    "show all functions": "$('#functions [data-key=\"Show all\"]')?.click()",
+    "filter the functions": "$('#functions input').value = 'a'; $('#functions input').dispatchEvent(new Event('input'))",
     "turn the graph over": "$('#flame header > button').click()",
 }
 

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::util::{assert_contains, record, records, root, sh};
 
+/// The colour of a frame that did not change.
+const PLAIN: &str = "rgb(213,218,225)";
+
 fn profile(checksum: u32) -> String {
     records([
         "time=1.0 value=300 count=300 comm=db stack=main;parse category=text".to_string(),
@@ -85,7 +88,7 @@ fn the_page_has_every_section_and_fetches_nothing() {
 }
 
 #[test]
-fn a_function_has_the_colour_of_its_category() {
+fn a_frame_has_the_colour_of_most_of_its_samples() {
     let svg = sh("pscat-report --svg").stdin(profile(300)).stdout();
     assert!(svg.starts_with("<?xml") && svg.ends_with("</svg>\n"));
     let hue = |name| {
@@ -95,7 +98,7 @@ fn a_function_has_the_colour_of_its_category() {
         (parts[0] - parts[2]) / 50
     };
     assert!(hue("parse") > 0 && hue("checksum") < 0, "orange and blue");
-    assert_eq!(hue("main"), 0, "grey");
+    assert!(hue("db") > 0 && hue("io") == 0, "mostly orange, and grey");
 }
 
 #[test]
@@ -125,7 +128,7 @@ fn the_drawing_stays_small_however_many_frames_are_wide_enough() {
 }
 
 #[test]
-fn names_that_inferno_would_misread_keep_their_weight() {
+fn the_drawing_has_names_as_they_were_recorded() {
     let input = records([
         "value=1|stack=# a",
         "value=2|stack=f 12",
@@ -135,7 +138,8 @@ fn names_that_inferno_would_misread_keep_their_weight() {
     ]);
     let page = sh("pscat-report --svg").stdin(input).stdout();
     assert_eq!(frames(&page, "all")[0].0, 31);
-    assert_eq!(frames(&page, "f_12").iter().map(|frame| frame.0).sum::<u64>(), 6);
+    assert_eq!(frames(&page, "f 12").iter().map(|frame| frame.0).sum::<u64>(), 6);
+    assert_eq!(frames(&page, "[no stack]")[0].0, 16);
 }
 
 #[test]
@@ -168,8 +172,10 @@ fn a_base_adds_the_changes_and_a_differential() {
     let page = run("");
     assert_contains(&page, "<tr class=\"grew regression\"><td class=\"name\">checksum<");
     assert_contains(&page, "<td>+300</td><td>+100.0%</td>");
-    assert_eq!(unpack(&page, "differential-data").stacks["main;checksum"], 600);
-    assert_eq!(frames(&run("--svg"), "checksum"), [(600, "rgb(255,100,100)".into())]);
+    assert_eq!(unpack(&page, "comparison-0").stacks["main;checksum"], 600);
+    let svg = run("--svg");
+    assert_eq!(frames(&svg, "checksum"), [(600, "rgb(236,139,137)".into())]);
+    assert_eq!(frames(&svg, "parse")[0].1, PLAIN);
 }
 
 #[test]
@@ -264,11 +270,11 @@ fn the_differential_drawing_agrees_with_the_table() {
     let old = ["value=10 stack=main;a", "value=50 stack=main;a;helper", "value=90 stack=main;b"];
     let new = ["value=40 stack=main;a", "value=45 stack=main;b"];
     let script = sh("pscat-report --svg --base old")
-        .file("old", records(old.map(|it| format!("comm=first {it}"))))
-        .stdin(records(new.map(|it| format!("comm=second {it}"))));
+        .file("old", records(old.map(|it| format!("comm=first count=- {it}"))))
+        .stdin(records(new.map(|it| format!("comm=second count=- {it}"))));
     let svg = script.stdout();
-    assert!(frames(&svg, "a")[0].1.starts_with("rgb(255,"), "red");
-    assert!(frames(&svg, "b")[0].1.ends_with(",255)"), "blue");
+    assert_eq!(frames(&svg, "a")[0].1, "rgb(240,125,122)", "red");
+    assert_eq!(frames(&svg, "b")[0].1, "rgb(95,163,240)", "blue");
     assert_contains(&svg, "50 of the base is in stacks that have gone.");
 }
 
@@ -346,4 +352,104 @@ fn samples_that_the_timeline_leaves_out_are_owned_up_to() {
         "note\">The records have no times",
     );
     assert!(!sh("pscat-report --svg").stdin(&mixed).stdout().contains("Left out"));
+}
+
+#[test]
+fn the_differential_drawing_leaves_noise_plain() {
+    let svg = sh("pscat-report --svg --base $DATA/nightly/same $DATA/nightly/slower/1.rec.gz");
+    let svg = svg.stdout();
+    assert!(frames(&svg, "checksum").iter().any(|(_, colour)| colour != PLAIN));
+    for noisy in ["parse", "lookup", "do_user_addr_fault"] {
+        assert!(frames(&svg, noisy).iter().all(|(_, colour)| colour == PLAIN), "{noisy}");
+    }
+}
+
+#[test]
+fn pruning_falls_on_all_threads_alike() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    // Enough names to be pruned both while they are read and when they are packed.
+    let input = records((0..6000).map(|n| {
+        let name: String = (0..3000).map(|_| rng.alphanumeric()).collect();
+        format!("value=1 comm=t{} stack=main;{name}", n % 4)
+    }));
+    let stacks = unpack(&sh("pscat-report").stdin(input).stdout(), "profile-data").stacks;
+    let pruned = [0, 1, 2, 3].map(|thread| stacks[&format!("t{thread};main;[pruned]")]);
+    assert!(pruned.iter().all(|it| *it < 1300 && (it - pruned[0]).abs() < 15), "{pruned:?}");
+}
+
+#[test]
+fn each_event_is_compared_as_pscat_diff_compares_it() {
+    let run = |faults: u32| {
+        let lost = record("value=0 count=0 event=lost tags=cause=buffer;lost=1");
+        lost + &records([
+            format!("event=faults value={faults} count={faults} stack=touch"),
+            "value=900 count=900 stack=work".to_string(),
+        ])
+    };
+    let script = |command: &str| {
+        let script = sh(format!("{command} --base <(cat old) --quiet new"));
+        script.file("old", run(100)).file("new", run(300)).stdout()
+    };
+    let page = script("pscat-report");
+    let [main, other] =
+        ["comparison-0", "comparison-1"].map(|id| unpack(&page, id).preface["comparison"].take());
+    assert_eq!((&main["event"], &other["event"]), (&"cycles".into(), &"faults".into()));
+    assert_eq!(main["changes"]["rows"].as_array().unwrap().len(), 0);
+    assert_eq!(other["changes"]["rows"][0]["cells"][3], "+200.0%");
+    let printed = script("pscat-diff --event faults");
+    let notes = other["changes"]["notes"].as_array().unwrap();
+    let losses: Vec<_> = notes.iter().filter_map(|it| it.as_str()?.strip_prefix("new: ")).collect();
+    assert_eq!(losses.len(), 1, "{notes:?}");
+    assert_contains(&printed, losses[0]);
+}
+
+#[test]
+fn a_comparison_of_many_functions_fits_and_says_what_it_left_out() {
+    let run = |value: u32| {
+        let mut rng = fastrand::Rng::with_seed(1);
+        records((0..3000).map(|_| {
+            let name: String = (0..900).map(|_| rng.alphabetic()).collect();
+            format!("value={value} stack=main;{name}")
+        }))
+    };
+    let page = sh("pscat-report --base old").file("old", run(2)).stdin(run(3)).stdout();
+    assert!(page.len() < 5_000_000, "{}", page.len());
+    assert_contains(&page, ">2,990 more; pscat-diff -n 0 lists them all.");
+    let changes = &unpack(&page, "comparison-0").preface["comparison"]["changes"];
+    let (rows, left_out) = (changes["rows"].as_array().unwrap(), &changes["leftOut"]);
+    assert_eq!(rows.len() as u64 + left_out.as_u64().unwrap(), 3000);
+}
+
+#[test]
+fn a_wait_counts_for_the_last_function_before_the_kernel_and_the_runtime() {
+    let kernel = "entry_SYSCALL_64;do_futex;schedule;__schedule";
+    for (columns, wanted) in [
+        (format!("stack=main;f;read;{kernel}|dsos=/a;;/lib/libc.so.6;[kernel.kallsyms];;;"), "f"),
+        (format!("event=offcpu-time|stack=main;f;pthread_join;{kernel}"), "f"),
+        (format!("stack=main.get;sync.(*Mutex).Lock;runtime.futex;{kernel}"), "main.get"),
+        (
+            "stack=void App.run();void java.lang.Thread.sleep(long)|dsos=/tmp/perf-1.map;|tags=state=sleeping".into(),
+            "void App.run()",
+        ),
+        ("stack=kthread;worker;schedule;__schedule|dsos=[kernel.kallsyms];;;".into(), "worker"),
+        ("tags=state=sleeping".into(), "[no stack]"),
+    ] {
+        let page = sh("pscat-report --quiet").stdin(record(&format!("event=wall_ns|{columns}")));
+        let page = page.stdout();
+        let table = page.split_once("<h2>Where it waited").unwrap().1;
+        let first = table.split_once("<td class=\"name\">").unwrap().1;
+        assert_eq!(first.split('<').next(), Some(wanted));
+    }
+    let page = sh("pscat-report").stdin(record(&format!("stack=main;{kernel}"))).stdout();
+    assert!(!page.contains("<h2>Where it waited"));
+}
+
+#[test]
+fn what_is_in_use_is_a_leak_only_in_a_heap_that_was_followed_to_its_end() {
+    let page = |other: &str| {
+        let input = records(["inuse_space", other].map(|it| format!("event={it} stack=f")));
+        sh("pscat-report --event inuse_space").stdin(input).stdout()
+    };
+    assert_contains(&page("alloc_space"), "<h1>Profile of bytes in use</h1>");
+    assert_contains(&page("peak_space"), "<h1>Profile of leaked bytes</h1>");
 }

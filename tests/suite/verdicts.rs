@@ -403,7 +403,7 @@ fn the_page_shows_losses_and_runs_left_out_by_their_base_names() {
     let script = "pscat-report --base secret private/1.rec";
     let page = with_runs(script, &[("secret", &bases), ("private", &new)]).stdout();
     assert_contains(&page, "<tr class=\"grew regression\"><td class=\"name\">scan<");
-    assert_contains(&page, ">the new run: the recorder lost 30 samples");
+    assert_contains(&page, ">1.rec: the recorder lost 30 samples");
     assert_contains(&page, ">3.rec: its total is ");
     assert!(!page.contains("secret/") && !page.contains("private/"));
 }

@@ -3,31 +3,32 @@
 //! The page holds the profile itself (`data`), and its script (`script/`) works out every view
 //! from that. The tables are also written out (`page`), for readers without scripts.
 
-mod changes;
+mod comparison;
 mod data;
 mod drawing;
 mod faults;
 mod html;
+mod origin;
 mod page;
 mod palette;
 mod ranked;
 mod script;
 mod tables;
-mod trends;
+mod waits;
 
-pub use self::changes::Changes;
-pub use self::data::ComparedStacks;
+pub use self::comparison::{Compared, Comparisons};
 use self::data::{EventTimes, Samples};
-pub use self::drawing::Drawing;
+pub use self::drawing::{ChangeDrawing, Drawing};
 use self::faults::StackFaults;
+use self::origin::Origin;
 use self::palette::{Hue, Palette};
 use self::ranked::{Ranked, top};
 use self::tables::StaticTables;
-pub use self::trends::Trends;
+use self::waits::{Waiter, Waiters};
 use super::top::Top;
 use crate::io::{Diagnostics, Error, Output, Result, plural, quote};
 use crate::profile::key::Key;
-use crate::profile::{Events, Totals, Weighed, Weighing};
+use crate::profile::{Events, Weighed, Weighing};
 use crate::record::{Record, UNKNOWN};
 use crate::tally::Budget;
 
@@ -39,6 +40,7 @@ pub struct Report {
     events: Events,
     samples: Samples,
     rankings: Rankings,
+    origin: Origin,
     budget: Budget,
 }
 
@@ -49,6 +51,7 @@ struct Rankings {
     categories: Top,
     /// The files of the leaves that have no name.
     nameless: Top,
+    waiters: Waiters,
     faults: StackFaults,
 }
 
@@ -59,11 +62,20 @@ impl Rankings {
             threads: top(Key::Comm, budget),
             categories: top(Key::Category, budget),
             nameless: top(Key::Dso, budget),
+            waiters: Waiters::new(budget),
             faults: StackFaults::new(),
         }
     }
 
-    fn add(&mut self, record: &Record<'_>, weighed: Weighed) -> Result<()> {
+    fn add(
+        &mut self,
+        record: &Record<'_>,
+        weighed: Weighed,
+        waiter: Option<Waiter<'_>>,
+    ) -> Result<()> {
+        if let Some(waiter) = waiter {
+            self.waiters.add(&waiter, weighed)?;
+        }
         self.functions.add(record, weighed)?;
         self.threads.add(record, weighed)?;
         self.categories.add(record, weighed)?;
@@ -88,20 +100,23 @@ impl Report {
             events: Events::all(weighing.clone()).of_stacks().with_footer(true).forgiving(),
             samples: Samples::new(weighing, budget),
             rankings: Rankings::new(budget),
+            origin: Origin::default(),
             budget: budget.clone(),
         }
     }
 
     /// Adds a record of any event.
     pub fn add(&mut self, record: &Record<'_>) -> Result<()> {
+        self.origin.add(record)?;
         let main_before = self.events.main();
         let Some(weighed) = self.events.weigh(record)? else { return Ok(()) };
         if main_before.is_some() && main_before != self.events.main() {
             self.rankings = Rankings::new(&self.budget);
         }
         let is_main = self.events.main() == Some(weighed.event);
-        self.samples.add(record, weighed, is_main)?;
-        if is_main { self.rankings.add(record, weighed) } else { Ok(()) }
+        let waiter = Waiter::of(record)?;
+        self.samples.add(record, weighed, is_main, waiter.as_ref().map(|waiter| waiter.depth))?;
+        if is_main { self.rankings.add(record, weighed, waiter) } else { Ok(()) }
     }
 
     pub fn end_input(&mut self) -> Result<()> {
@@ -109,8 +124,8 @@ impl Report {
     }
 
     pub fn is_empty(&self) -> bool {
-        let totals = self.events.main_totals();
-        totals.samples == 0 && totals.magnitude == 0
+        let mut all = self.events.kept().map(|event| self.events.totals(event));
+        all.all(|totals| totals.samples == 0 && totals.magnitude == 0)
     }
 
     fn times(&self) -> EventTimes {
@@ -136,7 +151,7 @@ impl Report {
     pub fn write(
         self,
         PageLayout { title, rows }: PageLayout<'_>,
-        changes: Option<Changes>,
+        comparisons: Option<Comparisons>,
         out: &Output,
         diagnostics: &Diagnostics,
     ) -> Result<()> {
@@ -144,7 +159,7 @@ impl Report {
             return Err(no_samples());
         }
         let times = self.times();
-        let Report { events, samples, rankings, .. } = self;
+        let Report { events, samples, rankings, origin, .. } = self;
         // However short the table, each colour needs its row.
         let category_rows = if rows == 0 { 0 } else { rows.max(Hue::COUNT) };
         let categories = Ranked::new(rankings.categories, &events, category_rows)?;
@@ -152,24 +167,28 @@ impl Report {
         let palette = Palette::new(heaviest.chain(samples.categories()).collect());
         let tables = StaticTables {
             totals: events.main_totals(),
+            label: origin.label(&events.main_totals()),
             times,
             losses: events.loss_sentences(),
             functions: Ranked::new(rankings.functions, &events, rows)?,
             threads: Ranked::new(rankings.threads, &events, rows)?,
+            waiters: rankings.waiters.finish(&events, rows)?,
             nameless: Ranked::new(rankings.nameless, &events, 3)?,
             categories,
             palette,
             faults: rankings.faults,
         };
         let left_out = samples.events_left_out(&events);
-        let allowance = DATA_BYTES - changes.as_ref().map_or(0, |changes| changes.data.len());
+        let allowance =
+            DATA_BYTES.saturating_sub(comparisons.as_ref().map_or(0, Comparisons::data_len));
         let page = page::Page {
-            title: title.map_or_else(|| default_title(&tables.totals), str::to_string),
-            data: samples.pack(&events, &tables.palette, allowance, diagnostics)?,
+            title: title.map_or_else(|| origin.title(&tables.totals), str::to_string),
+            has_own_title: title.is_some(),
+            data: samples.pack(&events, &tables.palette, &origin, allowance, diagnostics)?,
             rows,
             left_out,
             tables,
-            changes,
+            comparisons,
         };
         page.write(out)
     }
@@ -177,10 +196,6 @@ impl Report {
 
 pub fn no_samples() -> Error {
     Error::invalid("no samples to report on")
-}
-
-fn default_title(totals: &Totals) -> String {
-    format!("Profile of {}", totals.event_name())
 }
 
 fn warn_of_negative(stack: &[u8], diagnostics: &Diagnostics) {

@@ -1,8 +1,9 @@
-//! The page's markup, one section after another. The script fills what has the class `live`.
+//! The page's markup, one section after another. The script fills what has the class `live`, and
+//! takes the place of what has the class `still`.
 
 use super::html::escaped;
 use super::tables::StaticTables;
-use super::{Changes, script};
+use super::{Comparisons, script};
 use crate::io::{Output, Result, interrupt};
 
 /// The policy has the browser enforce that nothing is fetched.
@@ -17,12 +18,14 @@ const HEAD: &str = r#"<!DOCTYPE html>
 
 pub(super) struct Page {
     pub title: String,
+    /// Whether the user gave it. Otherwise it follows the event.
+    pub has_own_title: bool,
     /// The length of each table; 0 for no limit.
     pub rows: usize,
     /// What to say about the events that the page does not hold.
     pub left_out: Vec<String>,
     pub tables: StaticTables,
-    pub changes: Option<Changes>,
+    pub comparisons: Option<Comparisons>,
     pub data: String,
 }
 
@@ -30,13 +33,22 @@ impl Page {
     pub fn write(&self, out: &Output) -> Result<()> {
         let (title, style) = (escaped(&self.title), include_str!("page.css"));
         writeln!(out, "{HEAD}<title>{title}</title>\n<style>\n{style}</style>\n</head>")?;
-        writeln!(out, "<body data-rows=\"{}\">\n<main>\n<h1>{title}</h1>", self.rows)?;
+        let Page { rows, has_own_title, .. } = self;
+        writeln!(
+            out,
+            "<body data-rows=\"{rows}\" data-own-title=\"{has_own_title}\">\n<main>\n\
+            <header id=\"top\"><h1>{title}</h1><div id=\"choices\" class=\"live\"></div></header>"
+        )?;
         self.write_notices(out)?;
         self.tables.write_totals(out)?;
-        if let Some(changes) = &self.changes {
-            changes.write_table(out)?;
-            out.write(changes.trend.as_bytes())?;
+        if let Some(comparisons) = &self.comparisons {
+            out.write(comparisons.changes.as_bytes())?;
             write_flame(out, "differential", "Differential flame graph")?;
+            out.write(comparisons.trend.as_bytes())?;
+            for (event, reason) in &comparisons.set_aside {
+                let (event, reason) = (escaped(event), escaped(reason));
+                writeln!(out, "<p class=\"set-aside\" data-event=\"{event}\" hidden>{reason}</p>")?;
+            }
         }
         writeln!(
             out,
@@ -46,11 +58,11 @@ impl Page {
         self.tables.write(out)?;
         writeln!(out, "</main>")?;
         write_data(out, "profile-data", &self.data)?;
-        if let Some(changes) = &self.changes {
-            write_data(out, "differential-data", &changes.data)?;
+        for (place, data) in self.comparisons.iter().flat_map(|it| &it.data).enumerate() {
+            write_data(out, &format!("comparison-{place}"), data)?;
         }
         writeln!(out, "<script type=\"module\">")?;
-        script::lines().try_for_each(|line| out.write_line(line.as_bytes()))?;
+        script::of_page().try_for_each(|line| out.write_line(line.as_bytes()))?;
         writeln!(out, "</script>\n</body>\n</html>")
     }
 
@@ -66,7 +78,8 @@ impl Page {
             out,
             "<noscript><p class=\"notice\">The flame graph, the timeline and the search need \
             scripts. The tables below do not.</p></noscript>\n\
-            <p id=\"notice\" class=\"notice\" hidden></p>"
+            <p id=\"notice\" class=\"notice\" hidden></p>\n\
+            <p id=\"link\" class=\"notice\" role=\"status\"></p>"
         )
     }
 }

@@ -1,6 +1,4 @@
-//! Colours for categories.
-
-use inferno::flamegraph::color::Color;
+//! The colours of categories and of frames.
 
 /// Light enough for dark text, and apart for the common kinds of colour blindness.
 const COLOURS: [[u8; 3]; Hue::COUNT] = [
@@ -24,6 +22,29 @@ const STATES: [(&[u8], Hue); 4] = [
     (b"uninterruptible", Hue(3)),
 ];
 
+/// Red, green and blue.
+#[derive(Clone, Copy)]
+pub(super) struct Colour(pub [u8; 3]);
+
+impl Colour {
+    pub const PLAIN: Colour = Colour([213, 218, 225]);
+    pub const GREW: Colour = Colour([244, 112, 107]);
+    pub const SHRANK: Colour = Colour([95, 163, 240]);
+
+    /// One that depends on `name`, and is light enough to read that on.
+    pub fn warm(name: &str) -> Colour {
+        let [r, g, b, _] = crc32fast::hash(name.as_bytes()).to_le_bytes();
+        Colour([240 + r / 16, 135 + g / 3, 70 + b / 6])
+    }
+
+    /// `part` of the way to `other`.
+    pub fn blend(self, other: Colour, part: f64) -> Colour {
+        Colour(std::array::from_fn(|at| {
+            (f64::from(self.0[at]) * (1.0 - part) + f64::from(other.0[at]) * part).round() as u8
+        }))
+    }
+}
+
 /// One of the heaviest categories, all the others, or none.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Hue(usize);
@@ -33,6 +54,10 @@ impl Hue {
     pub const OTHER: Hue = Hue(7);
     pub const NONE: Hue = Hue(8);
 
+    pub fn all() -> impl Iterator<Item = Hue> {
+        (0..Hue::COUNT).map(Hue)
+    }
+
     /// As CSS writes it.
     pub fn css(self) -> String {
         let [r, g, b] = COLOURS[self.0];
@@ -40,10 +65,9 @@ impl Hue {
     }
 
     /// A shade that depends on `name`, so that neighbouring frames can be told apart.
-    pub fn shade(self, name: &str) -> Color {
+    pub fn shade(self, name: &str) -> Colour {
         let lighter = (crc32fast::hash(name.as_bytes()) % 28) as u8;
-        let [r, g, b] = COLOURS[self.0].map(|part| part.saturating_add(lighter));
-        Color { r, g, b }
+        Colour(COLOURS[self.0].map(|part| part.saturating_add(lighter)))
     }
 }
 
@@ -89,12 +113,9 @@ impl Mix {
         self.0[hue.0] += weight as f64;
     }
 
-    pub fn sum(&self) -> f64 {
-        self.0.iter().sum()
-    }
-
-    /// The hue that has more than `share` of the weight, which is half or more.
-    pub fn above(&self, share: f64) -> Option<Hue> {
-        self.0.iter().position(|weight| *weight > share * self.sum()).map(Hue)
+    /// The hue that has more than half of the weight.
+    pub fn majority(&self) -> Option<Hue> {
+        let half = self.0.iter().sum::<f64>() / 2.0;
+        self.0.iter().position(|weight| *weight > half).map(Hue)
     }
 }

@@ -16,11 +16,15 @@ const PLAIN_BAR: &str = "var(--bar)";
 
 pub(super) struct StaticTables {
     pub totals: Totals,
+    /// The event in plain words.
+    pub label: String,
     pub times: EventTimes,
     /// A sentence for each kind of loss.
     pub losses: Vec<String>,
     pub palette: Palette,
     pub functions: Ranked,
+    /// The functions that waits are charged to.
+    pub waiters: Ranked,
     pub threads: Ranked,
     pub categories: Ranked,
     /// The files of the leaves that have no name.
@@ -36,7 +40,7 @@ impl StaticTables {
             writeln!(out, "<div><dt>{}</dt><dd>{figure}</dd></div>", escaped(label))
         };
         writeln!(out, "<dl id=\"totals\">")?;
-        figure(&totals.measure(), totals.unit().show(totals.weight))?;
+        figure(&self.label, totals.unit().show(totals.weight))?;
         figure(if totals.uncounted > 0 { "records" } else { "samples" }, grouped(totals.samples))?;
         let is_partly_timed = self.times.is_partly_timed();
         if let Some(span) = span {
@@ -71,19 +75,27 @@ impl StaticTables {
     }
 
     pub fn write(&self, out: &Output) -> Result<()> {
+        if !self.waiters.rows.is_empty() {
+            writeln!(
+                out,
+                "<section class=\"still\">\n<h2>Where it waited</h2>\n<p class=\"note\">A wait \
+                counts for the last function before the kernel and the runtime.</p>"
+            )?;
+            self.write_shares(out, &self.waiters, "[no stack]", |_| PLAIN_BAR.into())?;
+        }
         writeln!(out, "<div class=\"columns functions\">")?;
         self.write_functions(out)?;
         writeln!(
             out,
             "<section id=\"calls\" class=\"live\" aria-label=\"Callers and callees\"></section>"
         )?;
-        writeln!(out, "</div>\n<div class=\"columns\">")?;
+        writeln!(out, "</div>\n<div class=\"columns still\">")?;
         if !self.palette.is_empty() {
-            writeln!(out, "<section id=\"categories\">\n<h2>Categories</h2>")?;
+            writeln!(out, "<section class=\"categories\">\n<h2>Categories</h2>")?;
             let colour = |name: &[u8]| self.palette.hue(name).css();
             self.write_shares(out, &self.categories, "[no category]", colour)?;
         }
-        writeln!(out, "<section id=\"threads\">\n<h2>Threads</h2>")?;
+        writeln!(out, "<section>\n<h2>Threads</h2>")?;
         self.write_shares(out, &self.threads, "[no name]", |_| PLAIN_BAR.into())?;
         writeln!(out, "</div>")?;
         self.write_faults(out)
@@ -92,8 +104,9 @@ impl StaticTables {
     fn write_functions(&self, out: &Output) -> Result<()> {
         writeln!(
             out,
-            "<section id=\"functions\">\n<h2>Top functions</h2>\n<p class=\"note\">Self is the cost in \
-            the function's own code; total adds what it calls.</p>\n<div class=\"rows\"><table>\n\
+            "<section id=\"functions\">\n<header><h2>Top functions</h2></header>\n<div class=\"rows\">\
+            <p class=\"note\">Self is the cost in the function's own code; total adds what it \
+            calls.</p>\n<table>\n\
             <tr><th class=\"name\">Function</th><th class=\"wide\">Self</th><th>Self %</th>\
             <th class=\"wide\">Total</th><th>Total %</th></tr>"
         )?;
@@ -193,7 +206,7 @@ impl StaticTables {
             out,
             "<section>\n<h2>How far to trust the data</h2>\n\
             <p class=\"note\">For all of {}, whatever is selected.</p>\n<ul class=\"faults\">",
-            escaped(totals.event_name())
+            escaped(&self.label)
         )?;
         for loss in losses {
             writeln!(out, "<li class=\"bad\"><b>lost</b><span>{}.</span></li>", escaped(loss))?;

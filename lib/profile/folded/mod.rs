@@ -24,7 +24,6 @@ use crate::tally::{Budget, Sums};
 /// The first byte of the key of a frame that is no plain function.
 const ROOTS: u8 = 0;
 const DETAILED: u8 = 1;
-const SUFFIX: u8 = 2;
 
 /// Keeps `N` sums for each folded stack.
 pub struct Folder<const N: usize> {
@@ -64,18 +63,6 @@ impl<const N: usize> Folder<N> {
         self.stacks.add(sums)
     }
 
-    /// The same with one more frame: a byte, and then `suffix`, which has no `;`.
-    pub fn add_with_suffix(
-        &mut self,
-        record: &Record<'_>,
-        suffix: &[u8],
-        sums: Sums<N>,
-    ) -> Result<()> {
-        self.push(record)?;
-        self.stacks.push_marked(SUFFIX, suffix);
-        self.stacks.add(sums)
-    }
-
     /// Calls `visit` once for each stack, in byte order.
     pub fn finish(self, visit: impl FnMut(&[u8], Sums<N>) -> Result<()>) -> Result<()> {
         self.roots.name_processes(self.stacks, &self.budget, visit)
@@ -98,7 +85,7 @@ impl<const N: usize> Folder<N> {
             frames.skip(skipped.unwrap_or(0)).for_each(|frame| self.push_frame(frame, language));
         } else {
             let naming = Naming {
-                needs_files: self.style.files || self.names.are_lasting() || has_unknown(record),
+                needs_files: self.names.are_lasting() || has_unknown(record),
                 is_second: language == Language::Java,
             };
             self.stacks.push_functions(record, naming, |function, out| {

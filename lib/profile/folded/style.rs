@@ -19,8 +19,6 @@ pub struct Style {
     pub srcline: bool,
     pub raw: bool,
     pub skip_after: Vec<Vec<u8>>,
-    /// Whether a known function is followed by its file, as in [`Function::push_key`].
-    pub files: bool,
 }
 
 /// Names in a thread of the JVM are tidied differently.
@@ -117,9 +115,6 @@ impl Style {
     ) {
         let frame = Frame { symbol: function.symbol, dso: function.dso(), ..Frame::default() };
         self.frame_name(&frame, language, out);
-        if self.files && function.symbol != UNKNOWN {
-            Function { symbol: Text::default(), ..function }.push_key(out);
-        }
     }
 
     /// Percent-encodes what the output may not hold, in the names from `start` on.

@@ -16,10 +16,10 @@ use crate::record::{Column, Record, Text, UNKNOWN, dso};
 const SUFFIX: u8 = 1;
 const NO_STACK: u8 = 3;
 const THREAD: u8 = 5;
-pub(super) const PRUNED: &[u8] = b"\x04[pruned]";
+pub const PRUNED: &[u8] = b"\x04[pruned]";
 
 #[inline]
-pub(super) fn push_thread<const N: usize>(record: &Record<'_>, to: &mut Stacks<N>) {
+pub fn push_thread<const N: usize>(record: &Record<'_>, to: &mut Stacks<N>) {
     if !record.comm().is_empty() {
         to.push_marked(THREAD, record.comm().as_encoded());
     }
@@ -27,7 +27,7 @@ pub(super) fn push_thread<const N: usize>(record: &Record<'_>, to: &mut Stacks<N
 
 /// Without `with_files`, the functions of one name are one frame.
 #[inline]
-pub(super) fn push_functions<const N: usize>(
+pub fn push_functions<const N: usize>(
     record: &Record<'_>,
     with_files: bool,
     to: &mut Stacks<N>,
@@ -47,7 +47,7 @@ pub(super) fn push_functions<const N: usize>(
 
 /// Ends a stack with bytes that [`split_suffix`] gives back.
 #[inline]
-pub(super) fn push_suffix<const N: usize>(suffix: &[u8], to: &mut Stacks<N>) {
+pub fn push_suffix<const N: usize>(suffix: &[u8], to: &mut Stacks<N>) {
     to.push_marked(SUFFIX, suffix);
 }
 
@@ -59,14 +59,14 @@ fn without_controls(text: Text<'_>) -> Vec<u8> {
 }
 
 /// The frames of a finished stack, each followed by a `;`, and its suffix.
-pub(super) fn split_suffix<const LEN: usize>(stack: &[u8]) -> (&[u8], [u8; LEN]) {
+pub fn split_suffix<const LEN: usize>(stack: &[u8]) -> (&[u8], [u8; LEN]) {
     let (frames, suffix) = stack.split_last_chunk().expect("every stack has its suffix");
     (&frames[..frames.len() - 1], *suffix)
 }
 
 /// A frame as the script sees it.
 #[derive(Serialize)]
-pub(super) struct FrameEntry {
+pub struct FrameEntry {
     name: String,
     /// Absent for a function.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,10 +95,18 @@ impl FrameEntry {
             _ => entry,
         }
     }
+
+    /// As `Profile.label` in the script gives it.
+    pub fn label(self) -> String {
+        match self.file {
+            Some(file) => format!("{} ({file})", self.name),
+            None => self.name,
+        }
+    }
 }
 
 /// `name` quoted so that a shell hands it over unchanged.
-pub(super) fn shell_word(name: &[u8]) -> String {
+pub fn shell_word(name: &[u8]) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.:/+,@".contains(byte);
     match name.to_str() {
         Ok(name) if !name.is_empty() && name.as_bytes().iter().all(is_plain) => name.into(),

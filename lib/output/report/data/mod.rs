@@ -4,10 +4,13 @@
 //! stack and run. Either fills a `PageTree`, which is made to fit and then packed into text.
 
 mod compared;
-mod frames;
+pub(super) mod frames;
+mod numbering;
 mod pack;
 mod samples;
 mod tree;
 
-pub use self::compared::ComparedStacks;
+pub(super) use self::compared::ComparedStacks;
+pub(super) use self::numbering::Numbering;
+pub(super) use self::pack::packed_len;
 pub(super) use self::samples::{EventTimes, Samples};

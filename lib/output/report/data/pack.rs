@@ -8,7 +8,7 @@
 //!                    how many portions it has
 //! for each portion   its event; its category
 //!                    its tick, less that of the one before it in its node
-//!                    its samples; its weight
+//!                    its samples; its weight; its waiter
 //! ```
 
 use std::io::Write;
@@ -29,13 +29,12 @@ use crate::tally::varint;
 pub(super) fn within(
     allowance: usize,
     mut tree: PageTree,
-    about: &serde_json::Value,
+    about: &impl Serialize,
 ) -> Result<String> {
     tree.stacks.close();
     let labels = tree.stacks.labels();
     loop {
-        let packed = gzipped(&mut tree, about, &labels)
-            .map_err(|err| Error::invalid(format!("cannot pack the page's data: {err}")))?;
+        let packed = gzipped(&mut tree, about, &labels).map_err(cannot_pack)?;
         let len = packed.len().div_ceil(3) * 4;
         if len <= allowance || !tree.shrink(0.9 * allowance as f64 / len as f64) {
             return Ok(BASE64_STANDARD.encode(&packed));
@@ -43,10 +42,27 @@ pub(super) fn within(
     }
 }
 
+/// The bytes that `part` of a preface takes in the page.
+pub(in crate::output::report) fn packed_len(part: &impl Serialize) -> Result<usize> {
+    let packed = start_gzip(part).and_then(GzEncoder::finish).map_err(cannot_pack)?;
+    Ok(packed.len().div_ceil(3) * 4)
+}
+
+fn cannot_pack(err: std::io::Error) -> Error {
+    Error::invalid(format!("cannot pack the page's data: {err}"))
+}
+
+fn start_gzip(preface: &impl Serialize) -> std::io::Result<GzEncoder<Vec<u8>>> {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::new(4));
+    gzip.write_all(&serde_json::to_vec(preface)?)?;
+    gzip.write_all(b"\n")?;
+    Ok(gzip)
+}
+
 #[derive(Serialize)]
-struct Preface<'a> {
+struct Preface<'a, About> {
     #[serde(flatten)]
-    about: &'a serde_json::Value,
+    about: &'a About,
     frames: Vec<FrameEntry>,
     nodes: usize,
     portions: usize,
@@ -64,6 +80,7 @@ struct PackedColumns {
     ticks: Vec<u8>,
     samples: Vec<u8>,
     weights: Vec<u8>,
+    waiters: Vec<u8>,
     /// The tree's numbers of the frames, in the order in which they were met.
     met: Vec<u32>,
     /// What stands for each frame of the tree in `frames`.
@@ -93,13 +110,14 @@ impl PackedColumns {
             varint::push(&mut self.ticks, tick - std::mem::replace(&mut last_tick, tick));
             varint::push(&mut self.samples, portion.samples as i128);
             varint::push(&mut self.weights, portion.weight as i128);
+            varint::push(&mut self.waiters, portion.waiter.into());
         }
     }
 }
 
 fn gzipped(
     page: &mut PageTree,
-    about: &serde_json::Value,
+    about: &impl Serialize,
     labels: &Labels,
 ) -> std::io::Result<Vec<u8>> {
     let PageTree { stacks: tree, ticks, .. } = page;
@@ -127,13 +145,20 @@ fn gzipped(
             serde_json::json!({ "start": start, "interval": interval, "count": ticks.count })
         }),
     };
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::new(4));
-    gzip.write_all(&serde_json::to_vec(&preface)?)?;
-    gzip.write_all(b"\n")?;
+    let mut gzip = start_gzip(&preface)?;
     let PackedColumns {
-        frames, rises, lengths, events, categories, ticks, samples, weights, ..
+        frames,
+        rises,
+        lengths,
+        events,
+        categories,
+        ticks,
+        samples,
+        weights,
+        waiters,
+        ..
     } = columns;
-    for column in [frames, rises, lengths, events, categories, ticks, samples, weights] {
+    for column in [frames, rises, lengths, events, categories, ticks, samples, weights, waiters] {
         gzip.write_all(&column)?;
     }
     gzip.finish()

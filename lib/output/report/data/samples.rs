@@ -7,19 +7,20 @@
 use serde_json::json;
 
 use super::frames::{self, shell_word};
-use super::pack;
 use super::tree::{Alike, PageTree, Ticks};
+use super::{Numbering, pack};
 use crate::io::{Diagnostics, Result, plural, printable, quote};
+use crate::output::report::origin::Origin;
 use crate::output::report::palette::{Hue, Palette};
 use crate::output::top::Axis;
 use crate::profile::{Events, Function, Names, Stacks, Weighed, Weighing};
-use crate::record::{Record, Text, Time, span};
-use crate::tally::{Budget, KeyTable};
+use crate::record::event::Rank;
+use crate::record::{Record, Time, heap, span};
+use crate::tally::Budget;
 
 const MOST_EVENTS: usize = 32;
 /// Any more share the next number.
 const MOST_CATEGORIES: u8 = u8::MAX;
-const LONGEST_CATEGORY: usize = 1000;
 /// The most stretches that time is cut into.
 const MOST_TICKS: u64 = 2000;
 
@@ -32,8 +33,7 @@ pub(in crate::output::report) struct Samples {
     events: Vec<EventTimes>,
     /// The samples of the events that there was no room for.
     crowded_out: i128,
-    /// By encoded name.
-    categories: KeyTable<()>,
+    categories: Numbering,
     /// Of all events; `None` until a record has had a time.
     axis: Option<Axis>,
 }
@@ -54,18 +54,23 @@ struct Circumstances {
     category: u8,
     /// The start of a stretch that lies inside one tick of the final axis.
     time: Option<u64>,
+    /// See [`Alike::waiter`].
+    waiter: u16,
 }
 
 impl Circumstances {
-    fn to_bytes(&self) -> [u8; 11] {
-        let mut bytes = [0; 11];
-        bytes[..3].copy_from_slice(&[self.event, self.category, self.time.is_some().into()]);
-        bytes[3..].copy_from_slice(&self.time.unwrap_or(0).to_be_bytes());
+    /// The times come last, so that those of what is otherwise alike are in a row.
+    fn to_bytes(&self) -> [u8; 13] {
+        let (mut bytes, [high, low]) = ([0; 13], self.waiter.to_be_bytes());
+        let is_timed = self.time.is_some().into();
+        bytes[..5].copy_from_slice(&[self.event, self.category, high, low, is_timed]);
+        bytes[5..].copy_from_slice(&self.time.unwrap_or(0).to_be_bytes());
         bytes
     }
 
-    fn from_bytes([event, category, is_timed, time @ ..]: [u8; 11]) -> Circumstances {
-        Circumstances { event, category, time: (is_timed != 0).then(|| u64::from_be_bytes(time)) }
+    fn from_bytes([event, category, high, low, is_timed, time @ ..]: [u8; 13]) -> Circumstances {
+        let time = (is_timed != 0).then(|| u64::from_be_bytes(time));
+        Circumstances { event, category, time, waiter: u16::from_be_bytes([high, low]) }
     }
 }
 
@@ -76,7 +81,7 @@ impl Samples {
             stacks: Stacks::new(Names::AS_RECORDED, budget),
             events: Vec::new(),
             crowded_out: 0,
-            categories: KeyTable::new(),
+            categories: Numbering::new(MOST_CATEGORIES.into()),
             axis: None,
         }
     }
@@ -87,12 +92,18 @@ impl Samples {
 
     /// The decoded names of the categories that are kept apart.
     pub fn categories(&self) -> impl Iterator<Item = Vec<u8>> {
-        let name = |id| Text::from_encoded(self.categories.key(id)).decode().into_owned();
-        self.categories.ids().map(name)
+        self.categories.names()
     }
 
+    /// `waiter` is the depth in the record's stack of the frame that a wait is charged to.
     #[inline]
-    pub fn add(&mut self, record: &Record<'_>, weighed: Weighed, is_main: bool) -> Result<()> {
+    pub fn add(
+        &mut self,
+        record: &Record<'_>,
+        weighed: Weighed,
+        is_main: bool,
+        waiter: Option<usize>,
+    ) -> Result<()> {
         let (weight, samples) = (weighed.weight, i128::from(record.count().unwrap_or(1)));
         let Some(event) = self.place(weighed.event, is_main) else {
             self.crowded_out += samples;
@@ -100,8 +111,10 @@ impl Samples {
         };
         let span = span::of(record).filter(|_| !self.weighing.samples);
         self.events[event].add(record, weight, span.as_ref().map(|span| span.end));
-        let (event, category) = (event as u8, self.category(record.category().as_encoded()));
-        let at = |time| Circumstances { event, category, time };
+        let (event, category) = (event as u8, self.categories.number(record.category()) as u8);
+        let waiter = waiter.map_or(0, |depth| depth + usize::from(!record.comm().is_empty()));
+        let waiter = waiter.try_into().unwrap_or(u16::MAX);
+        let at = |time| Circumstances { event, category, time, waiter };
         let Some(span) = span else {
             let time = record.time().map(|time| self.round(time.nanos()));
             return self.tally(record, at(time), [weight, samples, 0]);
@@ -137,17 +150,6 @@ impl Samples {
     }
 
     #[inline]
-    fn category(&mut self, name: &[u8]) -> u8 {
-        let id = if self.categories.len() < MOST_CATEGORIES.into() && name.len() <= LONGEST_CATEGORY
-        {
-            Some(self.categories.intern(name, || ()))
-        } else {
-            self.categories.find(name)
-        };
-        id.map_or(MOST_CATEGORIES, |id| id as u8)
-    }
-
-    #[inline]
     fn round(&mut self, time: u64) -> u64 {
         let axis = self.axis.get_or_insert(Axis { earliest: time, latest: time, interval: 1 });
         axis.include(time);
@@ -175,15 +177,24 @@ impl Samples {
         self,
         events: &Events,
         palette: &Palette,
+        origin: &Origin,
         allowance: usize,
         diagnostics: &Diagnostics,
     ) -> Result<String> {
         // The page opens with its first event.
         let mut order: Vec<usize> = (0..self.events.len()).collect();
-        order.sort_by_key(|&place| events.main() != Some(self.events[place].id));
+        order.sort_by_cached_key(|&place| {
+            let id = self.events[place].id;
+            (events.main() != Some(id), Rank::of(&events.totals(id).event, false))
+        });
         let described: Vec<_> =
-            order.iter().map(|&it| self.describe(&self.events[it], events)).collect();
-        let about = json!({ "events": described, "categories": self.describe_categories(palette) });
+            order.iter().map(|&it| self.describe(&self.events[it], events, origin)).collect();
+        let about = json!({
+            "events": described,
+            "categories": self.describe_categories(palette),
+            "hasUntimed": origin.has_untimed,
+            "hasDefaultCategories": origin.has_default_categories(),
+        });
         let Samples { stacks, events: times, axis, .. } = self;
         let mut tree = PageTree::new(axis.map(Ticks::new));
         let mut negatives = NegativeStacks::default();
@@ -191,7 +202,7 @@ impl Samples {
         let (mut open, mut since) = (0, 0);
         stacks.finish(|stack, [weight, samples, opened]| {
             let (stack, suffix) = frames::split_suffix(stack);
-            let Circumstances { event, category, time } = Circumstances::from_bytes(suffix);
+            let Circumstances { event, category, time, waiter } = Circumstances::from_bytes(suffix);
             let id = times[usize::from(event)].id;
             let event =
                 order.iter().position(|place| *place == usize::from(event)).unwrap_or(0) as u8;
@@ -204,7 +215,7 @@ impl Samples {
                 if events.fault(id).is_none() {
                     let size = if has_negatives { weight.abs() } else { weight };
                     let (tick, weight, samples) = (tree.tick(time), weight as f64, samples as f64);
-                    let portion = Alike { event, category, tick, weight, samples };
+                    let portion = Alike { event, category, tick, waiter, weight, samples };
                     tree.add(stack, portion, size as f64 / totals.magnitude.max(1) as f64);
                 }
             };
@@ -226,11 +237,17 @@ impl Samples {
         &self,
         EventTimes { id, span, .. }: &EventTimes,
         events: &Events,
+        origin: &Origin,
     ) -> serde_json::Value {
         let totals = events.totals(*id);
         let selector = self.weighing.event.clone().unwrap_or_else(|| events.plain_name(*id));
         json!({
             "name": totals.measure(),
+            "label": origin.label(totals),
+            "title": origin.title(totals),
+            "isZero": totals.weight == 0,
+            "isGrowth": heap::is_growth(&totals.event),
+            "hasNegatives": totals.magnitude != totals.weight,
             "word": (!selector.is_empty()).then(|| shell_word(&selector)),
             "unit": printable(totals.unit().word().as_encoded()),
             "noun": if totals.uncounted > 0 { "record" } else { "sample" },

@@ -30,18 +30,20 @@ pub(super) struct PageTree {
 pub(super) struct Alike {
     pub event: u8,
     pub category: u8,
-    /// From 1; 0 for samples without a time.
+    /// From 1; 0 for samples without a time. A comparison has no times, and its threads go here.
     pub tick: u16,
+    /// For a wait, the depth of the frame that it is charged to; otherwise 0.
+    pub waiter: u16,
     /// The browser counts in doubles too.
     pub weight: f64,
     pub samples: f64,
 }
 
 impl Amount for Alike {
-    type Kind = (u8, u8, u16);
+    type Kind = (u8, u8, u16, u16);
 
     fn kind(&self) -> Self::Kind {
-        (self.event, self.category, self.tick)
+        (self.event, self.category, self.tick, self.waiter)
     }
 
     fn add(&mut self, other: &Alike) {

@@ -1,41 +1,50 @@
-//! The flame graph as an SVG file.
+//! The flame graph as an SVG file. It has the same frames as that of the page.
 
-mod flame;
+mod changes;
+mod svg;
 mod visible;
 
-use bstr::ByteSlice;
-
-use self::flame::{ColourBy, Flame};
-use self::visible::{Visible, Weights};
-use super::data::ComparedStacks;
-use super::palette::{Hue, Palette};
+pub use self::changes::ChangeDrawing;
+use self::svg::Svg;
+use self::visible::{Placed, Visible, Weights};
+use super::data::{Numbering, frames};
+use super::origin::Origin;
+use super::palette::{Colour, Hue, Palette};
 use super::ranked::{self, Ranked};
-use super::{default_title, warn_of_negative};
-use crate::compare::Runs;
-use crate::io::{Diagnostics, Error, Output, Result};
+use super::warn_of_negative;
+use crate::io::{Diagnostics, Error, Output, Result, percent};
 use crate::output::top::Top;
-use crate::profile::folded::{Folder, Style};
 use crate::profile::key::Key;
-use crate::profile::{Events, Function, Names, Totals, Weighed};
-use crate::record::{Record, Text};
+use crate::profile::{Events, Function, Names, Stacks, Totals, Weighed};
+use crate::record::Record;
 use crate::tally::Budget;
 
+const MOST_CATEGORIES: u16 = 4096;
+
 pub struct Drawing {
-    /// Each stack ends with its category.
-    stacks: Folder<1>,
-    categories: Top,
+    /// Each stack ends with the number of its category.
+    stacks: Stacks<1>,
+    categories: Numbering,
+    heaviest: Top,
 }
 
 impl Drawing {
     pub fn new(budget: &Budget) -> Drawing {
-        let stacks =
-            Folder::new(Style { files: true, ..Style::default() }, Names::AS_RECORDED, budget);
-        Drawing { stacks, categories: ranked::top(Key::Category, budget) }
+        Drawing {
+            stacks: Stacks::new(Names::AS_RECORDED, budget),
+            categories: Numbering::new(MOST_CATEGORIES),
+            heaviest: ranked::top(Key::Category, budget),
+        }
     }
 
+    #[inline]
     pub fn add(&mut self, record: &Record<'_>, weighed: Weighed) -> Result<()> {
-        self.categories.add(record, weighed)?;
-        self.stacks.add_with_suffix(record, record.category().as_encoded(), [weighed.weight])
+        self.heaviest.add(record, weighed)?;
+        let category = self.categories.number(record.category());
+        frames::push_thread(record, &mut self.stacks);
+        frames::push_functions(record, true, &mut self.stacks)?;
+        frames::push_suffix(&category.to_be_bytes(), &mut self.stacks);
+        self.stacks.add([weighed.weight])
     }
 
     pub fn write(
@@ -46,61 +55,53 @@ impl Drawing {
         diagnostics: &Diagnostics,
     ) -> Result<()> {
         let totals = events.main_totals();
-        let categories = Ranked::new(self.categories, events, Hue::COUNT)?;
-        let palette = Palette::new(categories.rows.into_iter().map(|row| row.name).collect());
+        let heaviest = Ranked::new(self.heaviest, events, Hue::COUNT)?;
+        let palette = Palette::new(heaviest.rows.into_iter().map(|row| row.name).collect());
+        let hues: Vec<Hue> = self.categories.names().map(|name| palette.hue(&name)).collect();
         let mut tree = Visible::new(totals.weight);
         self.stacks.finish(|key, [weight]| {
-            let (stack, category) = key.rsplit_once_str(";").unwrap_or_default();
-            let hue = palette.hue(&Text::from_encoded(&category[1..]).decode());
+            let (stack, category) = frames::split_suffix(key);
+            let hue = hues.get(usize::from(u16::from_be_bytes(category))).unwrap_or(&Hue::OTHER);
             match weight {
-                1.. => tree.add(&key[..=stack.len()], Weights { new: weight, base: 0, hue }),
+                1.. => tree.add(stack, Weights { new: weight, base: 0.0, hue: *hue }),
                 0 => {}
-                _ => warn_of_negative(&Function::without_files(stack), diagnostics),
+                _ => warn_of_negative(
+                    &Function::without_files(&stack[..stack.len() - 1]),
+                    diagnostics,
+                ),
             }
             Ok(())
         })?;
-        let colouring = if palette.is_empty() { ColourBy::Name } else { ColourBy::Category };
-        write(tree, colouring, &totals, title, out)
-    }
-
-    /// Writes the differential flame graph, which has the shape of the new run.
-    pub fn write_changes(
-        runs: &Runs,
-        stacks: ComparedStacks,
-        title: Option<&str>,
-        out: &Output,
-        diagnostics: &Diagnostics,
-    ) -> Result<()> {
-        let mut tree = Visible::new(runs.new.totals.weight);
-        // What rounding takes from one mean goes to the next, so the total is right.
-        let mut carried = 0.0;
-        stacks.finish(runs, |stack, sides| {
-            if sides.base < 0.0 || sides.new < 0.0 {
-                return warn_of_negative(stack.strip_suffix(b";").unwrap_or_default(), diagnostics);
-            }
-            let base = (sides.base + carried).round().max(0.0);
-            carried += sides.base - base;
-            // A `;` inside a name must not end its frame.
-            let stack = stack.replace("%3B", ":");
-            let stack = Text::from_encoded(&stack).decode();
-            tree.add(
-                &stack,
-                Weights { new: sides.new as i128, base: base as i128, hue: Hue::NONE },
-            );
-        })?;
-        write(tree, ColourBy::Change, &runs.new.totals, title, out)
+        let colour = |name: &str, placed: &Placed| match palette.is_empty() {
+            true => Colour::warm(name),
+            false => placed.mix.majority().unwrap_or(Hue::NONE).shade(name),
+        };
+        write(tree, colour, Vec::new(), &totals, title, out)
     }
 }
 
+/// `colour` is asked about the frames that have a name.
 fn write(
-    tree: Visible,
-    colouring: ColourBy,
+    mut tree: Visible,
+    colour: impl Fn(&str, &Placed) -> Colour,
+    mut notes: Vec<String>,
     totals: &Totals,
     title: Option<&str>,
     out: &Output,
 ) -> Result<()> {
-    let flame = Flame::new(tree, colouring, totals.unit())
-        .ok_or_else(|| Error::invalid("no stack has a positive weight to draw"))?;
-    let title = title.map_or_else(|| default_title(totals), str::to_string);
-    out.write_line(flame.document(&title)?.as_bytes())
+    tree.close();
+    let (names, boxes) = (tree.names(), tree.boxes());
+    if boxes[0].weight == 0 {
+        return Err(Error::invalid("no stack has a positive weight to draw"));
+    }
+    let cut = boxes.iter().map(|it| it.cut).sum::<i128>() as f64 / boxes[0].weight as f64;
+    if cut > 0.0 {
+        let share = percent((cut * 1000.0).ceil() / 1000.0);
+        notes.push(format!(
+            "Search misses frames too narrow or deep to draw in up to {share}. The HTML page shows more."
+        ));
+    }
+    let title = title.map_or_else(|| Origin::default().title(totals), str::to_string);
+    let svg = Svg { title: &title, notes, unit: totals.unit(), names: &names, boxes: &boxes };
+    svg.write(|it| it.name.map_or(Colour::PLAIN, |id| colour(&names[id], it)), out)
 }

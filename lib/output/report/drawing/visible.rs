@@ -3,33 +3,27 @@
 //! The bar rises whenever the frames outgrow their allowance of markup. What is pruned stays in
 //! the width of its caller, so no total changes.
 
-use crate::io::printable;
-use crate::output::report::palette::Hue;
-use crate::profile::Function;
-use crate::profile::folded::text;
-use crate::profile::tree::{Amount, Node, Portion, Tree};
-use crate::table::Screen;
+use crate::output::report::data::frames::FrameEntry;
+use crate::output::report::palette::{Hue, Mix};
+use crate::profile::tree::{Amount, Portion, Tree};
 
 /// Deeper frames count as part of the one at this depth.
 const MOST_DEPTH: usize = 256;
-/// Longer names lose their middle.
-const LONGEST_NAME: usize = 160;
+/// Longer names lose their middle in each frame's title, and are written once for the search.
+pub(super) const LONGEST_TITLE: usize = 160;
+/// Longer ones lose their middle there too.
+pub(super) const LONGEST_NAME: usize = 1500;
 /// No frame is narrower than one part in this many: a pixel, after zooming in ten times.
 const RESOLUTION: i128 = 12_000;
-/// The most markup in a drawing, and about what inferno writes for a frame besides its name.
+/// The most markup in a drawing, and about what a frame takes besides its name.
 const MOST_MARKUP: usize = 4_000_000;
 const FRAME_MARKUP: usize = 250;
-/// The most text that inferno is given.
-const MOST_LINE_BYTES: usize = 16 << 20;
-
-/// Stands for the callees that were pruned, where they are wide enough together.
-pub(super) const NARROW: &str = "[narrow frames]";
 
 #[derive(Clone, Copy)]
 pub(super) struct Weights {
     pub new: i128,
     /// The weight in the baseline, if there is one.
-    pub base: i128,
+    pub base: f64,
     pub hue: Hue,
 }
 
@@ -47,22 +41,33 @@ impl Amount for Weights {
 }
 
 pub(super) struct Visible {
-    pub tree: Tree<Weights>,
+    tree: Tree<Weights>,
     /// The least weight of a frame that is kept.
     least: i128,
-    /// The baseline's weight in the stacks that have none now.
-    pub gone: i128,
+}
+
+/// One box of the drawing. Its place and its width are in units of weight.
+pub(super) struct Placed {
+    /// Its place among [`Visible::names`]; none for the root and for narrow frames.
+    pub name: Option<usize>,
+    pub depth: usize,
+    pub start: i128,
+    pub weight: i128,
+    /// The weight of its stacks that go on in frames that are not drawn.
+    pub cut: i128,
+    /// Of the stacks that end in it: their weight now, and in the baseline.
+    pub own: (i128, f64),
+    pub mix: Mix,
 }
 
 impl Visible {
     /// For stacks that weigh about `total`.
     pub fn new(total: i128) -> Visible {
-        Visible { tree: Tree::new(MOST_DEPTH), least: (total / RESOLUTION).max(1), gone: 0 }
+        Visible { tree: Tree::new(MOST_DEPTH), least: (total / RESOLUTION).max(1) }
     }
 
     /// See [`Tree::add`].
     pub fn add(&mut self, path: &[u8], weights: Weights) {
-        self.gone += if weights.new == 0 { weights.base } else { 0 };
         self.tree.add(path, weights, weights.new as f64);
         if self.tree.keep_only(self.least as f64) {
             self.fit();
@@ -84,91 +89,65 @@ impl Visible {
 
     /// One open path is never too large, so pruning always ends this.
     fn is_too_large(&self) -> bool {
-        let (mut markup, mut line_bytes, mut path_lens) = (0, 0, [0; MOST_DEPTH + 1]);
-        for &Node { frame, depth, .. } in &self.tree.nodes[1..] {
-            let (name, depth) = (self.name(frame), depth as usize);
-            let len = name.len().min(LONGEST_NAME);
-            let escapes = name.iter().filter(|byte| b"<>&\"'".contains(byte)).take(len).count();
-            markup += FRAME_MARKUP + len + 5 * escapes;
-            path_lens[depth] = path_lens[depth - 1] + len + 1;
-            line_bytes += path_lens[depth];
-        }
-        markup > MOST_MARKUP || line_bytes > MOST_LINE_BYTES
-    }
-
-    /// The name of each frame as inferno can take it: printable, not too long, and neither blank
-    /// nor a comment.
-    pub fn names(&self) -> Vec<String> {
-        let labels = self.tree.labels();
-        let shown = |id| {
-            let name = labels.get(self.tree.frames.key(id));
-            let name = name.trim_ascii();
-            let name = printable(text::protected_leaf(name).as_deref().unwrap_or(name));
-            let name = name.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-            match Screen::shorten(name.trim(), LONGEST_NAME) {
-                name if name.is_empty() => "[unknown]".into(),
-                name if name == "#" || name.starts_with("# ") => name.replacen('#', "#_", 1),
-                name => name.into(),
-            }
+        let Tree { nodes, frames, .. } = &self.tree;
+        let markup = |frame: u32, most: usize| {
+            let (name, len) = (frames.key(frame), frames.key(frame).len().min(most));
+            len + 5 * name.iter().filter(|byte| b"<>&%".contains(byte)).take(len).count()
         };
-        self.tree.frames.ids().map(shown).collect()
+        let boxes = nodes[1..].iter().map(|node| FRAME_MARKUP + markup(node.frame, LONGEST_TITLE));
+        let long_names = frames.ids().filter(|&id| frames.key(id).len() > LONGEST_TITLE);
+        boxes.chain(long_names.map(|id| markup(id, LONGEST_NAME))).sum::<usize>() > MOST_MARKUP
     }
 
-    fn name(&self, frame: u32) -> &[u8] {
-        Function::split_key(self.tree.frames.key(frame)).0
+    /// What the page calls each frame.
+    pub fn names(&self) -> Vec<String> {
+        let (labels, frames) = (self.tree.labels(), &self.tree.frames);
+        frames.ids().map(|id| FrameEntry::new(frames.key(id), &labels).label()).collect()
     }
 
-    pub fn has_shortened_names(&self) -> bool {
-        self.tree.frames.ids().any(|id| self.name(id).len() > LONGEST_NAME)
-    }
-
-    /// The new weight and the base of all stacks, and of those with a frame that is not drawn.
-    pub fn sums(&self) -> [[i128; 2]; 2] {
-        let [whole, cut] = sums(&self.tree.portions);
-        [[whole[0] + cut[0], whole[1] + cut[1]], cut]
-    }
-
-    /// Calls `visit` from left to right for the folded stacks that draw the tree, with the new
-    /// weight and the base.
-    pub fn lines(&self, names: &[String], mut visit: impl FnMut(&str, [i128; 2])) {
-        let (mut path, mut ends) = (String::new(), vec![0]);
-        for (Node { frame, depth, .. }, portions) in self.tree.walk() {
-            let [own, cut] = sums(portions);
-            if depth == 0 {
-                if cut[0] > 0 {
-                    visit(NARROW, cut);
-                }
-                continue;
-            }
-            ends.truncate(depth as usize);
-            path.truncate(ends[depth as usize - 1]);
-            path += &names[frame as usize];
-            let is_deepest = depth as usize == MOST_DEPTH;
-            let is_cut_drawn = !is_deepest && cut[0] >= self.least;
-            let more = match is_deepest {
-                true => cut,
-                false if is_cut_drawn => [0; 2],
-                // The same on both sides, or a change in a callee would colour its caller.
-                false => [cut[0]; 2],
-            };
-            let own = [own[0] + more[0], own[1] + more[1]];
-            if own != [0; 2] {
-                visit(&path, own);
-            }
-            path.push(';');
-            ends.push(path.len());
-            if is_cut_drawn {
-                visit(&format!("{path}{NARROW}"), cut);
+    /// The boxes, each before those below it. The first is the root. The callees that were pruned
+    /// have one box, where they are wide enough together.
+    pub fn boxes(&self) -> Vec<Placed> {
+        let mut mixes = vec![Mix::default(); self.tree.nodes.len()];
+        for hue in Hue::all() {
+            let totals =
+                self.tree.totals(|weights| if weights.hue == hue { weights.new } else { 0 });
+            mixes.iter_mut().zip(totals).for_each(|(mix, total)| mix.add(hue, total));
+        }
+        let totals = self.tree.totals(|weights| weights.new);
+        // Where the next box of each depth starts.
+        let mut starts = [0; MOST_DEPTH + 2];
+        let mut boxes = Vec::new();
+        for (((node, portions), weight), mix) in self.tree.walk().zip(totals).zip(mixes) {
+            let (depth, [own, (cut, _)]) = (node.depth as usize, sums(portions));
+            let start = starts[depth];
+            (starts[depth], starts[depth + 1]) = (start + weight, start);
+            let name = (depth > 0).then_some(node.frame as usize);
+            boxes.push(Placed { name, depth, start, weight, cut, own, mix });
+            if cut >= self.least || (depth == 0 && cut > 0) {
+                let (start, own, mix) = (start + weight - own.0 - cut, (0, 0.0), Mix::default());
+                boxes.push(Placed {
+                    name: None,
+                    depth: depth + 1,
+                    start,
+                    weight: cut,
+                    cut: 0,
+                    own,
+                    mix,
+                });
             }
         }
+        boxes
     }
 }
 
 /// The new weight and the base of the whole stacks among `portions`, and of those that were cut.
-fn sums(portions: &[Portion<Weights>]) -> [[i128; 2]; 2] {
-    let mut sums = [[0; 2]; 2];
+fn sums(portions: &[Portion<Weights>]) -> [(i128, f64); 2] {
+    let mut sums = [(0, 0.0); 2];
     for Portion { is_cut, amount, .. } in portions {
-        crate::tally::add(&mut sums[usize::from(*is_cut)], [amount.new, amount.base]);
+        let (new, base) = &mut sums[usize::from(*is_cut)];
+        *new += amount.new;
+        *base += amount.base;
     }
     sums
 }

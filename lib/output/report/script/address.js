@@ -30,11 +30,21 @@ export class Address {
   }
 
   /**
-   * Changes the view as part of the last step, as for each letter of a search.
+   * Changes the view as part of the last step.
    * @param {Record<string, string | string[]>} changes
    */
   amend(changes) {
     this.change(changes, "replaceState");
+  }
+
+  /**
+   * Follows a text as it is typed. Back undoes all of it in one step.
+   * @param {string} key
+   * @param {string} text
+   * @param {Record<string, string>} others what else changes with it
+   */
+  type(key, text, others = {}) {
+    this[this.get(key) === "" ? "go" : "amend"]({ [key]: text, ...others });
   }
 
   /**

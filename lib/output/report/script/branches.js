@@ -114,7 +114,7 @@ export class Branch {
 
   /** Its name in the address. */
   path() {
-    return this.lineage().slice(1).map(({ frame }) => frame.toString(36)).join(".");
+    return this.lineage().slice(1).map(({ frame }) => this.widths.profile.linkName(frame)).join(".");
   }
 
   /**
@@ -124,8 +124,8 @@ export class Branch {
   follow(path) {
     /** @type {Branch} */
     let branch = this;
-    for (const step of path.split(".")) {
-      const child = branch.children().find(({ frame }) => frame === parseInt(step, 36));
+    for (const step of path ? path.split(".") : []) {
+      const child = branch.children().find(({ frame }) => this.widths.profile.linkName(frame) === step);
       if (!child) break;
       branch = child;
     }

@@ -1,7 +1,7 @@
 // Draws a flame graph. The canvas is only as high as its window, and stays put while that scrolls.
 
 import { make, startDrawing, whenLookChanges } from "./dom.js";
-import { plural } from "./format.js";
+import { grouped, plural } from "./format.js";
 import { Pen, ROW_HEIGHT } from "./pen.js";
 
 /** @import { Branch } from "./branches.js" */
@@ -27,11 +27,10 @@ const NARROWEST = 2;
 const INK = "#15191e";
 
 export class FlameCanvas {
-  /** @param {number} depth the most rows that there can be */
-  constructor(depth) {
+  constructor() {
     this.canvas = make("canvas", { "aria-hidden": "true" });
     this.sheet = make("div", {}, this.canvas);
-    this.element = make("div", { class: "graph", style: `--full:${depth * ROW_HEIGHT}px` }, this.sheet);
+    this.element = make("div", { class: "graph" }, this.sheet);
     /** @type {Scene | undefined} */
     this.scene = undefined;
     /** @type {Branch | undefined} */
@@ -52,6 +51,7 @@ export class FlameCanvas {
     const before = this.scene?.zoom;
     this.scene = scene;
     if (scene.zoom !== before) {
+      this.element.style.setProperty("--full", `${scene.subject.profile.depth * ROW_HEIGHT}px`);
       this.hovered = undefined;
       this.layOut();
       // A few callers stay in view, to go back by.
@@ -75,7 +75,8 @@ export class FlameCanvas {
   }
 
   /**
-   * The frame under the pointer. For frames too narrow to draw it is the one nearest to it.
+   * The frame under the pointer. For frames too narrow to draw it is the one nearest to it, of
+   * those that lead to a match if any does.
    * @param {MouseEvent} event
    */
   branchAt({ clientX, clientY }) {
@@ -85,8 +86,10 @@ export class FlameCanvas {
       (box) => x >= box.x && x < box.x + box.width,
     );
     if (!box?.narrow) return box?.branch;
-    let rest = ((x - box.x) / box.width) * box.narrow.reduce((sum, { width }) => sum + width, 0);
-    return box.narrow.find(({ width }) => (rest -= width) < 0);
+    const matched = withMatches(box.narrow, this.scene?.matches);
+    const branches = matched.length > 0 ? matched : box.narrow;
+    let rest = ((x - box.x) / box.width) * branches.reduce((sum, { width }) => sum + width, 0);
+    return branches.find(({ width }) => (rest -= width) < 0);
   }
 
   /**
@@ -132,13 +135,13 @@ export class FlameCanvas {
     const paint = this.paintOf(subject, branch);
     const isDimmed = matches ? !matches.frames[branch.frame] : branch.depth < zoom.depth;
     const ink = isDimmed ? text : INK;
-    pen.fill(isDimmed ? dimmed : matches ? match : paint.fill, 1);
+    pen.fill(isDimmed ? dimmed : matches ? match : paint.fill);
     // In a search, an underline leads to the matches that are out of sight.
     const matched = matches && matchedShare([branch], matches);
     if (matched) pen.underline([{ colour: match, share: Math.max(matched, 1 / pen.width) }]);
     if (!matches) pen.underline(paint.stripes ?? []);
     pen.write(subject.profile.label(branch.frame), ink, paint);
-    if (branch === cursor && branch.parent) pen.outline(ink, 2);
+    if (branch === cursor && branch.parent) pen.ring();
     else if (branch === this.hovered) pen.outline(ink, 1);
     else if (subject.profile.functionOf[branch.frame] === chosen) pen.outline(ink, 1);
   }
@@ -161,9 +164,19 @@ export class FlameCanvas {
  */
 function drawNarrow(pen, branches, matches) {
   const matched = matches ? matchedShare(branches, matches) : 0;
-  pen.fill(pen.colours.narrow, 1);
-  if (matched > 0) pen.fill(pen.colours.match, matched);
-  else if (pen.width > 150) pen.write(plural(branches.length, "narrow frame"), pen.colours.text, {});
+  pen.fill(pen.colours.narrow);
+  // Only a frame that matches by itself is filled, and these have no room for that.
+  if (matched > 0) pen.underline([{ colour: pen.colours.match, share: Math.max(matched, 1 / pen.width) }]);
+  const leading = matched > 0 ? `, ${grouped(withMatches(branches, matches).length)} with a match` : "";
+  if (pen.width > 150) pen.write(plural(branches.length, "narrow frame") + leading, pen.colours.text, {});
+}
+
+/**
+ * @param {Branch[]} branches
+ * @param {Matches | undefined} matches
+ */
+function withMatches(branches, matches) {
+  return matches ? branches.filter((branch) => branch.sum(matches.widths) > 0) : [];
 }
 
 /** @param {Box} box */

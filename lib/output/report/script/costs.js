@@ -3,11 +3,14 @@
 // A sample counts once for a function or a call however often that recurs. So a node adds its
 // total only if it lies past the end of the last branch that did.
 
-import { CATEGORIES, NO_FUNCTION, Sums, sumsBy } from "./profile.js";
+import { CATEGORIES, NO_FUNCTION, ROOT, Sums, sumsBy } from "./profile.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { SampleSelection } from "./selection.js" */
 /** @typedef {{id: number, name: string, own: number, total: number}} CostRow */
+
+/** The id of the row for the samples whose stacks start with the function. */
+export const NO_CALLER = -1;
 
 class Ledger {
   /** @param {Profile} profile */
@@ -34,15 +37,14 @@ class Ledger {
 
   /**
    * The functions that were added to, heaviest first.
-   * @param {"own" | "total"} order
+   * @param {Float64Array} costs what they are ranked by
    */
-  rows(order) {
-    const costs = this[order];
+  rows(costs) {
     /** @type {CostRow[][]} */
     const [positive, zero, negative] = [[], [], []];
     for (const id of this.profile.functionsByName) {
       if (this.countedUntil[id] === 0) continue;
-      const row = { id, name: this.profile.frames[id].name, own: this.own[id], total: this.total[id] };
+      const row = { id, name: this.profile.names[id], own: this.own[id], total: this.total[id] };
       (costs[id] > 0 ? positive : costs[id] < 0 ? negative : zero).push(row);
     }
     // Most have no cost of their own, and are in order already.
@@ -82,6 +84,26 @@ function nodesOfFunction({ frameOf, functionOf }, id) {
   return nodes;
 }
 
+/**
+ * For each function, the waits that are charged to it, and those together with its own running.
+ * There is nothing if no wait is selected.
+ * @param {Profile} profile
+ * @param {Uint8Array} marks
+ */
+function chargeWaits({ frames, frameOf, functionOf, firstPortionOf, waiterOf, weightOf }, marks) {
+  if (!waiterOf.some((frame, portion) => frame !== ROOT && marks[portion])) return undefined;
+  const [waiting, both] = [new Float64Array(frames.length), new Float64Array(frames.length)];
+  for (let node = 1; node < frameOf.length; node++) {
+    for (let portion = firstPortionOf[node]; portion < firstPortionOf[node + 1]; portion++) {
+      const [weight, isWait] = [marks[portion] * weightOf[portion], waiterOf[portion] !== ROOT];
+      const id = functionOf[isWait ? waiterOf[portion] : frameOf[node]];
+      both[id] += weight;
+      if (isWait) waiting[id] += weight;
+    }
+  }
+  return { waiting, both };
+}
+
 export class FunctionCosts {
   /** @param {SampleSelection} selection */
   constructor({ profile, marks, weights }) {
@@ -90,6 +112,7 @@ export class FunctionCosts {
     this.portions = new Sums(profile, profile.ones, marks);
     this.ledger = new Ledger(profile);
     addAllNodes(this.ledger, profile.spans, weights.running, this.portions.running);
+    this.waits = profile.hasWaits ? chargeWaits(profile, marks) : undefined;
   }
 
   /**
@@ -100,16 +123,19 @@ export class FunctionCosts {
     const { frameOf, functionOf, callerOf, endOf } = this.profile;
     const [callers, callees] = [new Ledger(this.profile), new Ledger(this.profile)];
     const called = [];
+    const uncalled = { id: NO_CALLER, name: "[no caller]", own: 0, total: 0 };
     for (const node of nodesOfFunction(this.profile, id)) {
       if (this.portions.total(node) === 0) continue;
       const caller = functionOf[frameOf[callerOf[node]]];
-      if (caller !== NO_FUNCTION) callers.add(caller, node, this.weights);
+      if (caller === NO_FUNCTION) uncalled.total += this.weights.total(node);
+      else callers.add(caller, node, this.weights);
       for (let callee = node + 1; callee < endOf[node]; callee = endOf[callee]) called.push(callee);
     }
     for (const node of Int32Array.from(called).sort()) {
       if (this.portions.total(node) > 0) callees.add(functionOf[frameOf[node]], node, this.weights);
     }
-    return { callers: callers.rows("total"), callees: callees.rows("total") };
+    const callerRows = callers.rows(callers.total).concat(uncalled.total === 0 ? [] : [uncalled]);
+    return { callers: callerRows.sort((a, b) => b.total - a.total), callees: callees.rows(callees.total) };
   }
 }
 

@@ -1,80 +1,92 @@
 // Unpacks the page's data, and draws the page again whenever its address changes.
 
 import { Address } from "./address.js";
+import { Calls } from "./calls.js";
+import { Choices } from "./choices.js";
+import { ComparisonView } from "./comparison.js";
 import { FunctionCosts } from "./costs.js";
-import { make, required } from "./dom.js";
+import { required } from "./dom.js";
 import { FlameGraph } from "./flame.js";
-import { smallPercent } from "./format.js";
+import { FunctionTable, Ranking } from "./functions.js";
 import { Overview } from "./overview.js";
 import { Profile } from "./profile.js";
 import { SELECTION_KEYS, SampleSelection } from "./selection.js";
-import { ChangeSubject, ProfileSubject } from "./subjects.js";
-import { Tables } from "./tables.js";
+import { ProfileSubject } from "./subjects.js";
 
-/** @param {string} selector */
-function unpackFrom(selector) {
-  return Profile.unpack(required(selector).textContent ?? "");
+/**
+ * Returns a function that calls `work` only if `keys` have changed in the address since it last did.
+ * @template Result
+ * @param {Address} address
+ * @param {string[]} keys
+ * @param {() => Result} work
+ */
+function remembered(address, keys, work) {
+  /** @type {{values: string, result: Result} | undefined} */
+  let last;
+  return () => {
+    const values = JSON.stringify(keys.map((key) => address.all(key)));
+    if (last?.values !== values) last = { values, result: work() };
+    return last.result;
+  };
 }
 
 /**
- * Returns the function that draws the selected samples.
+ * Returns the function that draws the selected samples, and gives their selection.
  * @param {Profile} profile
  * @param {Address} address
  */
 function setUpProfile(profile, address) {
-  const [overview, tables] = [new Overview(profile, address), new Tables(address)];
   const showCalls = () => {
-    const calls = required("#calls");
-    calls.tabIndex = -1;
-    calls.focus();
+    calls.reveal();
+    calls.section.focus({ preventScroll: true });
   };
-  const flame = new FlameGraph(required("#flame"), profile, address, { prefix: "", showCalls });
-  const valuesOf = (/** @type {string[]} */ keys) => JSON.stringify(keys.map((key) => address.all(key)));
-  const select = () => {
+  const choose = (/** @type {string} */ name) => {
+    address.go({ function: name });
+    calls.reveal();
+  };
+  const [overview, choices] = [new Overview(profile, address), new Choices(profile, address)];
+  const flame = new FlameGraph(required("#flame"), address, { prefix: "", showCalls });
+  const functions = new FunctionTable(address, choose);
+  const calls = new Calls({ choose, find: (name) => flame.goTo(name) });
+
+  const selected = remembered(address, SELECTION_KEYS, () => {
     const selection = new SampleSelection(profile, address);
     const costs = new FunctionCosts(selection);
     overview.render(selection, costs);
-    return { values: valuesOf(SELECTION_KEYS), selection, costs, subject: new ProfileSubject(selection) };
-  };
-  // Each part is worked out again only if its part of the address has changed.
-  let [selected, tableValues] = [select(), ""];
+    choices.render(selection);
+    return { selection, costs, subject: new ProfileSubject(selection) };
+  });
+  const rankingKeys = [...SELECTION_KEYS, "sort"];
+  const ranking = remembered(address, rankingKeys, () => {
+    return new Ranking(selected().selection, selected().costs, { isByTotal: address.get("sort") === "total" });
+  });
+  const chosen = () => address.get("function") || ranking().topName();
+  const renderFunctions = remembered(address, [...rankingKeys, "filter"], () => functions.render(ranking()));
+  const renderCalls = remembered(address, [...rankingKeys, "function"], () => calls.render(ranking(), chosen()));
   return () => {
-    if (selected.values !== valuesOf(SELECTION_KEYS)) selected = select();
-    flame.render(selected.subject);
-    const values = selected.values + valuesOf(["function", "sort"]);
-    if (tableValues !== values) tables.render(selected.selection, selected.costs);
-    tableValues = values;
+    const { selection, subject } = selected();
+    flame.render(subject);
+    renderFunctions();
+    renderCalls();
+    functions.markChosen(chosen());
+    functions.markZoom(flame.isZoomed);
+    const isKnown = !address.get("function") || profile.functions.has(chosen()) || ranking().exact.has(chosen());
+    overview.markAbsent([...selection.absent, ...(isKnown ? [] : [`function ${chosen()}`])]);
+    return selection;
   };
-}
-
-/**
- * Returns the function that draws the comparison.
- * @param {Profile} profile
- * @param {Address} address
- */
-function setUpComparison(profile, address) {
-  const [section, subject] = [required("#differential"), new ChangeSubject(profile)];
-  if (subject.isPruned) {
-    const pruned = subject.widths.only(profile.portionsUnder((frame) => frame === profile.prunedFrame));
-    const share = smallPercent(pruned.whole / subject.widths.whole);
-    const text = `To keep this page small, the lightest frames, ${share} of the width, are drawn as [pruned].`;
-    section.append(make("p", { class: "notice" }, text));
-  }
-  const flame = new FlameGraph(section, profile, address, { prefix: "diff-" });
-  return () => flame.render(subject);
 }
 
 async function start() {
-  const compares = document.querySelector("#differential") !== null;
-  const [profile, comparison] = await Promise.all([
-    unpackFrom("#profile-data"),
-    compares ? unpackFrom("#differential-data") : undefined,
-  ]);
+  const data = [...document.querySelectorAll("script[type='application/gzip']")];
+  const [profile, ...compared] = await Promise.all(data.map(({ textContent }) => Profile.unpack(textContent ?? "")));
   document.body.classList.add("scripted");
   const address = new Address();
-  const parts = [setUpProfile(profile, address)];
-  if (comparison) parts.push(setUpComparison(comparison, address));
-  address.onChange = () => parts.forEach((render) => render());
+  const renderProfile = setUpProfile(profile, address);
+  const comparison = compared.length > 0 ? new ComparisonView(compared, address) : undefined;
+  address.onChange = () => {
+    const selection = renderProfile();
+    comparison?.render(selection);
+  };
   address.onChange();
   document.body.classList.add("drawn");
 }

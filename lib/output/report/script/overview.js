@@ -1,5 +1,6 @@
 // The top of the page: the totals, and what is selected.
 
+import { commandFor, inputFor } from "./command.js";
 import { button, make, refill, required } from "./dom.js";
 import { grouped, percent, plural, showAmount, smallPercent } from "./format.js";
 import { ROOT, sumsBy } from "./profile.js";
@@ -24,15 +25,12 @@ export class Overview {
     this.writtenTotals = [...this.totals.children];
     this.timeline = profile.ticks && profile.ticks.count > 1 ? new Timeline(profile, profile.ticks, address) : undefined;
 
-    const events = profile.events.filter((event) => !event.isLeftOut);
-    this.eventMenu = make("select", {}, ...events.map(({ name }) => make("option", { value: name }, name)));
-    this.eventMenu.addEventListener("change", () => address.go({ event: this.eventMenu.value }));
     this.chips = make("div", { class: "chips" });
     this.command = make("code", { id: "command" });
     this.copyButton = button("Copy", () => this.copy(), { "aria-label": "Copy the command" });
     const header = make("header", {}, make("h2", {}, this.timeline ? "Timeline" : "Selection"), this.chips);
-    if (events.length > 1) header.append(make("label", {}, "Event ", this.eventMenu));
-    const footer = make("p", { class: "command" }, this.command, this.copyButton);
+    this.commandNote = make("small");
+    const footer = make("p", { class: "command" }, this.command, this.copyButton, this.commandNote);
     required("#selection").append(header, this.timeline?.element ?? "", required("#untimed"), footer);
   }
 
@@ -51,15 +49,19 @@ export class Overview {
   render(selection, costs) {
     const isWritten = selection.isWhole && selection.eventNumber === 0;
     this.totals.replaceChildren(...(isWritten ? this.writtenTotals : this.makeTotals(selection, costs)));
-    required("#untimed").textContent = this.describeUntimed(selection);
-    required("#caveat").textContent = selection.event.caveat ? `Note: ${selection.event.caveat}.` : "";
-    this.eventMenu.value = selection.event.name;
+    refill(required("#untimed"), ...this.describeUntimed(selection));
+    const { caveat, label, title } = selection.event;
+    const passedOver = `The total of ${this.profile.events[0].label} is zero, so the page opens with ${label}.`;
+    const caveats = [selection.isSecondChoice && passedOver, caveat && `Note: ${caveat}.`];
+    required("#caveat").textContent = caveats.filter(Boolean).join(" ");
+    if (document.body.dataset.ownTitle !== "true") document.title = required("h1").textContent = title;
     this.timeline?.render(selection);
     this.writeChips(selection);
-    const command = selection.command();
+    const command = commandFor(selection);
     this.command.textContent = command ?? "No psfilter command selects just these records.";
     this.copyButton.textContent = "Copy";
     this.copyButton.hidden = command === undefined;
+    this.commandNote.textContent = command === undefined ? "" : inputFor(selection);
 
     const notice = required("#notice");
     notice.hidden = !selection.pruned;
@@ -71,15 +73,28 @@ export class Overview {
       "lack some of that weight is marked.";
   }
 
+  /** @param {string[]} absent what the address asks for that the page does not have */
+  markAbsent(absent) {
+    const text = absent.length > 0 ? `This link asks for what is not in this page: the ${absent.join(", the ")}.` : "";
+    if (required("#link").textContent !== text) required("#link").textContent = text;
+  }
+
   /** @param {SampleSelection} selection */
   describeUntimed(selection) {
-    if (selection.event.span === null) return "The records have no times, so there is no timeline.";
+    if (selection.event.span === null) return this.describeNoTimeline();
     const { ticks, tickOf, weightOf, samplesOf } = this.profile;
     const marks = selection.marksWithout("time");
     const [weights, [samples]] = [weightOf, samplesOf].map((it) => sumsBy(tickOf, (ticks?.count ?? 0) + 1, it, marks));
     const [weight, whole] = [weights[0], weights.reduce((a, b) => a + b)];
-    if (samples === 0 && weight === 0) return "";
-    return `Left out for lack of a time: ${plural(samples, "sample")}, ${percent(weight / whole)} of the total.`;
+    if (samples === 0 && weight === 0) return [];
+    return [`Left out for lack of a time: ${plural(samples, "sample")}, ${percent(weight / whole)} of the total.`];
+  }
+
+  describeNoTimeline() {
+    const timed = this.profile.events.find(({ span, isLeftOut }) => span !== null && !isLeftOut);
+    if (!timed) return ["The records have no times, so there is no timeline."];
+    const text = `Show the timeline of ${timed.isGrowth ? "the live heap" : timed.label}`;
+    return ["This event has no times. ", button(text, () => this.address.go({ event: timed.name }))];
   }
 
   /**
@@ -95,7 +110,7 @@ export class Overview {
     const stubs = [prunedFrame, functions.get("[no stack]")];
     const met = functionsByName.filter((id) => costs.ledger.countedUntil[id] > 0 && !stubs.includes(id));
     const figures = [
-      [event.name, showAmount(weights.whole, event.unit)],
+      [event.label, showAmount(weights.whole, event.unit)],
       [`${event.noun}s`, grouped(samples)],
     ];
     if (range && ticks) {

@@ -1,6 +1,7 @@
 // Draws the boxes of a flame graph, one after another.
 
 import { themeColour } from "./dom.js";
+import { fitted } from "./names.js";
 
 export const ROW_HEIGHT = 20;
 const BOX_HEIGHT = ROW_HEIGHT - 1;
@@ -10,8 +11,8 @@ export class Pen {
   /** @param {CanvasRenderingContext2D} context */
   constructor(context) {
     this.context = context;
-    const [text, dimmed, match, narrow] = ["text", "dimmed", "match", "narrow"].map(themeColour);
-    this.colours = { text, dimmed, match, narrow };
+    const [text, card, dimmed, match, narrow] = ["text", "card", "dimmed", "match", "narrow"].map(themeColour);
+    this.colours = { text, card, dimmed, match, narrow };
     context.font = `12px ${themeColour("mono")}`;
     context.textBaseline = "middle";
     this.letter = context.measureText("m").width;
@@ -32,14 +33,10 @@ export class Pen {
     this.width = Math.max(width - 1, 1);
   }
 
-  /**
-   * Fills `share` of the box, from the left.
-   * @param {string} colour
-   * @param {number} share
-   */
-  fill(colour, share) {
+  /** @param {string} colour */
+  fill(colour) {
     this.context.fillStyle = colour;
-    this.context.fillRect(this.x, this.y, Math.max(share * this.width, 1), BOX_HEIGHT);
+    this.context.fillRect(this.x, this.y, this.width, BOX_HEIGHT);
   }
 
   /** @param {{colour: string, share: number}[]} stripes */
@@ -66,6 +63,12 @@ export class Pen {
     if (isGone) this.context.fillRect(x, Math.floor(y), label.length * this.letter, 1);
   }
 
+  /** A light ring and a dark one, so that it shows on any frame and on either kind of page. */
+  ring() {
+    this.outline(this.colours.card, 3);
+    this.outline(this.colours.text, 2);
+  }
+
   /**
    * @param {string} colour
    * @param {number} line its thickness
@@ -76,16 +79,4 @@ export class Pen {
     context.lineWidth = line;
     context.strokeRect(x + line / 2, y + line / 2, width - line, BOX_HEIGHT - line);
   }
-}
-
-/**
- * `name` in at most `room` letters. Its outer namespaces go first, and then its end.
- * @param {string} name
- * @param {number} room
- */
-function fitted(name, room) {
-  if (name.length <= room) return name;
-  if (room < 4) return "";
-  const bare = name.replace(/^(\w+::)+(?=\w+::)/, "…");
-  return bare.length <= room ? bare : `${bare.slice(0, room - 1)}…`;
 }

@@ -4,6 +4,9 @@
 // for each event, category and tick of time. Portions are in the order of their nodes, so those of
 // a whole branch lie in a row.
 
+import { nameHash } from "./names.js";
+
+/** @import { Sheet } from "./sheets.js" */
 /**
  * @typedef {object} Frame
  * @property {string} name
@@ -13,6 +16,11 @@
  *
  * @typedef {object} ProfileEvent
  * @property {string} name
+ * @property {string} label what it is, in plain words where there are any
+ * @property {string} title the page's heading, unless the user gave one
+ * @property {boolean} isZero whether its weights add up to nothing
+ * @property {boolean} hasNegatives
+ * @property {boolean} isGrowth whether its weights are changes in the live heap
  * @property {string | null} word its name, quoted for a shell
  * @property {string} unit
  * @property {string} noun what its counts count
@@ -28,10 +36,21 @@
  * @property {string} [word] its name, quoted for a shell
  * @property {boolean} [isRest] whether it stands for many
  *
+ * @typedef {object} Comparison
+ * @property {string} event
+ * @property {boolean} knowsNoise whether there are enough runs to tell a change from noise
+ * @property {Sheet} changes
+ * @property {Sheet | null} trend
+ * @property {string[]} threads by the numbers that the portions have in place of ticks
+ * @property {string[]} categories
+ *
  * @typedef {object} Preface
  * @property {Frame[]} frames
  * @property {ProfileEvent[]} events
  * @property {Record<number, Category>} categories
+ * @property {Comparison} [comparison]
+ * @property {boolean} [hasUntimed] whether some record of any event had no time
+ * @property {boolean} [hasDefaultCategories] whether pscat-cat gives those without any flags
  * @property {number} nodes
  * @property {number} portions
  * @property {{start: string, interval: string, count: number} | null} ticks
@@ -92,10 +111,13 @@ export class Profile {
    * @param {Preface} preface
    * @param {VarintReader} reader
    */
-  constructor({ frames, events, categories, nodes, portions, ticks }, reader) {
+  constructor({ frames, events, categories, nodes, portions, ticks, ...about }, reader) {
     this.frames = frames;
     this.events = events;
     this.categories = categories;
+    this.comparison = about.comparison;
+    this.hasUntimed = about.hasUntimed;
+    this.hasDefaultCategories = about.hasDefaultCategories;
     this.ticks = ticks && { ...ticks, start: BigInt(ticks.start), interval: BigInt(ticks.interval) };
 
     // By node.
@@ -114,11 +136,13 @@ export class Profile {
     this.tickOf = reader.fill(new Int32Array(portions));
     this.samplesOf = reader.fill(new Float64Array(portions));
     this.weightOf = reader.fill(new Float64Array(portions));
+    /** For a wait, the frame that it is charged to; otherwise the root. */
+    this.waiterOf = reader.fill(new Int32Array(portions));
     /** The frame of the thread, or that of pruned frames if it may be among those. */
     this.threadOf = new Int32Array(portions);
 
     this.depth = this.link(rises, lengths);
-    this.hasNegatives = this.weightOf.some((weight) => weight < 0);
+    this.hasWaits = this.waiterOf.some((frame) => frame !== ROOT);
     this.prunedFrame = frames.findIndex((frame) => frame.kind === "pruned");
 
     /** The frames that `threadOf` can hold. */
@@ -127,10 +151,12 @@ export class Profile {
     this.ones = new Float64Array(portions).fill(1);
     this.allPortions = new Uint8Array(portions).fill(1);
 
+    /** What the tables call each frame. */
+    this.names = this.nameFrames();
     /** The first frame with each name stands for the function. @type {Map<string, number>} */
     this.functions = new Map();
-    this.functionOf = Int32Array.from(frames, ({ name, kind }, frame) => {
-      if (frame === ROOT || kind === "thread") return NO_FUNCTION;
+    this.functionOf = Int32Array.from(this.names, (name, frame) => {
+      if (frame === ROOT || frames[frame].kind === "thread") return NO_FUNCTION;
       if (!this.functions.has(name)) this.functions.set(name, frame);
       return this.functions.get(name) ?? frame;
     });
@@ -142,6 +168,12 @@ export class Profile {
      * adds to the function's total.
      */
     this.spans = this.findSpans();
+  }
+
+  /** As in pscat-top, a function's file is named only if there are several of its name. */
+  nameFrames() {
+    const unknown = this.frames.filter(({ name, kind }) => name === "[unknown]" && !kind).length;
+    return this.frames.map(({ name }, frame) => (name === "[unknown]" && unknown === 1 ? name : this.label(frame)));
   }
 
   findSpans() {
@@ -169,7 +201,7 @@ export class Profile {
    * @param {Int32Array} lengths
    */
   link(rises, lengths) {
-    const { frameOf, callerOf, endOf, firstPortionOf, tickOf, threadOf } = this;
+    const { frameOf, callerOf, endOf, firstPortionOf, tickOf, threadOf, waiterOf } = this;
     const path = new Int32Array(frameOf.length);
     let [depth, deepest, newFrames, thread] = [0, 0, 0, ROOT];
     for (let node = 0; node < frameOf.length; node++) {
@@ -184,6 +216,7 @@ export class Profile {
       for (let portion = first; portion < first + lengths[node]; portion++) {
         if (portion > first) tickOf[portion] += tickOf[portion - 1];
         threadOf[portion] = thread;
+        waiterOf[portion] = frameOf[path[Math.min(waiterOf[portion], depth - 1)]];
       }
     }
     return deepest;
@@ -193,6 +226,14 @@ export class Profile {
   label(frame) {
     const { name, file } = this.frames[frame];
     return file ? `${name} (${file})` : name;
+  }
+
+  /**
+   * What a link calls a frame. It comes from the name, so it holds in a page of another run too.
+   * @param {number} frame
+   */
+  linkName(frame) {
+    return nameHash((this.frames[frame].kind ?? "") + this.label(frame)).toString(36);
   }
 
   /** @param {number} thread */

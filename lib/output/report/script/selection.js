@@ -71,10 +71,15 @@ export class SampleSelection {
    */
   constructor(profile, address) {
     this.profile = profile;
-    const named = profile.events.findIndex((event) => event.name === address.get("event"));
-    this.eventNumber = named < 0 || profile.events[named].isLeftOut ? 0 : named;
+    const named = profile.events.findIndex(({ name, isLeftOut }) => name === address.get("event") && !isLeftOut);
+    const withWeight = profile.events.findIndex(({ isZero, isLeftOut }) => !isZero && !isLeftOut);
+    this.eventNumber = named >= 0 ? named : Math.max(withWeight, 0);
+    /** Whether the page passed over its first event, which would have left it empty. */
+    this.isSecondChoice = named < 0 && this.eventNumber > 0;
     this.event = profile.events[this.eventNumber];
-    this.range = parseWindow(profile, address.get("time"));
+    const range = parseWindow(profile, address.get("time"));
+    // The time that was selected in another event would leave nothing of one that has no times.
+    this.range = this.event.span === null ? undefined : range;
     // Either set is empty if all are selected.
     const [threads, categories] = [address.all("thread"), address.all("category")];
     this.threads = new Set(profile.threads.filter((id) => threads.includes(profile.threadName(id))));
@@ -82,18 +87,29 @@ export class SampleSelection {
       this.allCategories().filter((id) => categories.includes(profile.categories[id].name)),
     );
     this.isWhole = !this.range && this.threads.size === 0 && this.categories.size === 0;
+    const threadNames = [...this.threads].map((id) => profile.threadName(id));
+    const categoryNames = [...this.categories].map((id) => profile.categories[id].name);
+    /** What the address asks for that the page does not have. */
+    this.absent = [
+      ...(named < 0 && address.get("event") ? [`event ${address.get("event")}`] : []),
+      ...(!range && address.get("time") ? [`time ${address.get("time")}`] : []),
+      ...threads.filter((name) => !threadNames.includes(name)).map((name) => `thread ${name}`),
+      ...categories.filter((name) => !categoryNames.includes(name)).map((name) => `category ${name}`),
+    ];
 
     this.marks = this.mark(undefined);
     this.weights = new Sums(profile, profile.weightOf, this.marks);
     this.samples = sumsBy(profile.eventOf, profile.events.length, profile.samplesOf, this.marks)[this.eventNumber];
     /** What shares are of. Weights of both signs would cancel, so they count without their signs. */
-    this.basis = profile.hasNegatives ? this.magnitude() : this.weights.whole;
+    this.basis = this.event.hasNegatives ? this.magnitude() : this.weights.whole;
     /** The selected samples whose stacks were cut short. */
     this.pruned = profile.prunedFrame < 0 ? undefined : this.prunedWeights();
   }
 
   magnitude() {
     if (this.isWhole) return this.event.whole;
+    // What came and went again is no part of what a heap grew by.
+    if (this.event.isGrowth && this.weights.whole > 0) return this.weights.whole;
     return this.profile.weightOf.reduce((sum, weight, portion) => sum + this.marks[portion] * Math.abs(weight), 0);
   }
 
@@ -124,37 +140,5 @@ export class SampleSelection {
     const threads = markChosen(profile.frames.length, lifted === "thread" ? new Set() : this.threads);
     const categories = markChosen(CATEGORIES, lifted === "category" ? new Set() : this.categories);
     return markPortions(profile, this.eventNumber, range.first, range.last, threads, categories);
-  }
-
-  /** The command that selects the same records, or nothing if psfilter has no words for them. */
-  command() {
-    const { profile } = this;
-    const threads = profile.threads.map((id) => ({
-      word: profile.frames[id].word,
-      hidesNames: id === profile.prunedFrame && profile.threadOf.includes(id),
-      isChosen: this.threads.has(id),
-    }));
-    const categories = this.allCategories().map((id) => ({
-      word: profile.categories[id].word,
-      hidesNames: Boolean(profile.categories[id].isRest) && profile.categoryOf.includes(id),
-      isChosen: this.categories.has(id),
-    }));
-    const options = this.event.word ? [`--event ${this.event.word}`] : [];
-    if (!this.event.word && profile.events.length > 1) return undefined;
-    const exclusions = [];
-    for (const [flag, choices] of Object.entries({ "--comm": threads, "--category": categories })) {
-      const chosen = choices.filter((choice) => choice.isChosen);
-      if (chosen.every((choice) => choice.word)) {
-        options.push(...chosen.map((choice) => `${flag} ${choice.word}`));
-        continue;
-      }
-      // The records that have no name are selected by dropping all the others.
-      if (choices.some((choice) => choice.hidesNames)) return undefined;
-      const others = choices.filter((choice) => !choice.isChosen && choice.word);
-      const dropped = others.map((choice) => `${flag} ${choice.word}`);
-      if (dropped.length > 0) exclusions.push(`psfilter -v ${dropped.join(" ")}`);
-    }
-    if (this.range) options.push(`--time ${timeWindow(profile, this.range)}`);
-    return [["psfilter", ...options].join(" "), ...exclusions].join(" | ");
   }
 }

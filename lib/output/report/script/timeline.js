@@ -23,6 +23,8 @@ export class Timeline {
     this.ticks = ticks;
     this.address = address;
     this.unit = "";
+    /** Whether the bars are the sums so far, as for changes in the live heap. */
+    this.isLevel = false;
     const samples = profile.samplesOf.reduce((a, b) => a + b, 0);
     this.mostBars = Math.max(samples / SAMPLES_PER_BAR, 40);
     /** The weight in each tick, by colour. @type {Map<string, Float64Array>} */
@@ -138,6 +140,10 @@ export class Timeline {
       if (marks[portion]) layerOf[categoryOf[portion]][tickOf[portion]] += weightOf[portion];
     }
     this.unit = selection.event.unit;
+    this.isLevel = selection.event.isGrowth;
+    for (const weights of this.isLevel ? this.layers.values() : []) {
+      for (let tick = 2; tick < weights.length; tick++) weights[tick] += weights[tick - 1];
+    }
     this.range = selection.range ?? { first: 1, last: this.ticks.count };
     this.element.hidden = selection.event.span === null;
     this.draw();
@@ -148,11 +154,12 @@ export class Timeline {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     const { count, interval } = this.ticks;
     if (width === 0) return;
-    const ticksPerBar = Math.ceil(count / Math.min(width / NARROWEST_BAR, this.mostBars));
+    const ticksPerBar = Math.ceil(count / Math.min(width / NARROWEST_BAR, this.isLevel ? count : this.mostBars));
     const bars = [];
     for (let first = 1; first <= count; first += ticksPerBar) {
+      const [start, end] = this.ticksOfBar(first, Math.min(first + ticksPerBar, count + 1));
       const parts = [...this.layers].map(([colour, weights]) => {
-        const weight = weights.subarray(first, first + ticksPerBar).reduce((a, b) => a + b, 0);
+        const weight = weights.subarray(start, end).reduce((a, b) => a + b, 0);
         return { colour: colour || themeColour("bar"), weight: Math.max(weight, 0) };
       });
       bars.push({ first, parts, weight: parts.reduce((sum, part) => sum + part.weight, 0) });
@@ -176,7 +183,24 @@ export class Timeline {
     this.place(this.handles.first, first, first - 1);
     this.place(this.handles.last, last, last);
     const bar = showAmount(Number(interval) * ticksPerBar, "ns");
-    this.caption.textContent = `Drag to select. A bar is ${bar}; the tallest is ${showAmount(tallest, this.unit)}.`;
+    const most = showAmount(tallest, this.unit);
+    this.caption.textContent = this.isLevel
+      ? `The live heap; the tallest bar is ${most}. Drag to see what grew.`
+      : `Drag to select. A bar is ${bar}; the tallest is ${most}.`;
+  }
+
+  /**
+   * The ticks that a bar adds up, of those from `start` up to `end`. For a level it is the highest.
+   * @param {number} start
+   * @param {number} end
+   */
+  ticksOfBar(start, end) {
+    if (!this.isLevel) return [start, end];
+    const layers = [...this.layers.values()];
+    const level = (/** @type {number} */ tick) => layers.reduce((sum, weights) => sum + weights[tick], 0);
+    let highest = start;
+    for (let tick = start; tick < end; tick++) if (level(tick) > level(highest)) highest = tick;
+    return [highest, highest + 1];
   }
 
   /**
