@@ -19,15 +19,19 @@ fn the_findings_of_the_fuzzer_stay_fixed() {
 
 /// `PSCAT_MUTATIONS` asks for more of them.
 #[test]
-fn no_damage_to_a_source_of_names_is_a_panic() {
+fn no_damage_to_a_source_of_names_or_a_heap_profile_is_a_panic() {
     let rounds = std::env::var("PSCAT_MUTATIONS").map_or(100, |count| count.parse().unwrap());
     for (target, seed) in [
         ("demangle", "symbols/mangled"),
+        ("dhat", "formats/dhat/valgrind.json"),
         ("elf", "recordings/aarch64.so"),
         ("elf", "recordings/spin"),
         ("elf", "recordings/spin.debug"),
         ("elf", "recordings/spin.packed"),
         ("elf", "recordings/x86.so"),
+        ("gperftools", "formats/gperftools/known.heap"),
+        ("heaptrack", "formats/heaptrack/heaptrack.app"),
+        ("jemalloc", "formats/jemalloc/symbolized.heap"),
         ("jit-map", "symbols/jit.map"),
         ("jitdump", "symbols/jit.dump"),
         ("kallsyms", "symbols/kallsyms"),

@@ -105,7 +105,10 @@ pub fn is_allocator_entry(frame: &Frame<'_>) -> bool {
 pub fn is_allocator(frame: &Frame<'_>) -> bool {
     let name = bare_name(frame);
     let of_global_alloc = |rest: (&[u8], &[u8])| starts_with_any(rest.1, &[">::", "::", " for "]);
+    // valgrind names an inlined function without its module.
+    let is_in_rusts = frame.source.as_encoded().contains_str("alloc/src/alloc.rs:");
     is_in_allocator_library(frame)
+        || is_in_rusts
         || is_among(name, ENTRIES)
         || starts_with_any(name, STARTS)
         || name.split_once_str("::GlobalAlloc").is_some_and(of_global_alloc)

@@ -117,9 +117,9 @@ fn dhats_other_modes_are_not_called_memory() {
 #[test]
 fn dhats_frames_may_have_parentheses_anywhere() {
     let file = r#"{"dhatFileVersion":2,"mode":"heap","pps":[{"tb":8,"tbk":1,
-        "tl":340282366920938463463374607431768211455,"fs":[1,2,3]}],"ftbl":["[root]",
+        "tl":340282366920938463463374607431768211455,"fs":[4,1,2,3]}],"ftbl":["[root]",
         "0x1: A::operator()(int (*)()) const (in /opt/app (2)/app)","0x2: ??? (in /lib/c.so)",
-        "0x3: (below main) (start.c:58)"]}"#;
+        "0x3: (below main) (start.c:58)","0x1: alloc_impl (library/alloc/src/alloc.rs:312)"]}"#;
     let records = sh("pscat-import").stdin(file).stdout();
     assert_eq!(
         cut(&records, &[12, 13])[0],
