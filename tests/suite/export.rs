@@ -464,7 +464,9 @@ END"#,
 #[test]
 #[ignore = "needs go"]
 fn go_tool_pprof_shows_the_figures_of_pscat_top() {
-    let inlined = r#"pscat "$DATA"/perf-script/{srcline-inlined,symbols-cpp,symbols-go-rust}.txt"#;
+    // One of these has only user code, which would make it another measurement.
+    let inlined = r#"pscat "$DATA"/perf-script/{srcline-inlined,symbols-cpp,symbols-go-rust}.txt |
+        sed 's/\tcpu-clock:u\t/\tcpu-clock\t/'"#;
     let group = r#"pscat "$DATA"/pipa/group.perf.txt"#;
     for (source, event) in [(DEMO, "cpu-clock"), (inlined, "cpu-clock"), (group, "page-faults")] {
         let input = sh(source).stdout();

@@ -398,7 +398,9 @@ fn assert_agrees(path: &Path, known: &Path) {
     let trip =
         sh(r#"pscat-import --quiet "$1" | pscat-export --format pprof > trip"#).arg(path).run();
     let after = raw(&trip.dir.path().join("trip"));
-    assert_eq!((&before.types, &before.main), (&after.types, &after.main), "{path:?}");
+    // CPU time is the main event of any records that have it.
+    let main = if before.types.contains_key("cpu") { "cpu" } else { &before.main };
+    assert_eq!((&before.types, main), (&after.types, &*after.main), "{path:?}");
     assert_eq!(before.sums.iter().zip(&after.sums).find(|(a, b)| a != b), None, "{path:?}");
     assert_eq!(before.sums.len(), after.sums.len(), "{path:?}");
 }

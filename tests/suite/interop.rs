@@ -54,8 +54,12 @@ fn folding_the_public_data_equals_inferno_but_for_its_known_mistakes() {
             let run = |stages: &str| {
                 sh(format!("gzip -dcf \"$1\" | {stages} {flags}")).arg(&file).stdout()
             };
-            let (ours, theirs) =
-                (run("pscat | pscat-fold --quiet"), run("inferno-collapse-perf -q"));
+            // inferno would take the first event that it meets, and not the main one.
+            let needs_event =
+                file.to_str().unwrap().contains("cycles") && !flags.contains("cycles");
+            let event = if needs_event { "--event-filter cycles" } else { "" };
+            let ours = run("pscat | pscat-fold --quiet");
+            let theirs = run(&format!("inferno-collapse-perf -q {event}"));
             if ours == theirs {
                 continue;
             }

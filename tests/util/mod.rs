@@ -103,7 +103,9 @@ pub fn sh(script: impl Into<String>) -> Script {
     let script = script.into();
     let path = format!("{}:{}", bin_dir().display(), std::env::var("PATH").unwrap());
     let dir = TempDir::new().unwrap();
-    let mut command = Command::new("bash");
+    let mut command = Command::new("env");
+    // Tests that are started in the background inherit an ignored SIGINT.
+    command.args(["--default-signal=INT", "bash"]);
     command.args(["-e", "-o", "pipefail", "-c", &script, "bash"]).current_dir(&dir);
     command.env("PATH", path).env("LC_ALL", "C").env("DATA", data(""));
     Script { script, command, dir, stdin: Vec::new() }
