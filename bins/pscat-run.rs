@@ -59,7 +59,7 @@ const RUN: Tool<Options> = Tool {
             "perf, v8, jfr or py-spy (default: by language)",
             set_recorder,
         )
-        .choices(&["perf", "v8", "jfr", "py-spy"]),
+        .choices(Recorder::NAMES),
     ],
     common: &[],
 };
@@ -71,7 +71,7 @@ fn set_pid(options: &mut Options, number: Argument) -> Result<()> {
 }
 
 fn set_recorder(options: &mut Options, name: Argument) -> Result<()> {
-    name.one_of(&Recorder::ALL.map(|it| (it.name(), it))).map(|it| options.recorder = Some(it))
+    Recorder::named(&name).map(|it| options.recorder = Some(it))
 }
 
 fn main() -> std::process::ExitCode {

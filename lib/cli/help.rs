@@ -14,7 +14,7 @@ const KIT: &[(&str, &[&str])] = &[
     ("Who calls it, and which line?", &["pscat-calls", "pscat-lines"]),
     ("What kind of work is it?", &["pscat-cat"]),
     ("What waits, and for how long?", &["pscat-wait", "pscat-hist"]),
-    ("What has changed?", &["pscat-diff", "pscat-trend"]),
+    ("What has changed?", &["pscat-versus", "pscat-diff", "pscat-trend"]),
     ("How do I narrow it down?", &["psfilter", "pscat-edit"]),
     ("How do I read a profile?", &["pscat-import", "pscat-data", "pscat-unfold"]),
     ("And allocations or timers?", &["alloc-fold", "pscat-timers"]),

@@ -6,7 +6,7 @@ use super::stats::{
     self, LEAST_SAMPLING_VARIANCE, PERSISTENT_VARIANCE, deviations, mean, median, sum_of_squares,
     variance_inflation,
 };
-use super::{RunCost, Runs, Scale, Series, outliers};
+use super::{Estimate, RunCost, Runs, Scale, Series, outliers};
 
 /// The real numbers are divided as the [`Scale`] says.
 #[derive(Clone, Copy)]
@@ -69,13 +69,23 @@ impl Change {
     pub fn growth(&self, runs: &Runs) -> f64 {
         self.amount(runs) / self.base.abs()
     }
+
+    /// The growth with its interval, of a change of which nothing is discounted.
+    pub fn estimate(&self, runs: &Runs) -> Estimate {
+        let (change, margin) = (self.growth(runs), self.net.margin / self.base.abs());
+        Estimate { change, low: (change - margin).max(change.min(-1.0)), high: change + margin }
+    }
 }
 
-/// The [`Change::amount`] of a group that no new run has.
-pub(super) fn amount_gone(series: &Series<'_>, runs: &Runs) -> f64 {
-    let base = series.present().map(|(_, run)| run.cost).sum::<f64>() / runs.bases.len() as f64;
-    let sum = series.present().map(|(_, run)| run.weight).sum();
-    difference([base, 0.0], [sum, 0], [runs.bases.len(), runs.new_count()], &runs.scale)
+/// The [`Change::amount`] of a group if no baseline is an outlier, from the runs that have it.
+pub(super) fn plain_amount(series: &Series<'_>, runs: &Runs) -> f64 {
+    let (counts, mut means, mut sums) = ([runs.bases.len(), runs.new_count()], [0.0; 2], [0; 2]);
+    for (index, run) in series.present() {
+        let side = usize::from(index < runs.new_count());
+        means[side] += run.cost;
+        sums[side] += run.weight;
+    }
+    difference([0, 1].map(|side| means[side] / counts[side] as f64), sums, counts, &runs.scale)
 }
 
 /// Each pair is of the baselines and the new runs.

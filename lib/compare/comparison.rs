@@ -1,11 +1,14 @@
 //! The changes of all groups, and what of them is put down to the machine.
 
+use std::cell::Cell;
+
 use super::cause::is_code_slower;
-use super::change::{Estimator, amount_gone};
+use super::change::{Estimator, plain_amount};
 use super::machine::{LEEWAY, PLAUSIBLE_SIGMAS};
 use super::stats::{mean, sum_of_squares};
 use super::{
-    Change, Conditions, Costs, MachineSpeed, Run, RunCost, Runs, Series, Shift, score_by_size,
+    Change, Conditions, Costs, MachineSpeed, Run, RunCost, Runs, SAME_WITHIN, Series, Shift,
+    Verdict, score_by_size,
 };
 use crate::io::Result;
 
@@ -35,6 +38,10 @@ impl Speed {
 
 /// A rise of more than this is put down either to the machine or to the code, whole.
 const LARGE_RISE: f64 = 0.1;
+/// The share of the total by which the groups that stand out must change together, to decide it.
+const LEAST_MARKED: f64 = 0.01;
+/// The share of the total below which a change that does not stand out is noise.
+const LEAST_SHOWN: f64 = 0.005;
 
 pub struct Comparison<'a> {
     pub speed: Speed,
@@ -79,36 +86,128 @@ impl<'a> Comparison<'a> {
         Ok(Comparison { speed, total, runs, costs, estimator, discount })
     }
 
+    /// The verdict on the total. Where that is noisy, the groups that stand out can still tell its
+    /// direction, unless they only traded costs. Then their share of the total comes with it.
+    pub fn verdict(&mut self) -> Result<(Verdict, Option<f64>)> {
+        let Comparison { runs, ref mut costs, ref estimator, ref discount, total, .. } = *self;
+        let (gross, mut marked) = (Change::overall(runs), 0.0);
+        if !costs.overlap() {
+            costs.survey(&runs.all().collect::<Vec<_>>(), |name, series| {
+                if !is_tiny(series, runs, gross.base) {
+                    let change = measure(name, series, runs, estimator, discount.as_ref());
+                    marked += if change.stands_out { change.net.amount } else { 0.0 };
+                }
+            })?;
+        }
+        let estimate = gross.estimate(runs);
+        let (direction, share) = (Verdict::of_change(estimate.change), marked / gross.base.abs());
+        Ok(if total.stands_out && gross.stands_out {
+            (direction, None)
+        } else if share.abs() >= LEAST_MARKED && share * estimate.change > 0.0 {
+            (direction, Some(share))
+        } else if estimate.has_interval() {
+            (Verdict::of_reach(estimate.reach(), SAME_WITHIN), None)
+        } else {
+            (Verdict::Undecided, None)
+        })
+    }
+
     /// Calls `visit` for the `limit` largest changes, up or down, or for all if that is 0. Given a
     /// test for regressions, it visits only those. Returns how many were left out.
     pub fn rank(
         self,
         is_regression: Option<&dyn Fn(&Change) -> bool>,
         limit: usize,
+        visit: impl FnMut(&[u8], Change) -> Result<()>,
+    ) -> Result<u64> {
+        let runs = self.runs;
+        let amount = |series: &Series<'_>, measure: &dyn Fn() -> Change| match (
+            is_gone(series, runs).then(|| plain_amount(series, runs)),
+            is_regression,
+        ) {
+            (Some(amount), None) => Some(amount),
+            (Some(..=0.0), Some(_)) => None,
+            (_, None) => Some(measure().amount(runs)),
+            (_, Some(test)) => Some(measure()).filter(test).map(|it| it.amount(runs)),
+        };
+        self.rank_by(amount, limit, visit)
+    }
+
+    /// The same for the changes that a person should see. Returns the others' sum too.
+    pub fn rank_above_noise(
+        self,
+        limit: usize,
+        visit: impl FnMut(&[u8], Change) -> Result<()>,
+    ) -> Result<(u64, Noise)> {
+        let (runs, noise) = (self.runs, Cell::new(Noise::default()));
+        let total = Change::overall(runs).base;
+        let amount = |series: &Series<'_>, measure: &dyn Fn() -> Change| {
+            let change = (!is_tiny(series, runs, total)).then(measure);
+            let amount = change.map_or_else(|| plain_amount(series, runs), |it| it.amount(runs));
+            if change.is_some_and(|change| !is_noise(&change, runs, total)) {
+                return Some(amount);
+            }
+            let (groups, sum) = (u64::from(amount != 0.0), noise.get());
+            noise.set(Noise { groups: sum.groups + groups, amount: sum.amount + amount });
+            None
+        };
+        self.rank_by(amount, limit, visit).map(|left_out| (left_out, noise.get()))
+    }
+
+    /// Ranks the groups that `amount` gives a change for. It may ask for a group's full measure.
+    fn rank_by(
+        self,
+        amount: impl Fn(&Series<'_>, &dyn Fn() -> Change) -> Option<f64>,
+        limit: usize,
         mut visit: impl FnMut(&[u8], Change) -> Result<()>,
     ) -> Result<u64> {
         let Comparison { runs, costs, estimator, discount, .. } = self;
-        let is_gone =
-            |series: &Series<'_>| series.present().all(|(run, _)| run >= runs.new_count());
         let measure = |name: &[u8], series: &Series<'_>| {
-            let conditions = discount.as_ref().map(|discount| discount.conditions_for(name, runs));
-            match is_gone(series) {
-                true => estimator.measure(&series.dense(), conditions.as_ref()),
-                false => estimator.measure_robustly(&series.dense(), conditions.as_ref()),
-            }
+            measure(name, series, runs, &estimator, discount.as_ref())
         };
         let score = |name: &[u8], series: &Series<'_>| {
-            let gone = is_gone(series).then(|| amount_gone(series, runs));
-            let amount = match (gone, is_regression) {
-                (Some(amount), None) => amount,
-                (Some(..=0.0), Some(_)) => return None,
-                (_, None) => measure(name, series).amount(runs),
-                (_, Some(test)) => Some(measure(name, series)).filter(test)?.amount(runs),
-            };
-            (amount != 0.0).then(|| score_by_size(amount))
+            let amount = amount(series, &|| measure(name, series));
+            amount.filter(|amount| *amount != 0.0).map(score_by_size)
         };
         let all: Vec<&Run> = runs.all().collect();
         costs.rank(&all, score, limit, |name, series| visit(name, measure(name, series)))
+    }
+}
+
+/// The groups whose change may be chance, or is a few samples of many.
+#[derive(Clone, Copy, Default)]
+pub struct Noise {
+    pub groups: u64,
+    pub amount: f64,
+}
+
+fn is_noise(change: &Change, runs: &Runs, total: f64) -> bool {
+    let by_chance = if runs.show_noise() { 2.0 * change.noise } else { 0.0 };
+    let least = by_chance.max(LEAST_SHOWN * total.abs());
+    !change.stands_out && change.noise > 0.0 && change.amount(runs).abs() < least
+}
+
+/// Whether a group is noise for certain. Most are, and this is far quicker than measuring them.
+fn is_tiny(series: &Series<'_>, runs: &Runs, total: f64) -> bool {
+    !Estimator::could_stand_out(series)
+        && plain_amount(series, runs).abs() < LEAST_SHOWN * total.abs()
+}
+
+fn is_gone(series: &Series<'_>, runs: &Runs) -> bool {
+    series.present().all(|(run, _)| run >= runs.new_count())
+}
+
+fn measure(
+    name: &[u8],
+    series: &Series<'_>,
+    runs: &Runs,
+    estimator: &Estimator,
+    discount: Option<&Discount>,
+) -> Change {
+    let conditions = discount.map(|discount| discount.conditions_for(name, runs));
+    match is_gone(series, runs) {
+        true => estimator.measure(&series.dense(), conditions.as_ref()),
+        false => estimator.measure_robustly(&series.dense(), conditions.as_ref()),
     }
 }
 

@@ -117,6 +117,11 @@ impl Costs {
         Costs { method: method.clone(), current, ended, renames, budget: budget.clone() }
     }
 
+    /// Whether a sample counts for several groups, so that their costs do not add up.
+    pub fn overlap(&self) -> bool {
+        self.method.total
+    }
+
     fn take_current(&mut self) -> Groups<4> {
         let next = Groups::new(&self.method.keys, self.method.names, &self.budget);
         std::mem::replace(&mut self.current, next)

@@ -19,12 +19,15 @@ mod pairs;
 mod renames;
 mod runs;
 mod screening;
+mod sequential;
 pub(crate) mod stats;
 pub mod trend;
+mod verdict;
+pub mod versus;
 mod weigher;
 
 pub use self::change::{Change, Shift};
-pub use self::comparison::{Comparison, Speed};
+pub use self::comparison::{Comparison, Noise, Speed};
 use self::conditions::Conditions;
 pub use self::costs::Costs;
 use self::costs::{RunCost, Series, each, score_by_size};
@@ -38,6 +41,7 @@ use self::runs::Side;
 pub use self::runs::{RecordCost, Run, Runs, Scale};
 pub use self::screening::LeftOut;
 use self::screening::usual_total;
+pub use self::verdict::{Estimate, SAME_WITHIN, Verdict};
 use self::weigher::RunWeigher;
 use crate::io::{Diagnostics, Error, ErrorKind, Input, Result};
 use crate::profile::key::Keys;
@@ -204,6 +208,11 @@ impl<C: Collector> RunReader<C> {
             }
         };
         diff.collector.end_run(runs)
+    }
+
+    /// The runs that have ended, if there are any, while more may follow.
+    fn so_far(&mut self) -> Option<(&Runs, &mut C)> {
+        Some((self.runs.as_ref()?, &mut self.diff.collector))
     }
 
     /// Fails unless both sides have a run.

@@ -137,6 +137,12 @@ impl Diagnostics {
         self.lock().say(message);
     }
 
+    /// Passes on what another program printed, without its control characters.
+    pub fn quote_output(&self, output: &[u8]) {
+        self.erase_progress();
+        ByteSlice::lines(output).for_each(|line| write_stderr(&(printable(line) + "\n")));
+    }
+
     /// Reports something that fails the run without ending it.
     pub fn fail(&self, message: impl Display) {
         let mut state = self.lock();
@@ -164,7 +170,7 @@ impl Diagnostics {
     }
 
     /// Replaces the progress line.
-    pub(super) fn show_progress(&self, text: impl Display) {
+    pub fn show_progress(&self, text: impl Display) {
         let mut state = self.lock();
         match state.sink {
             Destination::Stderr { tool, quiet: false } => {
@@ -176,7 +182,7 @@ impl Diagnostics {
         }
     }
 
-    pub(super) fn erase_progress(&self) {
+    pub fn erase_progress(&self) {
         self.lock().erase_progress();
     }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -12,6 +12,12 @@ use super::watch::Heartbeat;
 use super::{Job, cannot};
 use crate::io::{Diagnostics, Error, Input, Result, printable};
 use crate::record::{Records, Sample, Tags};
+
+/// Where the tool `name` is.
+pub(super) fn path(name: &str) -> Result<PathBuf> {
+    let own = std::env::current_exe().map_err(|err| cannot("find this program", &err))?;
+    Ok(own.with_file_name(name))
+}
 
 /// A tool that is running. Ctrl-C does not reach it, so it reads its input to the end.
 pub(super) struct Stage {
@@ -23,8 +29,7 @@ pub(super) struct Stage {
 
 impl Stage {
     pub fn start(name: &'static str, args: &[&str], input: impl Into<Stdio>) -> Result<Stage> {
-        let own = std::env::current_exe().map_err(|err| cannot("find this program", &err))?;
-        let path = own.with_file_name(name);
+        let path = path(name)?;
         let messages = tempfile::tempfile().map_err(Error::spilling)?;
         let child = Command::new(&path)
             .args(args)

@@ -12,6 +12,7 @@ mod program;
 mod py_spy;
 mod scratch;
 mod v8;
+mod versus;
 mod watch;
 
 use std::ffi::OsString;
@@ -24,10 +25,11 @@ pub use rustix::process::Pid;
 
 pub use self::kit::Summary;
 pub use self::program::shell_line;
+pub use self::versus::{Runner, serve_as_stopwatch};
 use self::watch::Watch;
 use crate::format::Sink;
 use crate::io::{Diagnostics, Error, Output, Result};
-use crate::record::{Loss, Sample};
+use crate::record::{Argument, Loss, Sample};
 
 /// What to record, and how.
 pub struct Plan {
@@ -71,13 +73,14 @@ pub enum Recorder {
 impl Recorder {
     pub const ALL: [Recorder; 4] = [Recorder::Perf, Recorder::V8, Recorder::Jfr, Recorder::PySpy];
 
+    pub const NAMES: &[&str] = &["perf", "v8", "jfr", "py-spy"];
+
+    pub fn named(name: &Argument) -> Result<Recorder> {
+        name.one_of(&Recorder::ALL.map(|it| (it.name(), it)))
+    }
+
     pub fn name(self) -> &'static str {
-        match self {
-            Recorder::Perf => "perf",
-            Recorder::V8 => "v8",
-            Recorder::Jfr => "jfr",
-            Recorder::PySpy => "py-spy",
-        }
+        Recorder::NAMES[self as usize]
     }
 }
 

@@ -14,6 +14,8 @@ use crate::io::{Error, Result, printable, quote};
 /// How many scripts may stand between a command and its runtime.
 const MOST_SCRIPTS: usize = 4;
 const LONGEST_SCRIPT: u64 = 64 << 10;
+/// What stands between the commands of a line of shell.
+const OPERATORS: [char; 6] = [';', '&', '|', '(', ')', '\n'];
 
 /// Fails if there is no such command or process.
 pub(super) fn recorder_for(target: &Target) -> Result<Recorder> {
@@ -29,6 +31,30 @@ pub(super) fn recorder_for(target: &Target) -> Result<Recorder> {
         Target::Process(pid) => return Err(Error::invalid(format!("there is no process {pid}"))),
     };
     Ok(recorder.unwrap_or(Recorder::Perf))
+}
+
+/// The recorder for a line of shell: that of the last runtime that it starts, or else perf.
+pub(super) fn recorder_for_line(line: &OsStr) -> Recorder {
+    let line = line.to_string_lossy().replace(['"', '\''], "");
+    let of_command = |command: &str| {
+        let words = command.split_whitespace().skip_while(|word| word.contains('='));
+        of_words(&words.collect::<Vec<_>>(), MOST_SCRIPTS)
+    };
+    line.rsplit(OPERATORS).find_map(of_command).unwrap_or(Recorder::Perf)
+}
+
+/// A line of shell that does the same, and ends in the shell's own process if it is one command.
+pub(super) fn replacing_shell(line: &OsStr) -> OsString {
+    let text = line.to_string_lossy();
+    let is_program = text.split_whitespace().next().is_some_and(|word| find(word).is_some());
+    // Every other part is within single quotes, unless those are themselves quoted.
+    let step = if text.contains(['"', '\\']) { 1 } else { 2 };
+    let is_list = text.split('\'').step_by(step).any(|part| part.contains(OPERATORS));
+    if is_program && !is_list {
+        ["exec ".as_ref(), line].into_iter().collect()
+    } else {
+        line.into()
+    }
 }
 
 /// The file that a shell would run for `program`.

@@ -27,6 +27,11 @@ impl Watch {
         Ok(Watch { duration, is_terminated, is_given_up: false.into() })
     }
 
+    /// Gives the next recording this much time.
+    pub fn allow(&mut self, duration: Duration) {
+        self.duration = Some(duration);
+    }
+
     /// Stops the recording, since its samples have nowhere to go.
     pub fn give_up(&self) {
         self.is_given_up.store(true, Ordering::SeqCst);

@@ -11,3 +11,5 @@ pub mod merge;
 pub mod report;
 pub mod top;
 pub mod trend;
+mod verdict;
+pub mod versus;

@@ -14,6 +14,7 @@ pub mod heap;
 pub mod loss;
 pub mod marker;
 pub mod number;
+pub mod own_code;
 pub mod payload;
 mod reader;
 mod respell;

@@ -20,6 +20,7 @@ mod pprof;
 mod report;
 mod top;
 mod verdicts;
+mod versus;
 mod wait;
 
 use std::path::PathBuf;
@@ -43,6 +44,7 @@ const GROUPS: &[Group] = &[
     ("wait", wait::run),
     ("growth", growth::run),
     ("verdicts", verdicts::run),
+    ("versus", versus::run),
 ];
 
 fn main() {

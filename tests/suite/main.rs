@@ -68,5 +68,6 @@ mod tracepoints;
 mod trend;
 mod unfold;
 mod verdicts;
+mod versus;
 mod viewers;
 mod wait;

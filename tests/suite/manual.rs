@@ -25,6 +25,7 @@ const OUTSIDE: &[&str] = &[
     "fleet.sh",
     "gawk ",
     "pscat-run ",
+    "pscat-versus ",
 ];
 
 /// `make test` has neither perf nor Perl. The live tests use the real ones.

@@ -120,8 +120,8 @@ fn the_table_has_every_tool() {
     names.sort();
     names.dedup();
     let mut all = util::tools();
-    // It reads no input.
-    all.retain(|name| name != "pscat-run");
+    // These read no input.
+    all.retain(|name| name != "pscat-run" && name != "pscat-versus");
     all.sort();
     assert_eq!(names, all);
 }
