@@ -1,8 +1,9 @@
 //! The table of changes, and the gate's report.
 
-use crate::compare::{Change, Comparison, Gate, Runs, Scale, Speed, gaps};
+use super::verdict;
+use crate::compare::{Change, Comparison, Gate, Noise, Runs, Scale, Speed, Verdict, gaps};
 use crate::io::{Result, percent, plural};
-use crate::table::{Cell, Heading, Printer, Screen, TableFormat};
+use crate::table::{Cell, Heading, Printer, Screen, Table, TableFormat};
 
 /// The base, the new cost, the change, that as a fraction of the base, and its noise, in the unit
 /// that the runs call for.
@@ -66,6 +67,35 @@ pub fn footer(runs: &Runs) -> Vec<String> {
     }
     lines.extend(gaps(runs.all(), &runs.left_out));
     lines
+}
+
+/// The verdict, in words that suit what was measured.
+fn words(verdict: Verdict, runs: &Runs) -> String {
+    match verdict {
+        Verdict::Slower if !runs.depend_on_speed() => "more".into(),
+        Verdict::Faster if !runs.depend_on_speed() => "less".into(),
+        _ => verdict::words(verdict),
+    }
+}
+
+/// `total cpu-clock +4.1% (+2.9% to +5.3%)`, and the share of the `marked` rows if they decided.
+fn grounds(runs: &Runs, marked: Option<f64>) -> String {
+    let change = verdict::change(&Change::overall(runs).estimate(runs));
+    let more = match marked.map(|share| Cell::ShareChange(share).readable()) {
+        Some(share) => format!(", of which {share} is sure, in the marked rows"),
+        None if runs.show_noise() => String::new(),
+        None => ", from too few runs to see the noise".into(),
+    };
+    format!("total {} {change}{more}", runs.measure())
+}
+
+fn noise_line(Noise { groups, amount }: Noise, runs: &Runs) -> String {
+    let amount = match runs.scale {
+        Scale::Shares => Cell::ShareChange(amount),
+        _ => Cell::Change(amount, runs.unit()),
+    };
+    let (rows, amount) = (plural(groups, "row"), amount.readable());
+    format!("noise: {rows} of tiny or chance changes, {amount} together; -n 0 shows all")
 }
 
 /// What to say below rows of which some have [`Change::outliers`].
@@ -159,24 +189,33 @@ impl Columns {
 }
 
 impl Printer<'_> {
-    pub fn changes(&self, comparison: Comparison<'_>, runs: &Runs) -> Result<()> {
+    pub fn changes(&self, mut comparison: Comparison<'_>, runs: &Runs) -> Result<()> {
         let speed = comparison.speed;
+        if self.format.is_for_people() && runs.scale != Scale::Shares {
+            let (verdict, marked) = comparison.verdict()?;
+            verdict::print(self.out, self.format, &words(verdict, runs), &grounds(runs, marked))?;
+        }
         let columns = Columns::new(self.format, runs, speed);
         let mut rows = self.rows(Screen::stdout(), columns.headings())?;
         let (mut has_rows, mut has_outliers) = (false, false);
-        let left_out = comparison.rank(None, self.limit, |name, change| {
+        let print = |name: &[u8], change: Change| {
             has_rows = true;
             has_outliers |= change.outliers > 0;
             rows.row(name, columns.cells(&change, runs))
-        })?;
-        let mut footer = footer(runs);
+        };
+        let (left_out, noise) = match self.format.is_for_people() && self.limit > 0 {
+            true => comparison.rank_above_noise(self.limit, print)?,
+            false => (comparison.rank(None, self.limit, print)?, Noise::default()),
+        };
+        let mut footer = Vec::from_iter((noise.groups > 0).then(|| noise_line(noise, runs)));
+        footer.extend(self::footer(runs));
         footer.extend(speed_line(speed, runs));
         footer.extend(has_outliers.then(|| OUTLIERS_NOTE.into()));
         footer.extend(has_rows.then(|| format!("* {}", meaning_of_mark(runs))));
         rows.finish(footer, left_out)
     }
 
-    /// Prints the regressions as plain text, or nothing at all. Returns whether there were any.
+    /// Prints the regressions, and returns whether there were any.
     pub fn regressions(
         &self,
         comparison: Comparison<'_>,
@@ -198,14 +237,41 @@ impl Printer<'_> {
             rows.row(name, columns.cells(&change, runs))
         })?;
         // A cost that is spread over many groups can hide in each and still show in the total.
-        if rows.is_none() && is_regression(&total) {
+        if rows.is_none() && gate.trips_on_total(runs, &total) {
             rows.insert(start()?).total(columns.cells(&total, runs))?;
         }
-        let tripped = rows.is_some();
+        let Some(rows) = rows else { return self.pass(runs, gate, &total).map(|()| false) };
         let mut footer = footer(runs);
         footer.extend(speed_line(speed, runs));
         footer.extend(has_outliers.then(|| OUTLIERS_NOTE.into()));
-        rows.map_or(Ok(()), |rows| rows.finish(footer, left_out))?;
-        Ok(tripped)
+        rows.finish(footer, left_out).map(|()| true)
+    }
+
+    /// Says that the gate passed, in the formats for a pull request. The others stay silent for cron.
+    fn pass(&self, runs: &Runs, gate: &Gate, total: &Change) -> Result<()> {
+        let sensitivity = gate.sensitivity(runs, total);
+        match self.format {
+            TableFormat::Markdown => {
+                let seen = match runs.scale {
+                    Scale::Shares => format!(
+                        "a rise of {} of the total in one steady function",
+                        percent(sensitivity)
+                    ),
+                    _ => format!("a rise of {} in the total", percent(sensitivity)),
+                };
+                let grounds = format!("no regression; {seen} would have tripped the gate");
+                verdict::print(self.out, self.format, "passed", &grounds)?;
+                Table::new(self.out, self.format, Vec::new())?.finish(&footer(runs))
+            }
+            TableFormat::Json => {
+                let columns = Columns::new(self.format, runs, Speed::Irrelevant);
+                let more = [Heading::text("verdict"), Heading::number("detectable_percent")];
+                let mut rows = self.rows(Screen::default(), columns.headings().chain(more))?;
+                let more = [Cell::text("passed"), Cell::Share(sensitivity)];
+                rows.total(columns.cells(total, runs).chain(more))?;
+                rows.finish(Vec::new(), 0)
+            }
+            _ => Ok(()),
+        }
     }
 }

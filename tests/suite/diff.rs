@@ -44,6 +44,7 @@ fn the_largest_changes_come_first_up_or_down() {
     let base = run(&[("same", 100), ("shrank", 400), ("gone", 9)]);
     let new = run(&[("same", 100), ("shrank", 100), ("fresh", 25)]);
     let wanted = concat!(
+        "faster: total cpu-clock -55.8%, from too few runs to see the noise\n\n",
         "  base     new   change  change%   noise     symbol\n",
         " 400us   100us   -300us   -75.0%  22.4us  *  shrank\n",
         "     0  25.0us  +25.0us     +inf  5.00us     fresh\n",

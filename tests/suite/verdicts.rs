@@ -407,3 +407,82 @@ fn the_page_shows_losses_and_runs_left_out_by_their_base_names() {
     assert_contains(&page, ">3.rec: its total is ");
     assert!(!page.contains("secret/") && !page.contains("private/"));
 }
+
+/// Ten runs of a program with one hot function, on a machine that varies by 1.5%.
+fn one_hot(nights: &mut Nights, [hot, others]: [f64; 2]) -> Vec<String> {
+    let mut run = || {
+        let speed = 1.0 + 0.015 * nights.normal();
+        let costs =
+            [("solve", 8e4 * hot), ("a", 8e3 * others), ("b", 7e3 * others), ("c", 5e3 * others)];
+        crate::util::records(costs.map(|(name, usual)| {
+            let count = (usual * speed + nights.normal() * usual.sqrt()).round();
+            format!("event=cpu-clock value={count}000 count={count} stack=main;{name}")
+        }))
+    };
+    (0..10).map(|_| run()).collect()
+}
+
+#[test]
+fn a_sure_rise_in_the_total_trips_the_gate_although_no_function_grew_by_five_percent() {
+    let mut nights = Nights::new(5);
+    let old = one_hot(&mut nights, [1.0, 1.0]);
+    for (work, named) in [([1.042, 1.0], "solve"), ([1.035, 1.035], "[total]"), ([1.0, 1.0], "")] {
+        let new = one_hot(&mut nights, work);
+        let run = |flags: &str| {
+            with_runs(
+                &format!("pscat-diff --base old --new new {flags}"),
+                &[("old", &old), ("new", &new)],
+            )
+        };
+        assert_eq!(alarms(run("--gate --format tsv")).concat(), named);
+        assert_eq!(alarms(run("--gate --format tsv --min-growth 5")).concat(), "");
+        let verdict =
+            if named.is_empty() { "the same within " } else { "slower: total cpu-clock +" };
+        assert!(run("").stdout().starts_with(verdict), "{}", run("").stdout());
+    }
+}
+
+#[test]
+fn a_gate_that_passes_says_what_it_could_have_seen_in_markdown_and_json() {
+    let mut nights = Nights::new(6);
+    let [old, new] = [(); 2].map(|()| one_hot(&mut nights, [1.0, 1.0]));
+    let gate = |format: &str, new: &[String]| {
+        let script = format!("pscat-diff --gate --base old --new new --format {format}");
+        with_runs(&script, &[("old", &old), ("new", new)])
+    };
+    assert!(gate("markdown", &new).stdout().starts_with("**passed**: no regression; a rise of "));
+    let rows: serde_json::Value = serde_json::from_str(&gate("json", &new).stdout()).unwrap();
+    assert_eq!(rows[0]["verdict"], "passed");
+    let [seen, least] =
+        ["change_percent", "detectable_percent"].map(|it| rows[0][it].as_f64().unwrap());
+    for (beyond, status) in [(0.8, 0), (1.2, 3)] {
+        let factor = (100.0 + beyond * least) / (100.0 + seen);
+        let scale = |line: &str| {
+            let mut columns: Vec<String> = line.split('\t').map(String::from).collect();
+            columns[4] = format!("{:.0}", columns[4].parse::<f64>().unwrap() * factor);
+            columns.join("\t") + "\n"
+        };
+        let scaled: Vec<String> = new.iter().map(|run| run.lines().map(scale).collect()).collect();
+        assert_eq!(gate("tsv", &scaled).run().status, status, "{beyond} of {least}");
+    }
+}
+
+#[test]
+fn people_get_the_noise_as_one_line_and_programs_get_every_row() {
+    let mut nights = Nights::new(7);
+    let (old, mut new) = (one_hot(&mut nights, [1.0, 1.0]), one_hot(&mut nights, [1.2, 1.0]));
+    for (run, text) in new.iter_mut().enumerate() {
+        *text += &crate::util::record(&format!("event=cpu-clock value=1000 stack=stray{run}"));
+    }
+    let diff = |flags: &str| {
+        let script = format!("pscat-diff --base old --new new {flags}");
+        with_runs(&script, &[("old", &old), ("new", &new)]).stdout()
+    };
+    for table in [diff(""), diff("--format markdown")] {
+        assert!(table.contains("solve") && !table.contains("stray"), "{table}");
+        assert!(table.contains("noise: 13 rows of tiny or chance changes, "), "{table}");
+    }
+    for all in [diff("-n 0"), diff("--format tsv")] {
+        assert_eq!(all.matches("stray").count(), 10, "{all}");
+    }
+}
