@@ -17,12 +17,12 @@
 # Exit status: 0 nothing changed, 1 something failed, 2 bad usage, 3 a regression.
 set -u
 
-: "${KEEP:=365}"                            # runs in the history
-: "${MIN_RUNS:=5}"                          # runs to collect before the first comparison
-: "${BASELINES:=14}"                        # the latest runs to compare with; at least MIN_RUNS
-: "${COMMIT:=}"                             # what is being measured, to tag the run with
-: "${RECORD_FLAGS:=-e cpu-clock -F 999 -g}" # for perf record
-: "${GATE_FLAGS:=}"                         # for pscat-diff --gate, and so for pscat-trend --gate
+: "${KEEP:=365}"       # runs in the history
+: "${MIN_RUNS:=5}"     # runs to collect before the first comparison
+: "${BASELINES:=14}"   # the latest runs to compare with; at least MIN_RUNS
+: "${COMMIT:=}"        # what is being measured, to tag the run with
+: "${RECORD_FLAGS:=}"  # for perf record; by default -e cpu-clock -g, and -F 999 or 4999 by length
+: "${GATE_FLAGS:=}"    # for pscat-diff --gate, and so for pscat-trend --gate
 
 # cron's PATH is /usr/bin:/bin. The third of these is where `make install` put the tools.
 PATH=${PATH:-/usr/bin:/bin}:/usr/local/bin:$(dirname "$0")/../../../../bin:${HOME:-}/.cargo/bin
@@ -235,7 +235,43 @@ all=$(our_runs | while read -r run; do
     if is_sound "$dir/$run"; then echo "$run"; else say "$dir/$run is damaged, so it is left out"; fi
 done)
 current=$(echo "$all" | LC_ALL=C awk -v last="$(cat "$accepted" 2> /dev/null)" '$0 > last')
-latest=$(echo "$current" | tail -n "$BASELINES")
+
+# --- The sampling rate
+#
+# A short command is sampled densely, and such runs are tagged with their rate. Sampling itself takes
+# time, so only runs of tonight's rate are baselines, once there are MIN_RUNS of them. Until then all
+# runs are, and an alarm has to be confirmed by a run at the earlier rate.
+
+sparse_rate=999 dense_rate=4999
+
+count() { echo $#; }
+tags_of() { psfilter "$dir/$1" 2> /dev/null | cut -f 16 | grep -m 1 date=; }
+is_dense() { case ";$(tags_of "$1");" in *";rate=$dense_rate;"*) true ;; *) false ;; esac; }
+
+# Short is under 10 seconds of CPU time, or under 20 if it was short before.
+is_short() {
+    if is_dense "$1"; then most=$((20 * dense_rate)); else most=$((10 * sparse_rate)); fi
+    psfilter "$dir/$1" | awk -F '\t' -v most=$most '{ samples += $6 } END { exit samples >= most }'
+}
+
+dense='' sparse=''
+for run in $current; do
+    if is_dense "$run"; then dense="$dense $run"; else sparse="$sparse $run"; fi
+done
+if [ -z "$RECORD_FLAGS" ] && { [ -z "$all" ] || is_short "$(echo "$all" | tail -n 1)"; }; then
+    rate=$dense_rate alike=$dense other_rate=$sparse_rate
+else
+    rate=$sparse_rate alike=$sparse other_rate=$dense_rate
+fi
+confirming_rate=$rate
+# shellcheck disable=SC2086 # several words
+if [ "$(count $alike)" -ge "$MIN_RUNS" ]; then
+    current=$alike
+elif [ -z "$RECORD_FLAGS" ] && [ "$(count $alike)" -lt "$(count $current)" ]; then
+    confirming_rate=$other_rate
+fi
+# shellcheck disable=SC2086 # several words
+latest=$(printf '%s\n' $current | tail -n "$BASELINES")
 
 # --- Record
 
@@ -253,7 +289,7 @@ check() {
 # their costs would seem to move.
 has_inlined_frames() {
     [ -n "$all" ] || return 1
-    case $(psfilter "$dir/$(echo "$all" | tail -n 1)" 2> /dev/null | cut -f 16 | grep -m 1 date=) in
+    case $(tags_of "$(echo "$all" | tail -n 1)") in
         '') untagged_runs_have_inlined_frames ;;
         *inlined=yes*) true ;;
         *) false ;;
@@ -264,7 +300,8 @@ has_inlined_frames() {
 record() {
     rm -f "$work/perf.data"
     # shellcheck disable=SC2086 # several words
-    perf record -N $RECORD_FLAGS -o "$work/perf.data" -- "$@" < /dev/null > "$work/log" 2>&1 9>&-
+    perf record -N ${RECORD_FLAGS:--e cpu-clock -F $rate -g} -o "$work/perf.data" -- "$@" \
+        < /dev/null > "$work/log" 2>&1 9>&-
     status=$?
     if [ $status -ne 0 ]; then
         # perf passes on the command's status. When perf itself fails, it leaves no readable recording.
@@ -276,9 +313,11 @@ record() {
 
     inlining=--no-inline
     if has_inlined_frames; then inlining=--tag=inlined=yes; fi
+    rate_tag=''
+    if [ "$rate" = $dense_rate ]; then rate_tag=--tag=rate=$rate; fi
     : > "$work/log"
     stage pscat-data "$inlining" --tag "date=$(date +%F)" ${COMMIT:+"--tag=commit=$COMMIT"} \
-        "$work/perf.data" | stage pscat-cat > "$work/run.rec"
+        $rate_tag "$work/perf.data" | stage pscat-cat > "$work/run.rec"
     check
     [ -s "$work/run.rec" ] || fail "the recording has no samples; the history is unchanged"
     stage pscat-fold --merge "$work/run.rec" | stage gzip > "$work/run.rec.gz"
@@ -290,8 +329,6 @@ record() {
 newline='
 '
 is_among() { case $newline$2$newline in *"$newline$1$newline"*) true ;; *) false ;; esac; }
-# shellcheck disable=SC2317 # with_baselines calls it
-count() { echo $#; }
 
 # Runs a command with a --base for each baseline: our latest runs, and any other records in the
 # history.
@@ -351,6 +388,8 @@ do_runs_agree() {
 record "$@"
 judge "$work/first"
 if [ -n "$alarm" ]; then
+    if [ "$rate" != "$confirming_rate" ]; then mv "$work/run.rec.gz" "$work/new-rate.rec.gz" || exit 1; fi
+    rate=$confirming_rate
     record "$@"
     judge "$work/second"
 fi
@@ -372,7 +411,9 @@ if [ -n "$alarm" ] && do_runs_agree; then
     "$alarm" | LC_ALL=C sed -e '1{N;/\n$/d;}' -e 's/\\*<stdin\\*>/this run/'
     printf '\nA second run agreed. To accept this: %s --accept "%s"\nSee %s\n' "$0" "$dir" "$report"
 fi
-if [ "$alarm" != regression ]; then
+if [ -z "$alarm" ] && [ -e "$work/new-rate.rec.gz" ]; then
+    keep "$work/new-rate.rec.gz"
+elif [ "$alarm" != regression ]; then
     # A drift shows only in the history, and so does its end.
     keep "$work/run.rec.gz"
 elif [ $status -eq 3 ]; then

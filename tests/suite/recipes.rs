@@ -116,6 +116,22 @@ fn a_regression_can_be_accepted_without_losing_the_history() {
 }
 
 #[test]
+fn short_runs_become_dense_and_no_alarm_rests_on_the_change_of_rate() {
+    // This perf notes its rate, and at the dense one everything costs a fifth more.
+    let script = r#"KEEP=20; sed -i 's/^if .* = record .; then$/& rate=$6; echo $rate >> rates/' bin/perf
+        mv bin/pscat-data bin/read; printf '%s\n' '#!/bin/sh' '"$(dirname "$0")"/read "$@" |' \
+            'awk -F "\t" -v OFS="\t" -v rate=$(tail -n 1 rates) "rate > 999 { \$5 *= 1.2 } 1"' > bin/pscat-data
+        chmod +x bin/*; show() { xargs < rates; rm rates; }
+        today=$nightly; sed 's/^if .* -z "$RECORD_FLAGS" . && {.*/if false; then/' "$today" > sparse; nightly=sparse
+        night true; night true; night true; show; nightly=$today
+        night true; show; cp text usual; slower; night true > /dev/null || echo status $?; show
+        cp usual text; night true; night true; night true; show
+        slower; night true | grep -o 'mean of .*' || :; show"#;
+    let rates = "999 999 999\n4999 999\nstatus 3\n4999 999\n4999 999 4999 999 4999\n";
+    assert_eq!(nights(script).stdout(), format!("{rates}mean of 4 runs\n4999 4999\n"));
+}
+
+#[test]
 fn slow_drift_is_mailed_until_it_is_accepted() {
     // Each night adds 4% of what checksum cost at first, which the gate lets pass.
     let script = r#"KEEP=20 BASELINES=3 GATE_FLAGS='--sigmas 3'
@@ -376,7 +392,7 @@ fn the_nightly_script_works_with_the_real_perf() {
 }
 
 #[test]
-#[ignore = "needs perf, git, make and a C compiler"]
+#[ignore = "needs perf and a C compiler"]
 fn the_recipe_for_two_commits_tells_a_slower_one_and_stops_at_a_crash() {
     let manual = read(root("man/pscat-intro.7"));
     let lines = manual.lines().skip_while(|line| *line != ".Ss Two commits in CI");
@@ -386,17 +402,15 @@ fn the_recipe_for_two_commits_tells_a_slower_one_and_stops_at_a_crash() {
         int main(void) { for (volatile int i = 0; i < 1e8; i++); /* change */ }";
     let after = |change: &str| {
         let script = format!(
-            "git init -q; git add bench.c
-            commit() {{ git -c user.name=test -c user.email=test@example.org commit -qam $1; }}
-            commit old; git update-ref refs/remotes/origin/main HEAD
-            sed -i 's|/. change ./|{change}|' bench.c; commit new
+            "mkdir old new; cc -o old/bench bench.c
+            sed -i 's|/. change ./|{change}|' bench.c; cc -o new/bench bench.c
             sh recipe 2>&1 | cat > log || echo status $?
             grep -s -c '| `*extra`* |$' comment.md || :"
         );
         sh(script).file("bench.c", source).file("recipe", recipe.join("\n")).stdout()
     };
     assert_eq!(after("extra();"), "status 3\n1\n");
-    assert_eq!(after("return 7;"), "status 7\n");
+    assert_eq!(after("return 7;"), "status 1\n0\n");
 }
 
 /// Runs `command OUTPUT EVENT FILE...` on the recordings of six hosts, and compares it with one pipeline over them.
