@@ -11,7 +11,7 @@ from profiles import DATA, page, record, sh
 
 def printed(command: str) -> dict[str, list[str]]:
     """The rows that a tool prints, by name and without their stars."""
-    lines = sh(command).replace(" * ", " ").splitlines()
+    lines = sh(f"{command} -n 0").replace(" * ", " ").splitlines()
     start = next(at for at, line in enumerate(lines) if line.endswith("symbol")) + 1
     rows = [line.split() for line in lines[start : lines.index("", start)]]
     return {row[-1]: row[:-1] for row in rows}
@@ -75,10 +75,13 @@ def check_order(browser: Browser) -> None:
     rows = browser.rows("#changes")
     assert rows[0][0] == "slow" and len(rows) == 10
     assert browser.text("#changes .more").startswith("3 more rows")
-    assert shown(browser) == printed("pscat-diff -n 0 --base old.rec new.rec")
+    assert shown(browser) == printed("pscat-diff --base old.rec new.rec")
     browser.click("#changes button", "slow")
     assert browser.text("#differential .frame-name") == "slow"
     assert browser.sees("#differential .graph")
+    browser.box(figure := "#changes tbody tr:nth-child(2) td:nth-child(4)")
+    browser.point(figure)
+    assert browser.text("#differential .frame-name") == "fast0"
 
 
 def check_selection(browser: Browser) -> None:
@@ -146,7 +149,7 @@ def check_history(browser: Browser) -> None:
     for slower in [5, 1]:
         browser.open(history(slower))
         diff = f"pscat-diff --base nights nights/2{slower}.rec.gz"
-        marked = names(diff, "significant") | names(f"{diff} --gate")
+        marked = names(diff, "significant") | (names(f"{diff} --gate") & names(diff))
         trends = names("pscat-trend nights", "trend")
         assert coloured(browser, "#changes") == marked
         assert coloured(browser, "#trend") == trends

@@ -4,6 +4,8 @@ use crate::record::Text;
 use crate::tally::KeyTable;
 
 const LONGEST_NAME: usize = 1000;
+/// The names go into the page, and cannot be pruned.
+const MOST_BYTES: usize = 512 << 10;
 
 /// Numbers names from 0 as they come. Those that are too many or too long share the number `most`.
 pub struct Numbering {
@@ -20,7 +22,8 @@ impl Numbering {
     #[inline]
     pub fn number(&mut self, name: Text<'_>) -> u16 {
         let name = name.as_encoded();
-        let id = if self.names.len() < self.most.into() && name.len() <= LONGEST_NAME {
+        let has_room = self.names.len() < self.most.into() && self.names.size() < MOST_BYTES;
+        let id = if has_room && name.len() <= LONGEST_NAME {
             Some(self.names.intern(name, || ()))
         } else {
             self.names.find(name)

@@ -63,6 +63,10 @@ export class SheetView {
   writeRow({ name, look, cells, costs, isTotal }, { columns, runs }, unit) {
     const first = isTotal ? make("td", { class: "name total" }, name) : nameCell(name, this.choose);
     const row = make("tr", { class: look }, first);
+    row.addEventListener("click", ({ target }) => {
+      const isFigure = target instanceof HTMLTableCellElement && getSelection()?.isCollapsed;
+      if (isFigure && !isTotal) this.choose(name);
+    });
     const figures = () => runs.map((run, at) => [run, showAmount(costs?.[at] ?? 0, unit)]);
     for (const [index, [, kind]] of columns.entries()) {
       const content = kind === "sparks" && costs ? sparkline(costs, figures, row) : cells[index];
