@@ -6,11 +6,13 @@ use std::time::Duration;
 use pscat::cli::{self, Argument, Flag, Role, Session, Tool};
 use pscat::io::quote;
 use pscat::launch::{self, Ending, Pid, Plan, Recorder, Summary, Target};
-use pscat::{Error, Result};
+use pscat::record::heap::{Blocks, Quantity};
+use pscat::{Error, Result, Sample};
 
 #[derive(Default)]
 struct Options {
     wall: bool,
+    heap: bool,
     elapsed: bool,
     span: Option<Vec<u8>>,
     pid: Option<Pid>,
@@ -29,6 +31,7 @@ const RUN: Tool<Options> = Tool {
               pscat-run python3 job.py | pscat-lines score",
     flags: &[
         Flag::switch("wall", "count the time spent waiting too", |o| o.wall = true),
+        Flag::switch("heap", "record allocations instead, with heaptrack", |o| o.heap = true),
         Flag::value(
             "span",
             "FUNCTION",
@@ -75,9 +78,12 @@ fn set_recorder(options: &mut Options, name: Argument) -> Result<()> {
 }
 
 fn main() -> std::process::ExitCode {
-    RUN.run(|Options { wall, elapsed, span, pid, duration, rate, dense, recorder }, session| {
+    RUN.run(|options, session| {
+        let Options { wall, heap, elapsed, span, pid, duration, rate, dense, recorder } = options;
         let (needs_perf, is_other) = (elapsed || span.is_some(), |it| it != Recorder::Perf);
+        let is_of_time = wall || needs_perf || dense || rate.is_some() || recorder.is_some();
         cli::refuse([
+            (heap && is_of_time, "--heap counts every allocation, and takes no option for time"),
             (elapsed && span.is_some(), "choose --span or --elapsed"),
             (needs_perf && recorder.is_some_and(is_other), "--span and --elapsed need perf"),
         ])?;
@@ -90,6 +96,7 @@ fn main() -> std::process::ExitCode {
             (Some(_), Some(_)) => return Err(Error::usage("choose a command or -p")),
         };
         let (wall, dense) = (wall || needs_perf, dense || span.is_some());
+        let recorder = recorder.or(heap.then_some(Recorder::Heaptrack));
         let plan = Plan { target, recorder, wall, elapsed, span, duration, rate, dense };
         let is_watched = std::io::stdout().is_terminal();
         let ending = if is_watched { summarize(&plan, session) } else { write(&plan, session) }?;
@@ -114,8 +121,16 @@ fn write(plan: &Plan, session: &Session) -> Result<Ending> {
 }
 
 fn summarize(plan: &Plan, session: &Session) -> Result<Ending> {
-    let (out, diagnostics, mut summary) = (session.out(), session.diagnostics(), Summary::new()?);
-    let add = &mut |sample: &_| summary.add(sample, &session.common.tags);
+    let (out, diagnostics) = (session.out(), session.diagnostics());
+    let is_heap = plan.recorder == Some(Recorder::Heaptrack);
+    let mut summary = if is_heap { Summary::by_event() } else { Summary::new() }?;
+    let is_shown = |sample: &Sample| {
+        let is_bytes = |blocks: &Blocks| sample.event == blocks.event(Quantity::Bytes);
+        !is_heap || Blocks::TOTALS.iter().any(is_bytes)
+    };
+    let add = &mut |sample: &Sample| {
+        if is_shown(sample) { summary.add(sample, &session.common.tags) } else { Ok(()) }
+    };
     let ending = launch::record(plan, diagnostics, out, add)?;
     if let Some(table) = summary.finish(diagnostics)? {
         let again = launch::shell_line(std::env::args_os());

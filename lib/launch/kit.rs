@@ -148,7 +148,16 @@ pub struct Summary {
 
 impl Summary {
     pub fn new() -> Result<Summary> {
-        let (top, input) = Stage::fed("pscat-top", &["--limit", "15"])?;
+        Summary::with_flags(&["--limit", "15"])
+    }
+
+    /// Ranks each event by itself.
+    pub fn by_event() -> Result<Summary> {
+        Summary::with_flags(&["--by", "event,symbol", "--limit", "5"])
+    }
+
+    fn with_flags(flags: &[&str]) -> Result<Summary> {
+        let (top, input) = Stage::fed("pscat-top", flags)?;
         Ok(Summary { top, records: BufWriter::new(input), line: Vec::new() })
     }
 

@@ -4,6 +4,7 @@
 //! to a sink and tells how the command ended. What a recorder writes is read by the kit's own
 //! readers, started from beside this program, so none of them is linked twice.
 
+mod heaptrack;
 mod jfr;
 mod kit;
 mod perf;
@@ -68,9 +69,11 @@ pub enum Recorder {
     V8,
     Jfr,
     PySpy,
+    Heaptrack,
 }
 
 impl Recorder {
+    /// Those that record time.
     pub const ALL: [Recorder; 4] = [Recorder::Perf, Recorder::V8, Recorder::Jfr, Recorder::PySpy];
 
     pub const NAMES: &[&str] = &["perf", "v8", "jfr", "py-spy"];
@@ -80,7 +83,10 @@ impl Recorder {
     }
 
     pub fn name(self) -> &'static str {
-        Recorder::NAMES[self as usize]
+        match self {
+            Recorder::Heaptrack => "heaptrack",
+            of_time => Recorder::NAMES[of_time as usize],
+        }
     }
 }
 
@@ -173,13 +179,18 @@ pub fn record(
         Recorder::V8 => v8::record(&job, sink),
         Recorder::Jfr => jfr::record(&job, sink),
         Recorder::PySpy => py_spy::record(&job, sink),
+        Recorder::Heaptrack => heaptrack::record(&job, sink),
     }?;
     let ending = job.watch.signalled().unwrap_or(ending);
     if !has_samples && !matches!(ending, Ending::Failed(_)) {
-        let name = recorder.name();
-        job.warn(format_args!(
-            "{name} took no samples; the program ran too briefly, or only waited, which --wall shows"
-        ));
+        let lack = match recorder {
+            Recorder::Heaptrack => {
+                "saw no allocation; it cannot see into a static program, or past an allocator \
+                that is linked in, as Go's is"
+            }
+            _ => "took no samples; the program ran too briefly, or only waited, which --wall shows",
+        };
+        job.warn(format_args!("{} {lack}", recorder.name()));
     }
     Ok(ending)
 }

@@ -5,6 +5,7 @@ mod dumps;
 mod folding;
 mod heaptrack;
 mod oracles;
+mod recording;
 
 use std::collections::BTreeMap;
 
