@@ -16,8 +16,8 @@ use super::go::{GoFrame, GoTable};
 use super::plt;
 use super::table::{Symbol, SymbolTable};
 use super::unwind::{
-    self, Caller, FrameTable, Instructions, Link, Position, PositionCache, Registers, StackCopy,
-    UnwindRule,
+    self, Caller, FrameTable, Instructions, Link, Position, PositionCache, Registers, Row,
+    StackCopy, UnwindRule,
 };
 use crate::io::printable;
 
@@ -73,7 +73,7 @@ pub struct Binary {
     dwarf_ahead: Cell<Option<JoinHandle<Option<Dwarf>>>>,
     eh_frame: OnceCell<Option<FrameTable<EhFrame<Slice>>>>,
     debug_frame: OnceCell<FrameTable<DebugFrame<Slice>>>,
-    rules: RefCell<PositionCache<Option<UnwindRule>>>,
+    rules: RefCell<PositionCache<Option<Rc<UnwindRule>>>>,
     links: RefCell<PositionCache<Link>>,
 }
 
@@ -150,7 +150,7 @@ impl Binary {
 
     /// See [`UnwindRule::is_frameless`].
     pub(super) fn is_frameless_at(&self, address: u64) -> Option<bool> {
-        Some(self.eh_frame()?.rule(address)?.is_frameless())
+        Some(self.eh_frame()?.row(address)?.rule.is_frameless())
     }
 
     pub(super) fn elf(&self) -> &Elf<'static> {
@@ -248,14 +248,15 @@ impl Binary {
         let (mut rules, position) = (self.rules.borrow_mut(), Position::Running(offset));
         rules
             .get(position, || self.find_rule(position))
-            .as_ref()
+            .as_deref()
             .is_some_and(UnwindRule::returns_by_link_register)
     }
 
     /// What a chain of frame pointers holds after `position`, an offset in the file.
     #[inline]
     pub fn link(&self, position: Position) -> Link {
-        *self.links.borrow_mut().get(position, || self.find_link(position).unwrap_or(Link::Caller))
+        let find = || self.find_link(position).unwrap_or(Link::Caller);
+        *self.links.borrow_mut().get(position, find)
     }
 
     /// See [`FrameTable::never_returns`]. A call returns to `offset`.
@@ -292,35 +293,44 @@ impl Binary {
             let GoFrame::Unwinds(rule) = frame else { return None };
             return Some(rule.link_in_go(next));
         }
-        let listed = self.eh_frame().and_then(|table| table.rule(address));
+        let listed = self.eh_frame().and_then(|table| table.row(address));
         // The usual case needs no look at the code, whose pages would have to be mapped.
-        if listed.as_ref().is_some_and(|rule| rule.counts_from_frame_record(elf.arch)) {
+        if listed.as_ref().is_some_and(|row| row.rule.counts_from_frame_record(elf.arch)) {
             return Some(Link::Caller);
         }
-        let rule = unwind::signal_return(elf.arch, next)
-            .or(listed)
-            .or_else(|| unwind::without_table(elf, address))?;
-        let start = self.function_start(address).and_then(|start| address.checked_sub(start));
-        let first = start.and_then(|back| self.code_from(position.inside().checked_sub(back)?));
+        let back = listed.as_ref().and_then(|row| address.checked_sub(row.function.start));
+        let first = back.and_then(|back| self.code_from(position.inside().checked_sub(back)?));
+        let rule = (self.signal_return(position, listed.as_ref()))
+            .or(listed.map(|row| row.rule))
+            .or_else(|| unwind::without_table(elf, address).map(Rc::new))?;
         Some(rule.link(elf.arch, Instructions { first: first.unwrap_or_default(), next }))
     }
 
     #[cold]
-    fn find_rule(&self, position: Position) -> Option<UnwindRule> {
-        let elf = &self.code.elf;
-        if let Some(rule) = unwind::signal_return(elf.arch, self.code_from(position.address())?) {
+    fn find_rule(&self, position: Position) -> Option<Rc<UnwindRule>> {
+        let (elf, address) = (&self.code.elf, self.address_of(position.inside()));
+        let listed = address.and_then(|address| self.eh_frame()?.row(address));
+        if let Some(rule) = self.signal_return(position, listed.as_ref()) {
             return Some(rule);
         }
-        let address = elf.address_of(position.inside())?;
+        let address = address?;
         // Only Go's own table says which of its functions switch to another stack.
         match self.go().and_then(|go| go.rule(elf.arch, address)) {
-            Some(GoFrame::Unwinds(rule)) => return Some(rule),
+            Some(GoFrame::Unwinds(rule)) => return Some(Rc::new(rule)),
             Some(GoFrame::SwitchesStacks) => return None,
             None => {}
         }
-        (self.eh_frame().and_then(|table| table.rule(address)))
-            .or_else(|| self.debug_frame().rule(address))
-            .or_else(|| unwind::without_table(elf, address))
+        let listed = listed.or_else(|| self.debug_frame().row(address));
+        listed.map(|row| row.rule).or_else(|| unwind::without_table(elf, address).map(Rc::new))
+    }
+
+    /// See [`unwind::signal_return`]. The `listed` row mostly spares a look at the code.
+    fn signal_return(&self, position: Position, listed: Option<&Row>) -> Option<Rc<UnwindRule>> {
+        let address = self.address_of(position.address());
+        if listed.zip(address).is_some_and(|(row, address)| row.has_inside(address)) {
+            return None;
+        }
+        unwind::signal_return(self.code.elf.arch, self.code_from(position.address())?).map(Rc::new)
     }
 
     fn eh_frame(&self) -> Option<&FrameTable<EhFrame<Slice>>> {

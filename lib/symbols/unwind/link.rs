@@ -78,11 +78,13 @@ impl UnwindRule {
         let is_about_to_set = || {
             let ahead = &code.next[..code.next.len().min(PROLOGUE)];
             // After another push, it is the next function that sets it.
-            let at = memchr::memmem::find(ahead, MOV_RBP_RSP);
-            frame_size == Some(16) && at.is_some_and(|at| !ahead[..at].contains(&PUSH_RBP[0]))
+            let at = ahead.windows(MOV_RBP_RSP.len()).position(|code| code == MOV_RBP_RSP);
+            at.is_some_and(|at| !ahead[..at].contains(&PUSH_RBP[0]))
         };
-        let first = code.first.strip_prefix(ENDBR64).unwrap_or(code.first);
-        let has_set = first.strip_prefix(PUSH_RBP).is_some_and(|it| it.starts_with(MOV_RBP_RSP));
+        let has_set = || {
+            let first = code.first.strip_prefix(ENDBR64).unwrap_or(code.first);
+            first.strip_prefix(PUSH_RBP).is_some_and(|it| it.starts_with(MOV_RBP_RSP))
+        };
         match self.recipe_for(RBP) {
             // gcc realigns a frame this way, and copies the return address into the record.
             Some(Recipe::SavedAt(_)) => Link::Caller,
@@ -90,9 +92,11 @@ impl UnwindRule {
             Some(Recipe::Saved(at)) if frame_size.is_some_and(|size| at < size.wrapping_neg()) => {
                 Link::Skips
             }
-            _ if frame_size == Some(8) || is_about_to_set() => Link::Skips,
+            _ if frame_size == Some(8) || frame_size == Some(16) && is_about_to_set() => {
+                Link::Skips
+            }
             // Hand-written rules may count from the stack pointer though there is a record.
-            _ if has_set && frame_size.is_some() => Link::Caller,
+            _ if frame_size.is_some() && has_set() => Link::Caller,
             None => Link::Skips,
             Some(_) => Link::Doubtful,
         }

@@ -21,10 +21,10 @@ pub use self::registers::{Registers, StackCopy};
 pub use self::rule::Caller;
 pub(super) use self::rule::UnwindRule;
 pub(super) use self::stubs::{signal_return, without_table};
-pub(super) use self::tables::FrameTable;
+pub(super) use self::tables::{FrameTable, Row};
 
-/// The most bytes in the cache of one file. Past that it starts again.
-const REMEMBERED: usize = 5 << 20;
+/// The most positions in the cache of one file. Past that it starts again.
+const REMEMBERED: usize = 1 << 16;
 
 /// Where a function was when the stack was copied.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,7 +59,7 @@ impl Position {
 }
 
 /// What has been found for the positions in one file, by offset.
-pub(super) struct PositionCache<T>(HashMap<Position, T>);
+pub(super) struct PositionCache<T>(HashMap<u64, T>);
 
 impl<T> PositionCache<T> {
     pub fn new() -> PositionCache<T> {
@@ -68,10 +68,12 @@ impl<T> PositionCache<T> {
 
     #[inline]
     pub fn get(&mut self, position: Position, find: impl Fn() -> T) -> &T {
-        if self.0.len() * size_of::<(Position, T)>() >= REMEMBERED {
+        if self.0.len() >= REMEMBERED {
             self.0.clear();
         }
-        self.0.entry(position).or_insert_with(find)
+        // No file is so large that an offset needs the top bit.
+        let key = position.address() << 1 | u64::from(matches!(position, Position::Calling(_)));
+        self.0.entry(key).or_insert_with(find)
     }
 }
 

@@ -97,30 +97,33 @@ impl UnwindRule {
     /// Returns the address to which the function returns.
     #[inline]
     fn restore(&self, registers: &mut Registers, stack: StackCopy<'_>) -> Result<u64, Lack> {
-        let old = registers.clone();
-        let mut callee = Callee { registers: &old, stack, cfa: None };
-        callee.cfa = Some(callee.value(&self.cfa)?);
-        let address = callee.value(&self.return_address)?;
-        registers.set(old.stack_pointer_number(), callee.cfa);
+        let before = (registers.stack_pointer(), registers.instruction_pointer());
+        let cfa = Some(Callee { registers, stack, cfa: None }.value(&self.cfa)?);
+        let address = Callee { registers, stack, cfa }.value(&self.return_address)?;
+        // Nearly all values are on the stack, and then none depends on a register that is set here.
+        let reads_registers = self.changed.iter().any(|(_, it)| !matches!(it, Recipe::Saved(_)));
+        let old = reads_registers.then(|| Box::new(registers.clone()));
+        registers.set(registers.stack_pointer_number(), cfa);
         for (number, recipe) in &self.changed {
+            let callee = Callee { registers: old.as_deref().unwrap_or(registers), stack, cfa };
             match callee.value(recipe) {
                 // Compilers leave a register's rule in place after the epilogue has popped it.
                 Err(Lack::OffTheStack) => {}
                 value => registers.set(*number, value.ok()),
             }
         }
-        registers.set(old.instruction_pointer_number(), Some(address));
+        registers.set(registers.instruction_pointer_number(), Some(address));
         if self.is_signal {
             return Ok(address);
         }
-        if old.arch() == Arch::Aarch64 {
+        if registers.arch() == Arch::Aarch64 {
             // The call overwrote it.
             registers.set(number::LR, None);
         }
         // Only a return address that is in a register takes no room on the stack.
         let is_in_register = matches!(self.return_address, Recipe::Register { .. });
-        let (before, after) = (old.stack_pointer(), registers.stack_pointer());
-        let has_moved = old.instruction_pointer() != Some(address);
+        let (before, after, has_moved) =
+            (before.0, registers.stack_pointer(), before.1 != Some(address));
         if after > before || after == before && is_in_register && has_moved {
             Ok(address)
         } else {
@@ -130,7 +133,7 @@ impl UnwindRule {
 }
 
 impl Callee<'_> {
-    #[inline]
+    #[inline(always)]
     fn value(&self, recipe: &Recipe) -> Result<u64, Lack> {
         let plus = |base: Option<u64>, offset| base?.checked_add_signed(offset);
         match *recipe {
@@ -153,7 +156,7 @@ impl Callee<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, address: u64, size: usize) -> Result<u64, Lack> {
         let lack = if address < self.stack.start {
             Lack::OffTheStack

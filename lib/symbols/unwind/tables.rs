@@ -1,11 +1,12 @@
 //! The tables of rules that compilers write: `.eh_frame` and `.debug_frame`.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
+use std::rc::Rc;
 
 use gimli::{
-    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EhFrameHdr, FrameDescriptionEntry,
-    LittleEndian, ParsedEhFrameHdr, RegisterRule, UnwindContext, UnwindSection,
+    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, FrameDescriptionEntry, LittleEndian,
+    Register, RegisterRule, UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow,
 };
 
 use super::registers::{COUNT, number};
@@ -14,17 +15,71 @@ use crate::symbols::dwarf::Slice;
 use crate::symbols::elf::{Arch, Elf};
 use crate::symbols::ranges::RangeMap;
 
+/// The most rows that are remembered for one file. Past that it starts again.
+const MOST_ROWS: usize = 1 << 15;
+
 pub struct FrameTable<S> {
     section: S,
     bases: BaseAddresses,
-    /// The linker's index of `.eh_frame`.
-    sorted: Option<ParsedEhFrameHdr<Slice>>,
+    sorted: Option<LinkersIndex>,
     /// Without that, the offset of the entry for each function.
     scanned: OnceCell<RangeMap<usize>>,
     /// See [`Elf::code_start`].
     code_start: u64,
     arch: Arch,
-    scratch: RefCell<UnwindContext<usize>>,
+    scratch: RefCell<UnwindContext<usize, SmallRows>>,
+    /// One row covers most of a function's body, so the rows that were found are kept.
+    rows: RefCell<RangeMap<Row>>,
+    row_count: Cell<usize>,
+}
+
+/// What a table says about a stretch of instructions.
+#[derive(Clone)]
+pub struct Row {
+    pub rule: Rc<UnwindRule>,
+    pub function: Range<u64>,
+}
+
+impl Row {
+    /// Whether the code at `address` is sure not to be the stub that returns from a signal.
+    pub fn has_inside(&self, address: u64) -> bool {
+        !self.rule.is_signal && self.function.start < address && address < self.function.end
+    }
+}
+
+/// gimli copies whole rows as it goes, and its own have room for 192 registers.
+struct SmallRows;
+
+impl UnwindContextStorage<usize> for SmallRows {
+    type Rules = [(Register, RegisterRule<usize>); 40];
+    type Stack = Box<[UnwindTableRow<usize, SmallRows>; 4]>;
+}
+
+/// `.eh_frame_hdr`: the start of each function and the place of its entry, sorted.
+struct LinkersIndex {
+    /// The numbers count from here.
+    address: u64,
+    eh_frame: u64,
+    entries: &'static [[[u8; 4]; 2]],
+}
+
+impl LinkersIndex {
+    /// Takes only the encoding that all linkers use, which can be searched in place.
+    fn new(elf: &Elf<'static>) -> Option<LinkersIndex> {
+        let (index, eh_frame) = (elf.section(".eh_frame_hdr")?, elf.section(".eh_frame")?.address);
+        let [[1, 0x1b, 0x03, 0x3b], _, count, words @ ..] = index.bytes.as_chunks().0 else {
+            return None;
+        };
+        let entries = words.as_chunks().0.get(..u32::from_le_bytes(*count) as usize)?;
+        (!entries.is_empty()).then_some(LinkersIndex { address: index.address, eh_frame, entries })
+    }
+
+    fn entry_offset(&self, address: u64) -> Option<usize> {
+        let absolute = |word| self.address.wrapping_add_signed(i32::from_le_bytes(word).into());
+        let after = self.entries.partition_point(|[start, _]| absolute(*start) <= address);
+        let [_, entry] = self.entries[..after].last()?;
+        absolute(*entry).checked_sub(self.eh_frame)?.try_into().ok()
+    }
 }
 
 impl FrameTable<EhFrame<Slice>> {
@@ -35,13 +90,10 @@ impl FrameTable<EhFrame<Slice>> {
             .set_eh_frame_hdr(address(".eh_frame_hdr"))
             .set_text(address(".text"))
             .set_got(address(".got"));
-        let sorted = (elf.section(".eh_frame_hdr"))
-            .and_then(|index| EhFrameHdr::new(index.bytes, LittleEndian).parse(&bases, 8).ok())
-            .filter(|index| index.table().is_some());
         let mut section = EhFrame::new(elf.section(".eh_frame")?.bytes, LittleEndian);
         section.set_address_size(8);
         section.set_vendor(vendor(elf));
-        Some(FrameTable { sorted, bases, ..FrameTable::new(section, elf) })
+        Some(FrameTable { sorted: LinkersIndex::new(elf), bases, ..FrameTable::new(section, elf) })
     }
 }
 
@@ -56,12 +108,27 @@ impl FrameTable<DebugFrame<Slice>> {
 
 impl<S: UnwindSection<Slice>> FrameTable<S> {
     fn new(section: S, elf: &Elf<'_>) -> FrameTable<S> {
-        let (bases, sorted, scanned, scratch) = Default::default();
+        let (bases, sorted, scanned, rows, row_count) = Default::default();
+        let scratch = UnwindContext::new_in().into();
         let (code_start, arch) = (elf.code_start(), elf.arch);
-        FrameTable { section, bases, sorted, scanned, code_start, arch, scratch }
+        FrameTable { section, bases, sorted, scanned, code_start, arch, scratch, rows, row_count }
     }
 
-    pub fn rule(&self, address: u64) -> Option<UnwindRule> {
+    pub fn row(&self, address: u64) -> Option<Row> {
+        let mut rows = self.rows.borrow_mut();
+        if let Some((_, row)) = rows.get(address) {
+            return Some(row.clone());
+        }
+        let (addresses, row) = self.find_row(address)?;
+        self.row_count.set((self.row_count.get() + 1) % MOST_ROWS);
+        if self.row_count.get() == 0 {
+            *rows = RangeMap::default();
+        }
+        rows.insert(addresses, row.clone());
+        Some(row)
+    }
+
+    fn find_row(&self, address: u64) -> Option<(Range<u64>, Row)> {
         let FrameTable { section, bases, .. } = self;
         let entry = self.entry(address)?;
         let scratch = &mut self.scratch.borrow_mut();
@@ -94,7 +161,10 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
             CfaRule::Expression(expression) => Recipe::Computed(expression.get(section).ok()?),
         };
         let is_signal = entry.is_signal_trampoline();
-        Some(UnwindRule { cfa, return_address, changed: changed.collect(), is_signal })
+        let rule =
+            Rc::new(UnwindRule { cfa, return_address, changed: changed.collect(), is_signal });
+        let function = entry.initial_address()..entry.end_address();
+        Some((row.start_address()..row.end_address().min(function.end), Row { rule, function }))
     }
 
     /// The first instruction of the function that `address` is in.
@@ -134,8 +204,7 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
         let Some(index) = &self.sorted else {
             return self.scanned.get_or_init(|| self.scan()).get(address).map(|(_, at)| *at);
         };
-        let entry = index.table()?.lookup(address, &self.bases).ok()?;
-        entry.pointer().checked_sub(index.eh_frame_ptr().pointer())?.try_into().ok()
+        index.entry_offset(address)
     }
 
     fn scan(&self) -> RangeMap<usize> {
