@@ -60,5 +60,6 @@ fn import(Options { mut import, list_formats }: Options, session: &Session) -> R
     }
     import.recordings.search = Search::new(symfs.clone(), None)?;
     import.recordings.switches = switches;
-    session.convert(&mut Import::new(import))
+    // To free the symbols one by one would only delay the exit.
+    session.convert(Box::leak(Box::new(Import::new(import))))
 }

@@ -13,6 +13,14 @@ use crate::io::{Diagnostics, Error, Input, Result, describe, printable};
 use crate::record::{Record, Records};
 
 const PROGRAM: &str = "pscat-import";
+const ADD_UP: &str = "--add-up";
+
+/// Has glibc put the heap in huge pages. Naming addresses is mostly cache misses in large tables, and
+/// this takes a tenth off it.
+const HUGE_PAGES: (&str, &str) = (
+    "GLIBC_TUNABLES",
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608:glibc.malloc.mmap_threshold=33554432",
+);
 
 /// Something that a tool wants of a profile, and that pscat-import gives only when asked.
 pub enum Need {
@@ -40,7 +48,7 @@ impl Importer {
             Need::Sources => flags.push("--srcline".into()),
             Need::Switches => flags.push("--switches".into()),
             Need::Growth => flags.push("--growth".into()),
-            Need::Sums => flags.push("--add-up".into()),
+            Need::Sums => flags.push(ADD_UP.into()),
             Need::Symfs(directory) => flags.extend(["--symfs".into(), directory.into()]),
         }
     }
@@ -97,7 +105,9 @@ impl Importer {
         let (messages, stderr) = io::pipe()?;
         let listener = diagnostics.clone();
         let listener = std::thread::Builder::new().spawn(move || listener.listen(messages))?;
+        let adds_up = self.flags.borrow().iter().any(|flag| flag == ADD_UP);
         let mut child = Command::new(std::env::current_exe()?.with_file_name(PROGRAM))
+            .envs(Some(HUGE_PAGES).filter(|(name, _)| adds_up && std::env::var_os(name).is_none()))
             .args(self.flags.borrow().iter())
             .args(["--relay", "--"])
             .arg(path)

@@ -25,10 +25,21 @@ pub fn parse<T: TryFrom<i128>>(bytes: &[u8]) -> Option<T> {
 /// Parses hexadecimal digits, without `0x`.
 #[inline]
 pub fn parse_hex(digits: &[u8]) -> Option<u64> {
-    let add = |sum: u64, digit: &u8| {
-        Some(sum.checked_mul(16)? | u64::from(char::from(*digit).to_digit(16)?))
+    /// The value of each byte as a digit, or more than any digit has.
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < values.len() {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
     };
-    digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
+    let (zeros, last) = digits.split_at(digits.len().saturating_sub(16));
+    let values = last.iter().map(|digit| VALUES[usize::from(*digit)]);
+    let (sum, all) = values.fold((0, 0), |(sum, all), it| (sum << 4 | u64::from(it), all | it));
+    (all < 16 && !last.is_empty() && zeros.iter().all(|digit| *digit == b'0')).then_some(sum)
 }
 
 /// Parses hexadecimal digits, with or without `0x`.

@@ -38,7 +38,7 @@ impl Packing {
             Packing::Xz => {
                 Box::new(lzma_rust2::XzReader::new_mem_limit(packed, true, XZ_MEMORY_KIB))
             }
-            Packing::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(packed)),
+            Packing::Zlib => return inflate(packed, size?.try_into().ok()?),
             Packing::Zstd => Box::new(zstd::Decoder::with_buffer(packed).ok()?),
         };
         let expected = usize::try_from(size.unwrap_or(0)).ok()?;
@@ -46,4 +46,13 @@ impl Packing {
         let len = decoder.take(size.unwrap_or(most)).read_to_end(&mut bytes).ok()? as u64;
         size.map_or(len < most, |size| len == size).then_some(bytes)
     }
+}
+
+/// The first sample in the C library waits for this, and libdeflate takes half as long as zlib.
+fn inflate(packed: &[u8], size: usize) -> Option<Vec<u8>> {
+    // A false size is to fail here rather than abort. Fresh zeros take no memory until they change.
+    Vec::<u8>::new().try_reserve_exact(size).ok()?;
+    let mut bytes = vec![0; size];
+    let len = libdeflater::Decompressor::new().zlib_decompress(packed, &mut bytes).ok()?;
+    (len == size).then_some(bytes)
 }

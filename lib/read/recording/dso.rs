@@ -3,6 +3,7 @@
 //! A recording returns to the same addresses again and again, so each is looked up once.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -187,9 +188,17 @@ impl Dso {
         let places = &mut self.places.borrow_mut()[role as usize];
         if places.len() == REMEMBERED {
             places.clear();
-            self.stretches.take();
         }
-        places.entry(offset).or_insert_with(|| self.look_up(offset, role, context)).clone()
+        match places.entry(offset) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(room) => {
+                let Found { place, unbroken } = self.find(offset, role, context);
+                if role != AddressRole::Running || !self.keep_stretch(offset, &place, unbroken) {
+                    room.insert(place.clone());
+                }
+                place
+            }
+        }
     }
 
     /// Appends `function+0x1e` for an address in a tracepoint's payload, or else the address.
@@ -263,7 +272,8 @@ impl Dso {
     /// The file that was mapped, if it was sampled and got names.
     pub fn named_inode(&self) -> Option<Inode> {
         let Kind::File { inode, .. } = self.kind else { return None };
-        let is_sampled = self.places.borrow().iter().any(|places| !places.is_empty());
+        let is_sampled = !self.stretches.borrow().is_empty()
+            || self.places.borrow().iter().any(|places| !places.is_empty());
         inode.filter(|_| is_sampled && matches!(self.source.get(), Some(SymbolSource::File(_))))
     }
 
@@ -343,19 +353,22 @@ impl Dso {
         }
     }
 
-    #[inline(never)]
-    fn look_up(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> NamedPlace {
-        let Found { place, unbroken } = self.find(offset, role, context);
-        if let (AddressRole::Running, Some(in_symbol), Ok(len @ 1..)) =
-            (role, place.offset, u32::try_from(unbroken))
-        {
-            let (names, start) = (Rc::clone(&place.names), offset.wrapping_sub(in_symbol.into()));
-            let stretch = NamedStretch { names, start, len };
-            self.stretches.borrow_mut().entry(offset / BLOCK).or_insert(stretch);
+    /// Returns whether the stretch around `place` is now what its block remembers.
+    fn keep_stretch(&self, offset: u64, place: &NamedPlace, unbroken: u64) -> bool {
+        let (Some(in_symbol), Ok(len @ 1..)) = (place.offset, u32::try_from(unbroken)) else {
+            return false;
+        };
+        let mut stretches = self.stretches.borrow_mut();
+        if stretches.len() == REMEMBERED {
+            stretches.clear();
         }
-        place
+        let Entry::Vacant(room) = stretches.entry(offset / BLOCK) else { return false };
+        let (names, start) = (Rc::clone(&place.names), offset.wrapping_sub(in_symbol.into()));
+        room.insert(NamedStretch { names, start, len });
+        true
     }
 
+    #[inline(never)]
     fn find(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> Found {
         let settings = context.settings;
         match self.source(context) {
