@@ -17,7 +17,9 @@ mod made_up;
 mod measure;
 mod pipeline;
 mod pprof;
+mod recorded;
 mod report;
+mod run;
 mod top;
 mod verdicts;
 mod versus;
@@ -34,6 +36,8 @@ const GROUPS: &[Group] = &[
     ("cat", cat::run),
     ("top", top::run),
     ("data", data::run),
+    ("large", data::run_large),
+    ("run", run::run),
     ("jfr", jfr::run),
     ("edit", edit::run),
     ("import-json", import_json::run),

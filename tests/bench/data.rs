@@ -1,4 +1,4 @@
-//! pscat-data against `perf script`, and its memory as recordings grow.
+//! Reading perf.data, against the fastest peers, and pscat-data's memory as recordings grow.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../util/synthetic.rs"]
@@ -7,98 +7,96 @@ mod synthetic;
 use std::io::{self, Write};
 
 use crate::inputs::Inputs;
-use crate::measure::{self, compare, has, quoted, shell};
+use crate::measure::{self, compare, compare_with_fastest, has, quoted};
+use crate::recorded::{self, DWARF, FRAME_POINTERS};
 use synthetic::{PerfData, Proto};
 
-/// The arguments of runtimes.sh for 20, 14 and 9 frames in a sample.
-const DEEP: &str = "4 160";
-const MIDDLING: &str = "7 80";
-const SHALLOW: &str = "7 35";
+const FLAT_REPORT: &str = "report --stdio --no-children -g none --no-inline";
 
 pub fn run(inputs: &Inputs) {
-    if has("perf") && has("c++") {
-        let c = "cc -O1 -pthread $DATA/demo/indexer.c";
-        let cpp = "c++ -O2 $DATA/live/words.cpp";
-        against_perf(inputs, "C with frame pointers", c, "-F 20000 -g", 100_000);
-        against_perf(inputs, "C++ with frame pointers", cpp, "-F 20000 -g", 100_000);
-        against_perf(inputs, "C++ with DWARF", cpp, "-F 2000 --call-graph dwarf", 15_000);
-    }
     if ["perf", "c++", "node", "python3", "inferno-flamegraph"].into_iter().all(has) {
-        for mix in [DEEP, MIDDLING, SHALLOW] {
-            runtimes(inputs, "perf", mix);
-        }
-        if has("current-perf") {
-            runtimes(inputs, "current-perf", DEEP);
+        let runtimes = |title, perf, flags, mix| {
+            recorded::PerfData::of_runtimes(inputs, title, perf, flags, mix)
+        };
+        let current =
+            || runtimes("runtimes, frame pointers", "current-perf", FRAME_POINTERS, "6 80");
+        let recordings = [
+            recorded::PerfData::of_cpp(inputs, "C++, frame pointers", FRAME_POINTERS),
+            recorded::PerfData::of_cpp(inputs, "C++, DWARF", DWARF),
+            recorded::PerfData::usual(inputs),
+            runtimes("runtimes, DWARF", "perf", DWARF, "4 80"),
+            has("current-perf").then(current).flatten(),
+        ];
+        for recording in recordings.iter().flatten() {
+            what_is_hot(recording, &[]);
+            to_records_and_svg(recording);
         }
     }
     growth(inputs);
 }
 
-/// The way to a flame graph of Node.js, Python and g++. A current perf lists no build ids.
-fn runtimes(inputs: &Inputs, perf: &str, mix: &str) {
-    let [data, home] = ["runtimes.data", ""].map(|name| quoted(&inputs.path(name)));
-    let work = quoted(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/runtimes.sh").as_ref());
-    let setup = format!("exec < /dev/null; export HOME={home}");
-    measure::run(&format!("rm -f {data}"));
-    // perf puts its own directory first on the path, and a Python that is there may not run.
-    let work = format!(r#"env "PATH=$PATH" {work}"#);
-    let record = format!("{perf} record -q -e cpu-clock -F 20000 -g -o {data} {work} {mix} {home}");
-    let outcome = shell(&format!("{setup}; {record}; pscat-data --quiet {data} | wc -l")).output();
-    let Ok(taken @ 1..) = String::from_utf8_lossy(&outcome.unwrap().stdout).trim().parse::<u64>()
-    else {
-        return println!("({perf} cannot record here, so Node.js, Python and g++ are left out)");
-    };
-    let title = format!("{taken} samples of Node.js, Python and g++, recorded by {perf} ({mix})");
-    let theirs = format!("{setup}; {perf} script --no-inline -i {data} 2> /dev/null");
-    let ours = format!("{setup}; pscat-data --quiet {data}");
+/// An unoptimized samply, with its debug information, at work on a recording. It is built once,
+/// which takes some minutes.
+pub fn run_large(inputs: &Inputs) {
+    if !["perf", "current-perf", "c++", "node", "python3"].into_iter().all(has) {
+        return;
+    }
+    let root = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("large");
+    let program = root.join("bin/samply");
+    if !program.exists() {
+        measure::run(&format!(
+            "cargo install -q --locked --debug --root {} samply@0.13.1",
+            quoted(&root)
+        ));
+    }
+    let Some(work) = recorded::PerfData::usual(inputs) else { return };
+    let command = format!("{} import -s -o large.json {}", quoted(&program), work.file);
+    let title = format!("a program of {} MB, DWARF", program.metadata().unwrap().len() / 1_000_000);
+    let flags = "-F 999 --call-graph dwarf,16384";
+    if let Some(large) = recorded::PerfData::new(inputs, &title, "perf", flags, &command) {
+        let current = format!("current-perf {FLAT_REPORT}");
+        let with_callers = "current-perf report --stdio -g none";
+        what_is_hot(
+            &large,
+            &[
+                ("the same by a current perf", &current),
+                ("that with totals and inlined frames", with_callers),
+            ],
+        );
+        to_records_and_svg(&large);
+    }
+}
+
+/// `more_peers` take the file after `-i`.
+fn what_is_hot(recording: &recorded::PerfData, more_peers: &[(&str, &str)]) {
+    let recorded::PerfData { title, perf, file, setup } = recording;
+    let script = |command: String| format!("{setup}; {command} 2> /dev/null");
+    let mut peers = vec![("perf report, flat", script(format!("{perf} {FLAT_REPORT} -i {file}")))];
+    peers.extend(more_peers.iter().map(|(label, it)| (*label, script(format!("{it} -i {file}")))));
+    if has("samply") {
+        peers.push(("samply import", script(format!("samply import -s -o samply.json {file}"))));
+    }
+    let ours = [("pscat-top FILE", script(format!("pscat-top {file}")))];
+    compare_with_fastest(&format!("What is hot in {title}"), &peers, &ours);
+}
+
+fn to_records_and_svg(recorded::PerfData { title, perf, file, setup }: &recorded::PerfData) {
+    // Without this flag, perf 6.1 takes minutes over a large program.
+    let theirs = format!("{setup}; {perf} script --no-inline -i {file} 2> /dev/null");
+    let ours = format!("{setup}; pscat-data --quiet {file}");
     let rows = [
         ("perf script --no-inline", theirs.clone()),
         ("pscat-data", ours.clone()),
         ("pscat-data --no-inline", format!("{ours} --no-inline")),
-        ("pscat-data --merge", format!("{ours} --merge")),
+        ("pscat-data --srcline", format!("{ours} --srcline")),
     ];
-    compare(&format!("pscat-data on {title}"), &rows);
-    let draw = "pscat-report --quiet --svg";
+    compare(&format!("The samples of {title}"), &rows);
+    let draw = "inferno-collapse-perf -q | inferno-flamegraph -q";
     let rows = [
-        (
-            "perf script | inferno",
-            format!("{theirs} | inferno-collapse-perf -q | inferno-flamegraph -q"),
-        ),
-        ("pscat-data --no-inline | pscat-report", format!("{ours} --no-inline | {draw}")),
-        (
-            "pscat-data --no-inline --merge | pscat-report",
-            format!("{ours} --no-inline --merge | {draw}"),
-        ),
+        ("perf script --no-inline | inferno", format!("{theirs} | {draw}")),
+        ("pscat-report --svg FILE", format!("{setup}; pscat-report --quiet --svg {file}")),
     ];
     compare(&format!("An SVG of {title}"), &rows);
-}
-
-/// Records a program for longer and longer, until there are enough samples.
-fn against_perf(inputs: &Inputs, title: &str, build: &str, flags: &str, samples: u64) {
-    let [app, data, home] = ["app", "perf.data", ""].map(|name| quoted(&inputs.path(name)));
-    // perf keeps its build-id cache under the home directory, and both programs use it.
-    let setup = format!("exec < /dev/null; export HOME={home}");
-    let sources = quoted(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data").as_ref());
-    measure::run(&format!("DATA={sources}; {build} -g -fno-omit-frame-pointer -o {app}"));
-    let (mut rounds, mut taken) = (20, 0);
-    while taken < samples {
-        let record = format!("perf record -q -e cpu-clock {flags} -o {data} {app} {rounds}");
-        let script = format!("{setup}; {record}; pscat-data --quiet {data} | wc -l");
-        let outcome = shell(&script).output().unwrap();
-        taken = String::from_utf8_lossy(&outcome.stdout).trim().parse().unwrap_or(0);
-        if taken == 0 {
-            return println!("(perf cannot record here, so {title} is left out)");
-        }
-        rounds = rounds * samples * 11 / 10 / taken + 1;
-    }
-    let row = |label, command: &str| (label, format!("{setup}; {command} {data}"));
-    let rows = [
-        row("perf script", "perf script 2> /dev/null -i"),
-        row("pscat-data", "pscat-data --quiet"),
-        row("pscat-data --no-inline", "pscat-data --quiet --no-inline"),
-        row("pscat-data --srcline", "pscat-data --quiet --srcline"),
-    ];
-    compare(&format!("pscat-data on {taken} samples of {title}"), &rows);
 }
 
 /// Writes a recording of so many samples. It does so piece by piece, since the peak memory of

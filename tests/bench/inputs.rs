@@ -58,27 +58,34 @@ impl Inputs {
         quoted(&path)
     }
 
+    /// Whether no files were given.
+    pub fn are_default(&self) -> bool {
+        self.given.is_empty()
+    }
+
+    /// The recording whose text is the scratch file `STEM.txt`.
+    pub fn recording(&self, title: &str, stem: &str) -> Recording {
+        let path = self.path(&format!("{stem}.txt"));
+        let (text, megabytes) = (quoted(&path), path.metadata().unwrap().len() / 1_000_000);
+        let records = self.made_by(&format!("{stem}.rec"), &format!("pscat --quiet {text}"));
+        let base = self.made_by(&format!("{stem}.base"), &format!("sed 1d {records}"));
+        Recording { name: format!("{title} ({megabytes} MB)"), text, records, base }
+    }
+
     /// The files that were given, or else the demo recording repeated to about 200 MB.
     pub fn recordings(&self) -> Vec<Recording> {
         let demo = [Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/demo/perf.txt.gz")];
         let paths = if self.given.is_empty() { &demo[..] } else { &self.given };
         let recording = |(index, path): (usize, &PathBuf)| {
             let name = format!("{index}.txt");
-            let text = self.generated(&name, |out| {
+            self.generated(&name, |out| {
                 let mut size = io::copy(&mut pscat::Input::open(path)?, out)?;
-                while self.given.is_empty() && size < 200_000_000 {
+                while self.are_default() && size < 200_000_000 {
                     size += io::copy(&mut pscat::Input::open(path)?, out)?;
                 }
                 Ok(())
             });
-            let megabytes = self.path(&name).metadata().unwrap().len() / 1_000_000;
-            let records = self.made_by(&format!("{index}.rec"), &format!("pscat --quiet {text}"));
-            Recording {
-                name: format!("{} ({megabytes} MB)", path.file_name().unwrap().display()),
-                base: self.made_by(&format!("{index}.base"), &format!("sed 1d {records}")),
-                records,
-                text,
-            }
+            self.recording(&path.file_name().unwrap().to_string_lossy(), &index.to_string())
         };
         paths.iter().enumerate().map(recording).collect()
     }

@@ -45,12 +45,16 @@ pub fn quoted(path: &Path) -> String {
     format!("'{}'", path.display().to_string().replace('\'', r"'\''"))
 }
 
+/// How often to run something.
+pub fn runs(usual: usize) -> usize {
+    std::env::var("RUNS").map_or(usual, |runs| runs.parse().expect("RUNS"))
+}
+
 /// Runs the scripts in turn, `runs` times over unless `RUNS` is set, so that noise falls on all
 /// alike. Their output is thrown away.
 pub fn measure<S: AsRef<str>>(scripts: &[S], runs: usize) -> Vec<Figures> {
-    let runs = std::env::var("RUNS").map_or(runs, |runs| runs.parse().expect("RUNS"));
     let mut all = vec![Vec::new(); scripts.len()];
-    for _ in 0..runs {
+    for _ in 0..self::runs(runs) {
         for (script, figures) in scripts.iter().zip(&mut all) {
             figures.push(once(script.as_ref()));
         }
@@ -65,14 +69,21 @@ pub fn measure<S: AsRef<str>>(scripts: &[S], runs: usize) -> Vec<Figures> {
 
 /// Measures labelled scripts and prints how many times as fast as the first each one is.
 pub fn compare<S: AsRef<str>>(title: &str, rows: &[(&str, S)]) {
+    compare_with_fastest(title, &rows[..1], &rows[1..]);
+}
+
+/// The same against the fastest of several `peers`.
+pub fn compare_with_fastest<S: AsRef<str>>(title: &str, peers: &[(&str, S)], ours: &[(&str, S)]) {
+    let rows: Vec<_> = peers.iter().chain(ours).collect();
     println!(
         "\n{title}\n  {:52} {:>8} {:>8} {:>9} {:>7}",
         "", "wall s", "cpu s", "peak MiB", "speed"
     );
     let figures = measure(&rows.iter().map(|(_, script)| script).collect::<Vec<_>>(), 5);
+    let fastest = figures[..peers.len()].iter().map(|peer| peer.seconds).fold(f64::MAX, f64::min);
     for ((label, _), row) in rows.iter().zip(&figures) {
         let Figures { seconds, cpu_seconds, peak_mib } = row;
-        let ratio = figures[0].seconds / seconds;
+        let ratio = fastest / seconds;
         println!("  {label:52} {seconds:8.3} {cpu_seconds:8.3} {peak_mib:9.1} {ratio:6.2}x");
     }
 }
@@ -88,7 +99,7 @@ fn once(script: &str) -> Figures {
     }
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]

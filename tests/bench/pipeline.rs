@@ -2,10 +2,13 @@
 
 use crate::inputs::{Inputs, Recording};
 use crate::measure::{compare, has, shell};
+use crate::recorded::PerfData;
 
 pub fn run(inputs: &Inputs) {
     let has_inferno = has("inferno-collapse-perf");
-    for Recording { name, text, records, .. } in inputs.recordings() {
+    for Recording { name, text, records, .. } in
+        inputs.recordings().into_iter().chain(fresh(inputs))
+    {
         // A recording without CPUs gets a test that costs as much.
         let has_cpus =
             shell(&format!("psfilter --cpu 0-999 {records} &> /dev/null")).status().unwrap();
@@ -34,4 +37,16 @@ pub fn run(inputs: &Inputs) {
         rows.push(("pscat-fold --merge alone", format!("pscat-fold --merge {records}")));
         compare(&format!("The main pipeline on {name}"), &rows);
     }
+}
+
+/// Beside the repeated demo, whose stacks recur exactly, one that is recorded now.
+fn fresh(inputs: &Inputs) -> Option<Recording> {
+    let can_record =
+        inputs.are_default() && ["perf", "c++", "node", "python3"].into_iter().all(has);
+    let PerfData { file, setup, .. } = can_record.then(|| PerfData::usual(inputs))??;
+    inputs.made_by(
+        "runtimes.txt",
+        &format!("{setup}; perf script --no-inline -i {file} 2> /dev/null"),
+    );
+    Some(inputs.recording("Node.js, Python and g++", "runtimes"))
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::inputs::Inputs;
-use crate::measure::{quoted, shell};
+use crate::measure::{quoted, runs, shell};
 
 /// More pairs than a minute has room for.
 const DRAWN: usize = 80;
@@ -41,8 +41,7 @@ fn replay(recording: &Path) {
     let variance = ratios.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / ratios.len() as f64;
     let truth = if is_same { 0.0 } else { 100.0 * mean.exp_m1() };
 
-    let trials =
-        std::env::var("RUNS").map_or(if is_same { 200 } else { 100 }, |it| it.parse().unwrap());
+    let trials = runs(if is_same { 200 } else { 100 });
     let (mut random, folder) = (fastrand::Rng::with_seed(1), tempfile::tempdir().unwrap());
     for side in ["old", "new"] {
         std::os::unix::fs::symlink(recording.join(side), folder.path().join(side)).unwrap();
