@@ -121,7 +121,8 @@ impl Gate {
         let is_about_kernel =
             runs.usual().map(|run| 2 * run.kernel - run.totals.weight).sum::<i128>() > 0;
         let least_kernel = if is_about_kernel { 0.0 } else { self.min_kernel * total };
-        let least = self.min_share.unwrap_or(0.01) * total;
+        // No share is known of a total of 0, as in baselines without any leak.
+        let least = if total == 0.0 { 0.0 } else { self.min_share.unwrap_or(0.01) * total };
         let min_growth = self.min_growth.unwrap_or(0.1);
         move |&Shift { base, amount, kernel, .. }| {
             amount > least

@@ -5,6 +5,7 @@ use std::fmt;
 use super::stats::median;
 use super::{Gate, Run, RunCost, Runs, each, outliers};
 use crate::io::{Diagnostics, Error, Result, percent, plural};
+use crate::record::heap;
 
 /// The share of a run's samples that may be lost, unless `--min-share` says. The lost samples may
 /// all be one function's, and the gate would see a regression of this size.
@@ -125,6 +126,8 @@ impl Gate {
         } else if (1..self.min_samples.into()).contains(&run.totals.counted()) {
             let (samples, fewest) = (plural(run.totals.counted(), "sample"), self.min_samples);
             Some(format!("only {samples}; record longer, or lower --min-samples from {fewest}"))
+        } else if heap::is_waste(&run.totals.event) {
+            None
         } else if run.totals.weight == 0 {
             Some("its samples weigh nothing; check how it was recorded".into())
         } else if usual > 0.0 && size < self.min_size && self.min_size > 0.0 {

@@ -41,6 +41,11 @@ pub fn is_total(event: &[u8]) -> bool {
     Blocks::TOTALS.iter().flat_map(names).any(|name| name.as_bytes() == event)
 }
 
+/// Whether `event` is of leaks or churn, of which a sound run may have little or nothing.
+pub fn is_waste(event: &[u8]) -> bool {
+    is_total(event) && (event.starts_with(b"inuse") || event.starts_with(b"temporary"))
+}
+
 impl Blocks {
     /// Those that are of a whole run, and have no times.
     pub const TOTALS: [Blocks; 4] =

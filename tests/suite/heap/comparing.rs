@@ -53,3 +53,19 @@ fn the_gate_knows_the_sampling_error() {
         assert_eq!(outcome.status, status, "{}{}", outcome.text(), outcome.stderr);
     }
 }
+
+#[test]
+fn a_first_leak_trips_the_gate_and_a_mended_one_passes() {
+    let (none, leak) = (recording([0; 5]), recording([0, 0, 64, 0, 0]));
+    for (usual, new, status) in [(&none, &leak, 3), (&none, &none, 0), (&leak, &none, 0)] {
+        let runs = [usual, usual, usual, usual, new, new, new, new].map(String::clone);
+        for script in [
+            "mv runs/5 new; rm runs/[678]; pscat-diff --gate --event inuse_space --base runs/ new",
+            "pscat-trend --gate --event inuse_space runs/",
+        ] {
+            let outcome = with_runs(script, &runs).run();
+            assert_eq!(outcome.status, status, "{script}: {}{}", outcome.text(), outcome.stderr);
+            assert!(!outcome.text().contains("NaN"), "{}", outcome.text());
+        }
+    }
+}
