@@ -75,8 +75,9 @@ impl Jit {
         self.code.as_ref()?.as_ref().map_or_else(|missing| Some(*missing), JitCode::missing)
     }
 
-    /// What is missing if the process runs a compiler that is known to write a map on request.
+    /// What is missing if the process has a map, or runs a compiler that writes one on request.
     pub fn missing_map(&self) -> Option<Missing> {
-        self.missing().filter(|_| self.process.runtime != Runtime::default())
+        self.missing()
+            .filter(|why| *why == Missing::OldJitMap || self.process.runtime != Runtime::default())
     }
 }
