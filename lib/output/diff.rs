@@ -198,7 +198,10 @@ impl Printer<'_> {
         let columns = Columns::new(self.format, runs, speed);
         let mut rows = self.rows(Screen::stdout(), columns.headings())?;
         let (mut has_rows, mut has_outliers) = (false, false);
-        let print = |name: &[u8], change: Change| {
+        let gate = Gate::default();
+        let (can_judge, is_regression) = (gate.check(runs).is_ok(), gate.judge(runs));
+        let print = |name: &[u8], mut change: Change| {
+            change.stands_out |= can_judge && is_regression(&change);
             has_rows = true;
             has_outliers |= change.outliers > 0;
             rows.row(name, columns.cells(&change, runs))

@@ -149,7 +149,7 @@ def check_history(browser: Browser) -> None:
     for slower in [5, 1]:
         browser.open(history(slower))
         diff = f"pscat-diff --base nights nights/2{slower}.rec.gz"
-        marked = names(diff, "significant") | (names(f"{diff} --gate") & names(diff))
+        marked = names(diff, "significant")
         trends = names("pscat-trend nights", "trend")
         assert coloured(browser, "#changes") == marked
         assert coloured(browser, "#trend") == trends
