@@ -522,3 +522,13 @@ fn threads_that_contend_for_one_lock_are_each_timed_from_their_first_try() {
         assert_eq!(wait(&flags, &input, &[4, 5]).0, ["8 4", "7 50"]);
     }
 }
+
+#[test]
+fn a_read_that_no_write_follows_does_not_swallow_later_requests() {
+    let [read, write] = ["syscalls:sys_exit_read", "syscalls:sys_enter_write"];
+    let events = [(10, read), (50, read), (57, write), (90, read), (93, write)];
+    let input = events.map(|(nanos, event)| traced(nanos, 7, event, "fd=3"));
+    let (lengths, warning) = wait(&format!("--from {read} --to {write}"), &input, &[5]);
+    assert_eq!(lengths, ["7", "3"]);
+    assert_contains(&warning, "1 with an event missing");
+}

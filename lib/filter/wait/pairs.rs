@@ -25,6 +25,8 @@ enum Again {
     Nested,
     /// The same wait, as when a thread stops spinning for a mutex and goes to sleep.
     Continued,
+    /// System calls do not nest, so the earlier one had no end, as a `read` that no `write` follows.
+    Restarted,
     /// There is no telling which end is whose.
     Ambiguous,
 }
@@ -58,6 +60,7 @@ pub struct Pairs {
 impl Pairs {
     pub fn new(from: Vec<u8>, to: Vec<u8>, mut fields: Vec<Vec<u8>>) -> Pairs {
         let is_lock = from == b"lock:contention_begin";
+        let is_syscall = from.starts_with(b"syscalls:") || from.starts_with(b"raw_syscalls:");
         let implied: &[&str] = match fields[..] {
             _ if is_lock => &["tid", "lock_addr"],
             [] if from.starts_with(b"block:") => &["dev", "sector"],
@@ -67,6 +70,7 @@ impl Pairs {
         fields.extend(implied.iter().map(|name| name.as_bytes().to_vec()));
         let again = match &fields[..] {
             _ if is_lock => Again::Continued,
+            [only] if only == b"tid" && is_syscall => Again::Restarted,
             [only] if only == b"tid" => Again::Nested,
             _ => Again::Ambiguous,
         };
@@ -109,6 +113,11 @@ impl Pairs {
     fn open(&mut self, record: &Record<'_>, now: Moment) {
         match self.piles.get_mut(&self.key).filter(|pile| now.since(pile.since).is_some()) {
             Some(_) if self.again == Again::Continued => {}
+            Some(pile) if self.again == Again::Restarted => {
+                self.unpaired.mismatched += 1;
+                pile.since = now;
+                pile.start.set(record, OWN_TAGS);
+            }
             Some(pile) => (pile.open, pile.later) = (pile.open + 1, pile.later + 1),
             None => {
                 let pile =
@@ -136,7 +145,7 @@ impl Pairs {
             }
             Some(nanos) => {
                 self.tags.clear();
-                if self.again == Again::Nested {
+                if matches!(self.again, Again::Nested | Again::Restarted) {
                     push_plain(&mut self.tags, "depth", "1");
                 }
                 push_ret(payload::get(text, "ret"), &mut self.tags);
