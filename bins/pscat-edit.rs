@@ -53,6 +53,9 @@ const EDIT: Tool<Vec<Step>> = Tool {
         Flag::switch("normalize", "make names the same from run to run", |s| {
             s.push(Step::Normalize)
         }),
+        Flag::switch("pools", "give one name to threads that differ only in numbers", |s| {
+            s.push(Step::Pools)
+        }),
     ],
     common: &[],
 };

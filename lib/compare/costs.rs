@@ -1,12 +1,15 @@
 //! Each group's cost in each run.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
+use super::pools::LoneThreads;
 use super::renames::{InFile, Renames};
 use super::{Collector, Method, RecordCost, Run, Runs};
 use crate::io::{Diagnostics, Result};
-use crate::profile::key::{Groups, Keys, Ranking};
+use crate::profile::key::{Groups, Key, Keys, Ranking};
 use crate::profile::{Function, distinct_ends, with_file};
 use crate::record::Record;
 use crate::tally::{Budget, Sums, Tally};
@@ -107,14 +110,15 @@ pub struct Costs {
     /// a zero, that file, and [`Run::number`].
     ended: Tally<4>,
     renames: Renames,
+    lone: LoneThreads,
     budget: Budget,
 }
 
 impl Costs {
     pub fn new(method: &Method, budget: &Budget) -> Costs {
         let current = Groups::new(&method.keys, method.names, budget);
-        let (ended, renames) = (Tally::new(budget), Renames::default());
-        Costs { method: method.clone(), current, ended, renames, budget: budget.clone() }
+        let (ended, (renames, lone)) = (Tally::new(budget), Default::default());
+        Costs { method: method.clone(), current, ended, renames, lone, budget: budget.clone() }
     }
 
     /// Whether a sample counts for several groups, so that their costs do not add up.
@@ -135,7 +139,7 @@ impl Costs {
     ) -> Result<()> {
         let ended = std::mem::replace(&mut self.ended, Tally::new(&self.budget));
         let keep = |key: &[u8], parts| self.ended.add(key, parts);
-        gather(ended, &self.method.keys, &self.renames, runs, keep, |name, series| {
+        gather(ended, &self.method.keys, &self.renames, &self.lone, runs, keep, |name, series| {
             visit(name, series);
             Ok(())
         })
@@ -159,7 +163,7 @@ impl Costs {
             series.pack(&mut key);
             ranking.add(0, score, &key, [name.len() as i128])
         };
-        gather(self.ended, &self.method.keys, &self.renames, runs, |_, _| Ok(()), add)?;
+        gather(self.ended, &self.method.keys, &self.renames, &self.lone, runs, |_, _| Ok(()), add)?;
         ranking.finish(limit, |key, [name_length]| {
             let (name, rest) = key.split_at(name_length as usize);
             visit(name, &Series::unpack(&rest[1..], runs))
@@ -177,6 +181,7 @@ fn gather(
     ended: Tally<4>,
     keys: &Keys,
     renames: &Renames,
+    lone: &LoneThreads,
     runs: &[&Run],
     mut keep: impl FnMut(&[u8], Parts) -> Result<()>,
     mut visit: impl FnMut(&[u8], &Series<'_>) -> Result<()>,
@@ -185,6 +190,15 @@ fn gather(
     let (mut group, mut files, mut labelled) =
         (Vec::new(), Vec::<InFile<Parts>>::new(), Vec::new());
     let mut end_group = |name: &[u8], files: &mut Vec<InFile<Parts>>| {
+        let name = match keys.parts().position(|key| *key == Key::Comm) {
+            Some(place) => {
+                let parts = name.split_str("\t").enumerate();
+                bstr::join("\t", parts.map(|(at, it)| if at == place { lone.name(it) } else { it }))
+                    .into()
+            }
+            None => Cow::from(name),
+        };
+        let name = &*name;
         if files.len() > 1 {
             renames.join(files, |[weight, ..]| *weight);
         }
@@ -227,6 +241,10 @@ impl Collector for Costs {
         record: &Record<'_>,
         RecordCost { weight, samples, kernel }: RecordCost,
     ) -> Result<()> {
+        let thread = record.comm().as_encoded();
+        if self.method.keys.has(&Key::Comm) && LoneThreads::may_concern(thread) {
+            self.lone.note(&self.method.names.thread(thread), thread);
+        }
         let callers = self.method.total.then_some([weight, samples, kernel, 0]);
         self.current.add(record, [weight, samples, kernel, weight], callers)
     }

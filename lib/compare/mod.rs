@@ -16,6 +16,7 @@ mod gate;
 mod machine;
 mod outliers;
 mod pairs;
+mod pools;
 mod renames;
 mod runs;
 mod screening;

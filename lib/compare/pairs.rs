@@ -6,6 +6,7 @@
 
 use bstr::ByteSlice;
 
+use super::pools::LoneThreads;
 use super::{Collector, Method, RecordCost, Runs};
 use crate::io::{Diagnostics, Result, quote};
 use crate::profile::Names;
@@ -21,13 +22,15 @@ pub struct Pairs {
     current: Folder<1>,
     /// For each stack: the sums of the baselines and of the new runs, in `PARTS`.
     ended: PathTally<2>,
+    lone: LoneThreads,
     budget: Budget,
 }
 
 impl Pairs {
     pub fn new(&Method { names, .. }: &Method, budget: &Budget) -> Pairs {
         let current = Folder::new(Style::default(), names, budget);
-        Pairs { names, current, ended: PathTally::new(budget), budget: budget.clone() }
+        let (ended, lone) = (PathTally::new(budget), LoneThreads::default());
+        Pairs { names, current, ended, lone, budget: budget.clone() }
     }
 
     fn take_current(&mut self) -> Folder<1> {
@@ -35,6 +38,21 @@ impl Pairs {
             &mut self.current,
             Folder::new(Style::default(), self.names, &self.budget),
         )
+    }
+
+    fn with_lone_threads_named(self) -> Result<PathTally<2>> {
+        if self.lone.is_empty() {
+            return Ok(self.ended);
+        }
+        let mut named = PathTally::new(&self.budget);
+        self.ended.finish(|stack, sums| {
+            let mut frames = stack.split_str(";");
+            for frame in frames.next().map(|root| self.lone.name(root)).into_iter().chain(frames) {
+                named.push(frame, |name| name.extend_from_slice(frame));
+            }
+            named.add(sums, 0).map(drop)
+        })?;
+        Ok(named)
     }
 
     /// Calls `visit` for each stack, in byte order, with the means of the baselines and of the
@@ -47,7 +65,7 @@ impl Pairs {
     ) -> Result<()> {
         let divisors = [runs.bases.len().max(1), runs.new_count()].map(|n| PARTS * n as i128);
         let mut carried = divisors.map(|divisor| divisor / 2);
-        self.ended.finish(|stack, [base, new]| {
+        self.with_lone_threads_named()?.finish(|stack, [base, new]| {
             if base < 0 || new < 0 {
                 let message = format!("leaving out {}, whose sum is negative", quote(stack));
                 diagnostics.warn("negative sums", message);
@@ -63,6 +81,10 @@ impl Pairs {
 
 impl Collector for Pairs {
     fn add(&mut self, record: &Record<'_>, RecordCost { weight, .. }: RecordCost) -> Result<()> {
+        if LoneThreads::may_concern(record.comm().as_encoded()) {
+            let frame = |names| self.current.thread_frame(record, names);
+            self.lone.note(&frame(self.names), &frame(Names::AS_RECORDED));
+        }
         self.current.add(record, [weight])
     }
 

@@ -52,6 +52,7 @@ mod patterns;
 mod perf_script;
 mod perf_script_generated;
 mod perf_script_jobs;
+mod pools;
 mod promises;
 mod psfilter;
 mod recipes;

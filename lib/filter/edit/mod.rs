@@ -17,8 +17,12 @@ use crate::symbols::name::normalize;
 /// What the caches of all steps may use between them.
 const MEMO_BUDGET: usize = 5 << 20;
 
+/// The tag with the name of the thread that ended a wait.
+const WAKER: &str = "waker";
+
 pub struct Editor {
     stages: Vec<Stage>,
+    merges_pools: bool,
     sample: Sample,
 }
 
@@ -50,7 +54,12 @@ impl Editor {
             let (verdicts, names) = (Memo::new(budget), Memo::new(budget));
             Stage { step, verdicts, names, had_frames: false, matched: false }
         };
-        Editor { stages: steps.into_iter().map(stage).collect(), sample: Sample::default() }
+        let merges_pools = steps.iter().any(|step| matches!(step, Step::Pools));
+        Editor {
+            stages: steps.into_iter().map(stage).collect(),
+            merges_pools,
+            sample: Sample::default(),
+        }
     }
 
     /// Applies each step to the stack of `record`.
@@ -70,11 +79,21 @@ impl Editor {
         }
         let leaf = draft.finished().next_back().unwrap_or_default();
         let copies = (record.text(Column::Symbol), record.text(Column::Dso));
-        if !draft.is_rewritten && draft.frames.len() == depth && copies == (leaf.symbol, leaf.dso) {
+        let is_numbered = |name: Text<'_>| name.as_encoded().iter().any(u8::is_ascii_digit);
+        let is_pooled = self.merges_pools
+            && (is_numbered(record.comm()) || record.tag(WAKER).is_some_and(is_numbered));
+        if !is_pooled
+            && !draft.is_rewritten
+            && draft.frames.len() == depth
+            && copies == (leaf.symbol, leaf.dso)
+        {
             return Ok(Edited::Same);
         }
         self.sample.load_without_frames(record);
         self.sample.stack.extend(draft.finished());
+        if is_pooled {
+            name_pools(record, &mut self.sample);
+        }
         Ok(Edited::Changed(&self.sample))
     }
 
@@ -107,6 +126,7 @@ impl Stage {
                 }
             }
             Step::Normalize => normalize(names, draft),
+            Step::Pools => {}
             Step::DropKernelTop => {
                 let is_kernel = draft.is_kernel();
                 let leaf = draft.frames.iter().rposition(|frame| !is_kernel(frame));
@@ -174,6 +194,17 @@ fn normalize(names: &mut Memo<Option<Vec<u8>>>, draft: &mut EditedStack<'_>) {
         if let Some(name) = changed(file, normalize::dso(file)) {
             (*file, draft.is_rewritten) = (name.into(), true);
         }
+    }
+}
+
+/// Gives `sample`, a copy of `record`, the names of its thread's pool and of its waker's.
+fn name_pools(record: &Record<'_>, sample: &mut Sample) {
+    sample.comm.copy_from(Text::from_encoded(&normalize::thread(record.comm().as_encoded())));
+    sample.tags.clear();
+    for (key, value) in record.tags() {
+        let value = value.as_encoded();
+        let value = if key == WAKER { normalize::thread(value) } else { value.into() };
+        sample.tags.push_encoded(key, Text::from_encoded(&value));
     }
 }
 

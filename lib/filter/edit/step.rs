@@ -12,6 +12,8 @@ pub enum Step {
     Cut(Cut, Patterns),
     Rename(Rename),
     Normalize,
+    /// The one step that changes no frame, but the names of threads.
+    Pools,
     DropKernelTop,
     UserOnly,
     KernelOnly,

@@ -44,7 +44,7 @@ pub struct Folder<const N: usize> {
 impl<const N: usize> Folder<N> {
     pub fn new(style: Style, names: Names, budget: &Budget) -> Folder<N> {
         Folder {
-            roots: Roots::new(&style.roots),
+            roots: Roots::new(&style.roots, names),
             style,
             names,
             stacks: Stacks::new(names, budget),
@@ -61,6 +61,14 @@ impl<const N: usize> Folder<N> {
     pub fn add(&mut self, record: &Record<'_>, sums: Sums<N>) -> Result<()> {
         self.push(record)?;
         self.stacks.add(sums)
+    }
+
+    /// The frame that the thread of `record` would be under `names`.
+    pub fn thread_frame(&self, record: &Record<'_>, names: Names) -> Vec<u8> {
+        let mut frame = Vec::new();
+        self.style.thread_name(record, names, &mut frame);
+        self.style.escape(&mut frame, 0);
+        frame
     }
 
     /// Calls `visit` once for each stack, in byte order.
@@ -99,12 +107,12 @@ impl<const N: usize> Folder<N> {
     /// Pushes the frames of `--root` and the thread's name as one.
     #[inline]
     fn push_roots(&mut self, record: &Record<'_>, may_have_thread: bool) -> Result<()> {
-        let Folder { style, roots, key, .. } = self;
+        let Folder { style, names, roots, key, .. } = self;
         key.clear();
         key.push(ROOTS);
         roots.push(record, key)?;
         if may_have_thread && !style.no_comm && !record.comm().is_empty() {
-            style.thread_name(record, key);
+            style.thread_name(record, *names, key);
         } else if style.roots.is_given() {
             key.pop();
         } else if record.text(Column::Stack).is_empty() {

@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 
 use super::text;
 use crate::io::{Diagnostics, Result};
-use crate::profile::Stacks;
 use crate::profile::key::{Key, Keys, RecordParts};
+use crate::profile::{Names, Stacks};
 use crate::record::{Column, Record, Text};
 use crate::tally::{Budget, Sums, Tally};
 
@@ -17,10 +17,10 @@ pub(super) struct Roots {
 }
 
 impl Roots {
-    pub fn new(keys: &Keys) -> Roots {
+    pub fn new(keys: &Keys, names: Names) -> Roots {
         let given = if keys.is_given() { keys.as_slice() } else { &[] };
         let columns = given.iter().filter_map(Key::column).collect();
-        Roots { keys: given.to_vec(), parts: RecordParts::new(keys), columns }
+        Roots { keys: given.to_vec(), parts: RecordParts::new(keys, names), columns }
     }
 
     /// Appends the frames for `record`, each followed by a `;`.

@@ -1,8 +1,8 @@
 //! How frames are named in folded stacks.
 
 use super::text;
-use crate::profile::Function;
 use crate::profile::key::Keys;
+use crate::profile::{Function, Names};
 use crate::record::{Column, Frame, Record, Text, UNKNOWN, dso, number};
 use crate::symbols::name::{shorten, unmangle_rust};
 
@@ -49,9 +49,10 @@ impl Style {
     }
 
     /// Appends the thread's name, with its ids if asked for.
-    pub(super) fn thread_name(&self, record: &Record<'_>, out: &mut Vec<u8>) {
+    pub(super) fn thread_name(&self, record: &Record<'_>, names: Names, out: &mut Vec<u8>) {
         let start = out.len();
-        text::push_frame(&record.comm().decode(), out);
+        let name = names.thread(record.comm().as_encoded());
+        text::push_frame(&Text::from_encoded(&name).decode(), out);
         if !self.raw {
             out[start..].iter_mut().filter(|byte| **byte == b' ').for_each(|byte| *byte = b'_');
         }

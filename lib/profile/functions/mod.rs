@@ -36,6 +36,11 @@ impl Names {
         self.0.map_or(name.into(), |rename| rename(name, dso))
     }
 
+    /// Lasting names are those of pools, as from `pscat-edit --pools`.
+    pub fn thread(self, name: &[u8]) -> Cow<'_, [u8]> {
+        if self.are_lasting() { normalize::thread(name) } else { name.into() }
+    }
+
     pub(super) fn dso(self, dso: &[u8]) -> Cow<'_, [u8]> {
         if self.are_lasting() { normalize::dso(dso) } else { dso.into() }
     }

@@ -33,7 +33,7 @@ impl<const N: usize> Groups<N> {
         Groups {
             keys: keys.clone(),
             frames: FrameParts::new(keys, names, budget),
-            records: RecordParts::new(keys),
+            records: RecordParts::new(keys, names),
             pairs: has_both.then(KeyTable::new),
             ledger: Ledger::default(),
             budget: budget.clone(),

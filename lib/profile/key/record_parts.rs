@@ -6,6 +6,7 @@ use super::threads::{self, ThreadNames};
 use super::{Key, Keys};
 use crate::filter::select::remedy;
 use crate::io::Diagnostics;
+use crate::profile::Names;
 use crate::record::{Column, Record, TextBuf, number, payload};
 use crate::tally::KeyTable;
 
@@ -15,6 +16,7 @@ const UNNAMED: u8 = 1;
 /// Gives a number to each distinct set of those parts.
 pub(in crate::profile) struct RecordParts {
     keys: Keys,
+    names: Names,
     /// For each key, whether some record had it.
     had: Vec<bool>,
     had_records: bool,
@@ -30,8 +32,9 @@ pub(in crate::profile) struct RecordParts {
 }
 
 impl RecordParts {
-    pub fn new(keys: &Keys) -> RecordParts {
+    pub fn new(keys: &Keys, names: Names) -> RecordParts {
         RecordParts {
+            names,
             keys: keys.clone(),
             had: keys.as_slice().iter().map(Key::is_per_frame).collect(),
             had_records: false,
@@ -64,7 +67,7 @@ impl RecordParts {
         let keys = self.keys.as_slice().iter().zip(&mut self.had);
         for (key, had) in keys.filter(|(key, _)| !key.is_per_frame()) {
             let start = self.key.len();
-            push_part(key, record, self.time, &mut self.key);
+            push_part(key, record, self.time, self.names, &mut self.key);
             *had |= self.key.len() > start;
             self.key.push(b'\t');
         }
@@ -138,7 +141,7 @@ impl RecordParts {
     }
 }
 
-fn push_part(key: &Key, record: &Record<'_>, time: u64, out: &mut Vec<u8>) {
+fn push_part(key: &Key, record: &Record<'_>, time: u64, names: Names, out: &mut Vec<u8>) {
     let mut id = |id: Option<i64>| id.into_iter().for_each(|id| push_number(id, out));
     let text = match key {
         Key::Symbol | Key::Dso | Key::Source | Key::Address => return,
@@ -150,7 +153,7 @@ fn push_part(key: &Key, record: &Record<'_>, time: u64, out: &mut Vec<u8>) {
             let digits = buffer.format(time);
             return out.extend(std::iter::repeat_n(b'0', 20 - digits.len()).chain(digits.bytes()));
         }
-        Key::Comm => record.comm(),
+        Key::Comm => return out.extend_from_slice(&names.thread(record.comm().as_encoded())),
         Key::Event => record.event(),
         Key::Category => record.category(),
         Key::Tag(name) => record.tag(name).unwrap_or_default(),

@@ -115,6 +115,23 @@ pub fn dso(file: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
+/// The name of the pool that the thread `name` would be in: `N` stands for each number.
+pub fn thread(name: &[u8]) -> Cow<'_, [u8]> {
+    /// Linux cuts a name here, so a longer number can push the next one out.
+    const LONGEST: usize = 15;
+    if !name.iter().any(u8::is_ascii_digit) {
+        return name.into();
+    }
+    let (raw, mut pool) = (Text::from_encoded(name).decode(), Vec::new());
+    for run in raw.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        pool.extend_from_slice(if run[0].is_ascii_digit() { b"N" } else { run });
+    }
+    if raw.len() == LONGEST && raw.last().is_some_and(|last| b"-_#".contains(last)) {
+        pool.push(b'N');
+    }
+    TextBuf::new(pool).as_text().as_encoded().to_vec().into()
+}
+
 /// Drops the mark that says which of V8's compilers made the code.
 fn without_tier<'a>(name: &'a [u8], file: &[u8]) -> Cow<'a, [u8]> {
     let kind = V8_KINDS.iter().find(|kind| name.starts_with(kind.as_bytes()));
