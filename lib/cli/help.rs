@@ -13,7 +13,7 @@ const KIT: &[(&str, &[&str])] = &[
     ("Where does the time go?", &["pscat-top", "pscat-report", "pscat-fold"]),
     ("Who calls it, and which line?", &["pscat-calls", "pscat-lines"]),
     ("What kind of work is it?", &["pscat-cat"]),
-    ("What waits, and for how long?", &["pscat-wait", "pscat-hist"]),
+    ("What waits, and for how long?", &["pscat-wait", "pscat-hist", "pscat-slow"]),
     ("What has changed?", &["pscat-versus", "pscat-diff", "pscat-trend"]),
     ("How do I narrow it down?", &["psfilter", "pscat-edit"]),
     ("How do I read a profile?", &["pscat-import", "pscat-data", "pscat-unfold"]),

@@ -3,5 +3,6 @@
 pub mod category;
 pub mod edit;
 pub mod pattern;
+pub mod runtime;
 pub mod select;
 pub mod wait;

@@ -9,6 +9,7 @@ pub mod hist;
 pub mod lines;
 pub mod merge;
 pub mod report;
+pub mod slow;
 pub mod top;
 pub mod trend;
 mod verdict;

@@ -110,7 +110,8 @@ impl Binary {
         let is_near = || {
             let before = self.code_at(address.saturating_sub(129)..address + 128).unwrap_or(&[]);
             (address.saturating_sub(129) + 2..).zip(before.windows(2)).any(|(end, it)| {
-                it[0] == 0xeb && end.wrapping_add_signed((it[1] as i8).into()) == address
+                matches!(it[0], 0x70..=0x7f | 0xeb)
+                    && end.wrapping_add_signed((it[1] as i8).into()) == address
             })
         };
         let mut loaded = elf.sections.iter().filter(|section| section.is_loaded).peekable();

@@ -20,6 +20,7 @@ mod pprof;
 mod recorded;
 mod report;
 mod run;
+mod slow;
 mod top;
 mod verdicts;
 mod versus;
@@ -46,6 +47,7 @@ const GROUPS: &[Group] = &[
     ("heap", heap::run),
     ("report", report::run),
     ("wait", wait::run),
+    ("slow", slow::run),
     ("growth", growth::run),
     ("verdicts", verdicts::run),
     ("versus", versus::run),

@@ -60,6 +60,8 @@ mod recording_kinds;
 mod report;
 mod run;
 mod run_spans;
+mod slow;
+mod slow_live;
 mod stacks;
 mod summaries;
 mod symbols;

@@ -9,6 +9,8 @@ pub enum Syntax {
     Records,
     /// Records of the entries and exits of system calls.
     Syscalls,
+    /// Records of wall time, each in a span of its own.
+    Spans,
     Folded,
     Allocations,
     Timers,
@@ -17,7 +19,7 @@ pub enum Syntax {
 
 impl Syntax {
     pub fn is_records(self) -> bool {
-        matches!(self, Syntax::Records | Syntax::Syscalls)
+        matches!(self, Syntax::Records | Syntax::Syscalls | Syntax::Spans)
     }
 
     /// Stacks, root first, with their weights.
@@ -44,6 +46,16 @@ impl Syntax {
                     // They take no time, so that copies of the text are still in order.
                     let record = Syntax::Records.write([(stack, 1)]).replace("1.5", "1.500000000");
                     for event in ["syscalls:sys_enter_read", "syscalls:sys_exit_read"] {
+                        text += &record.replace("cycles", event);
+                    }
+                }
+                Syntax::Spans => {
+                    let mut thread = DefaultHasher::new();
+                    stack.hash(&mut thread);
+                    let thread = format!("\t{}\t", thread.finish() >> 1);
+                    let record =
+                        Syntax::Records.write([(stack, weight)]).replacen("\t7\t", &thread, 1);
+                    for event in ["wall_ns", "duration_ns"] {
                         text += &record.replace("cycles", event);
                     }
                 }

@@ -11,6 +11,13 @@ pub(super) fn reword(warning: &str) -> Option<String> {
     if EXPLAINED.iter().any(|start| warning.starts_with(start)) {
         return None;
     }
+    // A few samples always fall in the probes of `--span`, where no rules can be.
+    if let Some((count, files)) = warning.split_once(", for lack of sound unwinding rules in ")
+        && files.contains("[uprobes]")
+    {
+        let is_rare = count.contains("(0.") || count.contains("(under ");
+        return (!is_rare).then(|| format!("{count}, such as those taken in the probes"));
+    }
     let (fault, advice) = warning.split_once("; ").unwrap_or((warning, ""));
     let mut clauses = vec![fault];
     for clause in advice.split_terminator("; ") {
@@ -56,6 +63,12 @@ impl Runtimes {
     }
 
     pub fn advise(&self, job: &Job<'_>) {
+        if job.plan.elapsed && job.suited != Recorder::Perf {
+            job.warn("--elapsed needs perf, which names only this runtime's native functions");
+        }
+        if job.plan.elapsed || job.plan.span.is_some() {
+            return;
+        }
         let has_most = |it: &Recorder| self.by_recorder[*it as usize] > self.all / 2;
         let is_unexpected = job.plan.recorder.is_none() && job.suited == Recorder::Perf;
         if let Some(recorder) = Recorder::ALL.into_iter().find(has_most).filter(|_| is_unexpected) {

@@ -160,6 +160,8 @@ fn files_of_command<'a>(words: impl Iterator<Item = &'a OsStr>) -> Vec<PathBuf> 
             None => programs_in(word.as_bytes()).for_each(&mut add),
         }
     }
+    // A shell has functions too, and the user hardly means those.
+    files.sort_by_key(|file| file.starts_with("/usr/bin") || file.starts_with("/bin"));
     for library in files.clone().iter().flat_map(|file| libraries_of(file)) {
         if !files.contains(&library) {
             files.push(library);

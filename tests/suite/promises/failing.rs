@@ -34,7 +34,7 @@ fn input_cut_at_any_byte_is_never_passed_off_as_whole() {
             let last = good[..len].rsplit(|&byte| byte == b'\n').next().unwrap();
             let still_parses = match tool.format {
                 _ if last.is_empty() || good[len] == b'\n' => tool.format != Syntax::PerfData,
-                Syntax::Records | Syntax::Syscalls => {
+                Syntax::Records | Syntax::Syscalls | Syntax::Spans => {
                     last.iter().filter(|&&byte| byte == b'\t').count() == 15
                 }
                 Syntax::PerfScript => last.ends_with(b"cycles:") || last.trim_ascii().is_empty(),

@@ -42,6 +42,7 @@ pub const TOOLS: &[Tool] = &[
     tool("pscat-fold --merge", Syntax::Records, Kind::Spilling),
     tool("pscat-top -n 0 --format tsv", Syntax::Records, Kind::Spilling),
     tool("pscat-hist --by symbol -n 0 --format tsv", Syntax::Records, Kind::Spilling),
+    tool("pscat-slow --quiet --slowest 1ns -n 0 --format tsv", Syntax::Spans, Kind::Spilling),
     tool("pscat-calls --format json", Syntax::Records, Kind::Holding),
     tool("pscat-lines --quiet -n 0 --format tsv .", Syntax::Records, Kind::Holding),
     tool("pscat-export --format jsonl", Syntax::Records, Kind::Stream),

@@ -5,6 +5,7 @@
 
 use bstr::ByteSlice;
 
+use crate::filter::runtime;
 use crate::filter::wait::start::push_plain;
 use crate::io::Result;
 use crate::record::{Column, Frame, Record, Tags, Text, UNKNOWN, dso};
@@ -37,18 +38,12 @@ const INTERRUPTS: &[&str] = &[
 /// How the names of the outermost functions of a thread in the kernel start.
 const ENTRIES: &[&str] = &["entry_SYSCALL", "el0t_", "el0_sync", "ret_from_fork"];
 
-/// The files and the functions that a program wakes others through. Their caller is the one to name.
-const RUNTIME_FILES: &[&str] =
-    &["libc.so", "libc-", "libpthread", "libstdc++", "libc++", "ld-musl", "[vdso"];
-const RUNTIME_FUNCTIONS: &[&str] =
-    &["std::", "<std::", "core::", "runtime.", "sync.", "pthread_", "lll_", "GI_", "futex_wake"];
-
 /// Adds the tags that say who the waker of `record`, a `sched_waking`, is, if its stack shows that.
 pub fn push_tags(record: &Record<'_>, tags: &mut Tags) -> Result<()> {
     let mut kernel_root = None;
     let (mut is_resolved, mut has_user_frames) = (true, false);
     let (mut own_function, mut user_function) = (None, None);
-    for Frame { symbol, dso: file, .. } in record.frames_with(&[Column::Dsos])? {
+    for frame @ Frame { symbol, dso: file, .. } in record.frames_with(&[Column::Dsos])? {
         if kernel_root.is_some() || dso::is_kernel(file.as_encoded()) {
             if starts_with_any(symbol.as_encoded(), INTERRUPTS) {
                 tags.push("waker", "[interrupt]");
@@ -61,9 +56,7 @@ pub fn push_tags(record: &Record<'_>, tags: &mut Tags) -> Result<()> {
         has_user_frames = true;
         if symbol != UNKNOWN {
             user_function = Some(symbol);
-            let is_runtime = starts_with_any(dso::base_name(file.as_encoded()), RUNTIME_FILES)
-                || starts_with_any(symbol.as_encoded(), RUNTIME_FUNCTIONS);
-            own_function = if is_runtime { own_function } else { Some(symbol) };
+            own_function = if runtime::is_own(&frame) { Some(symbol) } else { own_function };
         }
     }
     // A stack that was cut short may have had an interrupt further out.
@@ -85,7 +78,5 @@ pub fn push_tags(record: &Record<'_>, tags: &mut Tags) -> Result<()> {
 #[inline]
 fn starts_with_any(name: &[u8], starts: &[&str]) -> bool {
     let name = &name[name.iter().take_while(|byte| **byte == b'_').count()..];
-    // Nearly all differ in the first byte, which is far quicker to test than a call to memcmp.
-    let mut starts = starts.iter().map(|start| start.as_bytes());
-    starts.any(|start| name.first() == start.first() && name.starts_with(start))
+    runtime::starts_with_any(name, starts)
 }
