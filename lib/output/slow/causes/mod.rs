@@ -74,7 +74,8 @@ impl Causes {
         let remark = |first: f64| {
             let (function, own) = naming.greatest_cause()?;
             let whole = difference(verdict.lengths());
-            (own - first > whole / 20.0).then(|| {
+            // More than all of it only shows that typical spans had too few samples.
+            (own - first > whole / 20.0 && own < whole * 1.05).then(|| {
                 let (name, share) =
                     (printable(&Text::from_encoded(&function).decode()), percent(own / whole));
                 format!("{share} of the difference is in {name} and what it calls")
