@@ -12,6 +12,18 @@ struct Function {
     file: String,
 }
 
+impl Function {
+    /// A function's file is not `[unknown]`, and has no process id in its name, as a dso may.
+    fn new(tid: &str, name: &str, file: &str) -> Function {
+        let file = match file {
+            "[unknown]" => "",
+            _ if file.starts_with("/tmp/perf-") => "a JIT map",
+            _ => file,
+        };
+        Function { tid: tid.into(), name: name.into(), file: file.into() }
+    }
+}
+
 /// Self and total.
 type Costs = BTreeMap<Function, [i64; 2]>;
 
@@ -44,6 +56,10 @@ fn in_firefox(flags: &str, input: &str) -> Vec<Value> {
     view("--format gecko", &format!("firefox out.json {flags}"), input)
 }
 
+fn samples_in_firefox(input: &str) -> Vec<Value> {
+    view("--format gecko --samples", "firefox out.json", input)
+}
+
 fn costs(threads: &[Value]) -> Costs {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
     let mut costs = Costs::new();
@@ -51,8 +67,7 @@ fn costs(threads: &[Value]) -> Costs {
         let name = text(&thread["name"]);
         let tid = name.split(": ").next().unwrap().rsplit([' ', '/']).next().unwrap();
         for row in thread["functions"].as_array().unwrap() {
-            let function =
-                Function { tid: tid.into(), name: text(&row["name"]), file: text(&row["file"]) };
+            let function = Function::new(tid, &text(&row["name"]), &text(&row["file"]));
             costs.insert(function, ["self", "total"].map(|key| row[key].as_i64().unwrap()));
         }
     }
@@ -70,7 +85,7 @@ fn assert_as_in_top(threads: &[Value], flags: &str, input: &str) {
     let rows = top(&format!("--by tid,symbol,dso {flags}"), input);
     for row in &rows {
         let [tid, name, file] = ["tid", "symbol", "dso"].map(|key| row[key].clone());
-        let function = Function { tid, name, file };
+        let function = Function::new(&tid, &name, &file);
         let wanted = ["self", "total"].map(|key| row[key].parse().unwrap());
         assert_eq!(seen.get(&function), Some(&wanted), "{function:?}");
     }
@@ -90,7 +105,7 @@ fn speedscope_shows_the_weights() {
 #[ignore = "needs profiler-cli, Playwright and jsonschema"]
 fn firefox_profiler_shows_the_samples_with_their_times_and_categories() {
     let input = large_input("cpu-clock");
-    let threads = in_firefox("", &input);
+    let threads = samples_in_firefox(&input);
     assert_as_in_top(&threads, "--samples", &input);
     assert_eq!(threads[0]["start"], 2435515.961);
     for row in top("--by category --samples", &input) {
@@ -104,7 +119,7 @@ fn firefox_profiler_shows_the_samples_with_their_times_and_categories() {
 fn both_show_the_deep_java_stacks_of_the_public_data() {
     let input = sh(r#"pscat "$1""#).arg(public("flamegraph/perf-vertx-stacks-01.txt")).stdout();
     assert_as_in_top(&in_speedscope(&input), "", &input);
-    assert_as_in_top(&in_firefox("", &input), "--samples", &input);
+    assert_as_in_top(&samples_in_firefox(&input), "--samples", &input);
 }
 
 #[test]
