@@ -9,7 +9,7 @@ use crate::record::{Frame, UNKNOWN, dso};
 const FILES: &[&str] = &[
     "libc.so", "libc-", "libm.so", "libm-", "libpthread", "librt.", "libdl.", "libstdc++", "libc++",
     "libgcc_s", "libstd-", "libjemalloc", "libtcmalloc", "libmimalloc", "ld-", "[vdso", "[uprobes",
-    "node:",
+    "libjvm", "node:", "<frozen ",
 ];
 
 /// How the names of their functions start, after any `<` and `&`. These are for code that was
@@ -23,6 +23,8 @@ const PREFIXES: &[&str] = &[
     "hashbrown::", "parking_lot", "lock_api::", "crossbeam_", "rustix::",
     // Go
     "runtime.", "runtime/", "sync.", "internal/", "syscall.", "time.Sleep", "os.(*File).",
+    // The JVM
+    "java.", "jdk.", "sun.", "java/", "jdk/", "sun/",
 ];
 
 /// The whole names of the C library's functions that programs spend time in.
@@ -57,16 +59,24 @@ pub fn is_kernel(frame: &Frame<'_>) -> bool {
 #[inline]
 pub fn is_own(frame: &Frame<'_>) -> bool {
     let (name, source) = (frame.symbol.as_encoded(), frame.source.as_encoded());
-    let path = &name[name.iter().take_while(|byte| b"<&".contains(byte)).count()..];
+    let file = frame.dso.as_encoded();
+    // A JVM's map puts the type of the result first: `void java.lang.Thread.sleep(long)`.
+    let path = name.split_once_str(" ").filter(|_| dso::is_jit(file)).map_or(name, |it| it.1);
+    let path = &path[path.iter().take_while(|byte| b"<&".contains(byte)).count()..];
     let is_marker = [UNKNOWN.as_encoded(), b"[truncated]", b"[skipped]"].contains(&name);
     !(is_marker
-        || starts_with_any(dso::base_name(frame.dso.as_encoded()), FILES)
+        || starts_with_any(dso::base_name(file), FILES)
+        || is_of_python_itself(file)
         || starts_with_any(path, PREFIXES)
         || is_of_rust_core(path)
         || name.ends_with(b"@plt")
         || NAMES.iter().any(|known| known.as_bytes() == name)
         || starts_with_any(source, &["node:"])
         || !source.is_empty() && SOURCES.iter().any(|part| source.contains_str(part)))
+}
+
+fn is_of_python_itself(path: &[u8]) -> bool {
+    path.ends_with(b".py") && path.contains_str("/lib/python3") && !path.contains_str("-packages/")
 }
 
 /// C++ programs have namespaces called `core` too, but seldom with a lower-case one inside.

@@ -14,7 +14,6 @@ pub mod heap;
 pub mod loss;
 pub mod marker;
 pub mod number;
-pub mod own_code;
 pub mod payload;
 mod reader;
 mod respell;

@@ -1,11 +1,14 @@
 //! Each function's CPU time in each pair.
 
+use bstr::ByteSlice;
+
 use super::Timing;
 use crate::compare::{Costs, Method, Run, RunReader, Scale};
+use crate::filter::runtime;
 use crate::io::{Diagnostics, Input, Result};
 use crate::profile::key::Keys;
 use crate::profile::{Names, Weighing};
-use crate::record::{Frame, Loss, Records, Sample, Text, own_code};
+use crate::record::{Frame, Loss, Records, Sample, Text};
 use crate::tally::Budget;
 
 /// The CPU time of a run that its samples do not account for.
@@ -52,7 +55,7 @@ impl FunctionCosts {
                 (sample.value, sample.count) = (record.value(), record.count());
                 unsampled = unsampled.saturating_sub(sample.value);
                 sample.stack.clear();
-                sample.stack.extend(own_code::innermost(record.frames()?));
+                sample.stack.extend(innermost_own(record.frames()?));
                 sample.write_to(&mut charged)
             })?;
         }
@@ -85,4 +88,17 @@ impl FunctionCosts {
         })?;
         Ok(all)
     }
+}
+
+/// The innermost frame that is not the kernel's, the runtime's or in one of the system's libraries.
+/// Failing that, the leaf.
+fn innermost_own<'a>(frames: impl Iterator<Item = Frame<'a>>) -> Option<Frame<'a>> {
+    const SYSTEM: &[&str] = &["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
+    let is_own = |frame: &&Frame<'_>| {
+        let file = frame.dso.as_encoded();
+        let is_library = runtime::starts_with_any(file, SYSTEM) && file.contains_str(".so");
+        !is_library && !runtime::is_kernel(frame) && runtime::is_own(frame)
+    };
+    let frames: Vec<Frame<'a>> = frames.collect();
+    frames.iter().rfind(is_own).or(frames.last()).copied()
 }

@@ -4,47 +4,16 @@
 //! wait from another is the last one before the kernel and the language's runtime.
 
 use super::ranked::{Ranked, top};
+use crate::filter::runtime;
 use crate::io::Result;
 use crate::output::top::Top;
 use crate::profile::key::Key;
 use crate::profile::{Events, Weighed};
-use crate::record::{Column, Frame, Record, Sample, UNKNOWN, dso, marker, span};
+use crate::record::{Column, Frame, Record, Sample, Text, UNKNOWN, marker, span};
 use crate::tally::Budget;
 
 /// The leaves of waits, for the records that have no tag to say what their thread was doing.
 const SCHEDULER: &[&str] = &["schedule", "finish_task_switch", "perf_trace_sched_switch"];
-
-/// How the names start of the files and the functions that programs wait through.
-const RUNTIME_FILES: &[&str] = &[
-    "libc.so",
-    "libc-",
-    "libpthread",
-    "libstdc++",
-    "libc++",
-    "ld-musl",
-    "ld-linux",
-    "[vdso",
-    "libjvm",
-];
-const RUNTIME_FUNCTIONS: &[&str] = &[
-    "std::",
-    "<std::",
-    "core::",
-    "runtime.",
-    "sync.",
-    "syscall.",
-    "internal/",
-    "pthread_",
-    "lll_",
-    "GI_",
-    "futex_",
-    "java.",
-    "jdk.",
-    "sun.",
-    "java/",
-    "jdk/",
-    "sun/",
-];
 
 /// The frame that a wait is charged to.
 pub(super) struct Waiter<'a> {
@@ -66,16 +35,14 @@ impl<'a> Waiter<'a> {
         let mut nameless = Some(Waiter { depth: 1, frame: None });
         let mut is_in_kernel = false;
         for (depth, frame) in (1..).zip(record.frames_with(&[Column::Dsos])?) {
-            is_in_kernel = is_in_kernel || is_kernels(&frame);
+            is_in_kernel = is_in_kernel || runtime::is_kernel(&frame);
             let best = match frame.symbol {
                 name if [UNKNOWN, marker::SKIPPED, marker::TRUNCATED].contains(&name) => {
                     &mut nameless
                 }
-                name if starts_with_any(name.as_encoded(), SCHEDULER) && is_in_kernel => {
-                    &mut nameless
-                }
+                name if is_scheduler(name) && is_in_kernel => &mut nameless,
                 _ if is_in_kernel => &mut kernel,
-                _ if is_runtimes(&frame) => &mut user,
+                _ if !runtime::is_own(&frame) => &mut user,
                 _ => &mut own,
             };
             *best = Some(Waiter { depth, frame: Some(frame) });
@@ -92,30 +59,13 @@ fn is_wait(record: &Record<'_>) -> bool {
     record.event() == span::WALL
         && match record.tag("state") {
             Some(state) => state != "running",
-            None => starts_with_any(record.leaf_symbol().as_encoded(), SCHEDULER),
+            None => is_scheduler(record.leaf_symbol()),
         }
 }
 
-/// bcc and bpftrace name no files, so there the kernel is known by the ways into it.
-fn is_kernels(frame: &Frame<'_>) -> bool {
-    const ENTRIES: &[&str] = &["entry_SYSCALL", "asm_sysvec_", "asm_exc_", "asm_common_", "el0t_"];
-    dso::is_kernel(frame.dso.as_encoded()) || starts_with_any(frame.symbol.as_encoded(), ENTRIES)
-}
-
-fn is_runtimes(frame: &Frame<'_>) -> bool {
-    // A JVM's map puts the type of the result first: `void java.lang.Thread.sleep(long)`.
-    let name = frame.symbol.as_encoded();
-    let is_jit = dso::is_jit(frame.dso.as_encoded());
-    let start = memchr::memchr(b' ', name).filter(|_| is_jit).map_or(0, |space| space + 1);
-    starts_with_any(dso::base_name(frame.dso.as_encoded()), RUNTIME_FILES)
-        || starts_with_any(&name[start..], RUNTIME_FUNCTIONS)
-}
-
-/// Leading underscores do not count.
-fn starts_with_any(name: &[u8], starts: &[&str]) -> bool {
-    let name = &name[name.iter().take_while(|byte| **byte == b'_').count()..];
-    let mut starts = starts.iter().map(|start| start.as_bytes());
-    starts.any(|start| name.first() == start.first() && name.starts_with(start))
+fn is_scheduler(name: Text<'_>) -> bool {
+    let name = name.as_encoded();
+    runtime::starts_with_any(name.strip_prefix(b"__").unwrap_or(name), SCHEDULER)
 }
 
 /// Ranks functions by the waits that are charged to them.
