@@ -50,14 +50,16 @@ struct Search<'a> {
     /// The cost of all but the `chosen` functions.
     reference: Vec<[f64; 2]>,
     chosen: Vec<usize>,
+    /// The change in the total, if that is certain. One function may well be all of it.
+    expected: Option<f64>,
 }
 
 impl Culprits {
-    pub fn among(functions: &[Function], pairs: &[Pair]) -> Culprits {
+    pub fn among(functions: &[Function], pairs: &[Pair], expected: Option<f64>) -> Culprits {
         let totals: Vec<_> =
             pairs.iter().map(|pair| [0, 1].map(|side| pair.runs[side].cpu.max(1) as f64)).collect();
         let mut search =
-            Search { functions, reference: totals.clone(), totals, chosen: Vec::new() };
+            Search { functions, reference: totals.clone(), totals, chosen: Vec::new(), expected };
         let log_evidence = search.clearest(|_| true).map_or(0.0, |(_, test)| test.log_evidence);
         search.select();
         search.finish(log_evidence)
@@ -106,7 +108,7 @@ impl Search<'_> {
                 (new / root - old * root) / f64::midpoint(new_total / root, old_total * root)
             };
             let gains: Vec<f64> = (0..costs.len()).map(gain).collect();
-            let values = Values::new(&gains, period / total);
+            let values = Values::new(&gains, period / total).predicting(self.expected);
             Test { gains, values, log_evidence: values.log_evidence(0.0) + (share / 2.0).ln() }
         };
         let measured = test(&|_| 1.0);

@@ -66,7 +66,10 @@ impl Judge {
     }
 
     pub fn judge(&mut self, pairs: &[Pair], functions: &[Function], is_last: bool) -> Judgement {
-        let culprits = Culprits::among(functions, pairs);
+        let Total { means: [old, new], is_certain, .. } =
+            Total::new(pairs, |run| run.cpu, None, false);
+        let expected = is_certain.then(|| (new - old) / f64::midpoint(old, new));
+        let culprits = Culprits::among(functions, pairs, expected);
         let are_functions_certain = culprits.log_evidence >= CERTAIN.ln();
         let cpu = Total::new(pairs, |run| run.cpu, culprits.net, are_functions_certain);
         let waiting = (!self.together).then(|| Waiting::new(pairs)).flatten();
