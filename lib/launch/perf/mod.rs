@@ -115,6 +115,8 @@ fn command(job: &Job<'_>, privileges: &Privileges, probes: Option<&Probes>) -> C
         for (event, copy) in [("switch", COPY_AT_SWITCH), ("waking", COPY_AT_WAKING)] {
             perf.arg(format!("--event=sched:sched_{event}/call-graph=dwarf,stack-size={copy}/"));
         }
+        // This starts the wait of a new thread for its first turn.
+        perf.arg("--event=sched:sched_wakeup_new/call-graph=no/");
     } else if privileges.sees_kernel {
         perf.args(["--event=cpu-clock", &format!("--freq={rate}")]);
     } else {
