@@ -243,6 +243,12 @@ impl Binary {
         Some(rules.get(position, || self.find_rule(position)).as_ref()?.apply(registers, stack))
     }
 
+    /// Whether the callers of the function at `offset` are on another stack, as at Go's `systemstack`.
+    pub fn switches_stacks(&self, offset: u64) -> bool {
+        let frame = self.address_of(offset).and_then(|at| self.go()?.rule(self.elf().arch, at));
+        matches!(frame, Some(GoFrame::SwitchesStacks))
+    }
+
     /// See [`UnwindRule::returns_by_link_register`].
     pub fn returns_by_link_register(&self, offset: u64) -> bool {
         let (mut rules, position) = (self.rules.borrow_mut(), Position::Running(offset));

@@ -91,7 +91,11 @@ pub fn unwind(
         calls.push(unwound(position.inside()));
     }
     calls.push(Call::truncated(None));
-    endings.add_early(code.dso.name.as_text());
+    let offset = position.inside().wrapping_add(code.bias);
+    match code.dso.binary(context).is_some_and(|binary| binary.switches_stacks(offset)) {
+        true => endings.past_the_copy += 1,
+        false => endings.add_early(code.dso.name.as_text()),
+    }
     Some(())
 }
 
