@@ -148,7 +148,7 @@ pub(super) fn is_running(pid: Pid) -> bool {
     state.is_some_and(|state| !b"ZX".contains(state))
 }
 
-fn children(pid: Pid) -> Vec<Pid> {
+pub(super) fn children(pid: Pid) -> Vec<Pid> {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let lists = threads.filter_map(|it| fs::read_to_string(it.path().join("children")).ok());
     let all = lists.collect::<Vec<_>>().join(" ");

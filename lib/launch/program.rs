@@ -43,20 +43,6 @@ pub(super) fn recorder_for_line(line: &OsStr) -> Recorder {
     line.rsplit(OPERATORS).find_map(of_command).unwrap_or(Recorder::Perf)
 }
 
-/// A line of shell that does the same, and ends in the shell's own process if it is one command.
-pub(super) fn replacing_shell(line: &OsStr) -> OsString {
-    let text = line.to_string_lossy();
-    let is_program = text.split_whitespace().next().is_some_and(|word| find(word).is_some());
-    // Every other part is within single quotes, unless those are themselves quoted.
-    let step = if text.contains(['"', '\\']) { 1 } else { 2 };
-    let is_list = text.split('\'').step_by(step).any(|part| part.contains(OPERATORS));
-    if is_program && !is_list {
-        ["exec ".as_ref(), line].into_iter().collect()
-    } else {
-        line.into()
-    }
-}
-
 /// The file that a shell would run for `program`.
 pub(super) fn find(program: impl AsRef<OsStr>) -> Option<PathBuf> {
     let program = Path::new(&program);

@@ -57,7 +57,9 @@ pub fn grounds(trial: &Trial, judgement: &Judgement) -> String {
 /// What to do about an undecided verdict.
 pub fn advice(trial: &Trial) -> &'static str {
     match (trial.pairs.len(), trial.setting.together) {
-        (..3, _) => "it takes at least three pairs; allow more --time, or use a shorter command",
+        (..3, _) => {
+            "it takes at least three pairs; allow more --time or --pairs, or use a shorter command"
+        }
         (_, true) => "allow more --time, or accept a larger --min-change",
         (_, false) => {
             "if the two commands can run at the same time, --together has far less noise; \
@@ -75,6 +77,8 @@ fn footer(trial: &Trial, judgement: &Judgement) -> Vec<String> {
         format!("{name}: {old} to {new}, {}", verdict::change(estimate))
     };
     let mut lines = Vec::from_iter(about_functions(trial, judgement));
+    let moves = judgement.moved.iter().map(|names| names.each_ref().map(|name| shown(name)));
+    lines.extend(moves.map(|[from, to]| format!("work only moved from {from} to {to}")));
     lines.push(time("CPU time", &judgement.cpu));
     lines.push(match &judgement.wall {
         Some(wall) => time("wall time", wall) + &about_queue(trial, wall),
@@ -107,6 +111,10 @@ fn about_queue(trial: &Trial, wall: &Total) -> String {
     }
 }
 
+fn shown(name: &[u8]) -> String {
+    valid_unicode(&Key::Symbol.shown(name)).into()
+}
+
 fn each(trial: &Trial, side: usize, figure: fn(&Timing) -> u64) -> Vec<f64> {
     trial.pairs.iter().map(|pair| figure(&pair.runs[side]) as f64).collect()
 }
@@ -117,26 +125,30 @@ fn peaks(trial: &Trial) -> [f64; 2] {
 
 /// What is not known, or is infinite, is null.
 fn to_json(trial: &Trial, judgement: &Judgement) -> Value {
+    const CHANGE: [&str; 3] = ["change_percent", "low_percent", "high_percent"];
+    const OF_TOTAL: [&str; 3] =
+        ["of_total_percent", "of_total_low_percent", "of_total_high_percent"];
     let has_pairs = !trial.pairs.is_empty();
-    let with_percents = |mut object: Value, prefix: &str, estimate: &Estimate| {
+    let with_percents = |mut object: Value, names: [&str; 3], estimate: &Estimate| {
         let end = |end: f64| estimate.has_interval().then_some(100.0 * end);
-        object[format!("{prefix}_percent")] = json!(has_pairs.then_some(100.0 * estimate.change));
-        object["low_percent"] = json!(end(estimate.low));
-        object["high_percent"] = json!(end(estimate.high));
+        object[names[0]] = json!(has_pairs.then_some(100.0 * estimate.change));
+        object[names[1]] = json!(end(estimate.low));
+        object[names[2]] = json!(end(estimate.high));
         object
     };
     let total = |Total { means: [old, new], estimate, .. }: &Total| {
-        has_pairs.then(|| with_percents(json!({"old": old, "new": new}), "change", estimate))
+        has_pairs.then(|| with_percents(json!({"old": old, "new": new}), CHANGE, estimate))
     };
     let function = |Culprit { name, old, amount, of_total }: &Culprit| {
         let object = json!({
-            "symbol": valid_unicode(&Key::Symbol.shown(name)),
+            "symbol": shown(name),
             "old": old,
             "new": old + amount,
             "change_percent": 100.0 * amount / old,
         });
-        with_percents(object, "of_total", of_total)
+        with_percents(object, OF_TOTAL, of_total)
     };
+    let moved = |[from, to]: &[Vec<u8>; 2]| json!({"from": shown(from), "to": shown(to)});
     let within = match judgement.verdict {
         Verdict::Same { within } => Some(100.0 * within),
         _ => None,
@@ -147,6 +159,7 @@ fn to_json(trial: &Trial, judgement: &Judgement) -> Value {
         "within_percent": within,
         "judged": if judgement.is_of_wall { "wall_ns" } else { "cpu_ns" },
         "functions": judgement.culprits.iter().map(function).collect::<Vec<_>>(),
+        "moved": judgement.moved.iter().map(moved).collect::<Vec<_>>(),
         "cpu_ns": total(&judgement.cpu),
         "wall_ns": judgement.wall.as_ref().and_then(total),
         "peak_bytes": has_pairs.then(|| json!({"old": old_peak, "new": new_peak})),
@@ -156,5 +169,5 @@ fn to_json(trial: &Trial, judgement: &Judgement) -> Value {
         "pairs": trial.pairs.len(),
         "seconds": trial.seconds(),
     });
-    with_percents(object, "change", &judgement.total().estimate)
+    with_percents(object, CHANGE, &judgement.total().estimate)
 }

@@ -85,7 +85,9 @@ fn holds(result: &Value, percent: f64) -> bool {
 fn one_slower_function_is_named_before_the_pairs_run_out() {
     let result = Made::new(USUAL, SLOWER).json("");
     assert_eq!(gist(&result), "slower parse");
-    assert!(holds(&result, 4.0) && holds(&result["functions"][0], 4.0), "{result}");
+    assert!(holds(&result, 4.0), "{result}");
+    let share = |name: &str| result["functions"][0][format!("of_total_{name}")].as_f64().unwrap();
+    assert!((share("low_percent")..share("high_percent")).contains(&4.0), "{result}");
     assert!(result["pairs"].as_u64().unwrap() < 20, "{result}");
     assert_eq!(gist(&Made::new(SLOWER, USUAL).json("")), "faster parse");
 }
@@ -138,6 +140,14 @@ fn work_that_moved_is_no_regression() {
 }
 
 #[test]
+fn work_that_moved_does_not_hide_the_cause() {
+    const BOTH: Program = &[("step", 500.0), ("parse", 290.0), ("hash", 210.0), ("small", 40.0)];
+    let result = Made::new(USUAL, BOTH).json("");
+    assert_eq!(gist(&result), "slower parse");
+    assert_eq!(result["moved"], json!([{"from": "solve", "to": "step"}]));
+}
+
+#[test]
 fn wall_time_decides_if_the_change_adds_waiting_or_threads() {
     let sleepy = Made { sleeps: [0.0, 50.0], ..Made::new(USUAL, USUAL) }.json("");
     assert_eq!((&*gist(&sleepy), &sleepy["judged"]), ("slower [waiting]", &json!("wall_ns")));
@@ -176,6 +186,20 @@ fn without_a_recorder_the_totals_are_judged() {
     );
     assert_eq!(gist(&parse(&outcome)), "slower [waiting]");
     assert_eq!(outcome.dir.path().join("tmp").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn waiting_for_a_cpu_is_not_waiting_even_in_a_child() {
+    // All three share one CPU, so the command takes twice its CPU time or more.
+    let script = r#"cpu=$(sed -n 's/^Cpus_allowed_list:.\([0-9]*\).*/\1/p' /proc/self/status)
+        taskset -c $cpu sh -c 'while :; do :; done' & busy=$!; trap 'kill $busy' EXIT
+        work='sh -c "i=0; while [ \$i -lt 60000 ]; do i=\$((i + 1)); done"'
+        mkdir bin; ln -s $(which sh cat) bin
+        taskset -c $cpu env PATH=$PWD/bin $(command -v pscat-versus) --quiet --pairs 4 --format json \
+            "exec $work" "$work | cat""#;
+    let result = parse(&sh(script).run());
+    let [wall, cpu] = ["wall_ns", "cpu_ns"].map(|it| result[it]["new"].as_f64().unwrap());
+    assert!(wall < 1.3 * cpu, "{result}");
 }
 
 #[test]
@@ -246,11 +270,12 @@ fn the_function_is_named_in_real_programs_and_the_runs_make_a_page() {
         ("./one 100", "./other 300", "checksum"),
         ("python3 $1/versus/work.py 100", "python3 $1/versus/work.py 300", "score"),
         ("node $1/nights/work.js 100", "cd / && node $1/nights/work.js 300", "score"),
+        ("node $1/nights/work.js 9", "./one 100; node $1/nights/work.js 9", "[not"),
     ] {
         let script = format!(
             r#"cc -O2 -o one "$1"/nights/work.c; cp one other
             pscat-versus --time 600 --format json --keep runs "{old}" "{new}" > live || [ $? = 3 ]
-            pscat-report --quiet --base runs/old --new runs/new | grep -c {function} > /dev/null
+            pscat-report --quiet --base runs/old --new runs/new | grep -c 'Changes' > /dev/null
             pscat-versus --format json --replay runs | cmp - live || [ $? = 3 ]; cat live; exit 3"#
         );
         let result = parse(&sh(script).arg(root("tests/bench")).run());

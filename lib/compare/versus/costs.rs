@@ -12,7 +12,7 @@ use crate::record::{Frame, Loss, Records, Sample, Text};
 use crate::tally::Budget;
 
 /// The CPU time of a run that its samples do not account for.
-const NOT_SAMPLED: &[u8] = b"[not sampled]";
+pub(super) const NOT_SAMPLED: &[u8] = b"[not sampled]";
 
 /// Smaller functions, as a share of all CPU time, are not tested.
 const LEAST_SHARE: f64 = 0.0005;

@@ -6,7 +6,7 @@
 //! again.
 
 use super::Pair;
-use super::costs::Function;
+use super::costs::{Function, NOT_SAMPLED};
 use crate::compare::Estimate;
 use crate::compare::sequential::{LIKELY, Values};
 use crate::compare::stats::mean;
@@ -47,7 +47,7 @@ struct Test {
 struct Search<'a> {
     functions: &'a [Function],
     totals: Vec<[f64; 2]>,
-    /// The cost of all but the `chosen` functions.
+    /// The sampled cost of all but the `chosen` functions.
     reference: Vec<[f64; 2]>,
     chosen: Vec<usize>,
     /// The change in the total, if that is certain. One function may well be all of it.
@@ -58,12 +58,25 @@ impl Culprits {
     pub fn among(functions: &[Function], pairs: &[Pair], expected: Option<f64>) -> Culprits {
         let totals: Vec<_> =
             pairs.iter().map(|pair| [0, 1].map(|side| pair.runs[side].cpu.max(1) as f64)).collect();
-        let mut search =
-            Search { functions, reference: totals.clone(), totals, chosen: Vec::new(), expected };
+        let mut search = Search {
+            functions,
+            reference: sampled(functions, pairs.len()),
+            totals,
+            chosen: Vec::new(),
+            expected,
+        };
         let log_evidence = search.clearest(|_| true).map_or(0.0, |(_, test)| test.log_evidence);
         search.select();
         search.finish(log_evidence)
     }
+}
+
+/// What the samples of each pair add up to. How much of a run a recorder misses varies, and says
+/// nothing about the machine.
+fn sampled(functions: &[Function], pairs: usize) -> Vec<[f64; 2]> {
+    let sampled = functions.iter().filter(|function| function.name != NOT_SAMPLED);
+    let sum = |pair: usize, side: usize| sampled.clone().map(|it| it.costs[pair][side]).sum();
+    (0..pairs).map(|pair| [sum(pair, 0), sum(pair, 1)]).collect()
 }
 
 impl Search<'_> {
@@ -92,7 +105,11 @@ impl Search<'_> {
     }
 
     fn reference_without(&self, index: usize) -> Vec<[f64; 2]> {
-        let pairs = self.reference.iter().zip(&self.functions[index].costs);
+        let Function { name, costs, .. } = &self.functions[index];
+        if name == NOT_SAMPLED {
+            return self.reference.clone();
+        }
+        let pairs = self.reference.iter().zip(costs);
         pairs.map(|(all, own)| [all[0] - own[0], all[1] - own[1]]).collect()
     }
 

@@ -42,6 +42,8 @@ pub struct Judgement {
     pub is_of_wall: bool,
     /// Their shares are of the total that the verdict is of.
     pub culprits: Vec<Culprit>,
+    /// The names of two functions of which the first lost what the second gained.
+    pub moved: Vec<[Vec<u8>; 2]>,
     /// Whether more pairs would add nothing.
     pub is_settled: bool,
 }
@@ -83,8 +85,15 @@ impl Judge {
 
         let mut found = culprits.found;
         found.retain(|_| verdict.is_change() || are_functions_certain);
-        let mut judgement =
-            Judgement { verdict, cpu, wall, is_of_wall, culprits: found, is_settled: false };
+        let mut judgement = Judgement {
+            verdict,
+            cpu,
+            wall,
+            is_of_wall,
+            culprits: found,
+            moved: Vec::new(),
+            is_settled: false,
+        };
         judgement.explain(waiting.map(|it| it.culprit));
         judgement.is_settled = match verdict {
             Verdict::Same { .. } => true,
@@ -143,9 +152,25 @@ impl Judgement {
         self.culprits.extend(waiting.filter(|_| self.is_of_wall && self.verdict.is_change()));
         let size = |culprit: &Culprit| culprit.of_total.change.abs();
         self.culprits.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        while let Some(pair) = self.trade().filter(|_| self.verdict.is_change()) {
+            let names = pair.map(|place| self.culprits[place].name.clone());
+            self.culprits.retain(|culprit| !names.contains(&culprit.name));
+            self.moved.push(names);
+        }
         let largest = self.culprits.first().map_or(0.0, size);
         let least = if self.verdict.is_change() { 0.0 } else { LEAST_CHANGE };
         self.culprits.retain(|culprit| size(culprit) >= least.max(LEAST_SHOWN * largest));
+    }
+
+    /// The places of a culprit that lost and of one that gained as much, so that they explain nothing.
+    fn trade(&self) -> Option<[usize; 2]> {
+        let change = |place: usize| self.culprits[place].of_total.change;
+        let places = 0..self.culprits.len();
+        let mut pairs = places.clone().flat_map(|from| places.clone().map(move |to| [from, to]));
+        pairs.find(|&[from, to]| {
+            let least = (LEAST_SHOWN * change(to)).min(self.total().estimate.change.abs() / 2.0);
+            change(from) < 0.0 && (change(from) + change(to)).abs() < least
+        })
     }
 
     /// Whether the culprits account for half of the change.

@@ -27,10 +27,10 @@ pub struct Timing {
     /// In user code and in the kernel, with the processes that it waited for.
     pub cpu: u64,
     pub wall: u64,
-    /// The part of `wall` in which its main thread waited for a CPU.
+    /// The part of `wall` that is due to other programs' use of the CPUs.
     pub queued: u64,
     pub peak_bytes: u64,
-    /// Its samples, whose values add up to no more than `cpu`.
+    /// Its samples, whose values are CPU time.
     pub records: Option<PathBuf>,
 }
 

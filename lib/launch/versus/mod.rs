@@ -1,5 +1,6 @@
 //! Runs two commands in pairs, each under pscat-run.
 
+mod activity;
 mod samples;
 mod stopwatch;
 
@@ -67,7 +68,7 @@ impl<'a> Runner<'a> {
         let scratch = Scratch::new()?;
         let sides = [0, 1].map(|side| Side {
             name: SIDES[side],
-            script: program::replacing_shell(commands[side]),
+            script: commands[side].into(),
             recorder: recorder.unwrap_or_else(|| program::recorder_for_line(commands[side])),
             stopwatch: Stopwatch(scratch.path(SIDES[side])),
         });
@@ -120,14 +121,29 @@ impl<'a> Runner<'a> {
         self.watch.signalled() == Some(Ending::Terminated)
     }
 
+    /// Flight Recorder takes a second to start, so a JVM is timed in a second run without it.
     fn run_both(&mut self) -> Result<Outcome> {
+        let is_recorded = self.unrecorded.is_none();
+        let is_costly = is_recorded && self.sides.iter().any(|side| side.recorder == Recorder::Jfr);
+        let recorded = match self.run_each(is_recorded)? {
+            Outcome::Timed(runs) if is_costly => runs,
+            outcome => return Ok(outcome),
+        };
+        let mut outcome = self.run_each(false)?;
+        if let Outcome::Timed(runs) = &mut outcome {
+            runs.iter_mut().zip(recorded).for_each(|(run, other)| run.records = other.records);
+        }
+        Ok(outcome)
+    }
+
+    fn run_each(&mut self, is_recorded: bool) -> Result<Outcome> {
         let coin = RandomState::default().hash_one(Instant::now()) as usize;
         let order = [coin % 2, 1 - coin % 2];
         let cpu = self.together.then(|| some_cpu(coin / 2)).transpose()?;
         let mut commands = Vec::new();
         for side in order {
             let together = cpu.map(|cpu| (cpu, SIDES[1 - side].into()));
-            commands.push((side, self.sides[side].command(together, self.unrecorded.is_none())?));
+            commands.push((side, self.sides[side].command(together, is_recorded)?));
         }
         let mut runs = <[Timing; 2]>::default();
         for batch in commands.chunks_mut(if self.together { 2 } else { 1 }) {
@@ -135,7 +151,7 @@ impl<'a> Runner<'a> {
             for ((side, _), ending) in batch.iter().zip(endings) {
                 match self.collect(&self.sides[*side], ending)? {
                     Ok(run) => runs[*side] = run,
-                    Err(reason) if self.unrecorded.is_some() => return Err(Error::invalid(reason)),
+                    Err(reason) if !is_recorded => return Err(Error::invalid(reason)),
                     Err(reason) => return Ok(Outcome::RecorderFailed(reason)),
                 }
             }

@@ -11,9 +11,9 @@ use crate::record::{Loss, Record, Records, Sample};
 
 /// Copies the command's samples, if it has any, and returns whether it has.
 ///
-/// perf's are of CPU time already, though they may lack the kernel's part. The runtimes' own
-/// samplers go by the wall clock, so one sample may stand for a long wait for a CPU. There, each gets
-/// an equal share of the CPU time.
+/// perf's are of CPU time already. The runtimes' own samplers go by the wall clock, so theirs include
+/// waiting for a CPU, and one sample may stand for a long wait. There, each gets an equal share of the
+/// time that the sampled threads ran.
 pub(super) fn rescale(from: &Path, to: &Path, reading: &Reading, by: Recorder) -> Result<bool> {
     let each = |visit: &mut dyn FnMut(&Record<'_>) -> Result<()>| {
         let is_stopwatch = |record: &Record<'_>| record.pid() == Some(reading.own_pid.into());
@@ -24,21 +24,17 @@ pub(super) fn rescale(from: &Path, to: &Path, reading: &Reading, by: Recorder) -
         Recorder::Perf => record.value() as f64,
         _ => record.count().unwrap_or(1) as f64,
     };
-    let (mut sampled, mut has_children) = (0.0, false);
+    let (mut sampled, mut weights) = (0.0, 0.0);
     each(&mut |record| {
-        sampled += weight(record);
-        has_children |= record.pid().is_some_and(|pid| pid != i64::from(reading.command_pid));
+        sampled += record.value() as f64;
+        weights += weight(record);
         Ok(())
     })?;
-    if sampled <= 0.0 {
+    if weights <= 0.0 {
         return Ok(false);
     }
-    let cpu = reading.timing.cpu;
-    let factor = match by {
-        Recorder::Perf => (cpu as f64 / sampled).min(1.0),
-        _ if has_children => cpu as f64 / sampled,
-        _ => cpu.saturating_sub(reading.children_cpu) as f64 / sampled,
-    };
+    let running = if by == Recorder::Perf { sampled } else { sampled * reading.running_share };
+    let factor = running.min(reading.timing.cpu as f64) / weights;
     let mut out = BufWriter::new(File::create(to).map_err(Error::spilling)?);
     let mut sample = Sample::default();
     each(&mut |record| {

@@ -16,13 +16,15 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-use rustix::thread::{CpuSet, sched_setaffinity};
+use rustix::process::Pid;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
+use super::activity::Activity;
 use crate::compare::versus::Timing;
 
 const FLAG: &str = "--as-stopwatch";
@@ -42,9 +44,8 @@ pub(super) struct Reading {
     /// As `wait` gives it.
     pub status: i32,
     pub timing: Timing,
-    /// The part of the CPU time that the command's children took.
-    pub children_cpu: u64,
-    pub command_pid: u32,
+    /// See [`Activity::running_share`].
+    pub running_share: f64,
     pub own_pid: u32,
 }
 
@@ -74,21 +75,31 @@ impl Stopwatch {
         let Order { script, together } = serde_json::from_slice(&fs::read(self.file("order"))?)?;
         let (mut command, output) = (Command::new("/bin/sh"), File::create(self.file("output"))?);
         command.arg("-c").arg(script).stdout(output.try_clone()?).stderr(output);
+        let own_cpus = sched_getaffinity(None)?;
         if let Some((cpu, other)) = together {
             self.join(cpu, &self.0.with_file_name(other).with_extension("ready"))?;
         }
+        let cpus = std::thread::available_parallelism()?.get();
         let started = Instant::now();
         let mut child = command.spawn()?;
-        // Until it is reaped, the kernel still has its statistics.
-        let (pid, unreaped) = (Pid::from_child(&child), WaitIdOptions::NOWAIT);
-        waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | unreaped)?;
-        let (wall, queued, children_cpu) = (started.elapsed(), queued(pid), children_cpu(pid));
-        let (command_pid, own_pid) = (child.id(), std::process::id());
+        sched_setaffinity(None, &own_cpus)?;
+        let (pid, (ended, has_ended)) = (Pid::from_child(&child), channel::<()>());
+        let watcher = std::thread::Builder::new().spawn(move || {
+            let has_ended = |pause| has_ended.recv_timeout(pause) != Err(RecvTimeoutError::Timeout);
+            Activity::watch(pid, cpus, has_ended)
+        })?;
         let wait4::ResUse { status, rusage } = child.wait4()?;
-        let [cpu, wall] = [rusage.utime + rusage.stime, wall].map(|time| time.as_nanos() as u64);
-        let timing = Timing { cpu, wall, queued, peak_bytes: rusage.maxrss, records: None };
-        let reading =
-            Reading { status: status.into_raw(), timing, children_cpu, command_pid, own_pid };
+        let times = [rusage.utime + rusage.stime, started.elapsed()];
+        drop(ended);
+        let activity = watcher.join().unwrap_or_default();
+        let [cpu, wall] = times.map(|time| time.as_nanos() as u64);
+        let (queued, peak_bytes) = (activity.delay(cpu), rusage.maxrss);
+        let reading = Reading {
+            status: status.into_raw(),
+            timing: Timing { cpu, wall, queued, peak_bytes, records: None },
+            running_share: activity.running_share(cpu),
+            own_pid: std::process::id(),
+        };
         fs::write(self.file("reading"), serde_json::to_vec(&reading)?)
     }
 
@@ -112,18 +123,4 @@ pub fn serve_as_stopwatch() -> Option<ExitCode> {
     let files = args.next().filter(|flag| flag == FLAG).and(args.next())?;
     let timed = Stopwatch(files.into()).time().inspect_err(|err| eprintln!("{err}"));
     Some(if timed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-/// The nanoseconds that the main thread has waited for a CPU; 0 if the kernel does not count them.
-fn queued(pid: Pid) -> u64 {
-    let times = fs::read_to_string(format!("/proc/{pid}/schedstat")).unwrap_or_default();
-    times.split(' ').nth(1).and_then(|time| time.parse().ok()).unwrap_or(0)
-}
-
-/// In nanoseconds, from `cutime` and `cstime`, which are in hundredths of a second.
-fn children_cpu(pid: Pid) -> u64 {
-    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    let stat = String::from_utf8_lossy(&stat);
-    let after_name = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-    after_name.skip(13).take(2).filter_map(|it| it.parse::<u64>().ok()).sum::<u64>() * 10_000_000
 }
