@@ -4,7 +4,7 @@
 //! time, the waiting or a function. And the 95% interval of a total has to leave out zero, which it
 //! does not if work only moved.
 
-use super::costs::Function;
+use super::costs::{Function, NOT_SAMPLED};
 use super::culprits::{Culprit, Culprits};
 use super::{Pair, Timing};
 use crate::compare::sequential::{LIKELY, Values};
@@ -143,7 +143,7 @@ impl Judge {
 }
 
 impl Judgement {
-    /// Leaves the culprits that are worth showing, the largest first.
+    /// Leaves the culprits that are worth showing: the largest first, and what has no name last.
     fn explain(&mut self, waiting: Option<Culprit>) {
         let scale = self.cpu.means[0] / self.total().means[0];
         for Culprit { of_total: Estimate { change, low, high }, .. } in &mut self.culprits {
@@ -160,6 +160,7 @@ impl Judgement {
         let largest = self.culprits.first().map_or(0.0, size);
         let least = if self.verdict.is_change() { 0.0 } else { LEAST_CHANGE };
         self.culprits.retain(|culprit| size(culprit) >= least.max(LEAST_SHOWN * largest));
+        self.culprits.sort_by_key(|culprit| culprit.name == NOT_SAMPLED);
     }
 
     /// The places of a culprit that lost and of one that gained as much, so that they explain nothing.
