@@ -470,8 +470,10 @@ fn go_tool_pprof_shows_the_figures_of_pscat_top() {
     let group = r#"pscat "$DATA"/pipa/group.perf.txt"#;
     for (source, event) in [(DEMO, "cpu-clock"), (inlined, "cpu-clock"), (group, "page-faults")] {
         let input = sh(source).stdout();
-        let top =
-            sh(format!("pscat-top -n 0 --format json --event {event}")).stdin(&input).stdout();
+        // pprof adds up the functions of one name in all files.
+        let by_name = r#"awk -F '\t' -v OFS='\t' '{ $11 = $13 = $15 = "-" } 1'"#;
+        let top = format!("{by_name} | pscat-top -n 0 --format json --event {event}");
+        let top = sh(top).stdin(&input).stdout();
         let ours: BTreeMap<String, [i64; 2]> = (serde_json::from_str::<Vec<Value>>(&top).unwrap())
             .iter()
             .filter(|row| row["symbol"] != "[no stack]")
