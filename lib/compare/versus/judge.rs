@@ -129,6 +129,9 @@ impl Judge {
             return (Verdict::of_change(cpu.estimate.change), false);
         }
         let judged = wall.into_iter().chain(is_busy.then_some(cpu));
+        if judged.clone().any(|total| self.matters(&total.estimate, true)) {
+            return (Verdict::Undecided, !is_busy);
+        }
         let reach = judged.map(|total| total.estimate.reach()).fold(0.0, f64::max);
         let tolerance = self.min_change.unwrap_or(if is_last { SAME_WITHIN } else { SURELY_SAME });
         (Verdict::of_reach(reach, tolerance), !is_busy)
