@@ -12,13 +12,13 @@ cc -O2 -o work "$here/../nights/work.c"
 # Not a launcher.
 python=$(python3 -c "import sys; print(sys.executable)")
 
-# record PROGRAM SHARE SMALL COMMAND, where the function has SHARE percent of the time.
+# record PROGRAM SMALL COMMAND WORK_FOR_4 WORK_FOR_SMALL
 record() {
-    for trial in turn-4 "together-$3" turn-0 together-0; do
+    for trial in turn-4 "together-$2" turn-0 together-0; do
         case $trial in together-*) together=--together ;; *) together='' ;; esac
-        work=$((100 + (100 * ${trial#*-} + $2 / 2) / $2))
+        case $trial in *-0) work=100 ;; turn-*) work=$4 ;; *) work=$5 ;; esac
         [ -e "$1-$trial" ] && continue
-        pscat-versus $together --quiet --pairs "$pairs" --keep "$1-$trial" "$4 100" "$4 $work" ||
+        pscat-versus $together --quiet --pairs "$pairs" --keep "$1-$trial" "$3 100" "$3 $work" ||
             [ $? -eq 3 ]
         # Merged runs are replayed sooner.
         for run in "$1-$trial"/*/*.rec.gz; do
@@ -27,7 +27,7 @@ record() {
     done
 }
 
-record c 21 1 ./work
-record python 24 2 "'$python' '$here/work.py'"
-record node 27 2 "node '$here/../nights/work.js'"
+record c 1 ./work 119 105
+record python 2 "'$python' '$here/work.py'" 117 111
+record node 2 "node '$here/../nights/work.js'" 115 107
 rm work
