@@ -121,6 +121,7 @@ fn write_page(
 
 fn draw(title: Option<&str>, method: &Method, bases: &[PathBuf], session: &Session) -> Result<()> {
     let (inputs, diagnostics) = (&session.inputs, session.diagnostics());
+    session.only_adds_up_by(&method.keys);
     let mut events = Events::one(method.weighing.clone()).of_stacks();
     let start = |budget: &_| {
         let compares = !session.common.comparing.bases.is_empty();
