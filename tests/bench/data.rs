@@ -95,6 +95,10 @@ fn to_records_and_svg(recorded::PerfData { title, perf, file, setup }: &recorded
     let rows = [
         ("perf script --no-inline | inferno", format!("{theirs} | {draw}")),
         ("pscat-report --svg FILE", format!("{setup}; pscat-report --quiet --svg {file}")),
+        (
+            "pscat-data --no-inline --merge | pscat-report --svg",
+            format!("{ours} --no-inline --merge | pscat-report --quiet --svg"),
+        ),
     ];
     compare(&format!("An SVG of {title}"), &rows);
 }

@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::inputs::Inputs;
-use crate::measure::{self, has, median, quoted, runs};
+use crate::measure::{self, has, median, quoted, runs, shell};
 use crate::recorded::cpp_program;
 
 pub fn run(inputs: &Inputs) {
@@ -17,7 +17,7 @@ pub fn run(inputs: &Inputs) {
         ("pscat-run | pscat-top", format!("pscat-run {program} | pscat-top")),
         ("pscat-run | pscat-report --svg", format!("pscat-run {program} | pscat-report --svg")),
     ];
-    if has("samply") {
+    if has("samply") && can_samply_record() {
         rows.push((
             "samply record, with no names yet",
             format!("samply record -s -o s.json {program}"),
@@ -44,6 +44,15 @@ pub fn run(inputs: &Inputs) {
         let added = 100.0 * (own / alone - 1.0);
         println!("  {label:40} {before:8.2} {own:10.2} {added:+6.1}% {after:8.2}");
     }
+}
+
+/// It refuses even root while `kernel.perf_event_paranoid` is above 1.
+fn can_samply_record() -> bool {
+    let can = shell("samply record -s -o /dev/null true").output().unwrap().status.success();
+    if !can {
+        println!("(samply cannot record here, so it is left out)");
+    }
+    can
 }
 
 fn now() -> f64 {
