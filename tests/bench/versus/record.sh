@@ -28,6 +28,6 @@ record() {
 }
 
 record c 1 ./work 119 105
-record python 2 "'$python' '$here/work.py'" 117 111
+record python 2 "'$python' '$here/work.py'" 117 109
 record node 2 "node '$here/../nights/work.js'" 115 107
 rm work
