@@ -110,7 +110,9 @@ impl<'a> Runner<'a> {
                     .warn("the recording", format_args!("leaving out a pair: {reason}")),
                 Outcome::Timed(runs) => {
                     let before = std::mem::replace(&mut self.last_pair, Instant::now());
-                    return Ok(Some(Pair { runs, seconds: before.elapsed().as_secs_f64() }));
+                    // With few digits, the number comes back from JSON as it was.
+                    let seconds = before.elapsed().as_millis() as f64 / 1e3;
+                    return Ok(Some(Pair { runs, seconds }));
                 }
             }
         }
