@@ -12,6 +12,7 @@ mod process;
 mod program;
 mod py_spy;
 mod scratch;
+mod sweeper;
 mod v8;
 mod versus;
 mod watch;

@@ -1,6 +1,7 @@
 //! A process that was started here, with those that it starts in turn.
 
 use std::fs;
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -142,10 +143,16 @@ impl Drop for Process {
 
 /// Whether `pid` is there, and not just waiting for its parent to notice that it has ended.
 pub(super) fn is_running(pid: Pid) -> bool {
-    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    // The state follows the name, which is in parentheses and may hold anything.
-    let state = memchr::memrchr(b')', &stat).and_then(|end| stat.get(end + 2));
-    state.is_some_and(|state| !b"ZX".contains(state))
+    let state = stat_fields(format!("/proc/{pid}/stat")).chars().next();
+    state.is_some_and(|state| !"ZX".contains(state))
+}
+
+/// The fields of a `stat` file from the state on, or nothing if its thread is gone. They follow the
+/// name, which is in parentheses and may hold anything.
+pub(super) fn stat_fields(path: impl AsRef<Path>) -> String {
+    let stat = fs::read(path).unwrap_or_default();
+    let rest = memchr::memrchr(b')', &stat).and_then(|end| stat.get(end + 2..));
+    String::from_utf8_lossy(rest.unwrap_or_default()).into()
 }
 
 pub(super) fn children(pid: Pid) -> Vec<Pid> {

@@ -2,20 +2,17 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::cannot;
+use super::sweeper::Sweeper;
 use crate::io::{Error, Result};
 
 /// Removed when it is dropped, and also if this process is killed.
 pub(super) struct Scratch {
+    _sweeper: Sweeper,
     directory: TempDir,
-    /// A shell that removes the directory once its input, a pipe from this process, has closed.
-    sweeper: Child,
 }
 
 impl Scratch {
@@ -25,16 +22,8 @@ impl Scratch {
             .permissions(Permissions::from_mode(0o700))
             .tempdir()
             .map_err(Error::spilling)?;
-        let sweeper = Command::new("/bin/sh")
-            .args(["-c", r#"read -r line; command -p rm -rf -- "$0""#])
-            .arg(directory.path())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()
-            .map_err(|err| cannot("run /bin/sh", &err))?;
-        Ok(Scratch { directory, sweeper })
+        let sweep = r#"read -r line; command -p rm -rf -- "$0""#;
+        Ok(Scratch { _sweeper: Sweeper::start(sweep, [directory.path()])?, directory })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -63,12 +52,5 @@ impl Scratch {
         paths.retain(|path| path.extension().is_some_and(|it| it == extension));
         paths.sort();
         paths
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        // This closes its input first.
-        let _ = self.sweeper.wait();
     }
 }

@@ -4,13 +4,12 @@ use std::fs::{File, OpenOptions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 
 use super::function::Function;
 use crate::filter::wait::Probe;
 use crate::io::{Result, quote};
+use crate::launch::sweeper::Sweeper;
 use crate::launch::{Pid, cannot};
 use crate::symbols::Site;
 
@@ -33,7 +32,7 @@ const SWEEP: &str = r#"
 pub(super) struct Probes {
     /// Each as `group/name`.
     events: Vec<String>,
-    sweeper: Child,
+    sweeper: Sweeper,
 }
 
 impl Probes {
@@ -46,16 +45,8 @@ impl Probes {
         events.sort();
         events.dedup();
         let list = tracefs.join("uprobe_events");
-        let sweeper = Command::new("/bin/sh")
-            .args(["-c", SWEEP])
-            .arg(&list)
-            .args(&events)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()
-            .map_err(|err| cannot("run /bin/sh", &err))?;
+        let args = [list.as_path()].into_iter().chain(events.iter().map(Path::new));
+        let sweeper = Sweeper::start(SWEEP, args)?;
         let probes = Probes { events, sweeper };
         let add = || -> io::Result<()> {
             // To truncate the list would remove everyone's probes.
@@ -86,21 +77,13 @@ impl Probes {
 
     /// Names the perf that has to end before they can be removed.
     pub fn lend_to(&mut self, perf: Pid) {
-        self.tell(&perf.to_string());
-    }
-
-    fn tell(&mut self, line: &str) {
-        if let Some(pipe) = &mut self.sweeper.stdin {
-            let _ = pipe.write_all(format!("{line}\n").as_bytes());
-        }
+        self.sweeper.tell(&perf.to_string());
     }
 }
 
 impl Drop for Probes {
     fn drop(&mut self) {
-        self.tell("");
-        // This closes its input first.
-        let _ = self.sweeper.wait();
+        self.sweeper.tell("");
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
 
-use crate::launch::process::children;
+use crate::launch::process::{children, stat_fields};
 
 const PAUSE: Duration = Duration::from_millis(3);
 /// A tick of `utime` and `stime`, in nanoseconds.
@@ -69,19 +69,12 @@ impl Activity {
 
 fn runnable_threads(pid: Pid) -> usize {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let stats = threads.filter_map(|thread| fs::read(thread.path().join("stat")).ok());
-    stats.filter(|stat| from_state(stat).starts_with('R')).count()
+    threads.filter(|thread| stat_fields(thread.path().join("stat")).starts_with('R')).count()
 }
 
 /// Zero if the process is gone.
 fn cpu_time(pid: Pid) -> f64 {
-    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    let times = from_state(&stat).split(' ').skip(11).take(2);
+    let fields = stat_fields(format!("/proc/{pid}/stat"));
+    let times = fields.split(' ').skip(11).take(2);
     times.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() * TICK
-}
-
-/// The fields of a `stat` file after the name, which is in parentheses and may hold anything.
-fn from_state(stat: &[u8]) -> &str {
-    let rest = memchr::memrchr(b')', stat).and_then(|end| stat.get(end + 2..));
-    rest.and_then(|rest| str::from_utf8(rest).ok()).unwrap_or_default()
 }
