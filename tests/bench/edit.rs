@@ -1,5 +1,7 @@
 //! pscat-edit, pscat-unfold and pscat-export, against the stage that usually feeds them.
 
+use pscat::output::export::ExportFormat;
+
 use crate::inputs::{Inputs, Recording};
 use crate::measure::{compare, has};
 
@@ -12,19 +14,6 @@ const EDITS: [&str; 6] = [
     "--normalize",
 ];
 
-const FORMATS: [&str; 10] = [
-    "csv",
-    "jsonl",
-    "pprof",
-    "gecko",
-    "speedscope",
-    "samples",
-    "frames",
-    "leaves",
-    "text",
-    "perfprofd-json",
-];
-
 pub fn run(inputs: &Inputs) {
     let has_miller = has("mlr");
     for (index, Recording { name, text, records, .. }) in inputs.recordings().iter().enumerate() {
@@ -34,7 +23,11 @@ pub fn run(inputs: &Inputs) {
         let mut stages = vec![("pscat".to_string(), text)];
         stages.extend(EDITS.map(|flags| (format!("pscat-edit {flags}"), records)));
         stages.push(("pscat-unfold --comm-first".into(), &folded));
-        stages.extend(FORMATS.map(|format| (format!("pscat-export --format {format}"), records)));
+        stages.extend(
+            ExportFormat::WORDS
+                .iter()
+                .map(|format| (format!("pscat-export --format {format}"), records)),
+        );
         let mut rows: Vec<(&str, String)> = (stages.iter())
             .map(|(stage, input)| (stage.as_str(), format!("{stage} --quiet {input}")))
             .collect();

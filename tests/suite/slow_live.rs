@@ -16,9 +16,7 @@ const SETUP: &str = r#"
 
 #[track_caller]
 fn run(script: &str) -> Outcome {
-    let outcome = sh(format!("{SETUP}{script}")).run();
-    assert_eq!(outcome.status, 0, "{script}\n{}", outcome.stderr);
-    outcome
+    sh(format!("{SETUP}{script}")).succeeds()
 }
 
 fn rows(outcome: &Outcome, name: &str) -> Vec<Value> {

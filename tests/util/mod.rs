@@ -191,6 +191,15 @@ impl Script {
         (outcome.text(), outcome.stderr)
     }
 
+    /// All that it left. The script must succeed, and may print warnings.
+    #[track_caller]
+    pub fn succeeds(self) -> Outcome {
+        let script = self.script.clone();
+        let outcome = self.run();
+        assert_eq!(outcome.status, 0, "{script}\n{}", outcome.stderr);
+        outcome
+    }
+
     /// Standard error. The script must end with `status` and say why.
     #[track_caller]
     pub fn fails(self, status: i32) -> String {
