@@ -123,6 +123,8 @@ class Browser(ABC):
             }""",
             [graph, query],
         )
+        # Firefox brings the caret into view with the next frame, which would undo a scroll.
+        self.settle()
         return self.text(f"{graph} output")
 
     def rows(self, table: str) -> list[list[str]]:
@@ -141,6 +143,7 @@ class Browser(ABC):
         self.run(
             "s => document.querySelector(s).scrollIntoView({block: 'center'})", selector
         )
+        self.settle()
         return self.place(selector)
 
     def place(self, selector: str) -> dict[str, int]:
