@@ -16,10 +16,11 @@ const PROGRAM: &str = "pscat-import";
 const ADD_UP: &str = "--add-up";
 
 /// Has glibc put the heap in huge pages. Naming addresses is mostly cache misses in large tables, and
-/// this takes a tenth off it.
+/// this takes a tenth off it. With one heap for all threads, fewer such pages have to be cleared.
 const HUGE_PAGES: (&str, &str) = (
     "GLIBC_TUNABLES",
-    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608:glibc.malloc.mmap_threshold=33554432",
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608:glibc.malloc.mmap_threshold=33554432:\
+     glibc.malloc.arena_max=1",
 );
 
 /// Something that a tool wants of a profile, and that pscat-import gives only when asked.

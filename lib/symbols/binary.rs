@@ -74,7 +74,6 @@ pub struct Binary {
     eh_frame: OnceCell<Option<FrameTable<EhFrame<Slice>>>>,
     debug_frame: OnceCell<FrameTable<DebugFrame<Slice>>>,
     rules: RefCell<PositionCache<Option<Rc<UnwindRule>>>>,
-    links: RefCell<PositionCache<Link>>,
 }
 
 impl Binary {
@@ -102,7 +101,6 @@ impl Binary {
             eh_frame: OnceCell::new(),
             debug_frame: OnceCell::new(),
             rules: PositionCache::new().into(),
-            links: PositionCache::new().into(),
         }
     }
 
@@ -259,10 +257,8 @@ impl Binary {
     }
 
     /// What a chain of frame pointers holds after `position`, an offset in the file.
-    #[inline]
     pub fn link(&self, position: Position) -> Link {
-        let find = || self.find_link(position).unwrap_or(Link::Caller);
-        *self.links.borrow_mut().get(position, find)
+        self.find_link(position).unwrap_or(Link::Caller)
     }
 
     /// See [`FrameTable::never_returns`]. A call returns to `offset`.
@@ -291,7 +287,6 @@ impl Binary {
     }
 
     /// Leaves out `.debug_frame`, which may have to be decompressed.
-    #[cold]
     fn find_link(&self, position: Position) -> Option<Link> {
         let (elf, next) = (&self.code.elf, self.code_from(position.address())?);
         let address = elf.address_of(position.inside())?;

@@ -9,7 +9,14 @@ const PIECE: usize = 96;
 /// Disjoint ranges in order, in pieces of which none is empty. Clones share their pieces, and a
 /// change copies only the one that it touches, so a forked process pays little for its maps.
 #[derive(Clone)]
-pub struct RangeMap<T>(Vec<Arc<Vec<RangeValue<T>>>>);
+pub struct RangeMap<T>(Vec<Piece<T>>);
+
+#[derive(Clone)]
+struct Piece<T> {
+    /// That of the first range, so that a search looks into only one piece.
+    start: u64,
+    ranges: Arc<Vec<RangeValue<T>>>,
+}
 
 #[derive(Clone)]
 struct RangeValue<T> {
@@ -30,13 +37,15 @@ impl<T: Clone> RangeMap<T> {
             return;
         }
         if self.0.is_empty() {
-            return self.0.push(Arc::new(vec![RangeValue { range, value }]));
+            return self.0.push(Piece::new(vec![RangeValue { range, value }]));
         }
         // Of the pieces that it reaches, only the first and the last can stick out.
         let (first, last) = (self.piece_at(range.start), self.piece_at(range.end - 1));
         let last = self.0.drain(first + 1..last + 1).next_back();
-        let piece = Arc::make_mut(&mut self.0[first]);
-        piece.extend(last.into_iter().flat_map(Arc::unwrap_or_clone));
+        let Piece { start, ranges } = &mut self.0[first];
+        *start = range.start.min(*start);
+        let piece = Arc::make_mut(ranges);
+        piece.extend(last.into_iter().flat_map(|last| Arc::unwrap_or_clone(last.ranges)));
 
         let from = piece.partition_point(|entry| entry.range.end <= range.start);
         let to = piece.partition_point(|entry| entry.range.start < range.end);
@@ -52,14 +61,14 @@ impl<T: Clone> RangeMap<T> {
         if piece.len() > PIECE {
             let upper = piece.split_off(piece.len() / 2);
             piece.shrink_to_fit();
-            self.0.insert(first + 1, Arc::new(upper));
+            self.0.insert(first + 1, Piece::new(upper));
         }
     }
 
     /// The value at `address`, and the range over which it holds.
     #[inline]
     pub fn get(&self, address: u64) -> Option<(Range<u64>, &T)> {
-        let piece = self.0.get(self.piece_at(address))?;
+        let piece = &self.0.get(self.piece_at(address))?.ranges;
         let RangeValue { range, value } =
             piece.get(piece.partition_point(|it| it.range.end <= address))?;
         (range.start <= address).then(|| (range.clone(), value))
@@ -68,7 +77,7 @@ impl<T: Clone> RangeMap<T> {
     /// The parts of `range` that have a value, highest first.
     pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, &T)> {
         let pieces = self.0.iter().take(self.piece_at(range.end) + 1).rev();
-        let entries = pieces.flat_map(|piece| piece.iter().rev());
+        let entries = pieces.flat_map(|piece| piece.ranges.iter().rev());
         let below = entries.skip_while(move |entry| entry.range.start >= range.end);
         let parts = below.map(move |RangeValue { range: own, value }| {
             (own.start.max(range.start)..range.end.min(own.end), value)
@@ -79,7 +88,13 @@ impl<T: Clone> RangeMap<T> {
     /// The last piece that starts at or below `address`, or else the first.
     #[inline]
     fn piece_at(&self, address: u64) -> usize {
-        self.0.partition_point(|piece| piece[0].range.start <= address).saturating_sub(1)
+        self.0.partition_point(|piece| piece.start <= address).saturating_sub(1)
+    }
+}
+
+impl<T> Piece<T> {
+    fn new(ranges: Vec<RangeValue<T>>) -> Piece<T> {
+        Piece { start: ranges[0].range.start, ranges: Arc::new(ranges) }
     }
 }
 

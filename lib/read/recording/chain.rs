@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 
-use super::dso::{AddressRole, Context};
+use super::dso::{AddressRole, Context, Dso};
 use super::event::{Mode, RawSample};
 use super::finder::{Code, Finder};
+use super::known::KnownPlace;
 use super::path::{Call, CallKind, PathStep};
+use super::place::NamedPlace;
 use crate::record::{dso, number};
 use crate::symbols::{Arch, Link, Position};
 
@@ -34,19 +36,32 @@ const STARTERS: [&[u8]; 8] = [
     b"__start_thread",
 ];
 
-/// What the chain holds after `call`, which is in `code`.
+/// The place of `call`, which is in `code`, and what the chain holds after it.
 #[inline]
-pub fn link_of(call: Call, Code { dso, bias }: Code<'_>, context: &mut Context<'_>) -> Link {
+pub fn look_up(call: Call, code: Code<'_>, context: &mut Context<'_>) -> (NamedPlace, Link) {
+    let offset = call.address.wrapping_add(code.bias);
+    let KnownPlace { place, link } = &mut *code.dso.known(offset, call.role, context);
     if call.kind != CallKind::Chained || call.mode != Mode::User {
-        return Link::Caller;
+        return (place.clone(), Link::Caller);
     }
+    let find = || find_link(code.dso, offset, call.role, place, context);
+    (place.clone(), *link.get_or_insert_with(find))
+}
+
+#[cold]
+fn find_link(
+    dso: &Dso,
+    offset: u64,
+    role: AddressRole,
+    place: &NamedPlace,
+    context: &mut Context<'_>,
+) -> Link {
     let Some(binary) = dso.binary(context) else { return Link::Caller };
-    let offset = call.address.wrapping_add(bias);
-    if call.role == AddressRole::Running {
+    if role == AddressRole::Running {
         return binary.link(Position::Running(offset));
     }
     let link = binary.link(Position::Calling(offset));
-    let mut is_starter = || match &dso.place(offset, call.role, context).names.function.name {
+    let is_starter = || match &place.names.function.name {
         Some(name) => STARTERS.contains(&name.split_str("@").next().unwrap_or_default()),
         // A stripped glibc hides their names, but little else in it calls out and never returns.
         None => {
@@ -93,7 +108,9 @@ pub fn is_cut_off(
     let root = Call { address, mode, role: AddressRole::Return, kind: CallKind::Chained };
     limits.contains(&frames.count())
         && !taken.chain_settings.excludes_user
-        && finder.locate(address, context).is_none_or(|it| link_of(root, it, context) != Link::Root)
+        && finder
+            .locate(address, context)
+            .is_none_or(|it| look_up(root, it, context).1 != Link::Root)
 }
 
 /// Since Linux 6.12, the chain of a uprobe at the start of an x86-64 function has the caller,

@@ -1,9 +1,6 @@
 //! A mapped file, and the frames at each address in it.
-//!
-//! A recording returns to the same addresses again and again, so each is looked up once.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::hash_map::Entry;
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -14,7 +11,8 @@ use super::clock::FileTimes;
 use super::event::{Map, Mode};
 use super::identity::{Change, Inode};
 use super::jit::Jit;
-use super::place::{Address, Encoded, FrameNames, Function, NamedPlace, NamedStretch, encode};
+use super::known::{Found, KnownPlace, KnownPlaces};
+use super::place::{Address, Encoded, FrameNames, Function, NamedPlace, encode};
 use crate::record::{Text, TextBuf, dso};
 use crate::symbols::{
     Arch, Binary, BuildId, Detail, FileLine, Kernel, KernelSymbols, Library, Missing, RangeMap,
@@ -24,12 +22,6 @@ use crate::tally::KeyTable;
 
 pub const KERNEL: &[u8] = b"[kernel.kallsyms]";
 pub const VDSO32: &[u8] = b"[vdso32]";
-
-/// The most addresses remembered for one file. Past that it starts again.
-const REMEMBERED: usize = 1 << 18;
-
-/// One stretch is remembered for each so many bytes of code.
-const BLOCK: u64 = 128;
 
 /// Symbols that came with the recording: names, by offset in the file.
 pub type DeviceSymbols = RangeMap<Rc<[u8]>>;
@@ -119,10 +111,7 @@ pub struct Dso {
     /// Whether its name is that of memory rather than of a file on a disk.
     pub is_memory: bool,
     source: OnceCell<SymbolSource>,
-    /// By role, then by offset.
-    places: RefCell<[HashMap<u64, NamedPlace>; 3]>,
-    /// By block. A running address may be anywhere in a function, so most come only once or twice.
-    stretches: RefCell<HashMap<u64, NamedStretch>>,
+    places: RefCell<KnownPlaces>,
     /// The names of an address that has none.
     nameless: Rc<FrameNames>,
     /// The others in `places`, each stored once: by their mangled form if that is all there is to
@@ -140,12 +129,6 @@ enum SymbolSource {
     Missing(Missing),
 }
 
-struct Found {
-    place: NamedPlace,
-    /// So many bytes from the start of its symbol on are sure to have the same names.
-    unbroken: u64,
-}
-
 impl Dso {
     pub fn new(name: &[u8], kind: Kind) -> Dso {
         const MEMORY: [&[u8]; 3] = [b"/memfd:", b"/dev/", b"[anon"];
@@ -156,10 +139,8 @@ impl Dso {
             name: TextBuf::new(name).into(),
             kind,
             is_memory,
-
             source: Default::default(),
             places: Default::default(),
-            stretches: Default::default(),
             nameless: FrameNames::plain(&encode(name), None),
             by_symbol: RefCell::new(KeyTable::new()),
             detailed: Default::default(),
@@ -176,34 +157,21 @@ impl Dso {
         Dso { source: SymbolSource::Kernel(symbols).into(), ..Dso::new(name, Kind::Kernel) }
     }
 
-    /// The frames at `offset`.
+    /// The frames at `offset`, and what else is known of it.
     #[inline]
-    pub fn place(&self, offset: u64, role: AddressRole, context: &mut Context<'_>) -> NamedPlace {
-        if role == AddressRole::Running
-            && let Some(stretch) = self.stretches.borrow().get(&(offset / BLOCK))
-            && let Some(place) = stretch.place(offset)
-        {
-            return place;
-        }
-        let places = &mut self.places.borrow_mut()[role as usize];
-        if places.len() == REMEMBERED {
-            places.clear();
-        }
-        match places.entry(offset) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(room) => {
-                let Found { place, unbroken } = self.find(offset, role, context);
-                if role != AddressRole::Running || !self.keep_stretch(offset, &place, unbroken) {
-                    room.insert(place.clone());
-                }
-                place
-            }
-        }
+    pub fn known(
+        &self,
+        offset: u64,
+        role: AddressRole,
+        context: &mut Context<'_>,
+    ) -> RefMut<'_, KnownPlace> {
+        let find = || self.find(offset, role, context);
+        RefMut::map(self.places.borrow_mut(), |places| places.get(offset, role, find))
     }
 
     /// Appends `function+0x1e` for an address in a tracepoint's payload, or else the address.
     pub fn push_name(&self, offset: u64, context: &mut Context<'_>, out: &mut Vec<u8>) {
-        let place = self.place(offset, AddressRole::Running, context);
+        let place = &self.known(offset, AddressRole::Running, context).place;
         let number = match (&place.names.function.name, place.offset) {
             (Some(name), Some(in_function)) => {
                 Text::from_encoded(name).decode_into(out);
@@ -253,7 +221,7 @@ impl Dso {
     }
 
     pub fn has_name(&self, offset: u64, context: &mut Context<'_>) -> bool {
-        self.place(offset, AddressRole::Running, context).names.function.name.is_some()
+        self.known(offset, AddressRole::Running, context).place.names.function.name.is_some()
     }
 
     /// Why an address in this file has no name, if the user could do something about it.
@@ -272,8 +240,7 @@ impl Dso {
     /// The file that was mapped, if it was sampled and got names.
     pub fn named_inode(&self) -> Option<Inode> {
         let Kind::File { inode, .. } = self.kind else { return None };
-        let is_sampled = !self.stretches.borrow().is_empty()
-            || self.places.borrow().iter().any(|places| !places.is_empty());
+        let is_sampled = !self.places.borrow().is_empty();
         inode.filter(|_| is_sampled && matches!(self.source.get(), Some(SymbolSource::File(_))))
     }
 
@@ -351,21 +318,6 @@ impl Dso {
                 library.module(&host.kernel, &wanted(build_id), place).map(SymbolSource::Kernel)
             }
         }
-    }
-
-    /// Returns whether the stretch around `place` is now what its block remembers.
-    fn keep_stretch(&self, offset: u64, place: &NamedPlace, unbroken: u64) -> bool {
-        let (Some(in_symbol), Ok(len @ 1..)) = (place.offset, u32::try_from(unbroken)) else {
-            return false;
-        };
-        let mut stretches = self.stretches.borrow_mut();
-        if stretches.len() == REMEMBERED {
-            stretches.clear();
-        }
-        let Entry::Vacant(room) = stretches.entry(offset / BLOCK) else { return false };
-        let (names, start) = (Rc::clone(&place.names), offset.wrapping_sub(in_symbol.into()));
-        room.insert(NamedStretch { names, start, len });
-        true
     }
 
     #[inline(never)]

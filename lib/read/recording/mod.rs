@@ -19,6 +19,7 @@ mod finder;
 mod gaps;
 mod identity;
 mod jit;
+mod known;
 mod machine;
 mod order;
 mod path;

@@ -29,23 +29,6 @@ pub struct NamedPlace {
     pub offset: Option<u32>,
 }
 
-/// A stretch of code whose addresses differ in nothing but their offsets.
-pub struct NamedStretch {
-    pub names: Rc<FrameNames>,
-    /// That of its symbol.
-    pub start: u64,
-    pub len: u32,
-}
-
-impl NamedStretch {
-    #[inline]
-    pub fn place(&self, address: u64) -> Option<NamedPlace> {
-        let offset = address.wrapping_sub(self.start);
-        (offset < self.len.into())
-            .then(|| NamedPlace { names: Rc::clone(&self.names), offset: Some(offset as u32) })
-    }
-}
-
 pub fn encode(raw: &[u8]) -> Encoded {
     TextBuf::new(raw).as_text().as_encoded().into()
 }

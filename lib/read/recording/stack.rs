@@ -225,7 +225,7 @@ fn mapped_step(
     context: &mut Context<'_>,
 ) -> PathStep {
     let address = call.address.wrapping_add(bias);
-    let place = dso.place(address, call.role, context);
+    let (place, link) = chain::look_up(call, code, context);
     let why = if place.names.function.name.is_none() { dso.missing() } else { None };
     let gap = why.map(|why| {
         // In a process that compiles code, a memfd without symbols is most likely that code.
@@ -235,7 +235,6 @@ fn mapped_step(
         Gap { file: Rc::clone(&dso.name), why: of_jit.unwrap_or(why) }
     });
     let has_gaps = gap.as_ref().is_some_and(|gap| gap.why != Missing::Stripped);
-    let link = chain::link_of(call, code, context);
     PathStep { call, address, place, link, is_stray: false, gap, is_mapped: true, has_gaps }
 }
 
