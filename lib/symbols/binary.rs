@@ -200,11 +200,18 @@ impl Binary {
         }
     }
 
-    /// Likewise starts decompressing the debug information.
+    /// Likewise starts decompressing the debug information, and making its index.
     pub fn read_dwarf_ahead(&self) {
+        /// The index of less is made in no time.
+        const SMALLEST: u64 = 4 << 20;
         let elf = &self.debug.elf;
-        let is_slow = elf.section(".debug_info").is_some_and(|section| section.is_compressed);
-        if is_slow && self.dwarf.get().is_none() && elf.shared_debug_link().is_none() {
+        let is_slow =
+            elf.section(".debug_info").is_some_and(|it| it.is_compressed || it.size >= SMALLEST);
+        if is_slow
+            && elf.has_dwarf()
+            && self.dwarf.get().is_none()
+            && elf.shared_debug_link().is_none()
+        {
             let bytes = elf.bytes;
             let load = move || Dwarf::load(&Elf::parse(bytes).ok()??, None).ok();
             let start = || std::thread::Builder::new().spawn(load).ok();

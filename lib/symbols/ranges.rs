@@ -36,8 +36,12 @@ impl<T: Clone> RangeMap<T> {
         if range.is_empty() {
             return;
         }
-        if self.0.is_empty() {
-            return self.0.push(Piece::new(vec![RangeValue { range, value }]));
+        let highest = self.0.last().and_then(|piece| piece.ranges.last());
+        if highest.is_none_or(|highest| highest.range.end <= range.start) {
+            return match self.0.last_mut().filter(|piece| piece.ranges.len() < PIECE) {
+                Some(piece) => Arc::make_mut(&mut piece.ranges).push(RangeValue { range, value }),
+                None => self.0.push(Piece::new(vec![RangeValue { range, value }])),
+            };
         }
         // Of the pieces that it reaches, only the first and the last can stick out.
         let (first, last) = (self.piece_at(range.start), self.piece_at(range.end - 1));

@@ -7,6 +7,7 @@ mod inliners;
 mod lines;
 mod names;
 mod outline;
+mod skim;
 mod split;
 mod unit;
 

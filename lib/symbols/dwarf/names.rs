@@ -57,10 +57,10 @@ impl Dwarf {
         function: &Declaration,
         mut allowance: usize,
     ) -> gimli::Result<Vec<u8>> {
-        let (mut name, code_start) = (plain.to_vec(), self.code_start);
+        let mut name = plain.to_vec();
         let (mut home, mut entry) = (function.home, function.entry);
         while allowance > 0
-            && let Some(owner) = self.unit(home)?.outline(code_start)?.owner_of(entry)
+            && let Some(owner) = self.unit(home)?.owners()?.of(entry)
         {
             let owner = self.declaration(home, owner, &mut allowance)?;
             if let (gimli::DW_TAG_subprogram, Some(mangled)) = (owner.tag, owner.mangled) {

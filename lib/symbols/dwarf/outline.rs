@@ -6,13 +6,14 @@ use gimli::constants::*;
 use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset, UnitRef};
 
 use super::Slice;
+use super::skim::skim;
 use crate::symbols::ranges::RangeMap;
 
-pub(super) struct Outline {
-    functions: RangeMap<UnitOffset>,
-    /// Each function, class or namespace that is inside another, with that other. Sorted.
-    owners: Vec<(UnitOffset, UnitOffset)>,
-}
+/// The function at each address.
+pub(super) struct Outline(RangeMap<UnitOffset>);
+
+/// Each function, class or namespace that is inside another, with that other. Sorted.
+pub(super) struct Owners(Vec<(UnitOffset, UnitOffset)>);
 
 /// A function and all that was inlined into it.
 pub(super) struct Body {
@@ -35,37 +36,55 @@ pub(super) struct InlinedCall {
 impl Outline {
     /// Leaves out the functions that start before `code_start`, which the linker discarded.
     pub fn parse(unit: UnitRef<'_, Slice>, code_start: u64) -> gimli::Result<Outline> {
-        let mut outline = Outline { functions: RangeMap::default(), owners: Vec::new() };
-        let (mut entries, mut open) = (unit.entries_raw(None)?, Vec::new());
-        while !entries.is_empty() {
-            let (entry, depth) = (entries.next_offset(), entries.next_depth());
-            let Some(shape) = entries.read_abbreviation()? else { continue };
-            let tag = shape.tag();
-            let types = [DW_TAG_class_type, DW_TAG_structure_type, DW_TAG_union_type];
-            if tag == DW_TAG_subprogram || tag == DW_TAG_namespace || types.contains(&tag) {
-                outline.owners.extend(enter(&mut open, depth, entry).map(|owner| (entry, owner)));
-            } else {
-                leave(&mut open, depth);
+        let has_code = |shape: &Abbreviation| {
+            let mut names = shape.attributes().iter().map(|attribute| attribute.name());
+            shape.tag() == DW_TAG_subprogram
+                && names.any(|name| name == DW_AT_low_pc || name == DW_AT_ranges)
+        };
+        let mut functions = RangeMap::default();
+        skim(unit, has_code, |entry, _, shape| {
+            let mut entries = unit.entries_raw(Some(entry))?;
+            entries.read_abbreviation()?;
+            let (_, ranges) = read_call(unit, &mut entries, shape, entry)?;
+            for range in ranges.into_iter().filter(|range| range.start >= code_start) {
+                functions.insert(range, entry);
             }
-            if tag == DW_TAG_subprogram {
-                let (_, ranges) = read_call(unit, &mut entries, shape, entry)?;
-                for range in ranges.into_iter().filter(|range| range.start >= code_start) {
-                    outline.functions.insert(range, entry);
-                }
-            } else {
-                entries.skip_attributes(shape.attributes())?;
-            }
-        }
-        Ok(outline)
+            Ok(())
+        })?;
+        Ok(Outline(functions))
     }
 
     pub fn function_at(&self, address: u64) -> Option<UnitOffset> {
-        self.functions.get(address).map(|(_, entry)| *entry)
+        self.0.get(address).map(|(_, entry)| *entry)
+    }
+}
+
+impl Owners {
+    pub fn parse(unit: UnitRef<'_, Slice>) -> gimli::Result<Owners> {
+        const SCOPES: [DwTag; 5] = [
+            DW_TAG_subprogram,
+            DW_TAG_namespace,
+            DW_TAG_class_type,
+            DW_TAG_structure_type,
+            DW_TAG_union_type,
+        ];
+        let is_scope = |shape: &Abbreviation| SCOPES.contains(&shape.tag());
+        let (mut owners, mut open) = (Vec::new(), Vec::new());
+        let is_wanted = |shape: &Abbreviation| is_scope(shape) || shape.has_children();
+        skim(unit, is_wanted, |entry, depth, shape| {
+            if is_scope(shape) {
+                owners.extend(enter(&mut open, depth, entry).map(|owner| (entry, owner)));
+            } else {
+                leave(&mut open, depth);
+            }
+            Ok(())
+        })?;
+        Ok(Owners(owners))
     }
 
-    pub fn owner_of(&self, entry: UnitOffset) -> Option<UnitOffset> {
-        let index = self.owners.binary_search_by_key(&entry, |(entry, _)| *entry).ok()?;
-        Some(self.owners[index].1)
+    pub fn of(&self, entry: UnitOffset) -> Option<UnitOffset> {
+        let index = self.0.binary_search_by_key(&entry, |(entry, _)| *entry).ok()?;
+        Some(self.0[index].1)
     }
 }
 

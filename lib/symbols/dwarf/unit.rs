@@ -8,7 +8,7 @@ use gimli::{DebugInfoOffset, UnitOffset};
 
 use super::lines::LineTable;
 use super::names::FunctionName;
-use super::outline::{Body, InlinedCall, Outline};
+use super::outline::{Body, InlinedCall, Outline, Owners};
 use super::split::SplitFiles;
 use super::{Dwarf, Slice};
 
@@ -34,6 +34,7 @@ pub(super) struct CompileUnit {
     head: gimli::Unit<Slice>,
     pub is_c: bool,
     outline: Option<gimli::Result<Outline>>,
+    owners: Option<gimli::Result<Owners>>,
     lines: Option<gimli::Result<LineTable>>,
     bodies: HashMap<UnitOffset, Body>,
     pub names: HashMap<UnitOffset, FunctionName>,
@@ -97,6 +98,7 @@ impl CompileUnit {
             head,
             is_c,
             outline: Default::default(),
+            owners: Default::default(),
             lines: Default::default(),
             bodies: Default::default(),
             names: Default::default(),
@@ -118,9 +120,14 @@ impl CompileUnit {
         self.split.as_deref()
     }
 
-    pub fn outline(&mut self, code_start: u64) -> gimli::Result<&Outline> {
+    fn outline(&mut self, code_start: u64) -> gimli::Result<&Outline> {
         let parse = || Outline::parse(self.head.unit_ref(&self.sections), code_start);
         self.outline.get_or_insert_with(parse).as_ref().map_err(|err| *err)
+    }
+
+    pub fn owners(&mut self) -> gimli::Result<&Owners> {
+        let parse = || Owners::parse(self.head.unit_ref(&self.sections));
+        self.owners.get_or_insert_with(parse).as_ref().map_err(|err| *err)
     }
 
     pub fn lines(&mut self, code_start: u64) -> gimli::Result<&LineTable> {
