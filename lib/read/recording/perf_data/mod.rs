@@ -7,6 +7,7 @@ mod fields;
 mod header;
 mod layout;
 mod record;
+mod shelf;
 mod simpleperf;
 mod sorting;
 mod tracing;
@@ -24,6 +25,7 @@ use fields::Fields;
 use header::{Extent, FileHeader, MAGIC};
 use layout::Layout;
 use record::{Decoded, HEADER, RawRecord};
+use shelf::Shelf;
 
 /// The files of a directory that hold the samples: `data.0`, `data.1` and so on.
 pub fn parts(directory: &Path) -> Result<Vec<PathBuf>> {
@@ -74,14 +76,14 @@ impl PerfData {
 
     /// Plays the next recording, and returns whether another follows.
     pub fn play(&mut self, replay: &mut Replay<'_>) -> Result<bool> {
-        let (header, sorter) = Default::default();
-        let mut stream = Stream { header, sorter, replay };
+        let (header, sorter, shelf) = Default::default();
+        let mut stream = Stream { header, sorter, shelf, replay };
         let result = self.read(&mut stream);
         if result.as_ref().is_err_and(|err| err.kind() != ErrorKind::Unreadable) {
             return result;
         }
-        let Stream { header, mut sorter, replay } = stream;
-        sorter.finish(&mut |bytes| deliver(&header, bytes, replay))?;
+        let Stream { header, mut sorter, shelf, replay } = stream;
+        sorter.finish(&mut |bytes| deliver(&header, &shelf, bytes, replay))?;
         self.cut = self.cut.take().or(replay.report.cut.take());
         let counters = header.layouts.iter().zip(&replay.counters.list);
         let sampled = counters.filter(|(_, counter)| counter.samples > 0);
@@ -156,6 +158,8 @@ impl PerfData {
 struct Stream<'a, 'b> {
     header: FileHeader,
     sorter: Rounds,
+    /// The records for which the second thread has left tickets in the sorter.
+    shelf: Shelf,
     replay: &'a mut Replay<'b>,
 }
 
@@ -263,9 +267,9 @@ impl Stream<'_, '_> {
     /// Checks a record while its offset is known, and queues it or acts on it.
     #[inline]
     fn accept(&mut self, record: RawRecord<'_>, at: u64) -> Result<()> {
-        let Stream { header, sorter, replay } = self;
+        let Stream { header, sorter, shelf, replay } = self;
         if record.kind == record::FINISHED_ROUND {
-            let delivered = sorter.end_round(&mut |bytes| deliver(header, bytes, replay));
+            let delivered = sorter.end_round(&mut |bytes| deliver(header, shelf, bytes, replay));
             return delivered.inspect_err(|_| sorter.abandon());
         }
         if record.kind >= record::ATTR {
@@ -293,8 +297,14 @@ impl Stream<'_, '_> {
 
 /// Replays a record that [`Stream::accept`] has checked.
 #[inline]
-fn deliver(header: &FileHeader, bytes: &[u8], replay: &mut Replay<'_>) -> Result<()> {
+fn deliver(
+    header: &FileHeader,
+    shelf: &Shelf,
+    bytes: &[u8],
+    replay: &mut Replay<'_>,
+) -> Result<()> {
     let decoded = RawRecord::first(bytes)
+        .and_then(|it| shelf.fetch(it))
         .and_then(|it| decode(header.layout_of(it, &replay.counters.ids), it));
     match decoded {
         Some(Decoded::Event(event)) => replay.apply(event),
