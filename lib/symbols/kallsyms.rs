@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::table::{Binding, End, SymbolTable};
-use crate::record::number::parse_address;
+use crate::record::number::{parse_address, parse_hex};
 
 /// No function is this long, so an address further past a symbol is not in it.
 const LONGEST: u64 = 1 << 20;
@@ -28,7 +28,12 @@ impl Kallsyms {
         let (mut core, mut modules) =
             (SymbolTable::default(), HashMap::<_, SymbolTable>::default());
         core.reserve(text.len() / 32, text.len() * 2 / 3);
-        for (start, kind, rest) in text.lines().filter_map(parse_line) {
+        let mut start = 0;
+        let lines = memchr::memchr_iter(b'\n', text).chain([text.len()]).map(|end| {
+            let line = &text[std::mem::replace(&mut start, end + 1)..end];
+            line.strip_suffix(b"\r").unwrap_or(line)
+        });
+        for (start, kind, rest) in lines.filter_map(parse_line) {
             let bracket = rest.ends_with(b"]").then(|| rest.rfind_byte(b'[')).flatten();
             let (table, name) =
                 match (kind.to_ascii_lowercase(), bracket.map(|at| rest.split_at(at))) {
@@ -56,6 +61,12 @@ impl Kallsyms {
 }
 
 fn parse_line(line: &[u8]) -> Option<(u64, u8, &[u8])> {
+    // Nearly all addresses have 16 digits, and the length lets them be read without a loop.
+    if let Some((address, [b' ', kind, b' ', rest @ ..])) = line.split_first_chunk::<16>()
+        && let Some(address) = parse_hex(address)
+    {
+        return Some((address, *kind, rest));
+    }
     match line.split_at(line.find_byte(b' ')?) {
         (address, [_, kind, b' ', rest @ ..]) => Some((parse_address(address)?, *kind, rest)),
         _ => None,

@@ -238,7 +238,10 @@ impl SymbolTable {
 /// table is sorted on another thread. What is left for the last sort is to merge the two.
 fn sort_by_start(entries: &mut [TableSymbol]) {
     let sort = |entries: &mut [TableSymbol]| entries.sort_by_key(|entry| entry.start);
-    if entries.len() >= FEWEST_SHARED && !entries.is_sorted_by_key(|entry| entry.start) {
+    if entries.is_sorted_by_key(|entry| entry.start) {
+        return;
+    }
+    if entries.len() >= FEWEST_SHARED {
         crate::tally::sort_halves(entries, sort);
     }
     sort(entries);
