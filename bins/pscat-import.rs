@@ -8,7 +8,7 @@ use pscat::io::interrupt;
 use pscat::read::import::{Import, ImportOptions};
 use pscat::symbols::Search;
 
-/// The memory in which `--add-up` keeps its sums. They are written when it is full.
+/// The memory in which `--add-up` keeps its sums. All are written when it is full.
 const SUMS_BUDGET: usize = 32 << 20;
 
 #[derive(Default)]
@@ -37,6 +37,7 @@ const IMPORT: Tool<Options> = Tool {
         }),
         Flag::switch("add-up", "write sums for the equal stacks of perf.data", |o| {
             o.import.recordings.sums_budget = Some(SUMS_BUDGET);
+            o.import.recordings.hands_over_early = true;
         }),
     ],
     common: &[SYMFS, SWITCHES, Flag::switch("relay", "", |o: &mut Common| o.relay = true)],

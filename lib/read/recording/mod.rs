@@ -63,6 +63,8 @@ pub struct Settings {
     /// If the samples are going to be merged, the memory in which to add them up beforehand. They
     /// may then lack their times, ids, addresses and payloads.
     pub sums_budget: Option<usize>,
+    /// Whether to write most of those sums along the way, for another process to work on.
+    pub hands_over_early: bool,
 }
 
 /// Reads recordings one after another, and keeps the symbols that they share.

@@ -181,6 +181,9 @@ impl<'a> Replay<'a> {
             self.stacks.forget();
             sums.flush(self.sink)?;
         }
+        if let Some(sums) = self.sums.as_mut().filter(|_| self.settings.hands_over_early) {
+            sums.hand_over_some(self.sink)?;
+        }
         self.throttles.note_sample(taken);
         self.follow(taken);
         if self.add_to_same_sums(taken) {

@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::fast::RandomState;
@@ -18,6 +19,9 @@ use crate::tally::{self, KeyTable};
 
 /// About what a branch takes, with its share of a table that is growing.
 const BRANCH_SIZE: usize = 80;
+
+/// So many branches are handed over at a time. Their records about fill a pipe.
+const HANDED_OVER: usize = 4096;
 
 /// The number of a stack of names, under the labels of its samples.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,6 +38,8 @@ pub struct StackSums {
     /// Room to put a key of `labels` together.
     key: Vec<u8>,
     budget: usize,
+    /// The branches before this one have been handed over once.
+    unsent: usize,
 }
 
 struct Branch {
@@ -56,7 +62,7 @@ struct Labels {
 impl StackSums {
     pub(super) fn new(budget: usize) -> StackSums {
         let (branches, callees, hasher, key) = Default::default();
-        StackSums { branches, callees, hasher, labels: KeyTable::new(), key, budget }
+        StackSums { branches, callees, hasher, labels: KeyTable::new(), key, budget, unsent: 0 }
     }
 
     /// The stack without frames that has the labels of `sample`.
@@ -119,10 +125,24 @@ impl StackSums {
         self.branches.len() * BRANCH_SIZE + 2 * self.labels.size() > self.budget
     }
 
+    /// Gives `sink` the sums so far of stacks that have been here for a while, each only once.
+    /// Most stacks never come again, so whoever reads them has little left to do at the end.
+    #[inline]
+    pub(super) fn hand_over_some(&mut self, sink: Sink<'_>) -> Result<()> {
+        if self.branches.len() < self.unsent + 2 * HANDED_OVER {
+            return Ok(());
+        }
+        let some = self.unsent..self.unsent + HANDED_OVER;
+        self.write(self.leaves(some.clone()), sink)?;
+        self.unsent = some.end;
+        self.branches[some].iter_mut().for_each(|branch| (branch.value, branch.count) = (0, 0));
+        Ok(())
+    }
+
     /// Gives `sink` a sample for each sum, and starts again. No [`StackNumber`] holds after this.
     pub(super) fn flush(&mut self, sink: Sink<'_>) -> Result<()> {
         let sums = std::mem::replace(self, StackSums::new(self.budget));
-        sums.write(sums.leaves(), sink)
+        sums.write(sums.leaves(0..sums.branches.len()), sink)
     }
 
     /// Gives `sink` a sample for each sum, in the order that their records would have if they were
@@ -135,8 +155,10 @@ impl StackSums {
         }
         // Far fewer texts have to be compared once the leaves that share theirs are together.
         let names = |leaf: usize| self.branches[leaf].names.as_ref();
-        let mut leaves: Vec<_> =
-            self.leaves().map(|leaf| ((labels[leaf], names(leaf).map(Rc::as_ptr)), leaf)).collect();
+        let mut leaves: Vec<_> = self
+            .leaves(0..self.branches.len())
+            .map(|leaf| ((labels[leaf], names(leaf).map(Rc::as_ptr)), leaf))
+            .collect();
         leaves.sort_unstable();
         let mut groups: Vec<_> = (leaves.chunk_by(|(a, _), (b, _)| a == b))
             .map(|group| {
@@ -153,9 +175,9 @@ impl StackSums {
         self.write(groups.into_iter().flat_map(|(_, group)| group).map(|&(_, leaf)| leaf), sink)
     }
 
-    /// The branches that have samples of their own.
-    fn leaves(&self) -> impl Iterator<Item = usize> {
-        (0..self.branches.len()).filter(|&index| self.branches[index].count > 0)
+    /// Those of `branches` that have samples of their own.
+    fn leaves(&self, branches: Range<usize>) -> impl Iterator<Item = usize> {
+        branches.filter(|&index| self.branches[index].count > 0)
     }
 
     fn write(&self, leaves: impl Iterator<Item = usize>, sink: Sink<'_>) -> Result<()> {
