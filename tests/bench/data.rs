@@ -24,6 +24,7 @@ pub fn run(inputs: &Inputs) {
             recorded::PerfData::of_cpp(inputs, "C++, frame pointers", FRAME_POINTERS),
             recorded::PerfData::of_cpp(inputs, "C++, DWARF", DWARF),
             recorded::PerfData::usual(inputs),
+            runtimes("runtimes, deep stacks", "perf", FRAME_POINTERS, "4 160"),
             runtimes("runtimes, DWARF", "perf", DWARF, "4 80"),
             has("current-perf").then(current).flatten(),
         ];
@@ -31,26 +32,28 @@ pub fn run(inputs: &Inputs) {
             what_is_hot(recording, &[]);
             to_records_and_svg(recording);
         }
+        recordings[0].iter().for_each(with_inlined_frames);
     }
     growth(inputs);
 }
 
-/// An unoptimized samply, with its debug information, at work on a recording. It is built once,
-/// which takes some minutes.
+/// An unoptimized Typst, with its debug information, at work on a document. It is built once, which
+/// takes some minutes.
 pub fn run_large(inputs: &Inputs) {
-    if !["perf", "current-perf", "c++", "node", "python3"].into_iter().all(has) {
+    if !["perf", "current-perf"].into_iter().all(has) {
         return;
     }
     let root = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("large");
-    let program = root.join("bin/samply");
+    let program = root.join("bin/typst");
     if !program.exists() {
         measure::run(&format!(
-            "cargo install -q --locked --debug --root {} samply@0.13.1",
+            "cargo install -q --locked --debug --root {} typst-cli@0.13.1",
             quoted(&root)
         ));
     }
-    let Some(work) = recorded::PerfData::usual(inputs) else { return };
-    let command = format!("{} import -s -o large.json {}", quoted(&program), work.file);
+    let document = quoted(format!("{}/bench/document.typ", recorded::SOURCES).as_ref());
+    let command =
+        format!("{} compile --ignore-system-fonts {document} large.pdf", quoted(&program));
     let title = format!("a program of {} MB, DWARF", program.metadata().unwrap().len() / 1_000_000);
     let flags = "-F 999 --call-graph dwarf,16384";
     if let Some(large) = recorded::PerfData::new(inputs, &title, "perf", flags, &command) {
@@ -101,6 +104,15 @@ fn to_records_and_svg(recorded::PerfData { title, perf, file, setup }: &recorded
         ),
     ];
     compare(&format!("An SVG of {title}"), &rows);
+}
+
+/// Both tools without a flag, so that both look for inlined frames.
+fn with_inlined_frames(recorded::PerfData { title, perf, file, setup }: &recorded::PerfData) {
+    let rows = [
+        ("perf script", format!("{setup}; {perf} script -i {file} 2> /dev/null")),
+        ("pscat-data", format!("{setup}; pscat-data --quiet {file}")),
+    ];
+    compare(&format!("The samples of {title}, with no flags"), &rows);
 }
 
 /// Writes a recording of so many samples. It does so piece by piece, since the peak memory of
