@@ -179,7 +179,8 @@ impl Binary {
     pub fn symbol(&self, address: u64) -> Option<Symbol<'_>> {
         let in_go = || self.go()?.symbol(address);
         // Another symbol may begin inside a stub.
-        let in_stub = || Some(Symbol { unbroken: 0, ..self.stubs().find(address)? });
+        let stubs = || self.elf().is_stub(address).then(|| self.stubs());
+        let in_stub = || Some(Symbol { unbroken: 0, ..stubs()?.find(address)? });
         self.symbols().find(address).or_else(in_go).or_else(in_stub)
     }
 

@@ -236,7 +236,7 @@ impl<'a> Elf<'a> {
     pub(super) fn is_stub(&self, address: u64) -> bool {
         let holds =
             |it: &Section<'_>| address.checked_sub(it.address).is_some_and(|at| at < it.size);
-        self.sections.iter().any(|section| section.name.contains_str("plt") && holds(section))
+        self.sections.iter().any(|section| holds(section) && section.name.contains_str("plt"))
     }
 
     /// Whether its own code throws exceptions or cleans up after them.

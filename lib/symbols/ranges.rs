@@ -31,6 +31,14 @@ impl<T> Default for RangeMap<T> {
 }
 
 impl<T: Clone> RangeMap<T> {
+    /// Inserts `ranges` in the order of their starts, which is much the quickest.
+    pub fn sorted(mut ranges: Vec<(Range<u64>, T)>) -> RangeMap<T> {
+        radsort::sort_by_key(&mut ranges, |(range, _)| range.start);
+        let mut map = RangeMap::default();
+        ranges.into_iter().for_each(|(range, value)| map.insert(range, value));
+        map
+    }
+
     /// Covers `range` with `value`. What sticks out of it on either side stays.
     pub fn insert(&mut self, range: Range<u64>, value: T) {
         if range.is_empty() {

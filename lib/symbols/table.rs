@@ -16,9 +16,6 @@ const NESTED: usize = 64;
 
 const GROUP: usize = 8;
 
-/// Fewer symbols are sorted on one thread.
-const FEWEST_SHARED: usize = 50_000;
-
 #[derive(Default)]
 pub struct SymbolTable {
     /// Sorted by start once finished.
@@ -130,7 +127,10 @@ impl SymbolTable {
 
     /// Makes the table ready for searching. Of aliases without a size, only the last gets one.
     pub(super) fn finish(&mut self) {
-        sort_by_start(&mut self.entries);
+        // Aliases keep their order. The first sample in a large program waits for this.
+        if !self.entries.is_sorted_by_key(|entry| entry.start) {
+            radsort::sort_by_key(&mut self.entries, |entry| entry.start);
+        }
         let mut next = u64::MAX;
         for entry in self.entries.iter_mut().rev() {
             if !entry.is_sized {
@@ -232,19 +232,6 @@ impl SymbolTable {
         let names = file.map_or(&self.own_names[..], |file| self.file_names[usize::from(file)]);
         names.get(start as usize..).unwrap_or_default()
     }
-}
-
-/// Aliases keep their order. The first sample in a large program waits for this, so half of a large
-/// table is sorted on another thread. What is left for the last sort is to merge the two.
-fn sort_by_start(entries: &mut [TableSymbol]) {
-    let sort = |entries: &mut [TableSymbol]| entries.sort_by_key(|entry| entry.start);
-    if entries.is_sorted_by_key(|entry| entry.start) {
-        return;
-    }
-    if entries.len() >= FEWEST_SHARED {
-        crate::tally::sort_halves(entries, sort);
-    }
-    sort(entries);
 }
 
 #[cfg(test)]

@@ -26,7 +26,6 @@ pub use memory::Budget;
 pub use paths::PathTally;
 pub use prefix::{common_end_len, common_len, is_same};
 pub use recent::{Recall, Recent};
-pub use sort::sort_halves;
 pub use sorter::Sorter;
 pub use sums::{Sums, add};
 pub use table::KeyTable;

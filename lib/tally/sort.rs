@@ -11,11 +11,7 @@ pub(super) fn sort_by<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Orde
         return items.sort_unstable_by(compare);
     }
     items.select_nth_unstable_by(items.len() / 2, &compare);
-    sort_halves(items, |half| half.sort_unstable_by(&compare));
-}
-
-/// Calls `sort` for each half of `items`, on two threads if a second can be had.
-pub fn sort_halves<T: Send>(items: &mut [T], sort: impl Fn(&mut [T]) + Sync) {
+    let sort = |half: &mut [T]| half.sort_unstable_by(&compare);
     let (low, high) = items.split_at_mut(items.len() / 2);
     let is_done = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().spawn_scoped(scope, || sort(low));

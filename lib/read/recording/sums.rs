@@ -4,12 +4,10 @@
 //! later, as for any records.
 
 use std::cmp::Ordering;
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::rc::Rc;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::HashMap;
 
 use super::place::FrameNames;
 use crate::format::Sink;
@@ -32,8 +30,7 @@ pub struct StackSums {
     /// A caller comes before its callees.
     branches: Vec<Branch>,
     /// Most branches have one callee, which is then the next branch. These are the others.
-    callees: HashTable<StackNumber>,
-    hasher: RandomState,
+    callees: HashMap<(StackNumber, *const FrameNames), StackNumber>,
     labels: KeyTable<Labels>,
     /// Room to put a key of `labels` together.
     key: Vec<u8>,
@@ -61,8 +58,8 @@ struct Labels {
 
 impl StackSums {
     pub(super) fn new(budget: usize) -> StackSums {
-        let (branches, callees, hasher, key) = Default::default();
-        StackSums { branches, callees, hasher, labels: KeyTable::new(), key, budget, unsent: 0 }
+        let (branches, callees, key) = Default::default();
+        StackSums { branches, callees, labels: KeyTable::new(), key, budget, unsent: 0 }
     }
 
     /// The stack without frames that has the labels of `sample`.
@@ -85,30 +82,20 @@ impl StackSums {
     /// The stack in which `caller` calls `names`.
     #[inline]
     pub(super) fn call(&mut self, caller: StackNumber, names: &Rc<FrameNames>) -> StackNumber {
-        let StackSums { branches, callees, hasher, .. } = self;
-        let is_it = |node: &StackNumber| {
-            branches.get(node.0 as usize).is_some_and(|branch| {
-                branch.caller == caller
-                    && branch.names.as_ref().is_some_and(|it| Rc::ptr_eq(it, names))
-            })
-        };
+        let StackSums { branches, callees, .. } = self;
         let next = StackNumber(caller.0 + 1);
-        if is_it(&next) {
-            return next;
+        match branches.get(next.0 as usize) {
+            None => grow(branches, caller, Some(names)),
+            Some(Branch { caller: theirs, names: Some(it), .. })
+                if *theirs == caller && Rc::ptr_eq(it, names) =>
+            {
+                next
+            }
+            Some(_) => {
+                let new = || grow(branches, caller, Some(names));
+                *callees.entry((caller, Rc::as_ptr(names))).or_insert_with(new)
+            }
         }
-        if next.0 as usize == branches.len() {
-            return grow(branches, caller, Some(names));
-        }
-        let hash = hasher.hash_one((caller, Some(Rc::as_ptr(names))));
-        if let Some(&node) = callees.find(hash, is_it) {
-            return node;
-        }
-        let node = grow(branches, caller, Some(names));
-        callees.insert_unique(hash, node, |node| {
-            let Branch { caller, names, .. } = &branches[node.0 as usize];
-            hasher.hash_one((caller, names.as_ref().map(Rc::as_ptr)))
-        });
-        node
     }
 
     /// Adds one sample. Returns false instead if the sum would be too large.
@@ -148,7 +135,7 @@ impl StackSums {
     /// Gives `sink` a sample for each sum, in the order that their records would have if they were
     /// sorted from `event` as far as `symbol`.
     pub fn finish(mut self, sink: Sink<'_>) -> Result<()> {
-        self.callees = HashTable::new();
+        self.callees = HashMap::default();
         let mut labels: Vec<u32> = Vec::with_capacity(self.branches.len());
         for Branch { caller, names, .. } in &self.branches {
             labels.push(if names.is_some() { labels[caller.0 as usize] } else { caller.0 });

@@ -79,11 +79,11 @@ impl Dwarf {
             sections.load_sup(|id| section(shared, id))?;
         }
         let code_start = elf.code_start();
-        let (mut index, mut listed) = (RangeMap::default(), HashSet::default());
+        let (mut ranges, mut listed) = (Vec::new(), HashSet::default());
         for header in sections.debug_aranges.headers().map_while(Result::ok) {
             let unit = header.debug_info_offset().0;
             for entry in header.entries().flatten().filter(|it| it.address() >= code_start) {
-                index.insert(entry.range().begin..entry.range().end, unit);
+                ranges.push((entry.range().begin..entry.range().end, unit));
                 listed.insert(unit);
             }
         }
@@ -92,7 +92,7 @@ impl Dwarf {
             units: Units::new(Arc::new(sections)),
             offset: elf.section(".debug_info").map_or(0, |section| section.offset),
             code_start,
-            index,
+            index: RangeMap::sorted(ranges),
             listed,
             unlisted: OnceCell::new(),
         })

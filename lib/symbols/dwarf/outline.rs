@@ -41,17 +41,16 @@ impl Outline {
             shape.tag() == DW_TAG_subprogram
                 && names.any(|name| name == DW_AT_low_pc || name == DW_AT_ranges)
         };
-        let mut functions = RangeMap::default();
+        let mut functions = Vec::new();
         skim(unit, has_code, |entry, _, shape| {
             let mut entries = unit.entries_raw(Some(entry))?;
             entries.read_abbreviation()?;
             let (_, ranges) = read_call(unit, &mut entries, shape, entry)?;
-            for range in ranges.into_iter().filter(|range| range.start >= code_start) {
-                functions.insert(range, entry);
-            }
+            let kept = ranges.into_iter().filter(|range| range.start >= code_start);
+            functions.extend(kept.map(|range| (range, entry)));
             Ok(())
         })?;
-        Ok(Outline(functions))
+        Ok(Outline(RangeMap::sorted(functions)))
     }
 
     pub fn function_at(&self, address: u64) -> Option<UnitOffset> {

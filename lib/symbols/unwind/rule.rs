@@ -23,6 +23,7 @@ pub enum Caller {
     None,
 }
 
+#[derive(PartialEq, Eq, Hash)]
 pub struct UnwindRule {
     pub(super) cfa: Recipe,
     pub(super) return_address: Recipe,
@@ -33,7 +34,7 @@ pub struct UnwindRule {
 }
 
 /// Where a value comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Recipe {
     /// Saved at this distance from the CFA.
     Saved(i64),

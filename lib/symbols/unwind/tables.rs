@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
+use foldhash::HashSet;
 use gimli::{
     BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, FrameDescriptionEntry, LittleEndian,
     Register, RegisterRule, UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow,
@@ -31,6 +32,8 @@ pub struct FrameTable<S> {
     /// One row covers most of a function's body, so the rows that were found are kept.
     rows: RefCell<RangeMap<Row>>,
     row_count: Cell<usize>,
+    /// Those of the rows. They are so few that they stay in the processor's cache.
+    rules: RefCell<HashSet<Rc<UnwindRule>>>,
 }
 
 /// What a table says about a stretch of instructions.
@@ -108,10 +111,21 @@ impl FrameTable<DebugFrame<Slice>> {
 
 impl<S: UnwindSection<Slice>> FrameTable<S> {
     fn new(section: S, elf: &Elf<'_>) -> FrameTable<S> {
-        let (bases, sorted, scanned, rows, row_count) = Default::default();
+        let (bases, sorted, scanned, rows, row_count, rules) = Default::default();
         let scratch = UnwindContext::new_in().into();
         let (code_start, arch) = (elf.code_start(), elf.arch);
-        FrameTable { section, bases, sorted, scanned, code_start, arch, scratch, rows, row_count }
+        FrameTable {
+            section,
+            bases,
+            sorted,
+            scanned,
+            code_start,
+            arch,
+            scratch,
+            rows,
+            row_count,
+            rules,
+        }
     }
 
     pub fn row(&self, address: u64) -> Option<Row> {
@@ -123,6 +137,7 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
         self.row_count.set((self.row_count.get() + 1) % MOST_ROWS);
         if self.row_count.get() == 0 {
             *rows = RangeMap::default();
+            self.rules.take();
         }
         rows.insert(addresses, row.clone());
         Some(row)
@@ -162,9 +177,18 @@ impl<S: UnwindSection<Slice>> FrameTable<S> {
         };
         let is_signal = entry.is_signal_trampoline();
         let rule =
-            Rc::new(UnwindRule { cfa, return_address, changed: changed.collect(), is_signal });
+            self.share(UnwindRule { cfa, return_address, changed: changed.collect(), is_signal });
         let function = entry.initial_address()..entry.end_address();
         Some((row.start_address()..row.end_address().min(function.end), Row { rule, function }))
+    }
+
+    fn share(&self, rule: UnwindRule) -> Rc<UnwindRule> {
+        let mut rules = self.rules.borrow_mut();
+        rules.get(&rule).cloned().unwrap_or_else(|| {
+            let rule = Rc::new(rule);
+            rules.insert(Rc::clone(&rule));
+            rule
+        })
     }
 
     /// The first instruction of the function that `address` is in.
