@@ -19,13 +19,11 @@ pub struct Stacks<const N: usize> {
     key: Vec<u8>,
 }
 
-/// How [`Stacks::push_functions`] is to name them.
-#[derive(Clone, Copy, Default)]
-pub struct Naming {
-    /// Whether the names depend on the files.
-    pub needs_files: bool,
-    /// Whether this is the caller's second way of naming, if it has two.
-    pub is_second: bool,
+/// Which of its ways to name a function the caller of [`Stacks::push_functions`] is using.
+#[derive(Clone, Copy)]
+pub enum Naming {
+    First,
+    Second,
 }
 
 impl<const N: usize> Stacks<N> {
@@ -58,9 +56,8 @@ impl<const N: usize> Stacks<N> {
         mut name: impl FnMut(Function<'_>, &mut Vec<u8>),
     ) -> Result<()> {
         let Stacks { paths, functions, frames, .. } = self;
-        let frames = &mut frames[usize::from(naming.is_second)];
-        let ids =
-            if naming.needs_files { functions.of(record)? } else { functions.names_of(record)? };
+        let frames = &mut frames[naming as usize];
+        let ids = functions.of(record)?;
         let start = paths.depth();
         paths.extend(ids.iter().map(|&id| frames.get(id as usize).copied().unwrap_or(NO_FRAME)));
         if paths.frames_from(start).any(|frame| frame == NO_FRAME) {

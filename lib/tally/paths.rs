@@ -38,6 +38,8 @@ struct InMemory<const N: usize> {
     /// Where the name of each frame is in `names`.
     frames: Vec<Range<usize>>,
     names: Vec<u8>,
+    /// Whether each frame is known to keep its name as a leaf.
+    kept_leaves: Vec<bool>,
     /// The frames that were pushed by a key.
     keyed: KeyTable<u32>,
     stacks: KeyTable<Sums<N>>,
@@ -52,7 +54,8 @@ impl<const N: usize> PathTally<N> {
     /// The number of a new frame, whose name `name` appends. It holds until the tally spills.
     /// Different frames may have one name, and a name may itself be several frames joined by `;`.
     pub fn new_frame(&mut self, name: impl FnOnce(&mut Vec<u8>)) -> u32 {
-        let InMemory { frames, names, .. } = &mut self.memory;
+        let InMemory { frames, names, kept_leaves, .. } = &mut self.memory;
+        kept_leaves.push(false);
         let start = names.len();
         name(names);
         frames.push(start..names.len());
@@ -76,14 +79,20 @@ impl<const N: usize> PathTally<N> {
         self.extend([self.memory.keyed[id]]);
     }
 
-    /// Replaces the last frame if `rename` gives it another name.
+    /// Replaces the last frame if `rename`, which must always be the same, gives it another name.
     #[inline]
     pub fn rename_leaf(&mut self, rename: impl FnOnce(&[u8]) -> Option<Vec<u8>>) {
-        if let Some(name) = self.current.last().and_then(|leaf| rename(self.memory.name(*leaf))) {
-            self.current.pop();
-            // No key of a caller's starts with this byte, which UTF-8 never has.
-            self.push(&[&[0xff], &name[..]].concat(), |out| out.extend_from_slice(&name));
+        let Some(&leaf) = self.current.last() else { return };
+        let index = u32::from_ne_bytes(leaf) as usize;
+        if self.memory.kept_leaves[index] {
+            return;
         }
+        let Some(name) = rename(self.memory.name(leaf)) else {
+            return self.memory.kept_leaves[index] = true;
+        };
+        self.current.pop();
+        // No key of a caller's starts with this byte, which UTF-8 never has.
+        self.push(&[&[0xff], &name[..]].concat(), |out| out.extend_from_slice(&name));
     }
 
     /// The number of frames in the current stack.
@@ -106,7 +115,7 @@ impl<const N: usize> PathTally<N> {
     /// numbers start again.
     #[inline]
     pub fn add(&mut self, sums: Sums<N>, held: usize) -> Result<bool> {
-        let InMemory { frames, names, keyed, stacks } = &mut self.memory;
+        let InMemory { frames, names, keyed, stacks, .. } = &mut self.memory;
         let id = stacks.intern(self.current.as_flattened(), || [0; N]);
         sums::add(&mut stacks[id], sums);
         self.current.clear();

@@ -8,10 +8,6 @@ mod roots;
 mod style;
 pub mod text;
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-
 use self::roots::Roots;
 use self::style::Language;
 pub use self::style::Style;
@@ -92,10 +88,7 @@ impl<const N: usize> Folder<N> {
             let frames = record.frames_with(&self.style.columns(has_marks))?;
             frames.skip(skipped.unwrap_or(0)).for_each(|frame| self.push_frame(frame, language));
         } else {
-            let naming = Naming {
-                needs_files: self.names.are_lasting() || has_unknown(record),
-                is_second: language == Language::Java,
-            };
+            let naming = if language == Language::Java { Naming::Second } else { Naming::First };
             self.stacks.push_functions(record, naming, |function, out| {
                 self.style.function_name(function, language, out);
             })?;
@@ -174,15 +167,4 @@ impl<const N: usize> Folder<N> {
         }
         self.roots.warn(diagnostics);
     }
-}
-
-/// Whether a frame may be unknown, and so be named after its file. An entry that is empty or `-`
-/// is unknown too, but only a program other than ours writes one, and it has no addresses then.
-#[inline]
-fn has_unknown(record: &Record<'_>) -> bool {
-    static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(UNKNOWN.as_encoded()));
-    let is_plain = record.text(Column::Dsos).is_empty();
-    !is_plain
-        && (FINDER.find(record.column(Column::Stack)).is_some()
-            || record.text(Column::Addrs).is_empty() && record.symbols().any(|it| it == UNKNOWN))
 }

@@ -78,12 +78,6 @@ impl Functions {
         self.cached(record, last, files, kind)
     }
 
-    /// The same as if no frame had a file, for an output that shows only names.
-    #[inline]
-    pub fn names_of(&mut self, record: &Record<'_>) -> Result<&[u32]> {
-        self.cached(record, Column::Stack, b"", FileColumn::Dsos)
-    }
-
     /// The function of one frame.
     #[inline]
     pub fn find(&mut self, frame: &Frame<'_>) -> u32 {
@@ -121,7 +115,7 @@ impl Functions {
         (self.table, self.cache) = (FunctionTable::new(self.names), Cache::new(self.cache_size));
     }
 
-    /// `last` is the column of `files`, or the stack if they are left out.
+    /// `last` is the column of `files`.
     #[inline]
     fn cached(
         &mut self,

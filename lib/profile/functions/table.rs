@@ -17,7 +17,8 @@ pub(super) enum FileColumn {
 
 pub(super) struct FunctionTable {
     names: Names,
-    symbols: KeyTable<()>,
+    /// Each with the spelling that it had last. Most are in only one file.
+    symbols: KeyTable<Option<u32>>,
     /// By path, and then the [`FileColumn`] as a byte.
     files: KeyTable<()>,
     /// These two are by the numbers of a symbol and a file.
@@ -97,13 +98,22 @@ impl FunctionTable {
     /// The number of a spelling.
     #[inline]
     pub fn find(&mut self, symbol: Text<'_>, file: u32) -> u32 {
-        let symbol = self.symbols.intern(symbol.as_encoded(), || ());
+        let symbol = self.symbols.intern(symbol.as_encoded(), || None);
+        match self.symbols[symbol].filter(|&last| self.spellings[last].file == file) {
+            Some(last) => last,
+            None => self.find_in_other_file(symbol, file),
+        }
+    }
+
+    #[inline(never)]
+    fn find_in_other_file(&mut self, symbol: u32, file: u32) -> u32 {
         let key = [symbol, file].map(u32::to_ne_bytes);
-        self.spellings.find(key.as_flattened()).unwrap_or_else(|| {
+        let id = self.spellings.find(key.as_flattened()).unwrap_or_else(|| {
             let (function, callee) = (self.identify(symbol, file), self.spellings.len() as u32);
             let spelling = Spelling { symbol, file, function, callee };
             self.spellings.intern(key.as_flattened(), || spelling)
-        })
+        });
+        *self.symbols[symbol].insert(id)
     }
 
     /// The number of the function that a new spelling stands for.
@@ -121,7 +131,7 @@ impl FunctionTable {
         if self.names.are_lasting() {
             let dso = if column == FileColumn::Dsos { path } else { b"" };
             let lasting = self.names.symbol(name, dso).into_owned();
-            symbol = self.symbols.intern(&lasting, || ());
+            symbol = self.symbols.intern(&lasting, || None);
         }
         let file = home.map_or(file, |home| self.intern_file(&home, column));
         let key = [symbol, file].map(u32::to_ne_bytes);

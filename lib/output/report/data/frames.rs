@@ -35,7 +35,7 @@ pub fn push_functions<const N: usize>(
     if record.text(Column::Stack).is_empty() {
         to.push_marked(NO_STACK, b"[no stack]");
     }
-    to.push_functions(record, Naming { needs_files: true, is_second: false }, |function, name| {
+    to.push_functions(record, Naming::First, |function, name| {
         let [symbol, file] = [function.symbol, function.file].map(without_controls);
         let [symbol, file] = [&symbol, &file].map(|text| Text::from_encoded(text));
         match with_files {
