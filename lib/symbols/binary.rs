@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 
 use gimli::{DebugFrame, EhFrame};
 
-use super::dwarf::{Detail, Dwarf, Scope, Slice, SplitFiles, leak};
+use super::dwarf::{Detail, Dwarf, Scope, Slice, SplitFiles};
 use super::elf::{Damage, Elf};
 use super::file::as_path;
 use super::go::{GoFrame, GoTable};
@@ -351,7 +351,7 @@ impl Binary {
             let has_it = self.debug.elf.section(".debug_frame").is_some();
             let ElfFile { path, elf } = if has_it { &*self.debug } else { &*self.code };
             let bytes = self.faults.check(path, elf.contents(".debug_frame")).unwrap_or_default();
-            FrameTable::of_debug_frame(elf, leak(bytes))
+            FrameTable::of_debug_frame(elf, bytes)
         })
     }
 

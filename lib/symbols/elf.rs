@@ -2,8 +2,6 @@
 //!
 //! Parsing checks that every section lies inside the file, so later reads cannot fail on that.
 
-use std::borrow::Cow;
-
 use bstr::ByteSlice;
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{CompressionHeader, FileHeader, ProgramHeader, SectionHeader, Sym};
@@ -316,10 +314,10 @@ impl<'a> Elf<'a> {
     }
 
     /// The contents of the section `name`, decompressed; empty if there is none.
-    pub(super) fn contents(&self, name: &str) -> Result<Cow<'a, [u8]>, Damage> {
-        let Some(section) = self.section(name) else { return Ok(Cow::default()) };
+    pub(super) fn contents(&self, name: &str) -> Result<&'a [u8], Damage> {
+        let Some(section) = self.section(name) else { return Ok(&[]) };
         if !section.is_compressed {
-            return Ok(section.bytes.into());
+            return Ok(section.bytes);
         }
         let inflate = match self.is_64 {
             _ if section.name.starts_with(b".zdebug_") => inflate_gnu,
@@ -327,7 +325,7 @@ impl<'a> Elf<'a> {
             false => inflate::<Elf32>,
         };
         let bad = || damage(section.offset, &format!("{name} cannot be decompressed"));
-        inflate(section.bytes).map(Cow::Owned).ok_or_else(bad)
+        inflate(section.bytes).ok_or_else(bad)
     }
 
     fn is_wanted(&self, entry: &ElfSymbol<'_>, section: &Section<'_>) -> bool {
@@ -400,7 +398,7 @@ impl Elf<'static> {
         let Some(section) = self.section(".gnu_debugdata") else { return Ok(()) };
         let bad = || damage(section.offset, ".gnu_debugdata is damaged");
         let bytes = Packing::Xz.unpack(section.bytes, None).ok_or_else(bad)?;
-        let packed = Elf::parse(bytes.leak()).ok().flatten().ok_or_else(bad)?;
+        let packed = Elf::parse(bytes).ok().flatten().ok_or_else(bad)?;
         packed.add_symbols(".symtab", table).map_err(|_| bad())
     }
 }
@@ -429,7 +427,7 @@ fn entry<'a, H: FileHeader<Endian = LE>>(
     })
 }
 
-fn inflate<H: FileHeader<Endian = LE>>(section: &[u8]) -> Option<Vec<u8>> {
+fn inflate<H: FileHeader<Endian = LE>>(section: &[u8]) -> Option<&'static [u8]> {
     let (header, packed) = pod::from_bytes::<H::CompressionHeader>(section).ok()?;
     let packing = match header.ch_type(LE) {
         elf::ELFCOMPRESS_ZLIB => Packing::Zlib,
@@ -439,7 +437,7 @@ fn inflate<H: FileHeader<Endian = LE>>(section: &[u8]) -> Option<Vec<u8>> {
     packing.unpack(packed, Some(header.ch_size(LE).into()))
 }
 
-fn inflate_gnu(section: &[u8]) -> Option<Vec<u8>> {
+fn inflate_gnu(section: &[u8]) -> Option<&'static [u8]> {
     let (size, packed) = section.strip_prefix(b"ZLIB")?.split_first_chunk()?;
     Packing::Zlib.unpack(packed, Some(u64::from_be_bytes(*size)))
 }

@@ -375,7 +375,7 @@ impl Library {
             let is_vdso = path.as_os_str() == file::OWN_VDSO;
             let bytes =
                 if is_vdso { file::own_vdso()?.leak() } else { file::map_until_exit(path)? };
-            let bytes = unpacked_module(path, bytes).map_or(bytes, |bytes| bytes.leak());
+            let bytes = unpacked_module(path, bytes).unwrap_or(bytes);
             let elf = self.faults.check(path, Elf::parse(bytes))??;
             Some(Rc::new(ElfFile { path: path.into(), elf }))
         };
@@ -388,7 +388,7 @@ fn debug_path(id: BuildId) -> PathBuf {
 }
 
 /// Distributions compress kernel modules, and perf's cache keeps them so, under their paths.
-fn unpacked_module(path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
+fn unpacked_module(path: &Path, bytes: &[u8]) -> Option<&'static [u8]> {
     let packing = Packing::of_file(bytes)?;
     let is_module = path.canonicalize().ok()?.as_os_str().as_encoded_bytes().contains_str(".ko.");
     is_module.then(|| packing.unpack(bytes, None))?

@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use memmap2::{Advice, MmapMut};
+
 /// More than deflate can achieve, and far more than zstd or xz does on code or debug information.
 const BEST_COMPRESSION: u64 = 1100;
 
@@ -27,8 +29,9 @@ impl Packing {
         }
     }
 
-    /// `None` if `packed` is damaged, or does not hold the `size` that was promised.
-    pub fn unpack(self, packed: &[u8], size: Option<u64>) -> Option<Vec<u8>> {
+    /// `None` if `packed` is damaged, or does not hold the `size` that was promised. The bytes
+    /// are kept for the rest of the run, like the file that they came from.
+    pub fn unpack(self, packed: &[u8], size: Option<u64>) -> Option<&'static [u8]> {
         let most = BEST_COMPRESSION * packed.len() as u64;
         if size.is_some_and(|size| size > most) {
             return None;
@@ -44,15 +47,18 @@ impl Packing {
         let expected = usize::try_from(size.unwrap_or(0)).ok()?;
         let mut bytes = Vec::with_capacity(expected.min(16 * packed.len()));
         let len = decoder.take(size.unwrap_or(most)).read_to_end(&mut bytes).ok()? as u64;
-        size.map_or(len < most, |size| len == size).then_some(bytes)
+        size.map_or(len < most, |size| len == size).then(|| &*bytes.leak())
     }
 }
 
 /// The first sample in the C library waits for this, and libdeflate takes half as long as zlib.
-fn inflate(packed: &[u8], size: usize) -> Option<Vec<u8>> {
-    // A false size is to fail here rather than abort. Fresh zeros take no memory until they change.
-    Vec::<u8>::new().try_reserve_exact(size).ok()?;
-    let mut bytes = vec![0; size];
-    let len = libdeflater::Decompressor::new().zlib_decompress(packed, &mut bytes).ok()?;
-    (len == size).then_some(bytes)
+fn inflate(packed: &[u8], size: usize) -> Option<&'static [u8]> {
+    const HUGE_PAGE: usize = 2 << 20;
+    // Fresh pages take no memory until they change, so a false size costs nothing. One huge page
+    // takes much less time to get than its 512 small ones.
+    let room = if size > HUGE_PAGE / 2 { size.next_multiple_of(HUGE_PAGE) } else { size };
+    let mut bytes = MmapMut::map_anon(room).ok()?;
+    _ = bytes.advise(Advice::HugePage);
+    let len = libdeflater::Decompressor::new().zlib_decompress(packed, &mut bytes[..size]).ok()?;
+    (len == size).then(|| &Box::leak(Box::new(bytes))[..size])
 }

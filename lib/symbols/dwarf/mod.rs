@@ -11,7 +11,6 @@ mod skim;
 mod split;
 mod unit;
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
@@ -178,15 +177,7 @@ fn section(elf: &Elf<'static>, id: SectionId) -> Result<Slice, Damage> {
     // These are large and say nothing about functions, so they are not worth decompressing.
     let bytes = match id {
         DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes => &[],
-        _ => leak(elf.contents(id.name())?),
+        _ => elf.contents(id.name())?,
     };
     Ok(EndianSlice::new(bytes, LittleEndian))
-}
-
-/// Keeps a decompressed section for the rest of the run, like the file that it came from.
-pub(super) fn leak(bytes: Cow<'static, [u8]>) -> &'static [u8] {
-    match bytes {
-        Cow::Borrowed(bytes) => bytes,
-        Cow::Owned(bytes) => bytes.leak(),
-    }
 }

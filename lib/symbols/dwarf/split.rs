@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gimli::{DwarfPackage, SectionId, UnitRef};
 
-use super::{Slice, leak};
+use super::Slice;
 use crate::symbols::binary::Faults;
 use crate::symbols::elf::{Damage, Elf};
 use crate::symbols::file::{self, as_path, under};
@@ -89,5 +89,5 @@ fn names(skeleton: UnitRef<'_, Slice>) -> Option<(&'static Path, PathBuf)> {
 /// No section is left out, since a package's index points into all of them.
 fn part(elf: &Elf<'static>, id: SectionId) -> Result<Slice, Damage> {
     let bytes = id.dwo_name().map(|name| elf.contents(name)).transpose()?;
-    Ok(Slice::new(leak(bytes.unwrap_or_default()), gimli::LittleEndian))
+    Ok(Slice::new(bytes.unwrap_or_default(), gimli::LittleEndian))
 }
