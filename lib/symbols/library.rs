@@ -114,12 +114,21 @@ pub struct Library {
     misfits: BTreeMap<Vec<u8>, BTreeSet<String>>,
     /// What was wrong with files that were opened ahead, and may never be needed.
     early_faults: HashMap<Wanted, BTreeSet<String>>,
+    has_twin: bool,
 }
 
 impl Library {
     pub fn new(search: Search) -> Library {
         let given_kallsyms = search.kallsyms.as_deref().and_then(Kallsyms::parse);
         Library { search, given_kallsyms, ..Library::default() }
+    }
+
+    /// The search for a second library, which is to find the same files on another thread. There is
+    /// only one, since its files stay mapped too, and none where it would ask the servers again.
+    pub fn search_for_twin(&mut self) -> Option<Search> {
+        let is_first = !std::mem::replace(&mut self.has_twin, true);
+        (is_first && !self.search.may_fetch)
+            .then(|| Search { kallsyms: None, ..self.search.clone() })
     }
 
     pub fn has_symfs(&self) -> bool {

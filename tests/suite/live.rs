@@ -148,6 +148,27 @@ fn every_way_of_recording_agrees_with_perf() {
     }
 }
 
+/// A second core unwinds some of the samples, and more of them the slower the output is read.
+#[test]
+#[ignore = "needs perf, c++, Node.js and Python"]
+fn one_core_gives_what_two_do() {
+    for flags in ["-F 10000 -g", "-F 999 --call-graph dwarf"] {
+        let script = format!(
+            r#"exec < /dev/null; export PERF_BUILDID_DIR=$PWD/cache
+            perf record -q -e cpu-clock {flags} env "PATH=$PATH" "$1" 1 40 . > log
+            core=$(awk '/^Cpus_allowed_list/ {{ print $2 + 0 }}' /proc/self/status)
+            taskset -c "$core" pscat-data --stats perf.data > one 2> one.said
+            pscat-data --stats perf.data > two 2> two.said
+            pscat-data --stats perf.data 2> slow.said | awk '{{ gsub(/./, "&"); print }}' > slow
+            cut -f 3 one | sort -u | sed 's|.*|/tmp/perf-&.map|' | xargs rm -f
+            for other in two slow; do cmp one $other; diff one.said $other.said; done
+            wc -c < perf.data"#
+        );
+        let size = sh(script).arg(root("tests/bench/runtimes.sh")).stdout();
+        assert!(size.trim().parse::<u64>().unwrap() > 1 << 20, "too small for a second thread");
+    }
+}
+
 #[test]
 #[ignore = "needs perf and cc"]
 fn a_live_pipe_agrees_with_perf() {

@@ -235,7 +235,9 @@ fn a_large_file_reads_as_a_pipe_does_whatever_lies_in_its_middle() {
                 if rng.u8(..) == 0 {
                     perf.map(7, rng.u64(..90), 10, 0, &format!("/{round}")).comm(7, 7, "app");
                 }
-                perf.sample(7, &[rng.u64(..100), rng.u64(..100)]);
+                // Large records are not copied, unless as many wait as in the sixth round.
+                let padding = if round == 5 { 2500 } else { 400 * usize::from(rng.u8(..10) == 0) };
+                perf.sample_with(7, 7, 1, &[rng.u64(..100), rng.u64(..100)], &vec![0; padding]);
             }
             perf.end_round();
         }
@@ -245,6 +247,22 @@ fn a_large_file_reads_as_a_pipe_does_whatever_lies_in_its_middle() {
         assert!(file.status == status && samples.contains(&count), "{} {count}", file.status);
         assert!(file.stdout == pipe.stdout && file.status == pipe.status);
     }
+}
+
+#[test]
+fn sums_that_are_handed_over_early_lose_nothing_and_count_nothing_twice() {
+    let map: String = (1..10).map(|at| format!("{at}000 800 f{at}\n")).collect();
+    let (mut perf, mut rng) = (PerfData::new(), fastrand::Rng::with_seed(9));
+    perf.comm(7, 7, "app").map(7, 0, 0xa000, 0, "//anon");
+    for _ in 0..20_000 {
+        let chain: Vec<u64> = (0..rng.usize(1..7)).map(|_| rng.u64(1..10) << 12 | 8).collect();
+        perf.sample_with(7, 7, rng.u64(1..100), &chain, &[]);
+    }
+    let run = |script: &str| sh(script).file("perf-7.map", &map).stdin(perf.pipe()).stdout();
+    let sums = run("pscat-import --symfs . --add-up");
+    let merged = run("pscat-data --symfs . --merge");
+    assert!((merged.lines().count() + 1..15_000).contains(&sums.lines().count()));
+    assert!(sh("pscat-fold --merge").stdin(sums).stdout() == merged);
 }
 
 #[test]

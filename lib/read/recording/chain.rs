@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 
-use super::dso::{AddressRole, Context, Dso};
+use super::dso::{AddressRole, Context};
 use super::event::{Mode, RawSample};
 use super::finder::{Code, Finder};
 use super::known::KnownPlace;
 use super::path::{Call, CallKind, PathStep};
 use super::place::NamedPlace;
+use super::scout::Notes;
 use crate::record::{dso, number};
 use crate::symbols::{Arch, Link, Position};
 
@@ -38,29 +39,32 @@ const STARTERS: [&[u8]; 8] = [
 
 /// The place of `call`, which is in `code`, and what the chain holds after it.
 #[inline]
-pub fn look_up(call: Call, code: Code<'_>, context: &mut Context<'_>) -> (NamedPlace, Link) {
+pub fn look_up(
+    call: Call,
+    code: Code<'_>,
+    notes: &Notes<'_>,
+    context: &mut Context<'_>,
+) -> (NamedPlace, Link) {
     let offset = call.address.wrapping_add(code.bias);
     let KnownPlace { place, link } = &mut *code.dso.known(offset, call.role, context);
-    if call.kind != CallKind::Chained || call.mode != Mode::User {
+    if !call.has_link() {
         return (place.clone(), Link::Caller);
     }
-    let find = || find_link(code.dso, offset, call.role, place, context);
-    (place.clone(), *link.get_or_insert_with(find))
+    (place.clone(), *link.get_or_insert_with(|| find_link(call, code, place, notes, context)))
 }
 
 #[cold]
 fn find_link(
-    dso: &Dso,
-    offset: u64,
-    role: AddressRole,
+    call: Call,
+    Code { dso, bias }: Code<'_>,
     place: &NamedPlace,
+    notes: &Notes<'_>,
     context: &mut Context<'_>,
 ) -> Link {
     let Some(binary) = dso.binary(context) else { return Link::Caller };
-    if role == AddressRole::Running {
-        return binary.link(Position::Running(offset));
-    }
-    let link = binary.link(Position::Calling(offset));
+    let position = call.position(bias);
+    let link = notes.link(call).unwrap_or_else(|| binary.link(position));
+    let Position::Calling(offset) = position else { return link };
     let is_starter = || match &place.names.function.name {
         Some(name) => STARTERS.contains(&name.split_str("@").next().unwrap_or_default()),
         // A stripped glibc hides their names, but little else in it calls out and never returns.
@@ -110,7 +114,7 @@ pub fn is_cut_off(
         && !taken.chain_settings.excludes_user
         && finder
             .locate(address, context)
-            .is_none_or(|it| look_up(root, it, context).1 != Link::Root)
+            .is_none_or(|it| look_up(root, it, &Notes::default(), context).1 != Link::Root)
 }
 
 /// Since Linux 6.12, the chain of a uprobe at the start of an x86-64 function has the caller,

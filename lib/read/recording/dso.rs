@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell, RefMut};
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -24,7 +25,7 @@ pub const KERNEL: &[u8] = b"[kernel.kallsyms]";
 pub const VDSO32: &[u8] = b"[vdso32]";
 
 /// Symbols that came with the recording: names, by offset in the file.
-pub type DeviceSymbols = RangeMap<Rc<[u8]>>;
+pub type DeviceSymbols = RangeMap<Arc<[u8]>>;
 
 /// What the addresses of a file's [`DeviceSymbols`] count from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,14 +36,14 @@ pub enum SymbolBase {
 }
 
 /// What a recording says about the machine that it was made on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Host {
     pub arch: Option<Arch>,
     pub kernel: Kernel,
     pub build_ids: HashMap<Vec<u8>, BuildId>,
     /// The paths that have a build id more than once, as perf lists one for each inode.
     pub listed_twice: HashSet<Vec<u8>>,
-    pub symbols: HashMap<Vec<u8>, Rc<DeviceSymbols>>,
+    pub symbols: HashMap<Vec<u8>, Arc<DeviceSymbols>>,
     /// The default is the file.
     pub symbol_bases: HashMap<Vec<u8>, SymbolBase>,
     /// Whether it is surely another machine, whose paths mean nothing here.
@@ -121,7 +122,7 @@ pub struct Dso {
 }
 
 enum SymbolSource {
-    Device(Rc<DeviceSymbols>),
+    Device(Arc<DeviceSymbols>),
     File(Rc<Binary>),
     Kernel(KernelSymbols),
     /// The names are with [`Kind::Jit`], since they change.
@@ -268,7 +269,7 @@ impl Dso {
         let Context { host, library, .. } = context;
         let path = self.name.as_text().decode().into_owned();
         if let Some(symbols) = host.symbols.get(&path) {
-            return Ok(SymbolSource::Device(Rc::clone(symbols)));
+            return Ok(SymbolSource::Device(Arc::clone(symbols)));
         }
         let wanted = |build_id: Option<BuildId>| Wanted {
             build_id: build_id.or_else(|| host.build_ids.get(&path).copied()),

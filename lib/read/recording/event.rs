@@ -9,8 +9,8 @@ use crate::symbols::BuildId;
 /// Little-endian 64-bit words, at any alignment.
 pub type Words<'a> = &'a [[u8; 8]];
 
+/// Anything but a sample.
 pub enum Event<'a> {
-    Sample(RawSample<'a>),
     Map(Map<'a>),
     Comm {
         pid: i32,
@@ -55,6 +55,7 @@ pub struct Throttle {
     pub origin: Origin,
 }
 
+#[derive(Clone, Copy)]
 pub struct Fork {
     pub pid: i32,
     pub tid: i32,

@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::Settings;
 use super::dso::{Context, Dso, Host, KERNEL, Kind, SymbolBase, VDSO32};
-use super::event::{Fork, Map, Mode};
+use super::event::{Event, Fork, Map, Mode, RawSample};
 use super::identity::Inode;
 use super::jit::Jit;
 use crate::record::TextBuf;
-use crate::symbols::{BuildId, RangeMap};
+use crate::symbols::{BuildId, Library, RangeMap};
 
 /// Samples can follow an exit, so this many threads are remembered after theirs.
 const LINGERING: usize = 1024;
@@ -101,6 +102,12 @@ impl Process {
         self.jit.iter().chain(at_fork).chain(now).map(|dso| &**dso)
     }
 
+    /// Brings that code up to `time`. Returns whether it has changed.
+    #[inline]
+    pub fn advance_code(&self, time: Option<u64>, context: &Context<'_>) -> bool {
+        self.jits().fold(false, |has_changed, jit| jit.advance(time, context) | has_changed)
+    }
+
     /// The process `pid` that it forks at `time`.
     fn child(&self, pid: i32, time: Option<u64>, context: &Context<'_>) -> Process {
         let frozen = self.jit.as_ref().and_then(|jit| jit.frozen_at(time, context)).map(Rc::new);
@@ -160,26 +167,52 @@ impl Machine {
         self.processes.get_mut(&pid).map(|it| std::mem::take(&mut it.new_files)).unwrap_or_default()
     }
 
-    /// Notes that `pid` is running its own code, and so is past any exec.
-    pub fn settle(&mut self, pid: i32) {
-        if let Some(process) = self.processes.get_mut(&pid) {
-            process.former = None;
+    /// Returns the thread that has now been forgotten, if any.
+    pub fn apply(
+        &mut self,
+        event: &Event<'_>,
+        settings: &Settings,
+        host: &mut Host,
+        library: &mut Library,
+    ) -> Option<i32> {
+        match *event {
+            Event::Map(ref map) => self.map(map, host),
+            Event::Comm { pid, tid, name, is_exec: true, time } => self.exec(pid, tid, name, time),
+            Event::Comm { pid, tid, name, is_exec: false, .. } => self.comm(pid, tid, name),
+            Event::Fork(fork) => self.fork(fork, &Context { settings, host, library }),
+            Event::Exit { tid, .. } => return self.exit(tid),
+            Event::KernelCode { ref range, name } => self.kernel_code(range.clone(), name),
+            _ => {}
         }
+        None
     }
 
-    pub fn comm(&mut self, pid: i32, tid: i32, name: &[u8]) {
+    /// Brings the process of a sample up to its time. Returns whether compiled code has changed.
+    #[inline]
+    pub fn advance_to(&mut self, taken: &RawSample<'_>, context: &Context<'_>) -> bool {
+        let Some(process) = taken.pid.and_then(|pid| self.processes.get_mut(&pid)) else {
+            return false;
+        };
+        if taken.mode == Mode::User {
+            // It is running its own code, and so is past any exec.
+            process.former = None;
+        }
+        process.advance_code(taken.time, context)
+    }
+
+    fn comm(&mut self, pid: i32, tid: i32, name: &[u8]) {
         self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
     }
 
     /// The process starts another program, called `name`.
-    pub fn exec(&mut self, pid: i32, tid: i32, name: &[u8], time: Option<u64>) {
+    fn exec(&mut self, pid: i32, tid: i32, name: &[u8], time: Option<u64>) {
         let process = self.start_thread(pid, tid, Some(Rc::new(TextBuf::new(name))));
         process.started = time;
         process.former = Some(std::mem::take(&mut process.maps));
         (process.jit, process.inherited, process.program) = Default::default();
     }
 
-    pub fn fork(&mut self, fork: Fork, context: &Context<'_>) {
+    fn fork(&mut self, fork: Fork, context: &Context<'_>) {
         let Fork { pid, tid, parent_pid, parent_tid, is_new, time } = fork;
         let name = self.thread(parent_tid).and_then(|parent| parent.name.clone());
         if pid == tid && pid != parent_pid {
@@ -194,7 +227,7 @@ impl Machine {
     }
 
     /// Returns the thread that has now been forgotten, if any.
-    pub fn exit(&mut self, tid: i32) -> Option<i32> {
+    fn exit(&mut self, tid: i32) -> Option<i32> {
         self.exits += 1;
         self.threads.get_mut(&tid)?.exit = Some(self.exits);
         self.exited.push_back((tid, self.exits));
@@ -210,7 +243,7 @@ impl Machine {
     }
 
     /// Applies a map. One of the kernel itself also tells `host` where that lies.
-    pub fn map(&mut self, map: &Map<'_>, host: &mut Host) {
+    fn map(&mut self, map: &Map<'_>, host: &mut Host) {
         let range = map.start..map.start.saturating_add(map.len);
         let unshifted = |name: &[u8], kind| Mapping { dso: Rc::new(Dso::new(name, kind)), bias: 0 };
         let base = host.symbol_bases.get(map.name);
@@ -244,7 +277,7 @@ impl Machine {
         }
     }
 
-    pub fn kernel_code(&mut self, range: Range<u64>, name: &[u8]) {
+    fn kernel_code(&mut self, range: Range<u64>, name: &[u8]) {
         let file: &[u8] = if name.starts_with(b"bpf_") { b"[bpf]" } else { KERNEL };
         let dso = Rc::new(Dso::of_one_function(file, name, range.clone()));
         self.modules.insert(range, Mapping { dso, bias: 0 });

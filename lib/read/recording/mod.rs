@@ -10,6 +10,7 @@
 //! does not follow the number of samples.
 
 mod ahead;
+mod calls;
 mod chain;
 mod clock;
 mod counters;
@@ -28,6 +29,7 @@ mod place;
 mod proto;
 mod replay;
 mod report;
+mod scout;
 mod stack;
 mod sums;
 mod throttle;

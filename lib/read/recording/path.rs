@@ -11,7 +11,7 @@ use super::place::{Address, FrameNames, NamedPlace};
 use super::sums::{StackNumber, StackSums};
 use crate::record::marker::Limit;
 use crate::record::{Cursor, Sample, Stack, Text, TextBuf};
-use crate::symbols::{Link, Missing};
+use crate::symbols::{Link, Missing, Position};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Call {
@@ -35,6 +35,20 @@ impl Call {
     pub fn truncated(limit: Option<Limit>) -> Call {
         let kind = CallKind::Truncated(limit);
         Call { address: 0, mode: Mode::Elsewhere, role: AddressRole::Unwound, kind }
+    }
+
+    /// Whether what the chain holds after it depends on the rules for its function.
+    #[inline]
+    pub fn has_link(self) -> bool {
+        self.kind == CallKind::Chained && self.mode == Mode::User
+    }
+
+    /// Where a call in a chain is in the file whose map has this `bias`.
+    pub fn position(self, bias: u64) -> Position {
+        match (self.role, self.address.wrapping_add(bias)) {
+            (AddressRole::Running, offset) => Position::Running(offset),
+            (_, offset) => Position::Calling(offset),
+        }
     }
 }
 

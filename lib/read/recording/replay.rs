@@ -10,6 +10,7 @@ use super::event::{Event, Mode, Origin, RawSample, Words};
 use super::identity::doubtful_paths;
 use super::machine::{Machine, Mapping};
 use super::report::{RecordingReport, Undecoded};
+use super::scout::{Briefing, Debriefing, Notes};
 use super::stack::StackBuilder;
 use super::sums::StackSums;
 use super::throttle::Throttles;
@@ -75,42 +76,36 @@ impl<'a> Replay<'a> {
         }
     }
 
+    /// What a scout needs, if one may be sent. It must then be given the events so far.
+    pub fn brief_scout(&mut self) -> Option<Briefing<'a>> {
+        let search = self.library.search_for_twin()?;
+        Some(Briefing { settings: self.settings, host: self.host.clone(), search })
+    }
+
+    pub fn debrief_scout(&mut self, Debriefing { endings, faults }: Debriefing) {
+        self.report.endings.merge(endings);
+        self.report.faults.extend(faults);
+    }
+
     pub fn apply(&mut self, event: Event<'_>) -> Result<()> {
-        let Replay { machine, report, .. } = self;
+        let Replay { machine, report, settings, host, library, .. } = self;
+        if let forgotten @ Some(_) = machine.apply(&event, settings, host, library) {
+            self.totals.remove(&forgotten);
+        }
         match event {
-            Event::Sample(mut taken) => {
-                self.deferral = taken.take_cookie().map(|cookie| {
-                    // A sample never lacks frames, so without any it is given its own address.
-                    let replaces = taken.mode == Mode::User || self.settings.drop_kernel_top;
-                    Deferral { tid: taken.tid.map(i64::from), cookie, replaces }
-                });
-                return self.take(&taken);
-            }
+            Event::Comm { .. } | Event::KernelCode { .. } => {}
             Event::UserChain { cookie, chain, origin } => return self.join(cookie, chain, origin),
-            Event::Map(map) => {
-                report.maps += 1;
-                machine.map(&map, &mut self.host);
-            }
-            Event::Comm { pid, tid, name, is_exec: true, time } => {
-                machine.exec(pid, tid, name, time)
-            }
-            Event::Comm { pid, tid, name, is_exec: false, .. } => machine.comm(pid, tid, name),
+            Event::Map(_) => report.maps += 1,
             Event::Fork(fork) => {
                 report.forks += 1;
                 self.totals.remove(&Some(fork.tid));
-                let Replay { settings, host, library, .. } = self;
-                self.machine.fork(fork, &Context { settings, host, library });
             }
             Event::Exit { tid, time } => {
                 report.exits += 1;
-                if let forgotten @ Some(_) = machine.exit(tid) {
-                    self.totals.remove(&forgotten);
-                }
                 self.joiner.give_up(Some(tid.into()), self.sink)?;
                 let losses = self.throttles.exit(tid, time);
                 self.write_losses(losses)?;
             }
-            Event::KernelCode { range, name } => machine.kernel_code(range, name),
             Event::Switch(..) if !self.settings.switches => return Ok(()),
             Event::Switch(switch, origin) => {
                 return self.write_added(origin, |sample| switch.describe(sample));
@@ -172,7 +167,12 @@ impl<'a> Replay<'a> {
         report
     }
 
-    fn take(&mut self, taken: &RawSample<'_>) -> Result<()> {
+    pub fn take(&mut self, taken: &mut RawSample<'_>, notes: &Notes<'_>) -> Result<()> {
+        self.deferral = taken.take_cookie().map(|cookie| {
+            // A sample never lacks frames, so without any it is given its own address.
+            let replaces = taken.mode == Mode::User || self.settings.drop_kernel_top;
+            Deferral { tid: taken.tid.map(i64::from), cookie, replaces }
+        });
         if self.counters.has_twins {
             // A summary needs their times to see that they have counted the same work.
             self.sums = None;
@@ -185,7 +185,7 @@ impl<'a> Replay<'a> {
             sums.hand_over_some(self.sink)?;
         }
         self.throttles.note_sample(taken);
-        self.follow(taken);
+        self.follow(taken, notes);
         if self.add_to_same_sums(taken) {
             return Ok(());
         }
@@ -223,22 +223,26 @@ impl<'a> Replay<'a> {
         // What these frames lack, each of those samples lacks.
         let mut own = RecordingReport::default();
         let context = &mut Context { settings, host, library };
-        self.stacks.follow(&taken, machine, context, &mut own);
+        let process = origin.pid.and_then(|pid| machine.process(pid));
+        if process.is_some_and(|process| process.advance_code(origin.time, context)) {
+            self.stacks.forget();
+        }
+        self.stacks.follow(&taken, &Notes::default(), machine, context, &mut own);
         (0..waiting).for_each(|_| report.gaps.merge(&own.gaps));
         report.mapped = report.mapped.saturating_sub(if own.mapped == 0 { waiting } else { 0 });
         joiner.join(tid, cookie, self.stacks.path().stack(), self.sink)
     }
 
     /// Finds the places of the sample's stack.
-    fn follow(&mut self, taken: &RawSample<'_>) {
+    fn follow(&mut self, taken: &RawSample<'_>, notes: &Notes<'_>) {
         let Replay { machine, report, settings, host, library, .. } = self;
-        if let (Some(pid), Mode::User) = (taken.pid, taken.mode) {
-            machine.settle(pid);
-        }
         report.samples += 1;
         let context = &mut Context { settings, host, library };
+        if machine.advance_to(taken, context) {
+            self.stacks.forget();
+        }
         self.ahead.prepare(taken.pid, machine, context);
-        self.stacks.follow(taken, machine, context, report);
+        self.stacks.follow(taken, notes, machine, context, report);
     }
 
     /// Adds up a plain sample that has the labels of its thread's last one, without spelling them

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::calls::find_calls;
 use super::chain;
 use super::dso::{AddressRole, Context};
 use super::event::{Mode, RawSample};
@@ -10,7 +11,7 @@ use super::machine::{Machine, Process};
 use super::path::{Call, CallKind, Gap, PathStep, ThreadPath};
 use super::place::{FrameNames, NamedPlace};
 use super::report::{RecordingReport, Undecoded};
-use super::unwind::{add_leaf_caller, unwind};
+use super::scout::Notes;
 use crate::record::UNKNOWN;
 use crate::record::marker::{self, Limit};
 use crate::symbols::{Link, Missing};
@@ -82,17 +83,13 @@ impl StackBuilder {
     pub fn follow(
         &mut self,
         taken: &RawSample<'_>,
+        notes: &Notes<'_>,
         machine: &Machine,
         context: &mut Context<'_>,
         report: &mut RecordingReport,
     ) {
         let process = taken.pid.and_then(|pid| machine.process(pid));
         let mut finder = Finder::new(process);
-        for jit in process.into_iter().flat_map(Process::jits) {
-            if jit.advance(taken.time, context) {
-                self.forget();
-            }
-        }
         self.current = taken.tid.unwrap_or(0) as usize % PATHS;
         let (path, maps) = &mut self.paths[self.current];
         let now = Some(MapsVersion { pid: taken.pid, changes: self.changes });
@@ -103,7 +100,18 @@ impl StackBuilder {
         let is_cut_off = chain::is_cut_off(taken, &mut finder, context);
         let (known, last_limit) =
             (if is_cut_off { 0 } else { path.known_callers(taken) }, path.limit());
-        self.find_calls(taken, known, &mut finder, context, report);
+        if !notes.calls.is_empty() {
+            notes.calls.clone_into(&mut self.calls);
+        } else if !find_calls(
+            taken,
+            known,
+            &mut finder,
+            context,
+            &mut self.calls,
+            &mut report.endings,
+        ) {
+            report.undecoded.insert(Undecoded::Stacks);
+        }
         if is_cut_off {
             self.calls.push(Call::truncated(Some(Limit::MaxStack)));
         }
@@ -136,7 +144,7 @@ impl StackBuilder {
                         Mode::GuestKernel | Mode::Elsewhere => None,
                     };
                     let step = match code {
-                        Some(code) => mapped_step(call, code, process, context),
+                        Some(code) => mapped_step(call, code, process, notes, context),
                         None => self.unmapped.step(call),
                     };
                     if let Some(slot) = slot {
@@ -160,56 +168,6 @@ impl StackBuilder {
         }
         count_gaps(&path.steps, report);
     }
-
-    /// Fills in `calls`, but for the `known` outermost ones.
-    #[inline]
-    fn find_calls(
-        &mut self,
-        taken: &RawSample<'_>,
-        known: usize,
-        finder: &mut Finder<'_>,
-        context: &mut Context<'_>,
-        report: &mut RecordingReport,
-    ) {
-        let calls = &mut self.calls;
-        calls.clear();
-        let kind = CallKind::in_chain(taken);
-        let (mut mode, mut rest) = (taken.mode, &taken.chain[..taken.chain.len() - known]);
-        loop {
-            let addresses = rest.iter().copied().map(u64::from_le_bytes);
-            let marker = addresses
-                .clone()
-                .enumerate()
-                .find_map(|(index, entry)| Some((index, Mode::of_marker(entry)?)));
-            let (first, len) = (calls.len(), marker.map_or(rest.len(), |(index, _)| index));
-            let call = |address| Call { address, mode, role: AddressRole::Return, kind };
-            calls.extend(addresses.take(len).map(call));
-            if let Some(leaf) = calls.get_mut(first) {
-                leaf.role = AddressRole::Running;
-            }
-            let Some((_, next)) = marker else { break };
-            (mode, rest) = (next, &rest[len + 1..]);
-        }
-        if let Some(leaf) = calls.first_mut().filter(|_| !taken.raw.is_empty())
-            && leaf.mode == Mode::User
-            && chain::has_probed_caller(*leaf, finder, context)
-        {
-            leaf.kind = CallKind::Exact;
-        }
-        if let Some(user) = &taken.user {
-            if calls.last().is_some_and(|call| call.mode == Mode::User) {
-                add_leaf_caller(user, finder, context, calls);
-            } else if user.stack.is_some()
-                && unwind(user, finder, context, calls, &mut report.endings).is_none()
-            {
-                report.undecoded.insert(Undecoded::Stacks);
-            }
-        }
-        if calls.is_empty() {
-            let (mode, role, kind) = (taken.mode, AddressRole::Running, CallKind::Exact);
-            calls.extend(taken.ip.map(|address| Call { address, mode, role, kind }));
-        }
-    }
 }
 
 #[inline]
@@ -222,10 +180,11 @@ fn mapped_step(
     call: Call,
     code @ Code { dso, bias }: Code<'_>,
     process: Option<&Process>,
+    notes: &Notes<'_>,
     context: &mut Context<'_>,
 ) -> PathStep {
     let address = call.address.wrapping_add(bias);
-    let (place, link) = chain::look_up(call, code, context);
+    let (place, link) = chain::look_up(call, code, notes, context);
     let why = if place.names.function.name.is_none() { dso.missing() } else { None };
     let gap = why.map(|why| {
         // In a process that compiles code, a memfd without symbols is most likely that code.

@@ -18,8 +18,8 @@ use crate::tally::{self, KeyTable};
 /// About what a branch takes, with its share of a table that is growing.
 const BRANCH_SIZE: usize = 80;
 
-/// So many branches are handed over at a time. Their records about fill a pipe.
-const HANDED_OVER: usize = 4096;
+/// So many branches are handed over at a time. Their records mostly fit in a pipe.
+const HANDED_OVER: usize = 2048;
 
 /// The number of a stack of names, under the labels of its samples.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -141,6 +141,15 @@ impl Endings {
         *self.early.entry(file.into()).or_default() += 1;
     }
 
+    pub fn merge(&mut self, other: Endings) {
+        self.whole += other.whole;
+        self.past_the_copy += other.past_the_copy;
+        other
+            .early
+            .into_iter()
+            .for_each(|(file, count)| *self.early.entry(file).or_default() += count);
+    }
+
     /// For `--stats`, if any stack was unwound.
     pub fn counts(&self) -> Option<String> {
         let Endings { whole, past_the_copy, .. } = self;

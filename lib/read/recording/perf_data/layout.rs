@@ -134,10 +134,12 @@ impl Layout {
         }
     }
 
+    /// Fills in an empty `sample`, which is too large to return quickly. `None` if `record` is no
+    /// sample, or too short.
     #[inline]
-    pub fn sample<'a>(&self, misc: u32, body: &'a [u8]) -> Option<RawSample<'a>> {
-        let (mut fields, mut sample) = (Fields(body), RawSample::default());
-        (sample.mode, sample.chain_settings) = (Mode::of_misc(misc), self.chain_settings);
+    pub fn read_sample<'a>(&self, record: RawRecord<'a>, sample: &mut RawSample<'a>) -> Option<()> {
+        let mut fields = (record.kind == SAMPLE).then_some(Fields(record.body))?;
+        (sample.mode, sample.chain_settings) = (Mode::of_misc(record.misc), self.chain_settings);
         // The fields up to the period are one word each.
         let mut words =
             fields.words(self.count(FIXED) as u64)?.iter().copied().map(u64::from_le_bytes);
@@ -166,11 +168,11 @@ impl Layout {
             sample.raw = fields.bytes(len.into())?;
         }
         if self.is_off_cpu && !sample.raw.is_empty() {
-            unpack_off_cpu(&mut sample)?;
+            unpack_off_cpu(sample)?;
         } else if self.has(REGS_USER) {
-            self.read_user_state(fields, &mut sample)?;
+            self.read_user_state(fields, sample)?;
         }
-        Some(sample)
+        Some(())
     }
 
     fn readings<'a>(&self, fields: &mut Fields<'a>) -> Option<Readings<'a>> {

@@ -6,6 +6,7 @@
 mod fields;
 mod header;
 mod layout;
+mod outbox;
 mod record;
 mod shelf;
 mod simpleperf;
@@ -16,16 +17,18 @@ use std::path::{Path, PathBuf};
 
 use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
-use super::event::Event;
+use super::event::RawSample;
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
+use super::scout::Notes;
 use crate::io::{Error, ErrorKind, Input, LIMIT, Result, Window};
 use fields::Fields;
 use header::{Extent, FileHeader, MAGIC};
 use layout::Layout;
 use record::{Decoded, HEADER, RawRecord};
 use shelf::Shelf;
+use sorting::Played;
 
 /// The files of a directory that hold the samples: `data.0`, `data.1` and so on.
 pub fn parts(directory: &Path) -> Result<Vec<PathBuf>> {
@@ -77,13 +80,13 @@ impl PerfData {
     /// Plays the next recording, and returns whether another follows.
     pub fn play(&mut self, replay: &mut Replay<'_>) -> Result<bool> {
         let (header, sorter, shelf) = Default::default();
-        let mut stream = Stream { header, sorter, shelf, replay };
+        let mut stream = Stream { header, sorter, shelf, played: Played::Few(Vec::new()), replay };
         let result = self.read(&mut stream);
         if result.as_ref().is_err_and(|err| err.kind() != ErrorKind::Unreadable) {
             return result;
         }
-        let Stream { header, mut sorter, shelf, replay } = stream;
-        sorter.finish(&mut |bytes| deliver(&header, &shelf, bytes, replay))?;
+        let Stream { header, mut sorter, shelf, replay, .. } = stream;
+        sorter.finish(&mut |bytes| deliver(&header, &shelf, bytes, &Notes::default(), replay))?;
         self.cut = self.cut.take().or(replay.report.cut.take());
         let counters = header.layouts.iter().zip(&replay.counters.list);
         let sampled = counters.filter(|(_, counter)| counter.samples > 0);
@@ -160,6 +163,7 @@ struct Stream<'a, 'b> {
     sorter: Rounds,
     /// The records for which the second thread has left tickets in the sorter.
     shelf: Shelf,
+    played: Played,
     replay: &'a mut Replay<'b>,
 }
 
@@ -267,9 +271,12 @@ impl Stream<'_, '_> {
     /// Checks a record while its offset is known, and queues it or acts on it.
     #[inline]
     fn accept(&mut self, record: RawRecord<'_>, at: u64) -> Result<()> {
-        let Stream { header, sorter, shelf, replay } = self;
+        let Stream { header, sorter, shelf, played, replay } = self;
         if record.kind == record::FINISHED_ROUND {
-            let delivered = sorter.end_round(&mut |bytes| deliver(header, shelf, bytes, replay));
+            let delivered = sorter.end_round(&mut |bytes| {
+                *played = Played::Many;
+                deliver(header, shelf, bytes, &Notes::default(), replay)
+            });
             return delivered.inspect_err(|_| sorter.abandon());
         }
         if record.kind >= record::ATTR {
@@ -285,28 +292,34 @@ impl Stream<'_, '_> {
             replay.report.strays += 1;
             return Ok(());
         }
-        let Decoded::Event(event) = decode(layout, record).ok_or_else(|| overrun(at))? else {
+        if !matters(layout, record).ok_or_else(|| overrun(at))? {
             return Ok(());
-        };
-        match layout.and_then(|layout| layout.time(record)) {
-            Some(time) => sorter.push(time, record.bytes),
-            None => replay.apply(event).inspect_err(|_| sorter.abandon()),
         }
+        if let Some(time) = layout.and_then(|layout| layout.time(record)) {
+            return sorter.push(time, record.bytes);
+        }
+        played.add(record);
+        deliver(header, shelf, record.bytes, &Notes::default(), replay)
+            .inspect_err(|_| sorter.abandon())
     }
 }
 
-/// Replays a record that [`Stream::accept`] has checked.
+/// Replays a record that [`Stream::accept`] has checked, or the one that a ticket is for.
 #[inline]
 fn deliver(
     header: &FileHeader,
     shelf: &Shelf,
     bytes: &[u8],
+    notes: &Notes<'_>,
     replay: &mut Replay<'_>,
 ) -> Result<()> {
-    let decoded = RawRecord::first(bytes)
-        .and_then(|it| shelf.fetch(it))
-        .and_then(|it| decode(header.layout_of(it, &replay.counters.ids), it));
-    match decoded {
+    let Some(record) = shelf.fetch(bytes) else { return Ok(()) };
+    let layout = header.layout_of(record, &replay.counters.ids);
+    let taken = &mut RawSample::default();
+    if layout.and_then(|layout| layout.read_sample(record, taken)).is_some() {
+        return replay.take(taken, notes);
+    }
+    match record.event(layout) {
         Some(Decoded::Event(event)) => replay.apply(event),
         // A pipe described a new counter while this waited, and changed what its id means.
         Some(Decoded::Ignored) | None => {
@@ -316,14 +329,12 @@ fn deliver(
     }
 }
 
-/// `None` if the record is too short.
+/// Whether a record is to be replayed. `None` if it is too short.
 #[inline]
-fn decode<'a>(layout: Option<&Layout>, record: RawRecord<'a>) -> Option<Decoded<'a>> {
+fn matters(layout: Option<&Layout>, record: RawRecord<'_>) -> Option<bool> {
     match record.kind {
-        record::SAMPLE => {
-            layout?.sample(record.misc, record.body).map(Event::Sample).map(Decoded::Event)
-        }
-        _ => record.event(layout.map(|layout| layout.origin(record)).unwrap_or_default()),
+        record::SAMPLE => layout?.read_sample(record, &mut RawSample::default()).map(|()| true),
+        _ => record.event(layout).map(|decoded| matches!(decoded, Decoded::Event(_))),
     }
 }
 

@@ -1,7 +1,8 @@
 //! The records in which the kernel reports maps, tasks and losses.
 
 use super::fields::Fields;
-use crate::read::recording::event::{Event, Fork, Map, Mode, Origin, Throttle, misc};
+use super::layout::Layout;
+use crate::read::recording::event::{Event, Fork, Map, Mode, Throttle, misc};
 use crate::read::recording::identity::Inode;
 use crate::read::switches::{Direction, OtherThread, Switch};
 use crate::symbols::BuildId;
@@ -44,7 +45,6 @@ pub struct RawRecord<'a> {
     pub bytes: &'a [u8],
 }
 
-#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each sample")]
 pub enum Decoded<'a> {
     Event(Event<'a>),
     /// The record is of no interest.
@@ -67,8 +67,17 @@ impl<'a> RawRecord<'a> {
         Some(RawRecord { kind, misc, body: bytes.get(HEADER..)?, bytes })
     }
 
+    /// The whole records that `bytes` starts with.
+    #[inline]
+    pub fn each(mut bytes: &'a [u8]) -> impl Iterator<Item = RawRecord<'a>> {
+        std::iter::from_fn(move || {
+            RawRecord::first(bytes).inspect(|it| bytes = &bytes[it.bytes.len()..])
+        })
+    }
+
     /// What a record other than a sample says. `None` if it is too short.
-    pub fn event(&self, origin: Origin) -> Option<Decoded<'a>> {
+    pub fn event(&self, layout: Option<&Layout>) -> Option<Decoded<'a>> {
+        let origin = layout.map(|layout| layout.origin(*self)).unwrap_or_default();
         let mut fields = Fields(self.body);
         let flag = |bit: u32| self.misc & bit != 0;
         Some(Decoded::Event(match self.kind {

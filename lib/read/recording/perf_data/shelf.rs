@@ -45,7 +45,8 @@ impl Shelf {
 
     /// The record that a ticket is for. Any other record stands for itself.
     #[inline]
-    pub fn fetch<'a>(&'a self, record: RawRecord<'a>) -> Option<RawRecord<'a>> {
+    pub fn fetch<'a>(&'a self, bytes: &'a [u8]) -> Option<RawRecord<'a>> {
+        let record = RawRecord::first(bytes)?;
         if record.kind != TICKET {
             return Some(record);
         }

@@ -1,7 +1,7 @@
 //! What Android's simpleperf adds to a perf.data file: the symbols that were sampled, the names of
 //! its events, and records of its own. Its `record_file_format.h` describes them.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use prost::Message;
@@ -109,7 +109,7 @@ impl SampledFile {
             _ => (SymbolBase::File, 0),
         };
         let path = if self.kind == KERNEL_FILE { KERNEL.to_vec() } else { self.path };
-        let symbols = Rc::make_mut(host.symbols.entry(path.clone()).or_default());
+        let symbols = Arc::make_mut(host.symbols.entry(path.clone()).or_default());
         for SampledSymbol { address, len, name } in self.symbols {
             let start = address.wrapping_add(shift);
             symbols.insert(start..start.saturating_add(len.into()), name.into());

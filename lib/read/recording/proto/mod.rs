@@ -7,7 +7,7 @@ mod messages;
 mod walk;
 
 use std::borrow::Cow;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use prost::Message;
@@ -20,6 +20,7 @@ use super::event::{
 use super::order::Rounds;
 use super::replay::Replay;
 use super::report::Undecoded;
+use super::scout::Notes;
 use crate::io::protobuf::FieldValue;
 use crate::io::{Error, ErrorKind, Input, Result, Window};
 use crate::symbols::{Arch, BuildId};
@@ -88,7 +89,7 @@ struct FirstPass {
     event_names: Vec<Vec<u8>>,
     chain_settings: ChainSettings,
     /// By the digest of the file's name, for when one side of a match has lost the name.
-    symbols: HashMap<u64, Rc<DeviceSymbols>>,
+    symbols: HashMap<u64, Arc<DeviceSymbols>>,
     build_ids: HashMap<u64, BuildId>,
 }
 
@@ -155,9 +156,9 @@ impl FirstPass {
                 let symbols = to.host.symbols.entry(shown(&name, name_md5).into()).or_default();
                 for messages::Symbol { name, name_md5, start, size } in list {
                     let range = start..start.saturating_add(size);
-                    Rc::make_mut(symbols).insert(range, shown(&name, name_md5).into());
+                    Arc::make_mut(symbols).insert(range, shown(&name, name_md5).into());
                 }
-                self.symbols.extend(name_md5.map(|digest| (digest, Rc::clone(symbols))));
+                self.symbols.extend(name_md5.map(|digest| (digest, Arc::clone(symbols))));
             }
             METADATA => {
                 let name = decode::<messages::StringMetadata>(bytes, at)?.architecture;
@@ -221,7 +222,7 @@ impl FirstPass {
     fn play_map(&self, map: messages::Mmap, misc: u32, replay: &mut Replay<'_>) -> Result<()> {
         let name = &*shown(&map.name, map.name_md5);
         if let Some(symbols) = map.name_md5.and_then(|digest| self.symbols.get(&digest)) {
-            replay.host.symbols.insert(name.to_vec(), Rc::clone(symbols));
+            replay.host.symbols.insert(name.to_vec(), Arc::clone(symbols));
         }
         let listed = || self.build_ids.get(&map.name_md5?).copied();
         replay.apply(Event::Map(Map {
@@ -247,7 +248,7 @@ fn play_sample(
     let chain: Vec<_> = sample.callchain.into_iter().map(u64::to_le_bytes).collect();
     let values = sample.read_info.into_iter().flat_map(|info| info.values);
     let words: Vec<_> = values.flat_map(|it| [it.value, it.id]).map(u64::to_le_bytes).collect();
-    replay.apply(Event::Sample(RawSample {
+    let mut taken = RawSample {
         id: sample.id,
         mode: Mode::of_misc(misc),
         ip: sample.ip,
@@ -261,7 +262,8 @@ fn play_sample(
         readings: (!words.is_empty()).then_some(Readings { words: &words, stride: 2, id_at: 1 }),
         raw: &[],
         user: None,
-    }))
+    };
+    replay.take(&mut taken, &Notes::default())
 }
 
 /// A name, or else its digest in hexadecimal. The kernel is known by its digests.
