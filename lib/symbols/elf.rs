@@ -336,7 +336,7 @@ impl<'a> Elf<'a> {
                 !entry.is_hidden
                     && !entry.from_name.starts_with(b"$")
                     && !entry.name().is_empty()
-                    && section.name.contains_str("text")
+                    && section.name.windows(4).any(|part| part == b"text")
             }
             _ => false,
         };

@@ -10,28 +10,29 @@ const MOST_FILES: usize = 32;
 
 #[derive(Default)]
 pub struct ReadAhead {
-    has_begun: bool,
     started: usize,
 }
 
 impl ReadAhead {
-    /// Call it before each sample. Older perfs list the files that were sampled. Without such a
-    /// list, the best guess is what a process that is being sampled has mapped.
+    /// Older perfs list the files that were sampled, in the header.
+    pub fn begin(&mut self, context: &mut Context<'_>) {
+        let host = context.host;
+        if !(1..=MOST_FILES).contains(&host.build_ids.len()) {
+            return;
+        }
+        let is_program = |path: &[u8]| path.starts_with(b"/") && !dso::is_kernel(path);
+        for (path, id) in host.build_ids.iter().filter(|(path, _)| is_program(path)) {
+            let (path, build_id, is_local) = (path.clone(), Some(*id), !host.is_foreign);
+            self.start(&Wanted { path, build_id, arch: host.arch, is_local }, context);
+        }
+        self.started = MOST_FILES;
+    }
+
+    /// Call it before each sample. Without such a list, the best guess is what a process that is
+    /// being sampled has mapped.
     #[inline]
     pub fn prepare(&mut self, pid: Option<i32>, machine: &mut Machine, context: &mut Context<'_>) {
         let host = context.host;
-        let has_list = (1..=MOST_FILES).contains(&host.build_ids.len());
-        if !std::mem::replace(&mut self.has_begun, true) && has_list {
-            for (path, id) in host
-                .build_ids
-                .iter()
-                .filter(|(path, _)| path.starts_with(b"/") && !dso::is_kernel(path))
-            {
-                let (path, build_id, is_local) = (path.clone(), Some(*id), !host.is_foreign);
-                self.start(&Wanted { path, build_id, arch: host.arch, is_local }, context);
-            }
-            self.started = MOST_FILES;
-        }
         if let Some(pid) = pid.filter(|_| self.started < MOST_FILES) {
             for wanted in machine.take_new_files(pid).iter().filter_map(|file| file.wanted(host)) {
                 self.start(&wanted, context);
@@ -46,10 +47,10 @@ impl ReadAhead {
             && let Some(binary) = library.open_ahead(wanted)
         {
             self.started += 1;
-            binary.read_symbols_ahead();
             if !settings.no_inline || settings.srcline {
                 binary.read_dwarf_ahead();
             }
+            binary.read_symbols_ahead();
         }
     }
 }

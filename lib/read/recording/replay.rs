@@ -76,6 +76,12 @@ impl<'a> Replay<'a> {
         }
     }
 
+    /// Call it once the header of a file has been read.
+    pub fn read_ahead(&mut self) {
+        let Replay { settings, host, library, .. } = self;
+        self.ahead.begin(&mut Context { settings, host, library });
+    }
+
     /// What a scout needs, if one may be sent. It must then be given the events so far.
     pub fn brief_scout(&mut self) -> Option<Briefing<'a>> {
         let search = self.library.search_for_twin()?;

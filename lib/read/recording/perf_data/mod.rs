@@ -131,6 +131,7 @@ impl PerfData {
         };
         window.seek(start)?;
         let Extent { data, end } = stream.header.read(window, len.max(start), stream.replay)?;
+        stream.replay.read_ahead();
         window.seek(data.start)?;
         stream.read_records(window, data.end)?;
         if data.end == u64::MAX {
