@@ -69,6 +69,11 @@ pub const DUMP_TAG: &str = "dump";
 /// The tag of a dump's first record of each event, which tells two equal dumps from one.
 pub const DUMP_START_TAG: &str = "dump_start";
 
+/// A value for [`DUMP_TAG`].
+pub fn dump_tag(process: u32, state: u32) -> String {
+    format!("{process:08x}.{state:08x}")
+}
+
 /// The dumps that the records of one event have come from. A dump is the whole state of a heap, so
 /// the sum of two of one process counts the same blocks twice.
 #[derive(Default)]

@@ -109,6 +109,26 @@ fn the_main_type_comes_first_and_zeros_are_left_out() {
 }
 
 #[test]
+fn two_heap_profiles_of_one_go_process_are_not_added() {
+    let profile = |vdso: i64, time: i64, duration: i64| {
+        let mut heap = Builder::new("inuse_objects/count inuse_space/bytes");
+        let mapping = numbers(&[1, vdso, vdso + 4096, 0, heap.text("[vdso]")]);
+        heap.push(3, mapping).sample(&[1], &[1, 8]).sample(&[1], &[1, 2]);
+        [number(9, time), number(10, duration), heap.finish()].concat()
+    };
+    let add = |a, b| sh("pscat-fold a b").file("a", a).file("b", b);
+    for later in [1, 2] {
+        let refusal = add(profile(0x7000, 1, 0), profile(0x7000, later, 0)).fails(1);
+        assert_contains(&refusal, "two dumps of one process");
+    }
+    // Other processes, and the changes over two stretches of time.
+    for (vdso, duration) in [(0x9000, 0), (0x7000, 30)] {
+        let sum = add(profile(0x7000, 1, duration), profile(vdso, 2, duration)).run();
+        assert_eq!((sum.status, sum.text().as_str()), (0, "main 20\n"));
+    }
+}
+
+#[test]
 fn samples_fill_the_count_beside_exactly_one_other_type() {
     let import = |types, values: &[i64]| Builder::new(types).sample(&[1], values).import(WEIGHT);
     assert_eq!(import("samples/count cpu/nanoseconds", &[3, 30]), ["30 3 cpu unit=ns"]);

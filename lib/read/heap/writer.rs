@@ -2,7 +2,7 @@
 
 use crate::format::Sink;
 use crate::io::Result;
-use crate::record::heap::{Blocks, DUMP_START_TAG, DUMP_TAG, Quantity};
+use crate::record::heap::{Blocks, DUMP_START_TAG, DUMP_TAG, Quantity, dump_tag};
 use crate::record::{Sample, Tags, TextBuf, Unit, event};
 
 /// The events that are wanted. The default is all but growth, which can take many more records.
@@ -81,7 +81,7 @@ impl Writer {
     }
 
     pub fn of_dump(self, process: u32, state: u32) -> Writer {
-        Writer { dump: Some(format!("{process:08x}.{state:08x}")), ..self }
+        Writer { dump: Some(dump_tag(process, state)), ..self }
     }
 
     fn add_event(&mut self, name: &[u8], column: usize, quantity: Quantity, unit: Option<Unit>) {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::tables::{Tables, ValuesSeen};
 use crate::format::Sink;
 use crate::io::{Error, Result, quote};
-use crate::record::{Sample, Tags, TextBuf, Unit, event};
+use crate::record::{Sample, Tags, TextBuf, Unit, event, heap};
 
 /// The type that counts samples.
 pub const SAMPLES: &str = "samples";
@@ -30,9 +30,11 @@ struct Quantity {
     event: TextBuf,
     /// What makes whole nanoseconds or bytes of a value.
     factor: i64,
-    /// The unit, and that this is the main event, unless the names say so.
+    /// The unit and that this is the main event, unless the names say so, and the dump.
     own_tags: Tags,
     seen: ValuesSeen,
+    /// Whether it is of a dump, and has had no record yet.
+    starts_dump: bool,
 }
 
 impl Quantities {
@@ -41,6 +43,7 @@ impl Quantities {
         let string = |index| tables.strings.get(index).filter(|it| it.len() <= LONGEST_NAME);
         let default = string(tables.default_type)?;
         let (mut list, mut taken, mut main) = (Vec::new(), HashSet::default(), None);
+        let dump = tables.dump();
         for (index, sample_type) in tables.types.iter().enumerate() {
             let (name, (unit, factor)) =
                 (string(sample_type.name)?, unit(string(sample_type.unit)?));
@@ -58,8 +61,10 @@ impl Quantities {
             if unit != Unit::of_event(&name) {
                 unit.push_tag(&mut own_tags);
             }
+            dump.iter().for_each(|dump| own_tags.push(heap::DUMP_TAG, dump));
+            let starts_dump = dump.is_some();
             let (count_index, event) = (is_count.then_some(index), TextBuf::new(name));
-            list.push(Quantity { index, count_index, event, factor, own_tags, seen });
+            list.push(Quantity { index, count_index, event, factor, own_tags, seen, starts_dump });
         }
         let main = main.or(list.len().checked_sub(1))?;
         list[..=main].rotate_right(1);
@@ -93,7 +98,7 @@ impl Quantities {
         sink: Sink<'_>,
     ) -> Result<()> {
         let is_first = !std::mem::replace(&mut self.has_started, true);
-        for (rank, quantity) in self.list.iter().enumerate() {
+        for (rank, quantity) in self.list.iter_mut().enumerate() {
             let value = values[quantity.index].cast_signed();
             sample.count = quantity.count_index.map(|index| values[index]);
             let is_announced = is_first && (rank == 0 || quantity.seen.first_weighed.is_none());
@@ -108,6 +113,9 @@ impl Quantities {
             sample.tags.clear();
             sample.tags.append(tags);
             sample.tags.append(&quantity.own_tags);
+            if std::mem::take(&mut quantity.starts_dump) {
+                sample.tags.push(heap::DUMP_START_TAG, "1");
+            }
             sink(sample)?;
         }
         Ok(())

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use crate::io::protobuf::{self, Field, FieldValue, Malformed};
 use crate::io::{Error, Result};
 use crate::read::room::Room;
+use crate::record::heap;
 
 const SAMPLE_TYPE: u64 = 1;
 pub const SAMPLE: u64 = 2;
@@ -15,6 +16,8 @@ const MAPPING: u64 = 3;
 const LOCATION: u64 = 4;
 const FUNCTION: u64 = 5;
 const STRING: u64 = 6;
+const TIME: u64 = 9;
+const DURATION: u64 = 10;
 const DEFAULT_SAMPLE_TYPE: u64 = 14;
 
 /// Each type repeats every stack in the output.
@@ -37,6 +40,11 @@ pub struct Tables {
     /// One for each value of a sample. The types themselves may come after the samples.
     pub columns: Vec<ValuesSeen>,
     pub room: Room,
+    /// When it was taken and over how long, in nanoseconds, or 0.
+    time: u64,
+    duration: u64,
+    /// A checksum of where the mappings start.
+    layout: crc32fast::Hasher,
     values: Vec<u64>,
 }
 
@@ -95,14 +103,30 @@ impl Strings {
 }
 
 impl Tables {
+    /// The value of [`heap::DUMP_TAG`], if this is the state of one process's heap. Go lists the
+    /// vdso, whose address tells one process from another, and gives a duration only to a change.
+    pub fn dump(&self) -> Option<String> {
+        let is = |index: u64, text: &str| self.strings.get(index) == Some(text.as_bytes());
+        let in_use = heap::Blocks::InUse.event(heap::Quantity::Bytes);
+        let is_dump = self.types.iter().any(|it| is(it.name, in_use))
+            && self.mappings.values().any(|&file| is(file, "[vdso]"))
+            && (self.time != 0 && self.duration == 0);
+        let state = crc32fast::hash(&self.time.to_le_bytes());
+        is_dump.then(|| heap::dump_tag(self.layout.clone().finalize(), state))
+    }
+
     /// Takes in the field of the profile that starts at the offset `at`.
     pub fn add(&mut self, field: Field<'_>, at: u64) -> Result<()> {
         let damaged = |fault: Malformed| Error::damaged(at, fault);
         let message = match (field.number, field.value) {
             (SAMPLE_TYPE..=STRING, FieldValue::Bytes(message)) => message,
             (SAMPLE_TYPE..=STRING, _) => return Err(damaged(Malformed::NoType)),
-            (DEFAULT_SAMPLE_TYPE, FieldValue::Number(name)) => {
-                self.default_type = name;
+            (TIME | DURATION | DEFAULT_SAMPLE_TYPE, FieldValue::Number(number)) => {
+                match field.number {
+                    TIME => self.time = number,
+                    DURATION => self.duration = number,
+                    _ => self.default_type = number,
+                }
                 return Ok(());
             }
             _ => return Ok(()),
@@ -117,7 +141,8 @@ impl Tables {
             }
             SAMPLE => self.note_sample(message, at).map_err(damaged)?,
             MAPPING => {
-                let [id, _, _, _, file] = protobuf::numbers(message).map_err(damaged)?;
+                let [id, start, _, _, file] = protobuf::numbers(message).map_err(damaged)?;
+                self.layout.update(&start.to_le_bytes());
                 insert(&mut self.mappings, id, file, at, &self.room)?;
             }
             LOCATION => {
