@@ -21,6 +21,8 @@ pub enum Speed {
     /// There are too few runs or groups to tell.
     Unknown,
     Discounted(f64),
+    /// The same, but one function is most of the evidence, and the others do not bear it out.
+    SeenInOne(f64),
     /// The groups together moved by more than the machine's variation can explain.
     PartlyDiscounted {
         seen: f64,
@@ -32,7 +34,7 @@ pub enum Speed {
 
 impl Speed {
     pub fn is_discounted(self) -> bool {
-        matches!(self, Speed::Discounted(_) | Speed::PartlyDiscounted { .. })
+        matches!(self, Speed::Discounted(_) | Speed::SeenInOne(_) | Speed::PartlyDiscounted { .. })
     }
 }
 
@@ -218,11 +220,18 @@ impl Discount {
         let shift = shift(machine.slowness(), runs);
         let (seen, usual_limit) = (shift.exp_m1(), PLAUSIBLE_SIGMAS * spread + LEEWAY);
         let is_large_rise = shift > 0.0 && seen.max(total.growth(runs)) > LARGE_RISE;
+        let is_seen_in_one = shift.abs() > LEEWAY
+            && machine
+                .slowness_without_dominant()
+                .is_some_and(|it| self::shift(it, runs) / shift < 0.5);
         let (speed, limit) = if !is_large_rise && shift.abs() > usual_limit {
             let discounted = usual_limit.copysign(shift).exp_m1();
             (Speed::PartlyDiscounted { seen, discounted }, usual_limit)
         } else if !is_large_rise {
-            (Speed::Discounted(seen), usual_limit)
+            (
+                if is_seen_in_one { Speed::SeenInOne(seen) } else { Speed::Discounted(seen) },
+                usual_limit,
+            )
         } else if is_code_slower(&machine.movements(runs.new_count()), shift, spread) {
             (Speed::SlowerAllOver(seen), 0.0)
         } else {

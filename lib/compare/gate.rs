@@ -54,12 +54,13 @@ impl Gate {
             && amount > margin
             && any_growth.large_rise(runs, overall.base.abs())(&overall.net);
         let is_regression = settled.test(runs);
+        // To name the group that has most of such a rise then raises no alarm of its own.
+        let has_total_tripped = runs.new_count() > 1 && self.trips_on_total(runs, &overall);
         move |change| {
+            let has_most = change.net.amount > amount / 2.0;
             is_regression(change)
-                || has_total_risen
-                    && change.stands_out
-                    && change.net.amount > amount / 2.0
-                    && is_rise(change)
+                || has_most && has_total_risen && change.stands_out && is_rise(change)
+                || has_most && has_total_tripped && change.net.amount > change.net.margin
         }
     }
 

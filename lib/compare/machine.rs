@@ -114,6 +114,13 @@ impl MachineSpeed {
         &self.conditions.slowness
     }
 
+    /// The same according to the others, if one reference outweighs them all together.
+    pub fn slowness_without_dominant(&self) -> Option<&[f64]> {
+        let precision: f64 = self.references.iter().map(Reference::precision).sum();
+        let dominant = self.references.iter().find(|it| it.precision() > precision / 2.0)?;
+        Some(&dominant.leave_one_out.slowness)
+    }
+
     /// According to the references other than the group `name`.
     pub fn conditions_without(&self, name: &[u8]) -> &Conditions {
         let reference = self.references.iter().find(|reference| reference.name == name);

@@ -135,6 +135,11 @@ pub fn speed_line(speed: Speed, runs: &Runs) -> Option<String> {
         Speed::Discounted(extra) => {
             format!("machine: {} than in the baselines; net% discounts that", pace(extra))
         }
+        Speed::SeenInOne(extra) => format!(
+            "machine, or one large function: {} than in the baselines; net% discounts that from \
+            the others",
+            pace(extra)
+        ),
         Speed::PartlyDiscounted { seen, discounted } => format!(
             "machine, or most of the code: {} than in the baselines; net% discounts only {}",
             pace(seen),

@@ -422,6 +422,40 @@ fn one_hot(nights: &mut Nights, [hot, others]: [f64; 2]) -> Vec<String> {
     (0..10).map(|_| run()).collect()
 }
 
+/// The samples of real runs of half a second: `solve` does 4.5% more work, on a steady machine.
+#[test]
+fn a_rise_that_one_large_function_has_is_put_down_to_it_and_not_to_the_machine() {
+    let runs = |runs: [[u32; 4]; 6]| {
+        runs.map(|counts| {
+            crate::util::records(counts.into_iter().zip(["solve", "a", "b", "c"]).map(
+                |(n, name)| format!("event=cpu-clock value={n}000 count={n} stack=main;{name}"),
+            ))
+        })
+    };
+    let old = runs([
+        [1228, 119, 112, 80],
+        [1233, 119, 107, 73],
+        [1226, 123, 114, 72],
+        [1226, 122, 115, 71],
+        [1225, 127, 102, 84],
+        [1221, 124, 114, 74],
+    ]);
+    let new = runs([
+        [1275, 131, 109, 71],
+        [1280, 133, 98, 74],
+        [1288, 112, 109, 81],
+        [1290, 122, 102, 74],
+        [1274, 134, 91, 89],
+        [1287, 113, 137, 69],
+    ]);
+    let run = |flags: &str| {
+        let script = format!("pscat-diff --gate --base old --new new {flags}");
+        with_runs(&script, &[("old", &old), ("new", &new)])
+    };
+    assert_eq!(alarms(run("--format tsv")).concat(), "solve");
+    assert_contains(&run("").run().text(), "\nmachine, or one large function: 3.");
+}
+
 #[test]
 fn a_sure_rise_in_the_total_trips_the_gate_although_no_function_grew_by_five_percent() {
     let mut nights = Nights::new(5);
