@@ -154,7 +154,7 @@ impl Costs {
         limit: usize,
         mut visit: impl FnMut(&[u8], &Series<'_>) -> Result<()>,
     ) -> Result<u64> {
-        let (mut ranking, mut key) = (Ranking::new(&self.budget), Vec::new());
+        let (mut ranking, mut key) = (Ranking::new(limit, &self.budget), Vec::new());
         let add = |name: &[u8], series: &Series<'_>| {
             let Some(score) = score(name, series) else { return Ok(()) };
             // The series follows the name in the key, since its size is not fixed.
@@ -164,7 +164,7 @@ impl Costs {
             ranking.add(0, score, &key, [name.len() as i128])
         };
         gather(self.ended, &self.method.keys, &self.renames, &self.lone, runs, |_, _| Ok(()), add)?;
-        ranking.finish(limit, |key, [name_length]| {
+        ranking.finish(|key, [name_length]| {
             let (name, rest) = key.split_at(name_length as usize);
             visit(name, &Series::unpack(&rest[1..], runs))
         })

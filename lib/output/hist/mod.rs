@@ -125,7 +125,7 @@ impl Distributions {
         self.spill()?;
         let Distributions { keys, groups, budget, .. } = self;
         let sections = Sections::new(&keys, events);
-        let mut ranking = Ranking::<6>::new(&budget);
+        let mut ranking = Ranking::<6>::new(limit, &budget);
         Distributions::each_spread(groups, |name, spread| {
             let (count, sum) = (spread.count(), spread.sum());
             let score = match order {
@@ -139,7 +139,7 @@ impl Distributions {
             let figures = [count, sum, p50, p90, p99, max];
             ranking.add(sections.place(name), score, &with_bins(name, &spread), figures)
         })?;
-        ranking.finish(limit, |packed, [count, sum, percentiles @ ..]| {
+        ranking.finish(|packed, [count, sum, percentiles @ ..]| {
             let (name, bins) = split_bins(packed);
             let totals = sections.totals(name);
             visit(Distribution { name, count, sum, percentiles, bins, totals })

@@ -28,7 +28,7 @@ pub(super) fn difference([slow, typical]: Pair<f64>) -> f64 {
 
 impl<'a> Rows<'a> {
     pub fn new(verdict: &'a Verdict, budget: &Budget) -> Rows<'a> {
-        Rows { verdict, ranking: Ranking::new(budget) }
+        Rows { verdict, ranking: Ranking::new(0, budget) }
     }
 
     /// Each name may come only once.
@@ -65,7 +65,7 @@ impl<'a> Rows<'a> {
             table.row(cells, means)
         };
         let (mut first, mut count, mut left_out, mut others) = (None, 0, 0, [0.0; 2]);
-        self.ranking.finish(0, |name, bits| {
+        self.ranking.finish(|name, bits| {
             let means = bits.map(|bits| f64::from_bits(bits as u64));
             first.get_or_insert(difference(means));
             count += 1;

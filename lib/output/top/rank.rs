@@ -64,7 +64,7 @@ impl Top {
         mut visit: impl FnMut(Row<'_>) -> Result<()>,
     ) -> Result<u64> {
         let sections = Sections::new(&self.keys, events);
-        let mut ranking = Ranking::new(&self.budget);
+        let mut ranking = Ranking::new(limit, &self.budget);
         self.groups.finish(|name, sums @ [own, total, samples, _]| {
             let score = match sort {
                 Sort::Own => own,
@@ -74,7 +74,7 @@ impl Top {
             };
             ranking.add(sections.place(name), score, name, sums)
         })?;
-        ranking.finish(limit, |name, [own, total, samples, uncounted]| {
+        ranking.finish(|name, [own, total, samples, uncounted]| {
             let samples = (uncounted == 0).then_some(samples);
             visit(Row { name, cost: Cost { own, total }, samples, totals: sections.totals(name) })
         })

@@ -72,7 +72,7 @@ impl Ratios {
         visit: impl FnMut(&[u8], [i128; 2]) -> Result<()>,
     ) -> Result<(u64, u64)> {
         let mut hidden = 0;
-        let mut ranking = Ranking::new(&self.budget);
+        let mut ranking = Ranking::new(limit, &self.budget);
         let places = [0, 1].map(|side| Ratios::place(side, self.events[side].main().unwrap_or(0)));
         self.groups.finish(|name, sums| {
             let sums = places.map(|place| sums[place]);
@@ -82,6 +82,6 @@ impl Ratios {
             }
             ranking.add(0, Ranking::<2>::score(Ratios::quotient(sums)), name, sums)
         })?;
-        Ok((ranking.finish(limit, visit)?, hidden))
+        Ok((ranking.finish(visit)?, hidden))
     }
 }
