@@ -6,27 +6,23 @@ use super::proto::Label;
 use super::writer::ProfileWriter;
 use crate::io::Result;
 use crate::read::pprof::labels::{NO_UNIT, UNIT_LABEL, UNIT_SUFFIX};
-use crate::record::{Column, Record, Unit, event, number};
+use crate::record::{Column, Record, Unit, event, heap, number};
 
 const NUMBER_COLUMNS: [Column; 3] = [Column::Cpu, Column::Pid, Column::Tid];
 const TEXT_COLUMNS: [Column; 2] = [Column::Comm, Column::Category];
 
 /// Appends what becomes the labels of `record`. The unit, and which event is the main one,
-/// belong to the sample types instead.
+/// belong to the sample types instead, and two dumps of one heap never get this far.
 pub fn push(record: &Record<'_>, key: &mut Vec<u8>) {
     for column in NUMBER_COLUMNS.into_iter().chain(TEXT_COLUMNS) {
         key.extend_from_slice(record.text(column).as_encoded());
         key.push(b'\t');
     }
+    const OWN: [&str; 4] = [Unit::TAG, event::MAIN_TAG, heap::DUMP_TAG, heap::DUMP_START_TAG];
     let tags = record.text(Column::Tags).as_encoded();
-    if Unit::tag_of(record).is_empty() && record.tag(event::MAIN_TAG).is_none() {
-        return key.extend_from_slice(tags);
-    }
-    let is_of_type = |tag: &[u8]| {
-        let key = tag.split_str("=").next();
-        [Unit::TAG, event::MAIN_TAG].iter().any(|own| key == Some(own.as_bytes()))
-    };
-    for (index, tag) in tags.split_str(";").filter(|tag| !is_of_type(tag)).enumerate() {
+    let is_own =
+        |tag: &[u8]| OWN.iter().any(|own| tag.split_str("=").next() == Some(own.as_bytes()));
+    for (index, tag) in tags.split_str(";").filter(|tag| !is_own(tag)).enumerate() {
         key.extend_from_slice(if index > 0 { b";" } else { b"" });
         key.extend_from_slice(tag);
     }
