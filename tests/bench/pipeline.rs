@@ -21,10 +21,13 @@ pub fn run(inputs: &Inputs) {
         let labels = piped
             .clone()
             .map(|stages| format!("cat | {}", stages.replace(" --quiet", "").replace(" -q", "")));
-        let mut rows: Vec<(&str, String)> = (labels.iter().zip(&piped))
+        let rows: Vec<(&str, String)> = (labels.iter().zip(&piped))
             .skip(usize::from(!has_inferno))
             .map(|(label, stages)| (label.as_str(), format!("cat {text} | {stages}")))
             .collect();
+        compare(&format!("The main pipeline on {name}, through pipes"), &rows);
+
+        let mut rows = Vec::new();
         let from_file = format!("pscat --quiet {text} | pscat-fold --quiet");
         if has_inferno {
             rows.push(("inferno-collapse-perf FILE", format!("inferno-collapse-perf -q {text}")));
@@ -35,7 +38,7 @@ pub fn run(inputs: &Inputs) {
         rows.push(("psfilter alone", format!("{filter} {records}")));
         rows.push(("pscat-fold alone", format!("pscat-fold --quiet {records}")));
         rows.push(("pscat-fold --merge alone", format!("pscat-fold --merge {records}")));
-        compare(&format!("The main pipeline on {name}"), &rows);
+        compare(&format!("The main pipeline on {name}, from a file"), &rows);
     }
 }
 
