@@ -139,7 +139,7 @@ mod tests {
         let bytes = map_until_exit(&std::env::current_exe().unwrap()).unwrap();
         let dwarf = Dwarf::load(&Elf::parse(bytes).unwrap().unwrap(), None).unwrap();
         let (sections, mut compared) = (&*dwarf.units.sections, 0);
-        for header in sections.units().step_by(7) {
+        for header in sections.units() {
             let unit = sections.unit(header.unwrap()).unwrap();
             let mut entries = unit.entries();
             let compare = |offset, depth, abbreviation: &gimli::Abbreviation| {
