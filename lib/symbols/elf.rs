@@ -331,7 +331,8 @@ impl<'a> Elf<'a> {
     fn is_wanted(&self, entry: &ElfSymbol<'_>, section: &Section<'_>) -> bool {
         let is_named = match entry.kind {
             elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => true,
-            // ARM marks code and data with `$a`, `$x` and so on.
+            // ARM marks code and data with `$a`, `$x` and so on. `contains_str` would set up a
+            // search for each symbol.
             elf::STT_NOTYPE => {
                 !entry.is_hidden
                     && !entry.from_name.starts_with(b"$")

@@ -28,12 +28,7 @@ impl Kallsyms {
         let (mut core, mut modules) =
             (SymbolTable::default(), HashMap::<_, SymbolTable>::default());
         core.reserve(text.len() / 32, text.len() * 2 / 3);
-        let mut start = 0;
-        let lines = memchr::memchr_iter(b'\n', text).chain([text.len()]).map(|end| {
-            let line = &text[std::mem::replace(&mut start, end + 1)..end];
-            line.strip_suffix(b"\r").unwrap_or(line)
-        });
-        for (start, kind, rest) in lines.filter_map(parse_line) {
+        for (start, kind, rest) in text.lines().filter_map(parse_line) {
             let bracket = rest.ends_with(b"]").then(|| rest.rfind_byte(b'[')).flatten();
             let (table, name) =
                 match (kind.to_ascii_lowercase(), bracket.map(|at| rest.split_at(at))) {
