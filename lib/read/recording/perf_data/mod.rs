@@ -254,15 +254,15 @@ impl Stream<'_, '_> {
             let len = pending.len();
             decoder.run(&mut packed, &mut OutBuffer::around_pos(pending, len)).map_err(bad)?;
             let is_drained = packed.pos() == packed.src.len() && pending.len() < pending.capacity();
-            let mut rest = &pending[..];
-            while let Some(record) = RawRecord::first(rest) {
+            let mut used = 0;
+            for record in RawRecord::each(pending) {
                 self.accept(record, at)?;
-                rest = &rest[record.bytes.len()..];
+                used += record.bytes.len();
             }
-            if RawRecord::size(rest).is_some_and(|size| size < HEADER) {
+            pending.drain(..used);
+            if RawRecord::size(pending).is_some_and(|size| size < HEADER) {
                 return Err(overrun(at));
             }
-            pending.drain(..pending.len() - rest.len());
             if is_drained {
                 return Ok(());
             }
@@ -314,20 +314,19 @@ fn deliver(
     notes: &Notes<'_>,
     replay: &mut Replay<'_>,
 ) -> Result<()> {
-    let Some(record) = shelf.fetch(bytes) else { return Ok(()) };
-    let layout = header.layout_of(record, &replay.counters.ids);
-    let taken = &mut RawSample::default();
-    if layout.and_then(|layout| layout.read_sample(record, taken)).is_some() {
-        return replay.take(taken, notes);
-    }
-    match record.event(layout) {
-        Some(Decoded::Event(event)) => replay.apply(event),
-        // A pipe described a new counter while this waited, and changed what its id means.
-        Some(Decoded::Ignored) | None => {
-            replay.report.strays += 1;
-            Ok(())
+    if let Some(record) = shelf.fetch(bytes) {
+        let layout = header.layout_of(record, &replay.counters.ids);
+        let taken = &mut RawSample::default();
+        if layout.and_then(|layout| layout.read_sample(record, taken)).is_some() {
+            return replay.take(taken, notes);
+        }
+        if let Some(Decoded::Event(event)) = record.event(layout) {
+            return replay.apply(event);
         }
     }
+    // A pipe described a new counter while this waited, and changed what its id means.
+    replay.report.strays += 1;
+    Ok(())
 }
 
 /// Whether a record is to be replayed. `None` if it is too short.
