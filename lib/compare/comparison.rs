@@ -227,11 +227,10 @@ impl Discount {
         let (speed, limit) = if !is_large_rise && shift.abs() > usual_limit {
             let discounted = usual_limit.copysign(shift).exp_m1();
             (Speed::PartlyDiscounted { seen, discounted }, usual_limit)
+        } else if !is_large_rise && is_seen_in_one {
+            (Speed::SeenInOne(seen), usual_limit)
         } else if !is_large_rise {
-            (
-                if is_seen_in_one { Speed::SeenInOne(seen) } else { Speed::Discounted(seen) },
-                usual_limit,
-            )
+            (Speed::Discounted(seen), usual_limit)
         } else if is_code_slower(&machine.movements(runs.new_count()), shift, spread) {
             (Speed::SlowerAllOver(seen), 0.0)
         } else {

@@ -57,10 +57,9 @@ impl Gate {
         // To name the group that has most of such a rise then raises no alarm of its own.
         let has_total_tripped = runs.new_count() > 1 && self.trips_on_total(runs, &overall);
         move |change| {
-            let has_most = change.net.amount > amount / 2.0;
-            is_regression(change)
-                || has_most && has_total_risen && change.stands_out && is_rise(change)
-                || has_most && has_total_tripped && change.net.amount > change.net.margin
+            let is_sure = has_total_risen && change.stands_out && is_rise(change)
+                || has_total_tripped && change.net.amount > change.net.margin;
+            is_regression(change) || is_sure && change.net.amount > amount / 2.0
         }
     }
 
