@@ -20,8 +20,10 @@ pub fn push(record: &Record<'_>, key: &mut Vec<u8>) {
     }
     const OWN: [&str; 4] = [Unit::TAG, event::MAIN_TAG, heap::DUMP_TAG, heap::DUMP_START_TAG];
     let tags = record.text(Column::Tags).as_encoded();
-    let is_own =
-        |tag: &[u8]| OWN.iter().any(|own| tag.split_str("=").next() == Some(own.as_bytes()));
+    let is_own = |tag: &[u8]| {
+        let name = tag.split_str("=").next();
+        OWN.iter().any(|own| name == Some(own.as_bytes()))
+    };
     for (index, tag) in tags.split_str(";").filter(|tag| !is_own(tag)).enumerate() {
         key.extend_from_slice(if index > 0 { b";" } else { b"" });
         key.extend_from_slice(tag);
