@@ -75,7 +75,17 @@ impl Functions {
             }
             _ => (Column::Dsos, dsos, FileColumn::Dsos),
         };
-        self.cached(record, last, files, kind)
+        let symbols = record.text(Column::Stack).as_encoded();
+        if symbols.is_empty() {
+            return Ok(&[]);
+        }
+        let columns = Columns { text: record.columns(Column::Stack, last), symbols, files, kind };
+        let thread = record.tid().unwrap_or(0) as u32 as usize;
+        match self.cache.functions(&columns, thread, &mut self.table) {
+            Some(functions) => Ok(functions),
+            // This fails, and says which column is too long or too short.
+            None => record.frames_with(&[last]).map(|_| &[][..]),
+        }
     }
 
     /// The function of one frame.
@@ -113,28 +123,6 @@ impl Functions {
     /// Starts the numbers again.
     pub fn clear(&mut self) {
         (self.table, self.cache) = (FunctionTable::new(self.names), Cache::new(self.cache_size));
-    }
-
-    /// `last` is the column of `files`.
-    #[inline]
-    fn cached(
-        &mut self,
-        record: &Record<'_>,
-        last: Column,
-        files: &[u8],
-        kind: FileColumn,
-    ) -> Result<&[u32]> {
-        let symbols = record.text(Column::Stack).as_encoded();
-        if symbols.is_empty() {
-            return Ok(&[]);
-        }
-        let columns = Columns { text: record.columns(Column::Stack, last), symbols, files, kind };
-        let thread = record.tid().unwrap_or(0) as u32 as usize;
-        match self.cache.functions(&columns, thread, &mut self.table) {
-            Some(functions) => Ok(functions),
-            // This fails, and says which column is too long or too short.
-            None => record.frames_with(&[last]).map(|_| &[][..]),
-        }
     }
 
     /// For a stack in which some files are programs and others sources.
